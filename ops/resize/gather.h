@@ -1,0 +1,48 @@
+// Picks pixels out of a row by byte look-ups, as many at a time as lie within 16 bytes.
+#ifndef OPS_RESIZE_GATHER_H_
+#define OPS_RESIZE_GATHER_H_
+
+#include "opwright/pixels.h"
+#include "rows.h"
+
+// In bytes. A run stores a whole vector, and the next run overwrites what it had no pixels for.
+typedef struct {
+  int32_t from, to;
+} run;
+
+typedef struct {
+  const int32_t *indices;  // the input pixel for each output pixel
+  int64_t covered;         // output pixels; those after them are left to scalar code
+  int64_t count;
+  run *runs;
+  ow_px *lookups;  // for each run
+} gather;
+
+// Each element is zero-extended to `lane_bytes`. Runs write the first `room` bytes of the result at
+// most, and read the first `width` pixels at most.
+static gather plan_gather(const int32_t *indices, int64_t width, ow_image out, int lane_bytes,
+                          int64_t room) {
+  const int size = pixel_bytes(out), new_size = out.channels * lane_bytes;
+  const int64_t last_load = width * size - OW_SEGMENT_BYTES;
+  gather g = {indices, 0, 0, ow_scratch(run, out.width), ow_scratch(ow_px, out.width)};
+  int64_t i = 0;
+  while (last_load >= 0 && i < out.width && indices[i] < width &&
+         i * new_size + OW_PX_BYTES <= room) {
+    const run r = g.runs[g.count] = (run){ow_min_i64(indices[i] * size, last_load), i * new_size};
+    uint8_t *lookup = memset(&g.lookups[g.count++], OW_PX_ZERO, OW_PX_BYTES);
+    for (int used = 0; i < out.width && used + new_size <= OW_PX_BYTES; i++, used += new_size) {
+      const int offset = indices[i] * size - r.from;
+      if (offset + size > OW_SEGMENT_BYTES) break;
+      for (int k = 0; k < size; k++)
+        lookup[used + k / sizeof(ow_t) * lane_bytes + k % sizeof(ow_t)] = offset + k;
+    }
+  }
+  g.covered = i;
+  return g;
+}
+
+OW_KERNEL ow_px gather_run(const char *row, run r, ow_px lookup) {
+  return ow_px_lookup(ow_px_repeat(row + r.from), lookup);
+}
+
+#endif

@@ -1,0 +1,151 @@
+"""The oracle for `resize`: Pillow for the antialiased filters, and OpenCV for the rest."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+_FILTERS = {
+    "bilinear": Image.Resampling.BILINEAR,
+    "bicubic": Image.Resampling.BICUBIC,
+    "lanczos": Image.Resampling.LANCZOS,
+}
+_MODES: list[dict[str, Any]] = [
+    {"interpolation": "nearest", "antialias": False},
+    {"interpolation": "bilinear", "antialias": False},
+    *({"interpolation": name, "antialias": True} for name in _FILTERS),
+]
+
+
+def reference(
+    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, order: str
+) -> np.ndarray:
+    """Resizes one [H, W, C] image."""
+    if interpolation == "nearest":
+        return _opencv(x, size, cv2.INTER_NEAREST_EXACT)
+    if not antialias:
+        return _opencv(x, size, cv2.INTER_LINEAR_EXACT)
+    planes = [_pillow(x[..., c], size, interpolation, order) for c in range(x.shape[2])]
+    return np.stack(planes, axis=-1)
+
+
+def _opencv(x: np.ndarray, size: Sequence[int], flag: int) -> np.ndarray:
+    # Only some builds have Intel's IPP, which takes over float32 and spreads NaN differently.
+    had_ipp = cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(False)
+    try:
+        resized = cv2.resize(np.ascontiguousarray(x), (size[1], size[0]), interpolation=flag)
+    finally:
+        cv2.ipp.setUseIPP(had_ipp)
+    return resized.reshape(*size, x.shape[2])
+
+
+def _pillow(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
+    height, width = size
+    image = Image.fromarray(np.ascontiguousarray(plane))
+    if order == "horizontal_first":
+        image = image.resize((width, image.height), _FILTERS[interpolation])
+    return np.asarray(image.resize((width, height), _FILTERS[interpolation]))
+
+
+def magnitude(
+    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, order: str
+) -> float:
+    """The scale of the error in float32, which only bilinear without antialiasing has.
+
+    OpenCV rounds a sample's position to float32. That moves it by up to half an ULP of the side's
+    length, between neighbours that may differ by twice the largest value.
+    """
+    if interpolation == "nearest" or antialias:
+        return 0.0
+    largest = float(np.abs(x[np.isfinite(x)]).max(initial=0))
+    return min(largest * (x.shape[0] + x.shape[1]), float(np.finfo(np.float32).max))
+
+
+def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
+    """Draws the other arguments for an [H, W, C] image."""
+
+    def side(length: int) -> int:
+        choices = [length, length // 2, length * 2, rng.integers(1, 8), *rng.integers(1, 80, 3)]
+        return int(np.clip(rng.choice(choices), 1, 160))
+
+    mode = _MODES[rng.integers(len(_MODES))]
+    return {
+        "size": (side(x.shape[0]), side(x.shape[1])),
+        "interpolation": mode["interpolation"],
+        "antialias": mode["antialias"] or (mode is _MODES[0] and bool(rng.integers(2))),
+        "order": "auto" if rng.random() < 0.7 else "horizontal_first",
+    }
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    """Cases that random sizes seldom reach."""
+    rng = np.random.default_rng(0)
+
+    def noise(shape: tuple[int, int, int], dtype: type = np.uint8) -> np.ndarray:
+        if dtype is np.float32:
+            return rng.standard_normal(shape, dtype=np.float32)
+        return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
+
+    # Every 24th centre falls exactly between two pixels.
+    ramp = np.arange(500, dtype=np.uint16)
+    yield {"x": ramp.reshape(1, 500, 1), "size": (1, 480), "interpolation": "nearest"}
+    yield {"x": ramp.reshape(500, 1, 1), "size": (480, 1), "interpolation": "nearest"}
+
+    step = np.array([0, 255], np.uint8).reshape(1, 2, 1)
+    quarters = np.array([0, 64, 191, 255], np.uint8).reshape(1, 4, 1)
+    for antialias in (False, True):
+        yield {"x": step, "size": (1, 4), "antialias": antialias, "expected": quarters}
+
+    # On each side of the two conditions for going vertically first.
+    for size in [(20, 25), (19, 25), (29, 40), (31, 40), (29, 31)]:
+        for order in ("auto", "horizontal_first"):
+            yield {
+                "x": noise((30, 30, 1)),
+                "size": size,
+                "interpolation": "bicubic",
+                "order": order,
+            }
+
+    for dtype in (np.uint8, np.uint16, np.float32):
+        for mode in _MODES:
+            for shape, size in [
+                ((1, 1, 3), (1, 1)),
+                ((1, 1, 4), (3, 37)),
+                ((9, 7, 3), (1, 1)),
+                ((5, 40, 3), (5, 40)),  # both passes left out
+                ((37, 40, 1), (37, 51)),  # one pass left out
+                ((37, 40, 3), (11, 40)),
+                ((37, 3, 1), (50, 3)),
+                ((6, 134, 1), (3, 67)),  # exactly half
+                ((6, 70, 3), (3, 35)),
+                ((6, 70, 4), (3, 35)),
+                ((6, 70, 1), (4, 35)),
+                ((6, 70, 1), (3, 36)),
+                ((3, 35, 4), (6, 70)),
+                ((90, 110, 3), (70, 45)),  # several strips, in each order
+                ((110, 50, 1), (70, 61)),
+                ((2, 700, 1), (3, 40)),
+                ((3000, 2, 1), (2, 3)),
+                ((2, 3, 1), (1, 3000)),
+            ]:
+                yield {"x": noise(shape, dtype), "size": size, **mode}
+
+    for mode in _MODES:
+        yield {"x": noise((1, 65536, 1)), "size": (1, 3), **mode}
+        yield {"x": noise((3, 1, 1)), "size": (65536, 1), **mode}
+
+    # Sharp edges overshoot both ends of the range, and each pass saturates.
+    for dtype in (np.uint8, np.uint16):
+        edges = (rng.integers(0, 2, (12, 40, 1)) * np.iinfo(dtype).max).astype(dtype)
+        for mode in _MODES[1:]:
+            yield {"x": edges, "size": (31, 97), **mode}
+
+    # A tap with a weight of zero still spreads these.
+    spoilt = noise((12, 40, 1), np.float32)
+    spoilt[3, 4], spoilt[8, 20], spoilt[11, 39] = np.nan, np.inf, -np.inf
+    for mode in _MODES:
+        for size in [(36, 120), (12, 40), (5, 17)]:
+            yield {"x": spoilt, "size": size, **mode}
