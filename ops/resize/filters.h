@@ -32,7 +32,7 @@ OW_KERNEL double cubic(double x) {
 OW_KERNEL double sinc(double x) { return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x); }
 OW_KERNEL double lanczos(double x) { return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0; }
 
-// Within 1e-14 of `lanczos`, without its sines and divisions. With t = pi x / 3 and q = sin(t) / t,
+// Within 2e-15 of `lanczos`, without its sines and divisions. With t = pi x / 3 and q = sin(t) / t,
 // the triple-angle formula gives sinc(x) = q (1 - 4/3 (q t)^2).
 OW_KERNEL double lanczos_estimate(double x) {
   const double t = x * (M_PI / 3), u = t * t, u2 = u * u, u4 = u2 * u2;
@@ -97,9 +97,11 @@ OW_KERNEL int32_t fixed_weight(double weight) {
 }
 
 // Where bilinear interpolation without antialiasing samples output pixel `i`: from -1/2 to
-// length - 1/2. OpenCV inverts the inverse ratio, which is not always length / new_length.
-OW_KERNEL double linear_position(int length, int new_length, int i) {
-  return 1 / ((double)new_length / length) * (i + 0.5) - 0.5;
+// length - 1/2. OpenCV inverts the inverse ratio, which is not always length / new_length, and for
+// float32 pixels it rounds the position to float32.
+OW_KERNEL double linear_position(int length, int new_length, int i, bool floating) {
+  const double position = 1 / ((double)new_length / length) * (i + 0.5) - 0.5;
+  return floating ? (float)position : position;
 }
 
 // The input pixel for each output pixel. OpenCV keeps a running sum, whose rounding errors decide

@@ -18,6 +18,12 @@ typedef struct {
   ow_px *lookups;  // for each run
 } gather;
 
+// How many of the rising `indices` are below `limit`.
+OW_KERNEL int64_t count_below(const int32_t *indices, int64_t count, int64_t limit) {
+  while (count > 0 && indices[count - 1] >= limit) count--;
+  return count;
+}
+
 // Each element is zero-extended to `lane_bytes`. Runs write the first `room` bytes of the result at
 // most, and read the first `width` pixels at most.
 static gather plan_gather(const int32_t *indices, int64_t width, ow_image out, int lane_bytes,
@@ -33,16 +39,17 @@ static gather plan_gather(const int32_t *indices, int64_t width, ow_image out, i
     for (int used = 0; i < out.width && used + new_size <= OW_PX_BYTES; i++, used += new_size) {
       const int offset = indices[i] * size - r.from;
       if (offset + size > OW_SEGMENT_BYTES) break;
-      for (int k = 0; k < size; k++)
+      for (int k = 0; k < size; k++) {
         lookup[used + k / sizeof(ow_t) * lane_bytes + k % sizeof(ow_t)] = offset + k;
+      }
     }
   }
   g.covered = i;
   return g;
 }
 
-OW_KERNEL ow_px gather_run(const char *row, run r, ow_px lookup) {
-  return ow_px_lookup(ow_px_repeat(row + r.from), lookup);
+OW_KERNEL ow_px gather_run(const void *row, run r, ow_px lookup) {
+  return ow_px_lookup(ow_px_repeat((const char *)row + r.from), lookup);
 }
 
 #endif

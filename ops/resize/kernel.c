@@ -3,6 +3,7 @@
 #include "opwright/kernel.h"
 
 // The kernel's own headers build on kernel.h.
+#include "halve.h"
 #include "linear.h"
 #include "nearest.h"
 #include "passes.h"
@@ -30,14 +31,15 @@ static void resize_antialiased(ow_band band, ow_image x, ow_image out) {
   if (!plan->down) {
     const horizontal across = horizontal_for(plan->across, x, out);
     char **sources = rows_of(x, band.begin, band.end);
-    for (int64_t y = 0; y < height; y += STRIP)
+    for (int64_t y = 0; y < height; y += STRIP) {
       horizontal_pass(results + y, sources + y, height - y, across);
+    }
     return;
   }
 
   const window *windows = plan->down->windows + band.begin;
-  const int64_t top = windows[0].first,
-                bottom = windows[height - 1].first + windows[height - 1].count;
+  const int64_t top = windows[0].first;
+  const int64_t bottom = windows[height - 1].first + windows[height - 1].count;
   char **sources = loadable_rows_of(x, top, bottom);
   if (!plan->across) {
     for (int64_t y = 0; y < height; y++) {
@@ -54,8 +56,9 @@ static void resize_antialiased(ow_band band, ow_image x, ow_image out) {
       const int64_t k = y % STRIP;
       vertical_pass(between[k], row_bytes(x), sources + windows[y].first - top, plan->down,
                     band.begin + y);
-      if (k == STRIP - 1 || y == height - 1)
+      if (k == STRIP - 1 || y == height - 1) {
         horizontal_pass(results + y - k, between, k + 1, across);
+      }
     }
   } else {
     char **between = ring_of_rows(bottom - top, plan->down->widest + STRIP, row_bytes(out));
@@ -69,12 +72,20 @@ static void resize_antialiased(ow_band band, ow_image x, ow_image out) {
   }
 }
 
+static void resize_to_half(ow_band band, ow_image x, ow_image out) {
+  const halving h = halving_for(x);
+  for (int64_t y = band.begin; y < band.end; y++) {
+    halve_row(ow_image_row(out, y), ow_image_row(x, 2 * y), ow_image_row(x, 2 * y + 1), h, out);
+  }
+}
+
 static void resize_linear(ow_band band, ow_image x, ow_image out) {
   // Row y of `x`, once stretched, is kept in place y % 2.
   wide *const stretched[] = {wide_row(out), wide_row(out)};
   int64_t latest = -1;
   for (int64_t y = band.begin; y < band.end; y++) {
-    const double position = linear_position(x.height, out.height, y), whole = floor(position);
+    const double position = linear_position(x.height, out.height, y, OW_FLOATING);
+    const double whole = floor(position);
     const int64_t above = ow_max_i64(whole, 0), below = ow_min_i64(whole + 1, x.height - 1);
     wide *const rows[] = {stretched[above % 2], stretched[below % 2]};
     if (above > latest && below > above) stretch_rows(rows, 2, band.plan, x, above, out);
@@ -90,10 +101,10 @@ static void resize_nearest(ow_band band, ow_image x, ow_image out) {
   for (int64_t y = band.begin; y < band.end; y++) {
     char *to = ow_image_row(out, y);
     const char *from = ow_image_row(x, plan->rows[y]);
+    const bool repeats = y > band.begin && plan->rows[y] == plan->rows[y - 1];
     if (x.width == out.width) memcpy(to, from, row_bytes(out));
-    else if (y > band.begin && plan->rows[y] == plan->rows[y - 1])
-      memcpy(to, ow_image_row(out, y - 1), row_bytes(out));
-    else nearest_row(to, from, plan->columns, out);
+    else if (repeats) memcpy(to, ow_image_row(out, y - 1), row_bytes(out));
+    else nearest_row(to, from, plan, out);
   }
 }
 
@@ -102,16 +113,21 @@ OW_KERNEL bool only_copies(ow_image x, int interpolation, ow_image out) {
   return interpolation == INTERPOLATION_NEAREST || (x.height == out.height && x.width == out.width);
 }
 
+OW_KERNEL bool halves(ow_image x, ow_image out) {
+  return x.height == 2 * out.height && x.width == 2 * out.width;
+}
+
 OW_KERNEL const void *prepare(ow_image x, ow_ints size, int interpolation, bool antialias,
                               int order, ow_image out) {
   if (only_copies(x, interpolation, out)) return plan_nearest(x, out);
   if (antialias) return plan_antialias(x, interpolation, order, out);
-  return plan_linear(x, out);
+  return halves(x, out) ? NULL : plan_linear(x, out);
 }
 
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints size, int interpolation, bool antialias,
                       int order, ow_image out) {
   if (only_copies(x, interpolation, out)) resize_nearest(band, x, out);
   else if (antialias) resize_antialiased(band, x, out);
+  else if (halves(x, out)) resize_to_half(band, x, out);
   else resize_linear(band, x, out);
 }

@@ -1,62 +1,18 @@
-// Bilinear interpolation between four pixels, with OpenCV's exact arithmetic.
-//
-// An integer weight has as many fraction bits as a pixel has bits. Rows are stretched into integers
-// twice as wide, which lose nothing, and the only rounding comes after two of them are mixed.
+// Bilinear interpolation between four pixels: rows are stretched to the new width, then mixed.
 #ifndef OPS_RESIZE_LINEAR_H_
 #define OPS_RESIZE_LINEAR_H_
 
 #include "filters.h"
-#include "gather.h"
 
+// The arithmetic: `wide`, the element of a stretched row, and the vector code.
 #if OW_FLOATING
-typedef float wide;
+#include "lerp_float.h"
 #else
-typedef __typeof__(_Generic((ow_t)0, uint8_t: (uint16_t)0, uint16_t: (uint32_t)0)) wide;
-#endif
-typedef OW_PX(wide) wide_vector;
-
-// `lerp` is a + (b - a) * weight. `mix` does it to two vectors of each stretched row, or to one of
-// floats, and gives one vector of pixels.
-#if OW_FLOATING
-#define ONE 1.0f
-
-OW_KERNEL wide weight_of(double fraction) { return fraction; }
-
-// The difference of two floats could overflow.
-#define lerp(a, b, weight) ((a) * (ONE - (weight)) + (b) * (weight))
-
-OW_KERNEL ow_px mix(const wide *a, const wide *b, wide weight) {
-  return (ow_px)lerp((wide_vector)ow_px_load(a), (wide_vector)ow_px_load(b), weight);
-}
-#else
-enum { BITS = 8 * sizeof(ow_t) };
-#define ONE ((wide)(1 << BITS))
-
-OW_KERNEL wide weight_of(double fraction) { return lrint(fraction * ONE); }
-
-// The difference may wrap around; the result fits.
-#define lerp(a, b, weight) ((a) * ONE + ((b) - (a)) * (weight))
-
-// The sum needs three times BITS, so upper and lower halves are mixed apart.
-OW_KERNEL wide_vector mix_and_round(const wide *above, const wide *below, wide weight) {
-  const wide_vector a = (wide_vector)ow_px_load(above), b = (wide_vector)ow_px_load(below);
-  const wide rest = ONE - weight, mask = ONE - 1, half = ONE / 2;
-  const wide_vector upper = (a >> BITS) * rest + (b >> BITS) * weight;
-  const wide_vector lower = (a & mask) * rest + (b & mask) * weight;
-  return (upper + (lower >> BITS) + half) >> BITS;
-}
-
-OW_KERNEL ow_px mix(const wide *a, const wide *b, wide weight) {
-  const int lanes = OW_PX_BYTES / sizeof(wide);
-  const wide_vector left = mix_and_round(a, b, weight),
-                    right = mix_and_round(a + lanes, b + lanes, weight);
-  return ow_px_straighten(BITS == 8 ? ow_px_pack_u8((ow_px_i16)left, (ow_px_i16)right)
-                                    : ow_px_pack_u16((ow_px_i32)left, (ow_px_i32)right));
-}
+#include "lerp_fixed.h"
 #endif
 
 typedef struct {
-  gather left;    // the left neighbours; the right ones lie a pixel further on
+  gather left;    // the left neighbours
   wide *weights;  // of the right neighbour, for each element of a row
 } linear_plan;
 
@@ -71,12 +27,12 @@ OW_KERNEL const linear_plan *plan_linear(ow_image x, ow_image out) {
   int32_t *indices = ow_scratch(int32_t, out.width);
   plan->weights = wide_row(out);
   for (int i = 0; i < out.width; i++) {
-    const double position = linear_position(x.width, out.width, i);
+    const double position = linear_position(x.width, out.width, i, OW_FLOATING);
     indices[i] = (int32_t)position;
     const wide weight = position > 0 ? weight_of(position - indices[i]) : 0;
     for (int c = 0; c < out.channels; c++) plan->weights[i * out.channels + c] = weight;
   }
-  plan->left = plan_gather(indices, x.width - 1, out, sizeof(wide), INT64_MAX);
+  plan->left = plan_neighbours(indices, x, out);
   return plan;
 }
 
@@ -85,26 +41,15 @@ OW_KERNEL void stretch_rows(wide *const *rows, int count, const linear_plan *pla
                             int64_t y, ow_image out) {
   const gather g = plan->left;
   const wide *weights = plan->weights;
-  const char *from[] = {ow_image_row(x, y), ow_image_row(x, y + count - 1)};
-  char *to[] = {(char *)rows[0], (char *)rows[count - 1]};
-  for (int64_t k = 0; k < g.count; k++) {
-    const run r = g.runs[k];
-    const ow_px lookup = g.lookups[k];
-    const wide_vector weight = (wide_vector)ow_px_load((const char *)weights + r.to);
-#pragma GCC unroll 2
-    for (int n = 0; n < count; n++) {
-      const wide_vector a = (wide_vector)gather_run(from[n], r, lookup);
-      const wide_vector b = (wide_vector)gather_run(from[n] + pixel_bytes(x), r, lookup);
-      ow_px_store(to[n] + r.to, (ow_px)lerp(a, b, weight));
-    }
-  }
+  const ow_t *const from[] = {ow_image_row(x, y), ow_image_row(x, y + count - 1)};
+  stretch_covered(rows, from, count, g, weights, x.channels);
   for (int n = 0; n < count; n++) {
     for (int64_t i = g.covered; i < out.width; i++) {
-      const ow_t *a = (const ow_t *)from[n] + g.indices[i] * x.channels, *b = a + x.channels;
+      const ow_t *a = from[n] + g.indices[i] * x.channels, *b = a + x.channels;
       const bool is_last = g.indices[i] == x.width - 1;
       for (int c = 0; c < x.channels; c++) {
         const int64_t at = i * x.channels + c;
-        rows[n][at] = is_last ? a[c] * ONE : lerp(a[c], b[c], weights[at]);
+        rows[n][at] = is_last ? a[c] * ONE : LERP(a[c], b[c], weights[at]);
       }
     }
   }

@@ -32,7 +32,7 @@ def reference(
 
 
 def _opencv(x: np.ndarray, size: Sequence[int], flag: int) -> np.ndarray:
-    # Only some builds have Intel's IPP, which takes over float32 and spreads NaN differently.
+    # Only some builds have Intel's IPP, which takes over float32 and gives other values.
     had_ipp = cv2.ipp.useIPP()
     cv2.ipp.setUseIPP(False)
     try:
@@ -55,13 +55,11 @@ def magnitude(
 ) -> float:
     """The scale of the error in float32, which only bilinear without antialiasing has.
 
-    OpenCV rounds a sample's position to float32. That moves it by up to half an ULP of the side's
-    length, between neighbours that may differ by twice the largest value.
+    Its neighbours may cancel, and builds of OpenCV differ in how they order and fuse the sum.
     """
     if interpolation == "nearest" or antialias:
         return 0.0
-    largest = float(np.abs(x[np.isfinite(x)]).max(initial=0))
-    return min(largest * (x.shape[0] + x.shape[1]), float(np.finfo(np.float32).max))
+    return float(np.abs(x[np.isfinite(x)]).max(initial=0))
 
 
 def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
@@ -134,14 +132,23 @@ def samples() -> Iterator[dict[str, Any]]:
                 yield {"x": noise(shape, dtype), "size": size, **mode}
 
     for mode in _MODES:
+        yield {"x": noise((3, 512, 4)), "size": (2, 300), **mode}  # rows 2 KiB apart
+        yield {"x": noise((3, 300, 4)), "size": (2, 512), **mode}
         yield {"x": noise((1, 65536, 1)), "size": (1, 3), **mode}
         yield {"x": noise((3, 1, 1)), "size": (65536, 1), **mode}
+
+    # One of these weights lies too near a tie in fixed point for an estimate to settle it.
+    yield {"x": noise((40, 67, 1)), "size": (40, 7), "interpolation": "lanczos"}
 
     # Sharp edges overshoot both ends of the range, and each pass saturates.
     for dtype in (np.uint8, np.uint16):
         edges = (rng.integers(0, 2, (12, 40, 1)) * np.iinfo(dtype).max).astype(dtype)
         for mode in _MODES[1:]:
             yield {"x": edges, "size": (31, 97), **mode}
+
+    # The middle position is just below 2 in double, and 2 in float32.
+    gap = np.array([0, np.nan, 2, 3, 4], np.float32).reshape(1, 5, 1)
+    yield {"x": gap, "size": (1, 39), "antialias": False}
 
     # A tap with a weight of zero still spreads these.
     spoilt = noise((12, 40, 1), np.float32)

@@ -36,11 +36,12 @@ OW_INLINE void ow_px_store(void *p, ow_px v) { memcpy(p, &v, sizeof v); }
 //
 //   ow_px_repeat(p)                    the 16 bytes at `p`, in every segment
 //   ow_px_load_rows(rows, step, at)    segment s comes from rows[s * step] + at
-//   ow_px_store_rows(rows, step, at, v)
+//   ow_px_store_rows(rows, step, at, v)  the inverse, first segment first
 //   ow_px_lookup(v, index)             v[index] for indices below 16, and 0 for OW_PX_ZERO
 //   ow_px_zip_low(a, b, size)          a0 b0 a1 b1 ..., for elements of 1, 2 or 4 bytes
 //   ow_px_zip_high(a, b, size)         the same, of the upper halves
 //   ow_px_dot_pairs(a, b)              a0 * b0 + a1 * b1, a2 * b2 + a3 * b3, ...
+//   ow_px_dot_bytes(a, b)              the same for unsigned `a` and signed `b`; it must fit
 //   ow_px_pack_u8(a, b)                `a`, then `b`, saturated to the type named
 //   ow_px_pack_i16(a, b), ow_px_pack_u16(a, b)
 //   ow_px_straighten(packed)           all that came from `a`, then all that came from `b`

@@ -13,7 +13,8 @@ OW_INLINE ow_px ow_px_load_rows(char *const *rows, int step, int64_t at) {
 }
 
 OW_INLINE void ow_px_store_rows(char *const *rows, int step, int64_t at, ow_px v) {
-  _mm256_storeu2_m128i((void *)(rows[step] + at), (void *)(rows[0] + at), (__m256i)v);
+  _mm_storeu_si128((void *)(rows[0] + at), _mm256_castsi256_si128((__m256i)v));
+  _mm_storeu_si128((void *)(rows[step] + at), _mm256_extracti128_si256((__m256i)v, 1));
 }
 
 OW_INLINE ow_px ow_px_lookup(ow_px v, ow_px index) {
@@ -34,6 +35,10 @@ OW_INLINE ow_px ow_px_zip_high(ow_px a, ow_px b, int size) {
 
 OW_INLINE ow_px_i32 ow_px_dot_pairs(ow_px_i16 a, ow_px_i16 b) {
   return (ow_px_i32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+}
+
+OW_INLINE ow_px_i16 ow_px_dot_bytes(ow_px a, ow_px b) {
+  return (ow_px_i16)_mm256_maddubs_epi16((__m256i)a, (__m256i)b);
 }
 
 OW_INLINE ow_px ow_px_pack_u8(ow_px_i16 a, ow_px_i16 b) {

@@ -27,6 +27,12 @@ OW_INLINE ow_px ow_px_zip(ow_px a, ow_px b, int size, int half) {
 OW_INLINE ow_px ow_px_zip_low(ow_px a, ow_px b, int size) { return ow_px_zip(a, b, size, 0); }
 OW_INLINE ow_px ow_px_zip_high(ow_px a, ow_px b, int size) { return ow_px_zip(a, b, size, 1); }
 
+OW_INLINE ow_px_i16 ow_px_dot_bytes(ow_px a, ow_px b) {
+  typedef OW_PX(uint16_t) unsigned_pairs;
+  const ow_px_i16 even = (ow_px_i16)a & 0xff, odd = (ow_px_i16)((unsigned_pairs)a >> 8);
+  return even * ((ow_px_i16)b << 8 >> 8) + odd * ((ow_px_i16)b >> 8);
+}
+
 OW_INLINE ow_px_f64 ow_px_load_u16(const void *p) {
   const uint16_t *from = p;
   return (ow_px_f64){from[0], from[1]};

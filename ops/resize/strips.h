@@ -1,0 +1,92 @@
+// Transposes a strip of rows, so that each vector holds one channel of one column, and back.
+#ifndef OPS_RESIZE_STRIPS_H_
+#define OPS_RESIZE_STRIPS_H_
+
+#include "opwright/pixels.h"
+
+// A tile is one segment of each of the STRIP rows, and transposes to TILE vectors. A call moves a
+// cache line of each row at most.
+enum {
+  STRIP = OW_PX_BYTES / sizeof(ow_t),
+  TILE = OW_SEGMENT_BYTES / sizeof(ow_t),
+  CACHE_LINE = 64
+};
+
+// Hardware prefetchers do not follow so many rows at once. Each tile does a quarter of them.
+OW_KERNEL void prefetch_strip(char *const *rows, int64_t at) {
+  rows += (at / OW_SEGMENT_BYTES & 3) * (STRIP / 4);
+#pragma GCC unroll 8
+  for (int k = 0; k < STRIP / 4; k++) __builtin_prefetch(rows[k] + at + 2 * CACHE_LINE);
+}
+
+static __attribute__((noinline)) void read_tile(ow_px *restrict columns, char *const *rows,
+                                                int64_t at) {
+  ow_px v[TILE];
+#pragma GCC unroll 16
+  for (int k = 0; k < TILE; k++) v[k] = ow_px_load_rows(rows + k, TILE, at);
+  ow_px_transpose(v, sizeof(ow_t));
+#pragma GCC unroll 16
+  for (int k = 0; k < TILE; k++) columns[k] = v[k];
+}
+
+static __attribute__((noinline)) void write_tile(char *const *restrict rows, const ow_px *columns,
+                                                 int64_t at) {
+  ow_px v[TILE];
+#pragma GCC unroll 16
+  for (int k = 0; k < TILE; k++) v[k] = columns[k];
+  ow_px_transpose(v, sizeof(ow_t));
+#pragma GCC unroll 16
+  for (int k = 0; k < TILE; k++) ow_px_store_rows(rows + k, TILE, at, v[k]);
+}
+
+// A line for each row, through which bytes pass when tiles cannot reach the rows themselves.
+typedef struct {
+  _Alignas(CACHE_LINE) char lines[STRIP][CACHE_LINE];
+  char *rows[STRIP];
+} stage;
+
+OW_KERNEL stage *new_stage(void) {
+  stage *s = ow_scratch(stage, 1);
+  for (int k = 0; k < STRIP; k++) s->rows[k] = memset(s->lines[k], 0, CACHE_LINE);
+  return s;
+}
+
+// The end of a row may cut a tile short. And rows that lie a multiple of 2 KiB apart share two sets
+// of the L1 cache at most, so that each tile would evict the lines of the one before it.
+OW_KERNEL bool needs_stage(char *const *rows, int64_t bytes) {
+  return bytes % OW_SEGMENT_BYTES ||
+         (STRIP > 8 && ((uintptr_t)rows[1] - (uintptr_t)rows[0]) % 2048 == 0);
+}
+
+// Whole tiles have a constant size, which spares each row a call.
+OW_KERNEL void copy_lines(char *const *to, int64_t to_offset, char *const *from,
+                          int64_t from_offset, int64_t bytes) {
+  for (int k = 0; k < STRIP; k++) {
+    char *line = to[k] + to_offset;
+    const char *source = from[k] + from_offset;
+    if (bytes == CACHE_LINE) memcpy(line, source, CACHE_LINE);
+    else if (bytes == 3 * OW_SEGMENT_BYTES) memcpy(line, source, 3 * OW_SEGMENT_BYTES);
+    else memcpy(line, source, bytes);
+  }
+}
+
+// Reads `bytes` of each row, from offset `from`.
+static void read_columns(ow_px *columns, char *const *rows, int64_t from, int64_t bytes, stage *s) {
+  const bool staged = needs_stage(rows, bytes);
+  if (staged) copy_lines(s->rows, 0, rows, from, bytes);
+  for (int64_t at = 0; at < bytes; at += OW_SEGMENT_BYTES, columns += TILE) {
+    prefetch_strip(rows, from + at);
+    read_tile(columns, staged ? s->rows : rows, staged ? at : from + at);
+  }
+}
+
+static void write_columns(char *const *rows, const ow_px *columns, int64_t to, int64_t bytes,
+                          stage *s) {
+  const bool staged = needs_stage(rows, bytes);
+  for (int64_t at = 0; at < bytes; at += OW_SEGMENT_BYTES, columns += TILE) {
+    write_tile(staged ? s->rows : rows, columns, staged ? at : to + at);
+  }
+  if (staged) copy_lines(rows, to, s->rows, 0, bytes);
+}
+
+#endif
