@@ -55,6 +55,7 @@ OW_KERNEL halving halving_for(ow_image x) {
 
 OW_KERNEL wide_vector sum_pairs(char *const *pieces, int64_t at, halving h) {
   const wide_vector pairs = (wide_vector)ow_px_lookup(ow_px_load_rows(pieces, 1, at), h.pair_up);
+  if (BITS == 8) return (wide_vector)ow_px_dot_bytes((ow_px)pairs, 1 + (ow_px){0});
   return (pairs & (wide)(ONE - 1)) + (pairs >> BITS);
 }
 

@@ -42,7 +42,9 @@ OW_KERNEL void stretch_rows(wide *const *rows, int count, const linear_plan *pla
   const gather g = plan->left;
   const wide *weights = plan->weights;
   const ow_t *const from[] = {ow_image_row(x, y), ow_image_row(x, y + count - 1)};
-  stretch_covered(rows, from, count, g, weights, x.channels);
+  if (OW_FLOATING && x.channels == 3) stretch_covered(rows, from, count, g, weights, 3);
+  else if (OW_FLOATING && x.channels == 4) stretch_covered(rows, from, count, g, weights, 4);
+  else stretch_covered(rows, from, count, g, weights, OW_FLOATING ? 1 : x.channels);
   for (int n = 0; n < count; n++) {
     for (int64_t i = g.covered; i < out.width; i++) {
       const ow_t *a = from[n] + g.indices[i] * x.channels, *b = a + x.channels;
@@ -58,7 +60,11 @@ OW_KERNEL void stretch_rows(wide *const *rows, int count, const linear_plan *pla
 // The last vector may overlap the one before it.
 OW_KERNEL void mix_rows(ow_t *to, int64_t count, const wide *a, const wide *b, wide weight) {
   const int64_t lanes = OW_PX_BYTES / sizeof(ow_t), last = count - lanes;
-  for (int64_t at = 0; at < last; at += lanes) ow_px_store(to + at, mix(a + at, b + at, weight));
+#pragma GCC unroll 2
+  for (int64_t at = 0; at < last; at += lanes) {
+    __builtin_prefetch((char *)(to + at) + 2048);  // or large results wait on their stores
+    ow_px_store(to + at, mix(a + at, b + at, weight));
+  }
   const int64_t at = ow_max_i64(last, 0);
   const ow_px rest = mix(a + at, b + at, weight);
   if (last >= 0) ow_px_store(to + at, rest);

@@ -66,7 +66,8 @@ def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
     """Draws the other arguments for an [H, W, C] image."""
 
     def side(length: int) -> int:
-        choices = [length, length // 2, length * 2, rng.integers(1, 8), *rng.integers(1, 80, 3)]
+        drawn = rng.integers(1, [8, 80, 80, 80]).tolist()
+        choices = [length, length // 2, length * 2, *drawn]
         return int(np.clip(rng.choice(choices), 1, 160))
 
     mode = _MODES[rng.integers(len(_MODES))]
