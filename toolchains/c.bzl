@@ -1,0 +1,79 @@
+"""Compiler flags. They are here, not in .bazelrc, because other workspaces do not inherit that."""
+
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+_VARIANT_COPTS = {
+    "native": ["-O2"],
+    "sanitized": ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-U_FORTIFY_SOURCE"],
+}
+VARIANTS = _VARIANT_COPTS.keys()
+
+ISA_COPTS = {
+    "baseline": [],
+    "avx2": ["-DOW_TARGET_AVX2", "-mavx2", "-mfma", "-mf16c"],
+    "avx512": ["-DOW_TARGET_AVX512", "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma", "-mf16c"],
+    "neon": ["-DOW_TARGET_NEON"],
+}
+
+# The sanitizers do not see AVX-512's masked accesses.
+_ISAS = {
+    "native_x86_64": ["baseline", "avx2", "avx512"],
+    "native_aarch64": ["baseline", "neon"],
+    "sanitized_x86_64": ["baseline", "avx2"],
+    "sanitized_aarch64": ["baseline", "neon"],
+}
+
+def _setting(name):
+    return str(Label("//toolchains:" + name))
+
+def for_each_isa(pattern):
+    """A list with an entry for each ISA that is compiled: `pattern`, with {isa} and {ISA} filled in."""
+    settings = {_setting(name): isas for name, isas in _ISAS.items()} | {"//conditions:default": ["baseline"]}
+    return select({
+        setting: [pattern.format(isa = isa, ISA = isa.upper()) for isa in isas]
+        for setting, isas in settings.items()
+    })
+
+def isa_constraint(isa):
+    """The target_compatible_with of code for one ISA."""
+    if isa == "baseline":
+        return []
+    return [Label("@platforms//cpu:" + ("aarch64" if isa == "neon" else "x86_64"))]
+
+# Results are the same on every ISA only if the compiler fuses nothing, and integers wrap as in torch.
+ARITHMETIC_COPTS = ["-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-strict-aliasing"]
+_SHARED_COPTS = ARITHMETIC_COPTS + ["-Wall", "-fvisibility=hidden"] + select({
+    _setting(variant): copts
+    for variant, copts in _VARIANT_COPTS.items()
+})
+
+COPTS = _SHARED_COPTS + [
+    "-std=gnu11",
+    "-D_GNU_SOURCE",
+    "-Werror=implicit-function-declaration",
+    "-Werror=incompatible-pointer-types",
+] + for_each_isa("-DOW_WITH_{ISA}")
+
+CXXOPTS = _SHARED_COPTS + ["-std=c++20"]
+
+LINKOPTS = ["-ldl", "-lm", "-lpthread"] + select({
+    _setting("sanitized"): ["-fsanitize=address,undefined"],
+    "//conditions:default": [],
+})
+
+def relocatable_binary(name, linkopts = [], needs_runtime = False, **kwargs):
+    """A cc_binary with no search path into Bazel's output tree.
+
+    Args:
+      name: The binary.
+      linkopts: More flags for the linker.
+      needs_runtime: Whether it uses libopwright.so. Whoever runs it supplies that.
+      **kwargs: Passed to cc_binary.
+    """
+    runtime = [Label("//runtime:libopwright.so")] if needs_runtime else []
+    cc_binary(
+        name = name,
+        additional_linker_inputs = runtime,
+        linkopts = ["$(location %s)" % library for library in runtime] + LINKOPTS + linkopts,
+        **kwargs
+    )

@@ -1,0 +1,83 @@
+"""The one seam through which all CUDA code is compiled."""
+
+load("@opwright_cuda//:facts.bzl", "NVCC", "upstream_cuda_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//toolchains/private:nvcc.bzl", "nvcc_objects")
+load(":c.bzl", "CXXOPTS")
+
+HAS_CUDA = NVCC != None
+NEEDS_CUDA = [] if HAS_CUDA else [Label("@platforms//:incompatible")]
+
+# As on the CPU, nothing is fused unless the source says so.
+_COPTS = ["-std=c++20", "-O3", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off"]
+_NO_SPILLS = ["-Xptxas=--warn-on-spills,--warning-as-error"]
+
+def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwargs):
+    """Compiles .cu files for sm_80 and sm_90. Without a CUDA toolkit the target is skipped.
+
+    Args:
+      name: The library, which C targets can depend on.
+      srcs: The .cu files.
+      hdrs: Files that they include.
+      deps: C libraries.
+      allow_spills: Whether a kernel may spill registers. If not, a spill fails the build.
+      **kwargs: Common attributes.
+    """
+    copts = _COPTS + ([] if allow_spills else _NO_SPILLS)
+    if upstream_cuda_library:
+        cc_library(name = name + ".includes", textual_hdrs = hdrs, deps = deps, **kwargs)
+        upstream_cuda_library(
+            name = name,
+            srcs = srcs,
+            copts = copts,
+            deps = [name + ".includes"],
+            alwayslink = True,
+            **kwargs
+        )
+        return
+    nvcc_objects(
+        name = name + ".objects",
+        srcs = srcs,
+        hdrs = hdrs,
+        copts = copts,
+        deps = deps,
+        nvcc = NVCC or "",
+        target_compatible_with = NEEDS_CUDA,
+        **kwargs
+    )
+    cc_library(
+        name = name,
+        srcs = [name + ".objects"],
+        deps = deps + [Label("@opwright_cuda//:runtime")],
+        alwayslink = True,
+        linkstatic = True,
+        **kwargs
+    )
+
+def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
+    """Compiles the same .cu files for the CPU, against runtime/cuda/emulation.
+
+    Args:
+      name: The library. It leaves the emulator's functions to be found at load time.
+      srcs: The .cu files.
+      hdrs: Files that they include.
+      deps: C libraries.
+      **kwargs: Common attributes.
+    """
+    native.genrule(
+        name = name + ".source",
+        srcs = srcs,
+        outs = [name + ".cc"],
+        cmd = "for f in $(SRCS); do echo \"#include \\\"$$f\\\"\"; done > $@",
+        **kwargs
+    )
+    cc_library(
+        name = name,
+        srcs = [name + ".cc"],
+        textual_hdrs = srcs + hdrs,
+        copts = CXXOPTS + ["-include", "cuda_runtime.h", "-Wno-unknown-pragmas"],
+        deps = deps + [Label("//runtime/cuda/emulation:headers")],
+        alwayslink = True,
+        linkstatic = True,
+        **kwargs
+    )

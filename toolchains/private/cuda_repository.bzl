@@ -1,0 +1,67 @@
+"""The local CUDA toolkit, if there is one."""
+
+_BUILD = """\
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["version.txt"])
+
+cc_library(
+    name = "runtime",
+    srcs = glob(["libcudart_static.a"], allow_empty = True),
+    linkopts = ["-ldl", "-lpthread", "-lrt"],
+)
+"""
+
+# A load statement is eager, so the ones that fetch rules_cuda are written only when it is wanted.
+_UPSTREAM_WORKSPACE = """\
+load("@rules_cuda//cuda:repositories.bzl", "rules_cuda_dependencies", "rules_cuda_toolchains")
+
+def cuda_toolchains():
+    rules_cuda_dependencies()
+    rules_cuda_toolchains(register_toolchains = True)
+"""
+_UPSTREAM_RULE = """\
+load("@rules_cuda//cuda:defs.bzl", "cuda_library")
+
+upstream_cuda_library = cuda_library
+"""
+
+def _find_nvcc(ctx):
+    if ctx.os.environ.get("OPWRIGHT_CUDA") == "0":
+        return None
+    home = ctx.os.environ.get("CUDA_HOME")
+    for nvcc in [home and ctx.path(home + "/bin/nvcc"), ctx.which("nvcc"), ctx.path("/usr/local/cuda/bin/nvcc")]:
+        if nvcc and nvcc.exists:
+            return nvcc
+    return None
+
+def _find_runtime(ctx, nvcc):
+    # What is on PATH may be a wrapper, so ask nvcc where it lives.
+    plan = ctx.execute([nvcc, "--dryrun", "-c", "-x", "cu", "/dev/null"]).stderr
+    for top in [line[len("#$ TOP="):] for line in plan.splitlines() if line.startswith("#$ TOP=")] + ["/usr"]:
+        for folder in ["lib64", "lib", "lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu"]:
+            library = ctx.path("%s/%s/libcudart_static.a" % (top, folder))
+            if library.exists:
+                return library
+    fail("%s has no libcudart_static.a. Install it, or set OPWRIGHT_CUDA=0 to build without CUDA." % nvcc)
+
+def _impl(ctx):
+    nvcc = _find_nvcc(ctx)
+    upstream = nvcc and ctx.os.environ.get("OPWRIGHT_RULES_CUDA") == "1"
+    if nvcc:
+        ctx.symlink(_find_runtime(ctx, nvcc), "libcudart_static.a")
+    ctx.file("version.txt", ctx.execute([nvcc, "--version"]).stdout if nvcc else "")
+    ctx.file("BUILD.bazel", _BUILD)
+    ctx.file("workspace.bzl", _UPSTREAM_WORKSPACE if upstream else "def cuda_toolchains():\n    pass\n")
+    ctx.file("facts.bzl", "%sNVCC = %r\n" % (
+        _UPSTREAM_RULE if upstream else "upstream_cuda_library = None\n",
+        str(nvcc) if nvcc else None,
+    ))
+
+cuda_repository = repository_rule(
+    implementation = _impl,
+    environ = ["CUDA_HOME", "OPWRIGHT_CUDA", "OPWRIGHT_RULES_CUDA", "PATH"],
+    local = True,
+)

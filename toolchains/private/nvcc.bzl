@@ -1,0 +1,45 @@
+"""Runs the local nvcc."""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+
+# The PTX lets the driver compile for later chips.
+_ARCHITECTURES = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"]
+
+def _impl(ctx):
+    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
+    objects = []
+    for source in ctx.files.srcs:
+        output = ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, source.basename))
+        args = ctx.actions.args()
+        args.add_all(["-c", source, "-o", output, "-I.", "-I" + ctx.bin_dir.path])
+        args.add("-ccbin", find_cpp_toolchain(ctx).compiler_executable)
+        args.add_all(_ARCHITECTURES + ctx.attr.copts)
+        for folders in [context.includes, context.quote_includes, context.system_includes]:
+            args.add_all(folders, format_each = "-I%s")
+        ctx.actions.run(
+            executable = ctx.attr.nvcc,
+            arguments = [args],
+            inputs = depset([source, ctx.file._version] + ctx.files.hdrs, transitive = [context.headers]),
+            outputs = [output],
+            mnemonic = "CudaCompile",
+            progress_message = "Compiling %s with nvcc" % source.short_path,
+            use_default_shell_env = True,
+        )
+        objects.append(output)
+    return [DefaultInfo(files = depset(objects))]
+
+nvcc_objects = rule(
+    implementation = _impl,
+    attrs = {
+        "srcs": attr.label_list(allow_files = [".cu"]),
+        "hdrs": attr.label_list(allow_files = True),
+        "deps": attr.label_list(providers = [CcInfo]),
+        "copts": attr.string_list(),
+        "nvcc": attr.string(),
+        "_version": attr.label(default = "@opwright_cuda//:version.txt", allow_single_file = True),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
+    toolchains = use_cpp_toolchain(),
+)

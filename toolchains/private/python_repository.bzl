@@ -1,0 +1,67 @@
+"""The pinned Python environment that tools/bazel makes, and the headers that come with it."""
+
+PYTHON_VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+
+_BUILD = """\
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
+
+package(default_visibility = ["//visibility:public"])
+
+# versions.txt puts the packages' versions into the key of every action that runs Python.
+py_runtime(
+    name = "runtime",
+    files = ["versions.txt"],
+    interpreter = "python",
+    python_version = "PY3",
+    stub_shebang = {shebang},
+)
+
+py_runtime_pair(name = "pair", py3_runtime = ":runtime")
+
+toolchain(
+    name = "toolchain",
+    toolchain = ":pair",
+    toolchain_type = "@bazel_tools//tools/python:toolchain_type",
+)
+
+[
+    cc_library(name = name, hdrs = glob([name + "/**/*.h"]), includes = [name])
+    for name in {libraries}
+]
+"""
+
+def _impl(ctx):
+    python = ctx.os.environ.get("OPWRIGHT_PYTHON")
+    if not python:
+        fail("There is no Python environment. Run Bazel as tools/bazel, or through Bazelisk.")
+    probe = ctx.execute([python, "-I", ctx.path(ctx.attr._probe)] + PYTHON_VERSIONS)
+    if probe.return_code:
+        fail("The Python environment is damaged. Delete %s and run again.\n%s" % (
+            ctx.path(python).dirname.dirname,
+            probe.stderr,
+        ))
+    facts = json.decode(probe.stdout)
+
+    headers = ctx.os.environ["OPWRIGHT_HEADERS"]
+    ctx.symlink(headers + "/tvm_ffi/include/dlpack", "dlpack/dlpack")
+    ctx.symlink(headers + "/nvidia/cu13/include/nvtx3", "nvtx/nvtx3")
+    ctx.symlink(facts["pybind11"], "pybind11")
+    for version, folder in facts["headers"].items():
+        ctx.symlink(folder, "headers_" + version)
+
+    # A link would lose the environment, which Python finds beside the path that it was started by.
+    ctx.file("python", "#!/bin/sh\nexec '%s' \"$@\"\n" % python.replace("'", "'\\''"))
+    ctx.file("versions.txt", facts["identity"])
+    ctx.file("facts.bzl", "VERSION = %r\nFOUND_VERSIONS = %r\n" % (facts["version"], sorted(facts["headers"])))
+    ctx.file("BUILD.bazel", _BUILD.format(
+        shebang = repr("#!/usr/bin/env python3" if " " in python else "#!" + python),
+        libraries = ["dlpack", "nvtx", "pybind11"] + ["headers_" + version for version in facts["headers"]],
+    ))
+
+python_repository = repository_rule(
+    implementation = _impl,
+    attrs = {"_probe": attr.label(default = ":probe_python.py")},
+    environ = ["OPWRIGHT_PYTHON", "OPWRIGHT_HEADERS", "PATH", "PYENV_ROOT"],
+    local = True,
+)

@@ -1,0 +1,13 @@
+"""The body of tools/bazel: installs what is missing, then becomes Bazel."""
+
+import sys
+
+if sys.version_info < (3, 11):  # noqa: UP036 - this runs on whatever python3 the user has
+    sys.exit(
+        f"tools/bazel: python3 is {sys.version.split()[0]}, and the build needs 3.11 or later. "
+        "Put a newer one first on PATH."
+    )
+
+from launch import main
+
+sys.exit(main(sys.argv[1:]))
