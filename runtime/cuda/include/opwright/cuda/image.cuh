@@ -1,0 +1,64 @@
+// What an image operator's kernel.cu sees: a batch as [N, H, W, C], whatever its layout.
+#ifndef OPWRIGHT_CUDA_IMAGE_CUH_
+#define OPWRIGHT_CUDA_IMAGE_CUH_
+
+#include "opwright/cuda/launch.cuh"
+#include "opwright/cuda/threads.cuh"
+
+namespace ow {
+
+struct Pixel {
+  int64_t n, y, x;
+};
+
+template <class T>
+struct Images {
+  T *data;
+  int64_t count, height, width;
+  int channels;
+  int64_t image_step, row_step, pixel_step, channel_step;  // in elements
+
+  static Images of(const ow_call *call, int t) {
+    const ow_tensor v = ow_as_nhwc(call, &call->tensors[t]);
+    return {static_cast<T *>(v.data),
+            v.shape[0],
+            v.shape[1],
+            v.shape[2],
+            int(v.shape[3]),
+            v.stride[0],
+            v.stride[1],
+            v.stride[2],
+            v.stride[3]};
+  }
+
+  // An interleaved batch in the stream's scratch memory.
+  static Images scratch(Stream &stream, int64_t count, int64_t height, int64_t width,
+                        int channels) {
+    const int64_t row = width * channels;
+    return {stream.scratch<T>(count * height * row),
+            count,
+            height,
+            width,
+            channels,
+            height * row,
+            row,
+            channels,
+            1};
+  }
+
+  __host__ __device__ int64_t pixels() const { return count * height * width; }
+
+  // The `index`th of pixels(), in row-major order.
+  OW_DEVICE Pixel pixel(int64_t index) const {
+    const int64_t x = take_digit(index, width), y = take_digit(index, height);
+    return {index, y, x};
+  }
+
+  OW_DEVICE T &operator()(Pixel p, int channel) const {
+    return data[p.n * image_step + p.y * row_step + p.x * pixel_step + channel * channel_step];
+  }
+};
+
+}  // namespace ow
+
+#endif

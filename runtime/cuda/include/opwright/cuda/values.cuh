@@ -1,0 +1,168 @@
+// Element types, 16-byte accesses, and math on one value or a pack of them.
+#ifndef OPWRIGHT_CUDA_VALUES_CUH_
+#define OPWRIGHT_CUDA_VALUES_CUH_
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+#include <math.h>
+#include <stdint.h>
+
+#include <type_traits>
+
+#define OW_DEVICE __device__ __forceinline__
+// Marks the device functions of a kernel file.
+#define OW_KERNEL static OW_DEVICE
+
+namespace ow {
+
+// A bool tensor's element. Any non-zero byte is true.
+struct bool8 {
+  uint8_t byte;
+};
+
+// An element as it is computed: float for the half types.
+OW_DEVICE float widen(__half x) { return __half2float(x); }
+OW_DEVICE float widen(__nv_bfloat16 x) { return __bfloat162float(x); }
+OW_DEVICE uint8_t widen(bool8 x) { return x.byte != 0; }
+template <class T>
+OW_DEVICE T widen(T x) {
+  return x;
+}
+
+template <class T>
+using real = std::conditional_t<std::is_arithmetic_v<T>, std::remove_const_t<T>,
+                                std::conditional_t<sizeof(T) == 1, uint8_t, float>>;
+
+template <class T>
+OW_DEVICE T narrow(real<T> x) {
+  if constexpr (std::is_same_v<T, __half>) return __float2half_rn(x);
+  else if constexpr (std::is_same_v<T, __nv_bfloat16>) return __float2bfloat16_rn(x);
+  else if constexpr (std::is_same_v<T, bool8>) return bool8{uint8_t(x != 0)};
+  else return x;
+}
+
+// The elements in 16 bytes.
+template <class T>
+constexpr int pack_size = 16 / sizeof(T);
+
+// N values in registers. Arithmetic and the math functions work on each.
+template <class R, int N>
+struct Pack {
+  R lane[N];
+};
+
+template <class R, int N>
+OW_DEVICE R lane_of(const Pack<R, N> &pack, int k) {
+  return pack.lane[k];
+}
+template <class R>
+OW_DEVICE R lane_of(const R &scalar, int) {
+  return scalar;
+}
+
+template <class R, int N, class Lane>
+OW_DEVICE Pack<R, N> make_pack(Lane lane) {
+  Pack<R, N> pack;
+#pragma unroll
+  for (int k = 0; k < N; k++) pack.lane[k] = lane(k);
+  return pack;
+}
+
+#define OW_PACK_OPERATOR(op)                                                         \
+  template <class R, int N, class B>                                                 \
+  OW_DEVICE Pack<R, N> operator op(const Pack<R, N> &a, const B &b) {                \
+    return make_pack<R, N>([&](int k) { return a.lane[k] op R(lane_of(b, k)); });    \
+  }                                                                                  \
+  template <class R, int N>                                                          \
+  OW_DEVICE Pack<R, N> operator op(std::type_identity_t<R> a, const Pack<R, N> &b) { \
+    return make_pack<R, N>([&](int k) { return a op b.lane[k]; });                   \
+  }
+OW_PACK_OPERATOR(+)
+OW_PACK_OPERATOR(-)
+OW_PACK_OPERATOR(*)
+OW_PACK_OPERATOR(/)
+#undef OW_PACK_OPERATOR
+
+template <class T, int N>
+struct alignas(N * sizeof(T)) Stored {
+  T lane[N];
+};
+
+template <int N, class T>
+__host__ __device__ inline bool is_aligned(const T *p) {
+  return reinterpret_cast<uintptr_t>(p) % (N * sizeof(T)) == 0;
+}
+
+// N elements in one access. `p` must be aligned to their size.
+template <int N, class T>
+OW_DEVICE Pack<real<T>, N> load_aligned(const T *p) {
+  const Stored<T, N> stored = *reinterpret_cast<const Stored<T, N> *>(p);
+  return make_pack<real<T>, N>([&](int k) { return widen(stored.lane[k]); });
+}
+
+template <int N, class T>
+OW_DEVICE void store_aligned(T *p, const Pack<real<T>, N> &pack) {
+  Stored<T, N> stored;
+#pragma unroll
+  for (int k = 0; k < N; k++) stored.lane[k] = narrow<T>(pack.lane[k]);
+  *reinterpret_cast<Stored<T, N> *>(p) = stored;
+}
+
+// The first `count` of N elements, at any address: in one access if that is allowed. Others are 0.
+template <int N, class T>
+OW_DEVICE Pack<real<T>, N> load(const T *p, int64_t count = N) {
+  if (count >= N && is_aligned<N>(p)) return load_aligned<N>(p);
+  return make_pack<real<T>, N>([&](int k) { return k < count ? widen(p[k]) : real<T>(0); });
+}
+
+template <int N, class T>
+OW_DEVICE void store(T *p, const Pack<real<T>, N> &pack, int64_t count = N) {
+  if (count >= N && is_aligned<N>(p)) return store_aligned(p, pack);
+#pragma unroll
+  for (int k = 0; k < N; k++) {
+    if (k < count) p[k] = narrow<T>(pack.lane[k]);
+  }
+}
+
+}  // namespace ow
+
+// The CPU's math vocabulary. These are CUDA's functions, so their last bits may differ from it.
+#define OW_UNARY(name, for_float, for_double)                           \
+  OW_DEVICE float name(float x) { return for_float; }                   \
+  OW_DEVICE double name(double x) { return for_double; }                \
+  template <class R, int N>                                             \
+  OW_DEVICE ow::Pack<R, N> name(const ow::Pack<R, N> &x) {              \
+    return ow::make_pack<R, N>([&](int k) { return name(x.lane[k]); }); \
+  }
+OW_UNARY(ow_abs, fabsf(x), fabs(x))
+OW_UNARY(ow_square, (x * x), (x * x))
+OW_UNARY(ow_sqrt, sqrtf(x), sqrt(x))
+OW_UNARY(ow_exp, expf(x), exp(x))
+OW_UNARY(ow_log, logf(x), log(x))
+OW_UNARY(ow_tanh, tanhf(x), tanh(x))
+OW_UNARY(ow_sigmoid, (x < 0 ? expf(x) : 1) / (1 + expf(-fabsf(x))),
+         (x < 0 ? exp(x) : 1) / (1 + exp(-fabs(x))))
+#undef OW_UNARY
+
+OW_DEVICE float ow_fma(float a, float b, float c) { return fmaf(a, b, c); }
+OW_DEVICE double ow_fma(double a, double b, double c) { return fma(a, b, c); }
+OW_DEVICE float ow_copysign(float x, float sign) { return copysignf(x, sign); }
+OW_DEVICE double ow_copysign(double x, double sign) { return copysign(x, sign); }
+
+template <class R>
+OW_DEVICE R ow_select(bool condition, R yes, std::type_identity_t<R> no) {
+  return condition ? yes : no;
+}
+
+// A NaN in either operand gives NaN. Of two zeros, the result is `a`.
+template <class R>
+OW_DEVICE R ow_max(R a, std::type_identity_t<R> b) {
+  return b > a || b != b ? b : a;
+}
+template <class R>
+OW_DEVICE R ow_min(R a, std::type_identity_t<R> b) {
+  return b < a || b != b ? b : a;
+}
+
+#endif

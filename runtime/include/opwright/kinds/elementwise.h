@@ -1,0 +1,21 @@
+// Between the elementwise driver and the generated code around a kernel.
+#ifndef OPWRIGHT_KINDS_ELEMENTWISE_H_
+#define OPWRIGHT_KINDS_ELEMENTWISE_H_
+
+#include "opwright/op.h"
+
+// `rows` runs of `length` consecutive elements of each of the call's tensors.
+typedef struct {
+  int64_t rows, length;
+  char *data[OW_MAX_TENSORS];
+  int64_t step[OW_MAX_TENSORS];  // bytes from one run to the next
+} ow_tile;
+
+typedef struct {
+  void (*tile)(const ow_call *call, const ow_tile *tile);
+} ow_elementwise_kernel;
+
+// The call's tensors over the result's index space, in as few dimensions as their strides allow.
+OW_API void ow_elementwise_space(const ow_call *call, ow_space *space, int min_ndim);
+
+#endif

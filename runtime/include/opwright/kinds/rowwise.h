@@ -1,0 +1,34 @@
+// Between the row-wise driver and the generated code around a kernel.
+#ifndef OPWRIGHT_KINDS_ROWWISE_H_
+#define OPWRIGHT_KINDS_ROWWISE_H_
+
+#include "opwright/kinds/elementwise.h"
+
+// Rows that are short, or that lie across memory, are copied side by side into a panel of
+// [length][OW_PANEL] elements. The same kernel then works on one row in each lane.
+enum { OW_PANEL = 16 };
+
+typedef struct {
+  int64_t length;
+  void *scratch;  // room for a row of ow_real, for ow_load and ow_store
+  bool in_panel;
+} ow_row;
+
+typedef struct {
+  void (*rows)(const ow_call *call, const ow_tile *tile, void *scratch);
+  // `tile` holds `rows` panels. NULL if the operator has a tensor that panels cannot carry.
+  void (*panels)(const ow_call *call, const ow_tile *tile, void *scratch);
+  // Adds `count` arrays of `length` ow_real, in order, and stores the sum as ow_t.
+  void (*total)(void *out, const void *sums, int64_t count, int64_t length);
+} ow_rowwise_kernel;
+
+// A call's tensors as `count` rows of `length` elements.
+typedef struct {
+  int64_t count, length;
+  ow_space space;                // where each tensor's rows start
+  int64_t step[OW_MAX_TENSORS];  // each tensor's stride along a row
+} ow_rows;
+
+OW_API void ow_split_rows(const ow_call *call, ow_rows *rows);
+
+#endif

@@ -1,0 +1,110 @@
+// The strided view that kernels work on.
+#ifndef OPWRIGHT_TENSOR_H_
+#define OPWRIGHT_TENSOR_H_
+
+#include "opwright/api.h"
+
+// X(name, DLPack code, bits)
+#define OW_DTYPES(X)         \
+  X(float32, kDLFloat, 32)   \
+  X(float64, kDLFloat, 64)   \
+  X(float16, kDLFloat, 16)   \
+  X(bfloat16, kDLBfloat, 16) \
+  X(int8, kDLInt, 8)         \
+  X(int16, kDLInt, 16)       \
+  X(int32, kDLInt, 32)       \
+  X(int64, kDLInt, 64)       \
+  X(uint8, kDLUInt, 8)       \
+  X(uint16, kDLUInt, 16)     \
+  X(uint32, kDLUInt, 32)     \
+  X(uint64, kDLUInt, 64)     \
+  X(bool8, kDLBool, 8)
+
+#define OW_DTYPE_ENUMERATOR(name, code, bits) ow_##name,
+typedef enum { OW_DTYPES(OW_DTYPE_ENUMERATOR) OW_DTYPE_COUNT } ow_dtype;
+
+typedef struct {
+  void *data;  // the element at index 0 of every dimension
+  ow_dtype dtype;
+  int32_t itemsize;
+  int32_t ndim;
+  int64_t shape[OW_MAX_DIMS];
+  int64_t stride[OW_MAX_DIMS];  // in elements; may be zero or negative
+} ow_tensor;
+
+static inline int64_t ow_min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t ow_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t ow_abs_i64(int64_t a) { return a < 0 ? -a : a; }
+static inline int64_t ow_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// The size of a dimension. A negative `dim` counts from the end.
+static inline int64_t ow_size(const ow_tensor *t, int dim) {
+  return t->shape[dim < 0 ? dim + t->ndim : dim];
+}
+
+static inline int64_t ow_numel(const ow_tensor *t) {
+  int64_t count = 1;
+  for (int d = 0; d < t->ndim; d++) count *= t->shape[d];
+  return count;
+}
+
+// The offset, in elements, of the `index`th element in row-major order.
+static inline int64_t ow_offset(const ow_tensor *t, int64_t index) {
+  int64_t offset = 0;
+  for (int d = t->ndim - 1; d > 0; d--) {
+    offset += index % t->shape[d] * t->stride[d];
+    index /= t->shape[d];
+  }
+  return t->ndim ? offset + index * t->stride[0] : 0;
+}
+
+// OW_DTYPE_COUNT for a type that is not in OW_DTYPES.
+OW_API ow_dtype ow_dtype_from_dlpack(DLDataType type);
+OW_API DLDataType ow_dtype_to_dlpack(ow_dtype dtype);
+OW_API const char *ow_dtype_name(ow_dtype dtype);
+
+OW_API bool ow_is_contiguous(const ow_tensor *t);
+
+// Gives `t` the strides of a row-major array of its shape.
+OW_API void ow_set_contiguous_strides(ow_tensor *t);
+
+// Copies between two host views of one shape and dtype, at any alignment.
+OW_API void ow_copy(const ow_tensor *to, const ow_tensor *from);
+
+// Copies `rows` x `columns` elements. Strides count elements: {between rows, between columns}.
+OW_API void ow_copy_2d(void *to, const int64_t to_stride[2], const void *from,
+                       const int64_t from_stride[2], int64_t rows, int64_t columns, int itemsize);
+
+// An uninitialised contiguous tensor like `t`, in scratch memory.
+OW_API ow_tensor ow_scratch_like(const ow_tensor *t);
+
+// `t` itself if it is contiguous, or else a contiguous copy in scratch memory.
+OW_API ow_tensor ow_contiguous(const ow_tensor *t);
+
+// Strides of several tensors over one index space.
+enum { OW_MAX_TENSORS = 12 };
+typedef struct {
+  int32_t ndim, count;
+  int64_t shape[OW_MAX_DIMS];
+  int64_t stride[OW_MAX_TENSORS][OW_MAX_DIMS];
+} ow_space;
+
+// Adds the first `ndim` dimensions of `t` to the space, broadcast to its shape.
+OW_API void ow_space_add(ow_space *space, const ow_tensor *t, int ndim);
+
+// Drops dimensions of size 1, orders the rest as tensor `lead` lies in memory (a negative `lead`
+// keeps the order), and merges those that every tensor steps through evenly. Pads to `min_ndim`.
+OW_API void ow_space_simplify(ow_space *space, int lead, int min_ndim);
+
+// Each tensor's offset at the `index`th point of the first `ndim` dimensions.
+static inline void ow_space_offsets(const ow_space *space, int ndim, int64_t index,
+                                    int64_t *offsets) {
+  for (int k = 0; k < space->count; k++) offsets[k] = 0;
+  for (int d = ndim - 1; d >= 0 && index; d--) {
+    int64_t at = d ? index % space->shape[d] : index;
+    if (d) index /= space->shape[d];
+    for (int k = 0; k < space->count; k++) offsets[k] += at * space->stride[k][d];
+  }
+}
+
+#endif

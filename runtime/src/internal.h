@@ -1,0 +1,59 @@
+// Shared among the runtime's own files.
+#ifndef OPWRIGHT_SRC_INTERNAL_H_
+#define OPWRIGHT_SRC_INTERNAL_H_
+
+#include "opwright/op.h"
+#include "opwright/task.h"
+
+enum { OW_MESSAGE_SIZE = 1024 };
+
+// Below this many bytes of work, waking another thread costs more than it saves.
+enum { OW_GRAIN_BYTES = 128 * 1024 };
+
+// Bounded text, for messages.
+typedef struct {
+  char chars[400];
+} ow_text;
+void ow_append(ow_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+ow_text ow_shape_text(int ndim, const int64_t *shape);
+
+// Puts the operator's name before this thread's message.
+void ow_prefix_error(const char *name);
+
+// This thread's scratch memory is a stack.
+typedef struct {
+  void *block;
+  size_t used;
+} ow_scratch_mark;
+ow_scratch_mark ow_scratch_top(void);
+void ow_scratch_release(ow_scratch_mark mark);
+
+// Raises if OPWRIGHT_ISA or OPWRIGHT_NUM_THREADS is unusable.
+ow_isa_id ow_current_isa(void);
+void ow_check_thread_setting(void);
+
+// Runs `work` for workers 0 to count - 1 on the runtime's own threads, or for worker 0 alone if
+// they are busy. A worker that is not there by the time worker 0 is done does not run.
+void ow_pool_run(int count, void (*work)(void *context, int worker), void *context);
+
+// Reads a DLPack tensor, and raises if it is malformed. Its dtype may be OW_DTYPE_COUNT.
+void ow_view(ow_tensor *view, const DLTensor *tensor, const char *name);
+ow_text ow_dlpack_dtype_text(DLDataType type);
+ow_text ow_device_text(DLDevice device);
+
+// Pinned host memory counts as the CPU.
+DLDevice ow_device_of(const DLTensor *tensor);
+void ow_expect_device(const ow_call *call, const DLTensor *tensor, const char *name);
+
+void ow_space_swap(ow_space *space, int a, int b);
+
+// If a tensor lies along another dimension than the last, makes that one the last but one, so that
+// tiles of the last two dimensions are compact in every tensor. Tells whether it did.
+bool ow_space_pair_transposed(ow_space *space);
+
+// Both answer true where a bounded search cannot tell.
+bool ow_overlaps_itself(const ow_tensor *t);
+bool ow_overlap(const ow_tensor *a, const ow_tensor *b);
+bool ow_same_view(const ow_tensor *a, const ow_tensor *b);
+
+#endif

@@ -1,0 +1,133 @@
+// The checks on outputs and memory, and the step from a planned call to its kernel.
+#include <string.h>
+
+#include "internal.h"
+#include "opwright/kinds/custom.h"
+#include "opwright/nvtx.h"
+
+typedef struct {
+  ow_call *call;
+  const DLTensor *const *outputs;
+  ow_launcher launcher;
+} request;
+
+static void read_output(ow_call *call, int k, const DLTensor *given) {
+  int t = call->op->input_count + k;
+  const char *name = call->tensor_params[t]->name;
+  const ow_spec *spec = &call->specs[k];
+  ow_tensor *out = &call->tensors[t];
+  if (!given) ow_raise(OW_TYPE_ERROR, "%s is required", name);
+  ow_view(out, given, name);
+  ow_expect_device(call, given, name);
+  if (out->dtype != ow_dtype_from_dlpack(spec->dtype)) {
+    ow_raise(OW_TYPE_ERROR, "%s has dtype %s; the result has dtype %s", name,
+             ow_dlpack_dtype_text(given->dtype).chars, ow_dlpack_dtype_text(spec->dtype).chars);
+  }
+  if (out->ndim != spec->ndim || memcmp(out->shape, spec->shape, spec->ndim * sizeof(int64_t))) {
+    ow_raise(OW_VALUE_ERROR, "%s has shape %s; the result has shape %s", name,
+             ow_shape_text(out->ndim, out->shape).chars,
+             ow_shape_text(spec->ndim, spec->shape).chars);
+  }
+}
+
+static void read_outputs(void *context) {
+  const request *r = context;
+  for (int k = 0; k < r->call->op->output_count; k++) read_output(r->call, k, r->outputs[k]);
+}
+
+ow_status ow_check_outputs(ow_call *call, const DLTensor *const *outputs) {
+  ow_status status = ow_protect(read_outputs, &(request){call, outputs, NULL});
+  if (status) ow_prefix_error(call->op->name);
+  return status;
+}
+
+static void check_overlap(const ow_call *call, int t) {
+  const ow_tensor *out = &call->tensors[t];
+  const char *name = call->tensor_params[t]->name;
+  if (ow_overlaps_itself(out)) {
+    ow_raise(
+        OW_VALUE_ERROR,
+        "%s has shape %s and strides %s, so its elements may overlap; each needs memory of its own",
+        name, ow_shape_text(out->ndim, out->shape).chars,
+        ow_shape_text(out->ndim, out->stride).chars);
+  }
+  for (int other = 0; other < t; other++) {
+    const ow_tensor *view = ow_optional(&call->tensors[other]);
+    bool may_coincide = call->op->elementwise && other < call->op->input_count;
+    if (!view || (may_coincide && ow_same_view(out, view)) || !ow_overlap(out, view)) continue;
+    ow_raise(OW_VALUE_ERROR, "%s overlaps %s in memory; pass separate memory%s", name,
+             call->tensor_params[other]->name, may_coincide ? ", or the very same view" : "");
+  }
+}
+
+static bool is_aligned(const ow_tensor *t) {
+  return t->ndim < 0 || ((uintptr_t)t->data & (t->itemsize - 1)) == 0;
+}
+
+// NumPy can view a byte buffer at any offset. Kernels get an aligned copy of such a tensor.
+static void run_on_cpu(void *context) {
+  ow_call *call = context;
+  int inputs = call->op->input_count, count = inputs + call->op->output_count;
+  ow_check_thread_setting();
+  call->kernel = call->op->kernels[ow_current_isa()][call->dtype];
+  const ow_tensor *original[OW_MAX_TENSORS];
+  for (int t = 0; t < count; t++) {
+    original[t] = NULL;
+    if (is_aligned(&call->tensors[t])) continue;
+    original[t] = memcpy(ow_scratch(ow_tensor, 1), &call->tensors[t], sizeof(ow_tensor));
+    call->tensors[t] = ow_scratch_like(original[t]);
+    if (t < inputs) ow_copy(&call->tensors[t], original[t]);
+  }
+  call->op->run(call);
+  for (int t = inputs; t < count; t++) {
+    if (original[t]) ow_copy(original[t], &call->tensors[t]);
+  }
+}
+
+static void run(void *context) {
+  const request *r = context;
+  ow_call *call = r->call;
+  int inputs = call->op->input_count, count = inputs + call->op->output_count;
+  const char *leading = call->tensor_params[call->op->leading]->name;
+  bool on_cuda = call->device.device_type == kDLCUDA, any_work = false;
+  if (on_cuda != (r->launcher != NULL)) {
+    ow_raise(OW_VALUE_ERROR, "%s is on %s, but this entry point is for %s tensors", leading,
+             ow_device_text(call->device).chars, on_cuda ? "cpu" : "cuda");
+  }
+  read_outputs(context);
+  for (int t = 0; t < count; t++) {
+    const ow_tensor *view = ow_optional(&call->tensors[t]);
+    const char *name = call->tensor_params[t]->name;
+    if (!view || !ow_numel(view)) continue;
+    if (!view->data) ow_raise(OW_VALUE_ERROR, "%s has elements but no data", name);
+    if (on_cuda && !is_aligned(view)) {
+      ow_raise(OW_VALUE_ERROR, "%s is not aligned to its %d-byte elements, as cuda needs", name,
+               view->itemsize);
+    }
+    if (t >= inputs) check_overlap(call, t), any_work = true;
+  }
+  if (!any_work) return;
+  ow_range_push(call->op->kernel_range);
+  ow_status status = on_cuda ? r->launcher(call) : ow_protect(run_on_cpu, call);
+  ow_range_pop();
+  if (status) ow_raise(status, "%s", ow_last_error());
+}
+
+ow_status ow_run(ow_call *call, const DLTensor *const *outputs, ow_launcher launcher,
+                 void *stream) {
+  call->stream = stream;
+  ow_range_push(call->op->entry_range);
+  ow_status status = ow_protect(run, &(request){call, outputs, launcher});
+  ow_range_pop();
+  if (status) ow_prefix_error(call->op->name);
+  return status;
+}
+
+ow_status ow_invoke(const ow_op *op, const ow_value *args, const DLTensor *const *outputs,
+                    ow_launcher launcher, void *stream) {
+  ow_call call;
+  ow_status status = ow_plan(&call, op, args);
+  return status ? status : ow_run(&call, outputs, launcher, stream);
+}
+
+void ow_run_custom(ow_call *call) { ((const ow_custom_kernel *)call->kernel)->run(call); }
