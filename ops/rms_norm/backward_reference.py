@@ -1,0 +1,50 @@
+"""The oracle of rms_norm_backward."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+Pair = tuple[np.ndarray, np.ndarray]
+
+
+def _root(x: np.ndarray, eps: float) -> np.ndarray:
+    return np.sqrt(np.sum(x * x, axis=-1, keepdims=True) / x.shape[-1] + eps)
+
+
+def _terms(grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float, sign: int) -> Pair:
+    length, root = x.shape[-1], _root(x, eps)
+    shares = grad * (x / root)
+    along = np.sum(shares * weight, axis=-1, keepdims=True) / length
+    over_rows = shares.sum(axis=tuple(range(x.ndim - 1)), dtype=np.longdouble)
+    return (grad * weight + sign * x / root * along) / root, over_rows.astype(np.float64)
+
+
+def reference(grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float) -> Pair:
+    return _terms(grad, x, weight, eps, -1)
+
+
+def magnitude(grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float, dtype: str) -> Pair:
+    """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
+    no more precise than the smallest normal one, and is then scaled up."""
+    along_rows, over_rows = _terms(np.abs(grad), np.abs(x), np.abs(weight), eps, 1)
+    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
+    return along_rows + smallest / _root(x, eps), over_rows
+
+
+def arguments(rng: np.random.Generator) -> dict[str, Any]:
+    return {"eps": float(rng.choice([1e-6, 0.25]))}
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    empty = np.zeros((0, 8))
+    yield {"grad": empty, "x": empty, "weight": [1] * 8, "expected": (empty, [0] * 8)}
+    ones = np.ones((512, 2))
+    yield {
+        "grad": ones,
+        "x": ones,
+        "weight": [1, 1],
+        "eps": 0.0,
+        "dtype": "bfloat16",
+        "expected": (0 * ones, [512, 512]),
+    }

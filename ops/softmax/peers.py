@@ -1,0 +1,7 @@
+"""What softmax is timed beside."""
+
+import torch
+
+
+def torch_eager(x: torch.Tensor, dim: int) -> torch.Tensor:
+    return torch.softmax(x, dim)

@@ -1,0 +1,141 @@
+// One call of an operator, from its Python arguments to its results.
+#ifndef OPWRIGHT_NATIVE_CALL_H_
+#define OPWRIGHT_NATIVE_CALL_H_
+
+#include "attributes.h"
+#include "tensor.h"
+
+class Call {
+ public:
+  // `given` holds the arguments in the schema's order, then `out`. With `may_defer`, a call that
+  // torch's dispatcher must see is only checked for its types, and `deferred` is set.
+  Call(const ow_op *op, PyObject *const *given, bool may_defer) : op_(op), may_defer_(may_defer) {
+    for (int p = 0, t = 0; p < op->param_count; p++) {
+      const Subject subject = {op, &op->params[p]};
+      const bool is_tensor = subject.param->type == OW_TENSOR;
+      if (given[p] == Py_None && subject.param->optional)
+        args_[p] = {.none = true, .tensor = nullptr};
+      else if (is_tensor) args_[p] = {.none = false, .tensor = read(t, subject, given[p])};
+      else args_[p] = attributes_.read(subject, given[p]);
+      t += is_tensor;
+    }
+    if ((out_ = given[op->param_count]).is_none()) out_ = nullptr;
+    else read_out();
+    deferred |= attributes_.symbolic || (may_defer && any_torch_ && torch->is_intercepting());
+  }
+
+  bool deferred = false;
+
+  // Validates the call, and allocates the results that `out` does not give.
+  void prepare() {
+    check(ow_plan(&call_, op_, args_));
+    for (int k = 0; !out_ && k < op_->output_count; k++) {
+      const Tensor *model = same_strides_as(call_.specs[k]);
+      const py::object fresh = (model ? model : &tensors_[0])->allocate(call_.specs[k], model);
+      tensors_[op_->input_count + k].read(result(k), fresh);
+      outputs_[k] = &tensors_[op_->input_count + k].view;
+    }
+  }
+
+  bool on_cuda() const { return call_.device.device_type == kDLCUDA; }
+
+  // torch's current stream; else the default one, which other producers were asked to be ready on.
+  void *stream() const {
+    void *stream = nullptr;
+    if (on_cuda() && any_torch_ &&
+        torch->exchange->current_work_stream(kDLCUDA, call_.device.device_id, &stream)) {
+      throw py::error_already_set();
+    }
+    return stream;
+  }
+
+  // Needs no GIL.
+  ow_status run(ow_launcher launcher, void *stream) {
+    return ow_run(&call_, outputs_, launcher, stream);
+  }
+  ow_status invoke(ow_launcher launcher, void *stream) const {
+    return ow_invoke(op_, args_, outputs_, launcher, stream);
+  }
+
+  // Below this, the work takes less time than getting the GIL back might.
+  bool is_tiny() const {
+    int64_t elements = 0;
+    for (int t = 0; t < op_->input_count; t++)
+      elements += call_.tensors[t].ndim < 0 ? 0 : ow_numel(&call_.tensors[t]);
+    const ow_spec &spec = call_.specs[0];
+    int64_t result = 1;
+    for (int d = 0; d < spec.ndim; d++) result *= spec.shape[d];
+    return elements + result < 4096 && !on_cuda();
+  }
+
+  py::object results() const {
+    if (op_->output_count == 1) return finish(0);
+    py::tuple all(op_->output_count);
+    for (int k = 0; k < op_->output_count; k++) all[k] = finish(k);
+    return all;
+  }
+
+ private:
+  Subject result(int k) const { return {op_, &op_->params[op_->param_count + k]}; }
+
+  const DLTensor *read(int t, Subject subject, py::handle given) {
+    if (torch && torch->is_tensor(given)) {
+      any_torch_ = true;
+      deferred |= may_defer_ && (!torch->is_plain(given) || torch->is_watched(given));
+      if (deferred) return nullptr;
+    }
+    if (!tensors_[t].read(subject, py::reinterpret_borrow<py::object>(given))) {
+      if (!may_defer_)
+        subject.refuse(PyExc_TypeError, "has no strided memory; supported: dense tensors");
+      deferred = true;
+    }
+    return &tensors_[t].view;
+  }
+
+  void read_out() {
+    const int count = op_->output_count;
+    const bool is_list = PyTuple_Check(out_.ptr()) || PyList_Check(out_.ptr());
+    if (count > 1 && !(is_list && PySequence_Fast_GET_SIZE(out_.ptr()) == count)) {
+      raise(PyExc_TypeError, std::string(op_->name) + ": out must be a tuple of " +
+                                 std::to_string(count) + " tensors");
+    }
+    for (int k = 0; k < count; k++) {
+      const int t = op_->input_count + k;
+      outputs_[k] =
+          read(t, result(k), count > 1 ? PySequence_Fast_GET_ITEM(out_.ptr(), k) : out_.ptr());
+      if (tensors_[t].read_only)
+        result(k).refuse(PyExc_ValueError, "is read-only; the result needs writable memory");
+    }
+  }
+
+  // An elementwise result lies as its first input of that shape does, as in torch. Any other is
+  // contiguous, and empty_like is then just the faster way to get it.
+  const Tensor *same_strides_as(const ow_spec &spec) const {
+    if (!op_->elementwise)
+      return tensors_[0].matches(spec) && ow_is_contiguous(&call_.tensors[0]) ? tensors_ : nullptr;
+    for (const Tensor *t = tensors_; t < tensors_ + op_->input_count; t++) {
+      if (t->kind == tensors_[0].kind && t->kind != Tensor::Kind::other && t->matches(spec))
+        return t;
+    }
+    return nullptr;
+  }
+
+  py::object finish(int k) const {
+    const Tensor &tensor = tensors_[op_->input_count + k];
+    if (out_ && tensor.kind == Tensor::Kind::torch)
+      call(torch->increment_version, py::make_tuple(tensor.object));
+    if (out_ || tensors_[0].kind != Tensor::Kind::other) return tensor.object;
+    return call(arrays->adopt, tensors_[0].object, tensor.object);
+  }
+
+  const ow_op *op_;
+  bool may_defer_, any_torch_ = false;
+  py::handle out_;
+  Attributes attributes_;
+  Tensor tensors_[OW_MAX_TENSORS];
+  ow_value args_[OW_MAX_PARAMS];
+  const DLTensor *outputs_[OW_MAX_OUTPUTS];
+  ow_call call_;
+};
+
+#endif

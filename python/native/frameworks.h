@@ -1,0 +1,99 @@
+// What the binding knows of NumPy and torch. Python hands it over; no header of theirs is used.
+#ifndef OPWRIGHT_NATIVE_FRAMEWORKS_H_
+#define OPWRIGHT_NATIVE_FRAMEWORKS_H_
+
+#include <vector>
+
+#include "errors.h"
+
+// Everything here is kept for good, since it may outlive the interpreter.
+inline py::handle keep(py::object object) { return object.release(); }
+
+struct Names {
+  static py::handle of(const char *text) { return PyUnicode_InternFromString(text); }
+  py::handle requires_grad = of("requires_grad"), is_neg = of("is_neg"),
+             new_empty = of("new_empty");
+  py::handle dlpack = of("__dlpack__"), dual_level = of("_current_level");
+  py::handle dtype_keyword = keep(py::make_tuple(of("dtype")));
+  py::handle version_keyword = keep(py::make_tuple(of("max_version"))),
+             version = keep(py::make_tuple(1, 0));
+};
+
+inline const Names &names() {
+  static const Names interned;
+  return interned;
+}
+
+template <class... Args>
+py::object call(py::handle function, const Args &...args) {
+  PyObject *stack[] = {nullptr, args.ptr()...};
+  return own(PyObject_Vectorcall(function.ptr(), stack + 1, sizeof...(args), nullptr));
+}
+
+// opwright._arrays
+struct Arrays {
+  py::handle ndarray, empty, empty_like, dtypes;  // NumPy's; `dtypes` is indexed by ow_dtype
+  py::handle export_other, allocate_other, adopt;
+
+  explicit Arrays(py::handle module)
+      : ndarray(keep(module.attr("ndarray"))),
+        empty(keep(module.attr("empty"))),
+        empty_like(keep(module.attr("empty_like"))),
+        dtypes(keep(module.attr("dtypes"))),
+        export_other(keep(module.attr("export_other"))),
+        allocate_other(keep(module.attr("allocate_other"))),
+        adopt(keep(module.attr("adopt"))) {}
+};
+
+// opwright._torch.hooks
+struct Torch {
+  py::handle tensor, parameter, empty_like, dtypes, is_grad_enabled, increment_version, forward_ad;
+  std::vector<py::handle> interceptors;
+  const DLPackExchangeAPI *exchange;
+
+  explicit Torch(py::handle module)
+      : tensor(keep(module.attr("tensor"))),
+        parameter(keep(module.attr("parameter"))),
+        empty_like(keep(module.attr("empty_like"))),
+        dtypes(keep(module.attr("dtypes"))),
+        is_grad_enabled(keep(module.attr("is_grad_enabled"))),
+        increment_version(keep(module.attr("increment_version"))),
+        forward_ad(keep(module.attr("forward_ad"))) {
+    for (py::handle asks : module.attr("interceptors")) interceptors.push_back(asks.inc_ref());
+    py::object api = tensor.attr("__dlpack_c_exchange_api__");
+    exchange = static_cast<const DLPackExchangeAPI *>(
+        PyCapsule_GetPointer(api.ptr(), "dlpack_exchange_api"));
+    if (!exchange) throw py::error_already_set();
+  }
+
+  bool is_plain(py::handle given) const {
+    const py::handle type = py::type::handle_of(given);
+    return type.is(tensor) || type.is(parameter);
+  }
+
+  bool is_tensor(py::handle given) const {
+    return PyObject_TypeCheck(given.ptr(), reinterpret_cast<PyTypeObject *>(tensor.ptr()));
+  }
+
+  // Whether autograd, or a lazy negation, has a say in what is done with a plain tensor.
+  bool is_watched(py::handle given) const {
+    if (own(PyObject_CallMethodNoArgs(given.ptr(), names().is_neg.ptr())).ptr() == Py_True)
+      return true;
+    return own(PyObject_GetAttr(given.ptr(), names().requires_grad.ptr())).ptr() == Py_True &&
+           call(is_grad_enabled).ptr() == Py_True;
+  }
+
+  // Whether a mode, a tracer or forward-mode differentiation wants to see every call.
+  bool is_intercepting() const {
+    for (py::handle asks : interceptors) {
+      if (PyObject_IsTrue(call(asks).ptr())) return true;
+    }
+    return PyLong_AsLong(own(PyObject_GetAttr(forward_ad.ptr(), names().dual_level.ptr())).ptr()) >=
+           0;
+  }
+};
+
+inline const Arrays *arrays;
+inline const Torch *torch;  // null until torch is imported
+
+#endif

@@ -1,0 +1,151 @@
+// opwright._core: one binding that serves every operator from its ow_op. opwright/_core.pyi
+// documents it.
+#include <dlfcn.h>
+
+#include <chrono>
+#include <optional>
+
+#include "call.h"
+#include "opwright/nvtx.h"
+#include "opwright/task.h"
+
+namespace {
+
+struct Range {
+  explicit Range(const std::string &name) { ow_range_push(name.c_str()); }
+  ~Range() { ow_range_pop(); }
+};
+
+// A tensor without data, from (dtype code, bits, device type, device id, shape).
+struct Outline {
+  std::vector<int64_t> shape;
+  DLTensor view = {};
+
+  const DLTensor *read(py::tuple given) {
+    for (py::handle size : given[4]) shape.push_back(size.cast<int64_t>());
+    view.dtype = {given[0].cast<uint8_t>(), given[1].cast<uint8_t>(), 1};
+    view.device = {DLDeviceType(given[2].cast<int>()), given[3].cast<int>()};
+    view.ndim = int(shape.size());
+    view.shape = shape.data();
+    return &view;
+  }
+};
+
+class Operator {
+ public:
+  Operator(std::string name, py::bytes folder)
+      : name_(std::move(name)), folder_(folder), range_("opwright.ops." + name_) {}
+
+  py::object run(const py::args &given, bool may_defer) {
+    Range range(range_);
+    Call call(op(), items(given), may_defer);
+    if (call.deferred) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+    call.prepare();
+    const ow_launcher launch = launcher(call);
+    void *stream = call.stream();
+    ow_status status;
+    {
+      std::optional<py::gil_scoped_release> unlocked;
+      if (!call.is_tiny()) unlocked.emplace();
+      status = call.run(launch, stream);
+    }
+    check(status);
+    return call.results();
+  }
+
+  double repeat(int64_t count, const py::args &given) {
+    Call call(op(), items(given), false);
+    call.prepare();
+    const ow_launcher launch = launcher(call);
+    void *stream = call.stream();
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t k = 0; k < count; k++) check(call.invoke(launch, stream));
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  void validate(py::list given, py::list out) {
+    Attributes attributes;
+    Outline outlines[OW_MAX_PARAMS + OW_MAX_OUTPUTS];
+    ow_value args[OW_MAX_PARAMS] = {};
+    for (int p = 0; p < op()->param_count; p++) {
+      if (given[p].is_none()) args[p].none = true;
+      else if (op()->params[p].type == OW_TENSOR) args[p].tensor = outlines[p].read(given[p]);
+      else args[p] = attributes.read({op(), &op()->params[p]}, given[p]);
+    }
+    ow_call call;
+    check(ow_plan(&call, op(), args));
+    if (out.empty()) return;
+    const DLTensor *outputs[OW_MAX_OUTPUTS];
+    for (int k = 0; k < op()->output_count; k++)
+      outputs[k] = outlines[OW_MAX_PARAMS + k].read(out[k]);
+    check(ow_check_outputs(&call, outputs));
+  }
+
+ private:
+  PyObject *const *items(const py::args &given) {
+    if (given.size() != size_t(op()->param_count + 1))
+      raise(PyExc_TypeError, name_ + ": wrong number of arguments");
+    return &PyTuple_GET_ITEM(given.ptr(), 0);
+  }
+
+  void *load(const char *library, const char *prefix, const char *problem) const {
+    void *handle = dlopen((folder_ + library).c_str(), RTLD_NOW | RTLD_LOCAL);
+    void *symbol = handle ? dlsym(handle, (prefix + name_).c_str()) : nullptr;
+    if (!symbol) raise(PyExc_RuntimeError, name_ + ": " + problem + " (" + dlerror() + ")");
+    return symbol;
+  }
+
+  const ow_op *op() {
+    if (!op_)
+      op_ = static_cast<const ow_op *>(
+          load("/cpu.so", "ow_op_", "its library did not load; reinstall opwright"));
+    return op_;
+  }
+
+  ow_launcher launcher(const Call &call) {
+    if (!call.on_cuda()) return nullptr;
+    if (!launcher_) {
+      launcher_ = reinterpret_cast<ow_launcher>(
+          load("/cuda.so", "ow_launch_",
+               "its CUDA library did not load; build opwright where nvcc is installed"));
+    }
+    return launcher_;
+  }
+
+  std::string name_, folder_, range_;
+  const ow_op *op_ = nullptr;
+  ow_launcher launcher_ = nullptr;
+};
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+  py::class_<Operator>(module, "Operator")
+      .def(py::init<std::string, py::bytes>())
+      .def("call", [](Operator &self, const py::args &given) { return self.run(given, true); })
+      .def("compute", [](Operator &self, const py::args &given) { return self.run(given, false); })
+      .def("repeat", &Operator::repeat)
+      .def("validate", &Operator::validate);
+  module.def("use_arrays", [](py::handle hooks) { arrays = new Arrays(hooks); });
+  module.def("use_torch", [](py::handle hooks) {
+    torch = new Torch(hooks);
+    ow_find_torch_pool();
+  });
+  module.def("as_bfloat16", [](py::capsule capsule) {
+    const bool versioned = !strcmp(capsule.name(), "dltensor_versioned");
+    (versioned ? capsule.get_pointer<DLManagedTensorVersioned>()->dl_tensor
+               : capsule.get_pointer<DLManagedTensor>()->dl_tensor)
+        .dtype.code = kDLBfloat;
+    return capsule;
+  });
+  module.attr("compiler") = "gcc " __VERSION__;
+  module.def("num_threads", ow_num_threads);
+  module.def("set_num_threads", [](int count) { check(ow_set_num_threads(count)); });
+  module.def("available_isas", ow_available_isas);
+  module.def("set_isa", [](const std::string &name) { check(ow_set_isa(name.c_str())); });
+  module.def("isa", [] {
+    const char *name = ow_isa();
+    check(name ? OW_OK : OW_VALUE_ERROR);
+    return name;
+  });
+}

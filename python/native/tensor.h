@@ -1,0 +1,99 @@
+// A Python tensor, seen through DLPack without a copy.
+#ifndef OPWRIGHT_NATIVE_TENSOR_H_
+#define OPWRIGHT_NATIVE_TENSOR_H_
+
+#include <algorithm>
+
+#include "frameworks.h"
+
+class Tensor {
+ public:
+  enum class Kind { torch, numpy, other };
+
+  DLTensor view;
+  py::object object;
+  Kind kind = Kind::other;
+  bool read_only = false;
+
+  // False for a torch tensor without ordinary memory, such as a meta or a sparse one.
+  bool read(Subject subject, py::object given) {
+    object = std::move(given);
+    if (torch && torch->is_tensor(object)) return read_torch();
+    kind = py::type::handle_of(object).is(arrays->ndarray) ? Kind::numpy : Kind::other;
+    if (kind == Kind::other && !PyObject_HasAttr(object.ptr(), names().dlpack.ptr())) {
+      subject.refuse_type(object, "a torch tensor, a NumPy array, or an object with __dlpack__");
+    }
+    try {
+      PyObject *stack[] = {object.ptr(), names().version.ptr()};
+      capsule_ = kind == Kind::numpy ? own(PyObject_VectorcallMethod(names().dlpack.ptr(), stack, 1,
+                                                                     names().version_keyword.ptr()))
+                                     : call(arrays->export_other, object);
+    } catch (const py::error_already_set &error) {
+      if (!error.matches(PyExc_Exception)) throw;
+      const py::object dtype = py::getattr(object, "dtype", py::str("unknown"));
+      subject.refuse(PyExc_TypeError,
+                     py::str("has dtype {}, and cannot be shared through DLPack: {}")
+                         .format(dtype, error.value()));
+    }
+    read_capsule(subject);
+    return true;
+  }
+
+  // A new tensor of the same kind and device. With `same_strides` it also has this one's dtype and
+  // shape, and lies in memory as this one does.
+  py::object allocate(const ow_spec &spec, bool same_strides) const {
+    if (same_strides && kind != Kind::other)
+      return call(kind == Kind::torch ? torch->empty_like : arrays->empty_like, object);
+    py::tuple shape(spec.ndim);
+    for (int d = 0; d < spec.ndim; d++)
+      PyTuple_SET_ITEM(shape.ptr(), d, PyLong_FromLongLong(spec.shape[d]));
+    const ow_dtype dtype = ow_dtype_from_dlpack(spec.dtype);
+    if (kind == Kind::torch) {
+      PyObject *stack[] = {object.ptr(), shape.ptr(), PyTuple_GET_ITEM(torch->dtypes.ptr(), dtype)};
+      return own(PyObject_VectorcallMethod(names().new_empty.ptr(), stack, 2,
+                                           names().dtype_keyword.ptr()));
+    }
+    const py::handle numpy_dtype = PyTuple_GET_ITEM(arrays->dtypes.ptr(), dtype);
+    if (kind == Kind::numpy && !numpy_dtype.is_none())
+      return call(arrays->empty, shape, numpy_dtype);
+    return call(arrays->allocate_other, object, shape, py::str(ow_dtype_name(dtype)));
+  }
+
+  bool matches(const ow_spec &spec) const {
+    return view.ndim == spec.ndim && view.dtype.code == spec.dtype.code &&
+           view.dtype.bits == spec.dtype.bits &&
+           std::equal(spec.shape, spec.shape + spec.ndim, view.shape);
+  }
+
+ private:
+  bool read_torch() {
+    kind = Kind::torch;
+    if (torch->exchange->dltensor_from_py_object_no_sync(object.ptr(), &view)) {
+      PyErr_Clear();
+      return false;
+    }
+    return view.data || std::count(view.shape, view.shape + view.ndim, 0);
+  }
+
+  // The capsule is never marked as used, so dropping it releases the producer's memory.
+  void read_capsule(Subject subject) {
+    PyObject *capsule = capsule_.ptr();
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned")) {
+      auto *managed = static_cast<DLManagedTensorVersioned *>(
+          PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+      if (managed->version.major != 1)
+        subject.refuse(PyExc_TypeError, "is of a later DLPack version; supported: 1");
+      view = managed->dl_tensor;
+      // A write to a copy would be lost.
+      read_only = managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED);
+    } else if (PyCapsule_IsValid(capsule, "dltensor")) {
+      view = static_cast<DLManagedTensor *>(PyCapsule_GetPointer(capsule, "dltensor"))->dl_tensor;
+    } else {
+      subject.refuse(PyExc_TypeError, "has a __dlpack__ that gives no DLPack capsule");
+    }
+  }
+
+  py::object capsule_;
+};
+
+#endif

@@ -1,0 +1,36 @@
+"""Fast tensor and image operators, held to independent references.
+
+`opwright.ops` has the operators. Importing this package does not import torch; whenever torch is
+imported, before or after, they appear as `torch.ops.opwright` too.
+"""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+from opwright import _import_hook
+
+if TYPE_CHECKING:
+    from opwright import ops, runtime
+
+__all__ = ["ops", "runtime"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+def _join_torch() -> None:
+    # The contract and the test harness are also used alone, by the build.
+    if importlib.util.find_spec("opwright._torch"):
+        importlib.import_module("opwright._torch").register()
+
+
+_import_hook.when_imported("torch", _join_torch)

@@ -1,0 +1,73 @@
+"""How the binding takes and makes NumPy arrays, and the tensors of other DLPack producers."""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+from opwright.contract.dtypes import DTYPES
+
+_CUDA = 2  # DLDeviceType
+_LEGACY_DEFAULT_STREAM = 1
+
+ndarray = np.ndarray
+empty = np.empty
+empty_like = np.empty_like
+dtypes = tuple(None if name == "bfloat16" else np.dtype(name) for name in DTYPES)
+
+
+def _on_cuda(tensor: Any) -> bool:
+    return hasattr(tensor, "__dlpack_device__") and tensor.__dlpack_device__()[0] == _CUDA
+
+
+def export_other(tensor: Any) -> object:
+    if isinstance(tensor, np.ma.MaskedArray):
+        raise TypeError("its mask would be lost; pass its .filled() array")
+    export = tensor.__dlpack__
+    if _on_cuda(tensor):
+        export = functools.partial(export, stream=_LEGACY_DEFAULT_STREAM)
+    try:
+        return export(max_version=(1, 0))
+    except TypeError:  # a producer from before DLPack 1.0
+        return export()
+
+
+def _library(tensor: Any) -> Any:
+    if hasattr(tensor, "__array_namespace__"):
+        return tensor.__array_namespace__()
+    return sys.modules.get(type(tensor).__module__.partition(".")[0])
+
+
+class _Bfloat16:
+    """A NumPy buffer that is exported as bfloat16, which NumPy itself lacks."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._bits = np.empty(shape, np.uint16)
+
+    def __dlpack__(self, **options: Any) -> object:
+        return sys.modules["opwright._core"].as_bfloat16(self._bits.__dlpack__(**options))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._bits.__dlpack_device__()
+
+
+def allocate_other(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
+    """Writable memory for a result. Some libraries' own arrays are immutable, so the host's is ours."""
+    if not _on_cuda(like):
+        return _Bfloat16(shape) if dtype == "bfloat16" else np.empty(shape, dtype)
+    library = _library(like)
+    if not hasattr(library, "empty_like"):
+        raise TypeError(
+            f"no result can be allocated beside a {type(like).__name__} on cuda; pass `out`"
+        )
+    return library.empty_like(like, shape=shape, dtype=dtype)
+
+
+def adopt(like: Any, result: Any) -> Any:
+    """`result` as the kind of tensor that `like` is, if its library can import one."""
+    if not isinstance(like, np.ndarray) and type(result) is not type(like):
+        for owner in (type(like), _library(like)):
+            if hasattr(owner, "from_dlpack"):
+                return owner.from_dlpack(result)
+    return result

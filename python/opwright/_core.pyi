@@ -1,0 +1,29 @@
+from types import ModuleType
+from typing import Any
+
+compiler: str
+
+class Operator:
+    """An operator's libraries, which are loaded from `folder` on first use."""
+
+    def __init__(self, name: str, folder: bytes) -> None: ...
+    def call(self, *arguments_then_out: Any) -> Any:
+        """The results; or NotImplemented if torch's dispatcher must see the call."""
+
+    def compute(self, *arguments_then_out: Any) -> Any:
+        """The results, for a call that has come through the dispatcher."""
+
+    def repeat(self, count: int, *arguments_then_out: Any) -> float:
+        """The seconds that `count` calls from C take. On CUDA, that is only to enqueue them."""
+
+    def validate(self, arguments: list[Any], out: list[Any]) -> None:
+        """Checks a call whose tensors are (dtype code, bits, device type, device id, shape)."""
+
+def use_arrays(hooks: ModuleType) -> None: ...
+def use_torch(hooks: ModuleType) -> None: ...
+def num_threads() -> int: ...
+def set_num_threads(count: int) -> None: ...
+def available_isas() -> str: ...
+def isa() -> str: ...
+def set_isa(name: str) -> None: ...
+def as_bfloat16(capsule: object) -> object: ...

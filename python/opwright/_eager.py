@@ -1,0 +1,19 @@
+"""What the generated functions of opwright.ops call."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+from opwright._native import core
+from opwright.registry import entries
+
+# Once torch is imported, opwright._torch replaces these. Dynamo reads its own is_compiling as True,
+# and so traces through_torch and never the binding.
+is_compiling: Callable[[], bool] = bool
+through_torch: Callable[[str, list[Any], Any, bool], Any]
+
+
+@functools.cache
+def operator(name: str) -> core.Operator:
+    return core.Operator(name, os.fsencode(entries()[name].folder))

@@ -1,0 +1,102 @@
+"""Gradients: through the contract's backward operator, or else an error. Never a silent zero."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from opwright._torch.schema import for_dispatcher, in_order
+from opwright.contract import Contract
+from opwright.contract.backward import Wiring, wire
+from opwright.registry import entries
+
+
+def define_refusal(library: torch.library.Library) -> None:
+    """An operator that raises when it runs, not when it is traced.
+
+    torch.compile traces the backward pass ahead of time, even if nobody will ask for it.
+    """
+
+    def refuse(grad: torch.Tensor, shape: list[int], what: str) -> torch.Tensor:
+        raise NotImplementedError(f"{what}. Detach that input, or call it under torch.no_grad().")
+
+    library.define("_no_gradient(Tensor grad, SymInt[] shape, str what) -> Tensor")
+    library.impl("_no_gradient", refuse, "CompositeExplicitAutograd")
+    torch.library.register_fake(
+        "opwright::_no_gradient", lambda grad, shape, what: grad.new_empty(shape), lib=library
+    )
+
+
+def _below_autograd(contract: Contract, keyset: Any, values: list[Any]) -> Any:
+    args, kwargs = for_dispatcher(contract, values)
+    with torch._C._AutoDispatchBelowAutograd():
+        overload = getattr(torch.ops.opwright, contract.name).default
+        return overload.redispatch(keyset & torch._C._after_autograd_keyset, *args, **kwargs)
+
+
+def _function(contract: Contract, wiring: Wiring | None) -> Any:
+    names = [param.name for param in contract.params]
+
+    def forward(ctx: Any, keyset: Any, *values: Any) -> Any:
+        result = _below_autograd(contract, keyset, list(values))
+        known = dict(zip(names, values, strict=True))
+        ctx.shapes = {
+            name: value.shape for name, value in known.items() if isinstance(value, torch.Tensor)
+        }
+        if wiring:
+            known.update(
+                zip(wiring.results, result if isinstance(result, tuple) else [result], strict=True)
+            )
+            needed = {p.name: known[p.name] for p in wiring.backward.params if p.name in known}
+            ctx.saved_names = [
+                name for name, value in needed.items() if isinstance(value, torch.Tensor)
+            ]
+            ctx.save_for_backward(*(needed.pop(name) for name in ctx.saved_names))
+            ctx.attributes = needed
+        return result
+
+    def backward(ctx: Any, *grads: torch.Tensor) -> tuple[Any, ...]:
+        found = {}
+        if wiring:
+            known = ctx.attributes | dict(zip(ctx.saved_names, ctx.saved_tensors, strict=True))
+            known.update(zip(wiring.grads, grads, strict=True))
+            args, kwargs = for_dispatcher(wiring.backward, in_order(wiring.backward, [], known))
+            result = getattr(torch.ops.opwright, wiring.backward.name).default(*args, **kwargs)
+            found = dict(
+                zip(
+                    wiring.differentiated,
+                    result if isinstance(result, tuple) else [result],
+                    strict=True,
+                )
+            )
+        for name, wanted in zip(names, ctx.needs_input_grad[1:], strict=True):
+            if not wanted:
+                found[name] = None
+            elif name not in found:
+                what = f"{contract.name}: there is no gradient for {name}, since the contract names no backward operator for it"
+                found[name] = torch.ops.opwright._no_gradient(grads[0], ctx.shapes[name], what)
+        return None, *(found[name] for name in names)
+
+    members = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    return type(f"opwright_{contract.name}", (torch.autograd.Function,), members)
+
+
+def kernel(contract: Contract) -> Callable[..., Any]:
+    wiring = wire(contract, entries()[contract.backward].contract) if contract.backward else None
+    function = _function(contract, wiring)
+
+    def dispatch(keyset: Any, *args: Any, **kwargs: Any) -> Any:
+        values = in_order(contract, args, kwargs)
+        tensors = [value for value in values if isinstance(value, torch.Tensor)]
+        if forward_ad._current_level >= 0 and any(
+            forward_ad.unpack_dual(t).tangent is not None for t in tensors
+        ):
+            raise NotImplementedError(
+                f"{contract.name}: forward-mode differentiation is not supported"
+            )
+        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            return function.apply(keyset, *values)
+        return _below_autograd(contract, keyset, values)
+
+    return dispatch

@@ -1,0 +1,74 @@
+"""The fake kernel: the C validation on example sizes, then the contract's shapes on symbolic ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from opwright import _eager
+from opwright.contract import Contract
+from opwright.contract.dtypes import DTYPES
+from opwright.contract.resolve import result_shapes
+
+_DEVICE_TYPES = {"cpu": 1, "meta": 1, "cuda": 2}  # DLDeviceType
+_OTHER_DEVICE, _FLOAT, _COMPLEX = 12, 2, 5
+
+
+class _UnknownError(Exception):
+    """A size depends on data."""
+
+
+def _example(value: Any) -> Any:
+    """`value` with symbolic numbers as they are in the traced call. This adds no guard."""
+    if isinstance(value, torch.Tensor):
+        known = DTYPES.get(str(value.dtype).removeprefix("torch."))
+        code = known.code if known else _COMPLEX if value.is_complex() else _FLOAT
+        device = _DEVICE_TYPES.get(value.device.type, _OTHER_DEVICE)
+        return (
+            code,
+            value.dtype.itemsize * 8,
+            device,
+            value.device.index or 0,
+            _example(value.shape),
+        )
+    if isinstance(value, list | tuple):
+        return [_example(item) for item in value]
+    if isinstance(value, torch.SymInt | torch.SymFloat):
+        if value.node.hint is None:
+            raise _UnknownError
+        return value.node.hint
+    return value
+
+
+def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tensor] = ()) -> None:
+    """Raises what the real call would. With sizes that depend on data, that is left to the real call."""
+    try:
+        examples = _example(values), _example(out)
+    except _UnknownError:
+        return
+    _eager.operator(contract.name).validate(*examples)
+
+
+def results(contract: Contract, values: Sequence[Any]) -> Any:
+    validate(contract, values)
+    named = {param.name: value for param, value in zip(contract.params, values, strict=True)}
+    tensors = {p.name: named[p.name] for p in contract.inputs if named[p.name] is not None}
+    attributes = {p.name: named[p.name] for p in contract.attributes}
+    shapes = result_shapes(
+        contract, {name: tuple(t.shape) for name, t in tensors.items()}, attributes
+    )
+    leading = tensors[contract.leading.name]
+
+    def allocate(dtype: str, shape: tuple[Any, ...]) -> torch.Tensor:
+        # The same strides as the binding gives.
+        for tensor in tensors.values() if contract.kind == "elementwise" else ():
+            if tensor.ndim == len(shape) and tuple(tensor.shape) == shape:
+                return torch.empty_like(tensor)
+        return leading.new_empty(shape, dtype=getattr(torch, dtype))  # type: ignore[no-any-return]
+
+    name = str(leading.dtype).removeprefix("torch.")
+    fresh = [
+        allocate(r.dtype_for(name), shape)
+        for r, shape in zip(contract.results, shapes, strict=True)
+    ]
+    return fresh[0] if len(fresh) == 1 else tuple(fresh)

@@ -1,0 +1,65 @@
+"""Defines an operator in torch.ops.opwright.
+
+Only the functional form has a kernel. The `out` and in-place forms are composites of it and a copy,
+which autograd and torch.compile see through; on plain tensors they write directly instead.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from opwright import _eager
+from opwright._torch import autograd, fake, routing, schema
+from opwright.contract import Contract
+
+_LIBRARY = torch.library.Library("opwright", "FRAGMENT")
+autograd.define_refusal(_LIBRARY)
+
+
+def _write_into(contract: Contract, values: list[Any], targets: Sequence[torch.Tensor]) -> Any:
+    out = targets[0] if len(targets) == 1 else tuple(targets)
+    if _eager.operator(contract.name).call(*values, out) is not NotImplemented:
+        return out
+    fake.validate(contract, values, targets)
+    # The backward pass may need an input as it was before the write.
+    if contract.backward and torch.is_grad_enabled():
+        values = [v.clone() if any(v is target for target in targets) else v for v in values]
+    args, kwargs = schema.for_dispatcher(contract, values)
+    results = getattr(torch.ops.opwright, contract.name).default(*args, **kwargs)
+    for target, result in zip(targets, [results] if len(targets) == 1 else results, strict=True):
+        target.copy_(result)
+    return out
+
+
+def define(contract: Contract) -> None:
+    name, operator = contract.name, _eager.operator(contract.name)
+
+    def compute(*args: Any, **kwargs: Any) -> Any:
+        return operator.compute(*schema.in_order(contract, args, kwargs), None)
+
+    def compute_fake(*args: Any, **kwargs: Any) -> Any:
+        return fake.results(contract, schema.in_order(contract, args, kwargs))
+
+    def compute_out(*args: Any, **kwargs: Any) -> Any:
+        targets = [kwargs[result.name] for result in contract.results]
+        return _write_into(contract, schema.in_order(contract, args, kwargs), targets)
+
+    def compute_in_place(*args: Any, **kwargs: Any) -> Any:
+        return _write_into(contract, schema.in_order(contract, args, kwargs), args[:1])
+
+    _LIBRARY.define(schema.functional(contract), tags=[torch.Tag.pt2_compliant_tag])
+    _LIBRARY.impl(name, compute, "CompositeExplicitAutograd")
+    _LIBRARY.impl(name, autograd.kernel(contract), "Autograd", with_keyset=True)
+    torch.library.register_fake(f"opwright::{name}", compute_fake, lib=_LIBRARY)
+    _LIBRARY.define(schema.with_out(contract))
+    _LIBRARY.impl(f"{name}.out", compute_out, "CompositeImplicitAutograd")
+    if contract.inplace:
+        _LIBRARY.define(schema.in_place(contract))
+        _LIBRARY.impl(f"{name}_", compute_in_place, "CompositeImplicitAutograd")
+
+    routing.SIGNATURES[name] = (
+        [(k, param.name) for k, param in enumerate(contract.params) if param.is_tensor],
+        [param.name for param in contract.params if param.keyword_only],
+        [result.name for result in contract.results],
+    )

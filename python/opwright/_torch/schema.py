@@ -1,0 +1,58 @@
+"""A contract's schema, as torch spells it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from opwright.contract import Contract
+from opwright.contract.schema import Param
+
+_ALIASES = "abcd"
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, str):
+        return f'"{value}"'
+    return repr(list(value) if isinstance(value, tuple) else value)
+
+
+def _argument(param: Param) -> str:
+    kind = param.type.replace("int", "SymInt").replace("[]", f"[{param.length or ''}]")
+    default = f"={_literal(param.default)}" if param.has_default else ""
+    return f"{kind}{'?' * param.optional} {param.name}{default}"
+
+
+def _schema(name: str, contract: Contract, more_keywords: list[str], returns: list[str]) -> str:
+    positional = [_argument(p) for p in contract.params if not p.keyword_only]
+    keywords = [_argument(p) for p in contract.params if p.keyword_only] + more_keywords
+    arguments = ", ".join([*positional, *(["*", *keywords] if keywords else [])])
+    return f"{name}({arguments}) -> {returns[0] if len(returns) == 1 else '(' + ', '.join(returns) + ')'}"
+
+
+def functional(contract: Contract) -> str:
+    return _schema(contract.name, contract, [], ["Tensor"] * len(contract.results))
+
+
+def with_out(contract: Contract) -> str:
+    written = [f"Tensor({alias}!)" for alias in _ALIASES[: len(contract.results)]]
+    outputs = [
+        f"{kind} {result.name}" for kind, result in zip(written, contract.results, strict=True)
+    ]
+    return _schema(f"{contract.name}.out", contract, outputs, written)
+
+
+def in_place(contract: Contract) -> str:
+    return _schema(f"{contract.name}_", contract, [], ["Tensor(a!)"]).replace(
+        "(Tensor ", "(Tensor(a!) ", 1
+    )
+
+
+def in_order(contract: Contract, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    """Every argument. The dispatcher leaves out those that have their default."""
+    return [*args, *(kwargs.get(p.name, p.default) for p in contract.params[len(args) :])]
+
+
+def for_dispatcher(contract: Contract, values: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
+    pairs = list(zip(contract.params, values, strict=True))
+    return [v for p, v in pairs if not p.keyword_only], {
+        p.name: v for p, v in pairs if p.keyword_only
+    }

@@ -1,0 +1,1 @@
+"""Benchmarks: each result is checked, then timed in turns with its peers."""

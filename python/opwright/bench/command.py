@@ -1,0 +1,112 @@
+"""`opwright bench`, which is also //bench."""
+
+import argparse
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from opwright import registry
+from opwright.bench import artifact, baselines, page, table
+from opwright.bench.artifact import Run, case_name
+from opwright.bench.measure import Bench, Job
+from opwright.bench.options import PEERS
+from opwright.bench.workload import HAS_TORCH, Workload, WrongResultError
+
+
+def _baseline(entry: registry.Entry, sku: artifact.Sku) -> Run | None:
+    stored = baselines.entries(entry.folder / "baselines.json")
+    if sku.id in stored:
+        return baselines.read_entry(sku.id, stored[sku.id], entry.name)
+    print(
+        f"{entry.name} has no baseline for {sku.id}, so nothing is compared. It has: {', '.join(stored) or 'none'}."
+    )
+    return None
+
+
+def _jobs(entry: registry.Entry, runner: Bench, options: argparse.Namespace) -> Iterator[Job]:
+    contract = entry.contract
+    if options.compare:
+        baseline = _baseline(entry, runner.sku(entry))
+        cases = [(m.case, m.bench_case) for m in baseline.measurements] if baseline else []
+    else:
+        cases = [(case_name(case), case) for case in contract.bench]
+    supported = contract.dtypes if options.device == "cpu" else contract.cuda_dtypes
+    for name, case in cases:
+        for dtype in case.dtypes:
+            if dtype == "bfloat16" and not HAS_TORCH:
+                runner.notes.add(
+                    "bfloat16 was not timed, and no torch peer: torch is not installed"
+                )
+            elif dtype in supported and dtype in (options.dtype or supported):
+                yield Job(entry, name, case, dtype)
+
+
+def _check_device(device: str) -> None:
+    if device == "cuda" and not (HAS_TORCH and __import__("torch").cuda.is_available()):
+        raise ValueError("--device cuda needs a GPU, and a CUDA build of torch that can see it")
+
+
+def _profile(job: Job, device: str, seconds: float) -> int:
+    workload = Workload(job.entry, job.case, job.dtype, device)
+    timer, calls, until = workload.timer(workload.call), 0, time.monotonic() + seconds
+    while not calls or time.monotonic() < until:
+        timer(8)
+        calls += 8
+    print(f"{job.entry.name} {job.dtype} {job.name}: {calls} calls")
+    return 0
+
+
+def _regressions(runs: Sequence[Run]) -> int:
+    count = 0
+    for run in runs:
+        if baseline := _baseline(
+            next(e for e in registry.select([run.op]) if e.name == run.op), run.sku
+        ):
+            changes = list(baselines.compare(baseline, run))
+            if not changes:
+                raise ValueError(
+                    f"no case of {run.op} has its baseline's size. Use --compare without --from."
+                )
+            print(f"\n{table.render_changes(run.op, changes)}")
+            count += sum(change.regressed for change in changes)
+    print(f"\n{count} regression{'s' * (count != 1)} beyond the noise.")
+    return count
+
+
+def _default_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "opwright" / "bench" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
+
+
+def bench(options: argparse.Namespace) -> int:
+    entries = registry.select(options.op)
+    folder = options.source or options.out or _default_folder()
+    runner = Bench(options.device, options.lang, options.peer or PEERS, options.calibrate)
+    if options.source:
+        runs = artifact.load_folder(folder, options.op and [entry.name for entry in entries])
+    else:
+        _check_device(options.device)
+        jobs = [job for entry in entries for job in _jobs(entry, runner, options)]
+        if not jobs:
+            raise ValueError("there is nothing to time: no case fits these options")
+        if options.profile is not None:
+            return _profile(jobs[0], options.device, options.profile)
+        folder.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
+        try:
+            runs = runner.run(jobs)
+        except WrongResultError as error:
+            print(error)
+            return 1
+        for run in runs:
+            artifact.save(run, folder)
+
+    print("\n".join([table.render(runs), *sorted(runner.notes), f"Artifacts: {folder}"]))
+    if options.report:
+        path = folder / "report.html" if options.report is True else options.report
+        artifact.write_atomically(path, page.render(runs))
+        print(f"Report: {path}")
+    regressed = options.compare and _regressions(runs)
+    return int(
+        bool(regressed) or any(m.languages_disagree for run in runs for m in run.measurements)
+    )

@@ -1,0 +1,50 @@
+"""The machine that a benchmark runs on."""
+
+import ctypes
+import platform
+import sys
+from pathlib import Path
+
+from opwright import runtime
+from opwright._native import core
+from opwright.bench.artifact import Sku
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def _processor() -> str:
+    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    facts = {
+        key.strip(): value.strip()
+        for key, _, value in (line.partition(":") for line in first.splitlines())
+    }
+    # Virtual machines often hide the model's name, but not its numbers.
+    numbers = [
+        facts[key] for key in ("cpu family", "model", "CPU implementer", "CPU part") if key in facts
+    ]
+    return f"{facts.get('model name', platform.machine())} ({'/'.join(numbers)})"
+
+
+def sku(device: str, nvcc: str) -> Sku:
+    if device == "cpu":
+        return Sku(device, _processor(), runtime.isa(), runtime.num_threads(), core.compiler)
+    import torch
+
+    major, minor = torch.cuda.get_device_capability()
+    return Sku(device, torch.cuda.get_device_name(), f"sm_{major}{minor}", 1, nvcc)
+
+
+def peer_versions() -> dict[str, str]:
+    return {
+        name: str(sys.modules[name].__version__)
+        for name in ("torch", "cv2", "PIL")
+        if name in sys.modules
+    }
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc may hand each large result back to the system, and a call's time is its page faults."""
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt:
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

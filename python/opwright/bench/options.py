@@ -1,0 +1,58 @@
+"""The benchmark's command line. It imports nothing heavy, so that `opwright --help` is quick."""
+
+import argparse
+import os
+from pathlib import Path
+
+PEERS = ("eager", "inductor", "opencv", "pillow")
+
+
+def user_path(text: str) -> Path:
+    """`bazel run` changes the working directory, and says where the user was."""
+    return Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), Path(text).expanduser()).absolute()
+
+
+def add_to(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--lang",
+        choices=["c", "python", "both"],
+        default="python",
+        help="where the timed calls come from",
+    )
+    add("--dtype", action="append", help="only this dtype; may be repeated")
+    add("--peer", action="append", choices=PEERS, help="only this peer; may be repeated")
+    add(
+        "--out",
+        type=user_path,
+        metavar="DIR",
+        help="where the JSON artifacts go (default: under ~/.cache/opwright/bench)",
+    )
+    sizes = parser.add_mutually_exclusive_group()
+    sizes.add_argument("--calibrate", action="store_true", help="size each case to take 1 to 2 ms")
+    sizes.add_argument(
+        "--compare",
+        action="store_true",
+        help="run this SKU's baseline again, and exit 1 on a regression",
+    )
+    add(
+        "--report",
+        type=user_path,
+        nargs="?",
+        const=True,
+        metavar="FILE",
+        help="write an HTML page (default: report.html beside the artifacts)",
+    )
+    add(
+        "--from",
+        dest="source",
+        type=user_path,
+        metavar="DIR",
+        help="time nothing: show, compare or report the artifacts in DIR",
+    )
+    add(
+        "--profile",
+        type=float,
+        metavar="SECONDS",
+        help="call the first case in a loop, for a profiler, and time nothing",
+    )

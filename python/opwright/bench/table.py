@@ -1,0 +1,130 @@
+"""Runs as text."""
+
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+
+from opwright.bench.artifact import Measurement, Run, case_name, geometric_mean
+from opwright.bench.baselines import Change
+from opwright.bench.options import PEERS
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds * 1e3:.2f} ms"
+        if seconds >= 1e-3
+        else f"{seconds * 1e6:.{1 if seconds < 1e-4 else 0}f} us"
+    )
+
+
+def _ratio(value: float | None) -> str:
+    return f"{value:.2f}x" if value else "-"
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
+    """The first `left` columns are text, and the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            c.ljust(w) if k < left else c.rjust(w)
+            for k, (c, w) in enumerate(zip(row, widths, strict=True))
+        )
+        yield "  ".join(cells).rstrip()
+
+
+def _remarks(run: Run, m: Measurement) -> str:
+    remarks = ["NOISY"] * m.noisy + ["C AND PYTHON DISAGREE"] * m.languages_disagree
+    return ", ".join(remarks + ["NOT CALIBRATED"] * (run.calibrated and not m.is_calibrated))
+
+
+def rows(runs: Sequence[Run]) -> list[list[str]]:
+    """A header, and a row for each measurement."""
+    pairs = [(run, m) for run in runs for m in run.measurements]
+    peers = [name for name in PEERS if any(name in m.peers for _, m in pairs)]
+    both = any(m.language_gap is not None for _, m in pairs)
+    table = [
+        [
+            "operator",
+            "dtype",
+            "case",
+            "agreement",
+            "time",
+            *["from C"] * both,
+            *peers,
+            "fastest",
+            "of copy",
+            "noise",
+            "",
+        ]
+    ]
+    for run, m in pairs:
+        from_c = [duration(statistics.median(m.samples["c"])) if "c" in m.samples else "-"] * both
+        table.append(
+            [
+                *(
+                    run.op,
+                    m.dtype,
+                    case_name(m.bench_case) if run.calibrated else m.case,
+                    m.agreement.partition(":")[0],
+                ),
+                *(
+                    duration(m.seconds),
+                    *from_c,
+                    *(_ratio(m.peers.get(name, 0) / m.seconds) for name in peers),
+                ),
+                *(_ratio(m.speedup), f"{m.share_of_copy:.0%}", f"{m.noise:.1%}", _remarks(run, m)),
+            ]
+        )
+    return table
+
+
+def summary(runs: Sequence[Run]) -> Iterator[str]:
+    ratios = {run.op: [m.speedup for m in run.measurements if m.speedup] for run in runs}
+    if everything := [ratio for own in ratios.values() for ratio in own]:
+        each = ", ".join(f"{op} {geometric_mean(own):.2f}x" for op, own in ratios.items() if own)
+        yield f"Against the fastest peer of each case: geometric mean {geometric_mean(everything):.2f}x, lowest {min(everything):.2f}x ({each})."
+    yield from sorted(
+        {
+            f"{run.op} was {m.agreement}."
+            for run in runs
+            for m in run.measurements
+            if ":" in m.agreement
+        }
+    )
+
+
+def by_sku(runs: Iterable[Run]) -> list[list[Run]]:
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(run.sku.id, []).append(run)
+    return list(groups.values())
+
+
+def render(runs: Sequence[Run]) -> str:
+    lines = []
+    for group in by_sku(runs):
+        lines += [
+            f"{group[0].sku}. A ratio is the peer's time over ours.",
+            "",
+            *aligned(rows(group), 4),
+            "",
+            *summary(group),
+        ]
+    return "\n".join(lines)
+
+
+def render_changes(op: str, changes: Sequence[Change]) -> str:
+    table = [["operator", "dtype", "case", "against", "baseline", "now", "noise", ""]]
+    table += [
+        [
+            op,
+            c.now.dtype,
+            c.now.case,
+            c.peer,
+            _ratio(c.before),
+            _ratio(c.after),
+            f"{c.margin:.0%}",
+            "REGRESSION" * c.regressed,
+        ]
+        for c in changes
+    ]
+    return "\n".join(aligned(table, 4))

@@ -1,0 +1,58 @@
+"""Times contestants in turns, so that all of them meet the same machine."""
+
+import time
+from collections.abc import Callable, Mapping
+
+# Makes that many calls, and returns the seconds that they took.
+Timer = Callable[[int], float]
+
+TURNS = 15
+_SAMPLE_SECONDS = 0.004
+
+
+def host_timer(call: Callable[[], object]) -> Timer:
+    def run(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        return time.perf_counter() - start
+
+    return run
+
+
+def cuda_timer(call: Callable[[], object]) -> Timer:
+    """By CUDA events, with a cold L2 cache before each call."""
+    import torch
+
+    cache_bytes = torch.cuda.get_device_properties(torch.cuda.current_device()).L2_cache_size
+
+    def run(count: int) -> float:
+        # Overwriting it also keeps the device busy while the host enqueues the call.
+        evictor = torch.empty(max(8 * cache_bytes, 1 << 28), dtype=torch.uint8, device="cuda")
+        pairs = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(min(count, 8))]  # type: ignore[no-untyped-call]
+        for start, end in pairs:
+            evictor.zero_()
+            start.record()
+            call()
+            end.record()
+        torch.cuda.synchronize()
+        return float(
+            sum(start.elapsed_time(end) for start, end in pairs) / 1e3 * count / len(pairs)
+        )
+
+    return run
+
+
+def take_turns(timers: Mapping[str, Timer], turns: int = TURNS) -> dict[str, list[float]]:
+    """Each contestant's seconds for one call, in each turn."""
+    counts = {}
+    for name, timer in timers.items():
+        timer(1)
+        counts[name] = max(1, round(_SAMPLE_SECONDS / max(timer(2) / 2, 1e-7)))
+    samples: dict[str, list[float]] = {name: [] for name in timers}
+    for _ in range(turns):
+        for name, timer in timers.items():
+            # Untimed: the caches fill, and the last contestant's threads stop spinning.
+            timer(counts[name])
+            samples[name].append(float(f"{timer(counts[name]) / counts[name]:.4g}"))
+    return samples

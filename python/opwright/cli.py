@@ -1,0 +1,71 @@
+"""The `opwright` command."""
+
+import argparse
+import sys
+import textwrap
+
+import opwright
+from opwright import registry
+from opwright.bench import options as bench_options
+from opwright.contract.describe import facts, python_parameters
+
+
+def _list_operators(options: argparse.Namespace) -> int:
+    for entry in registry.select(options.op):
+        contract = entry.contract
+        print(f"{entry.name}({python_parameters(contract)})")
+        lines = [contract.brief, *(f"{label}: {fact}" for label, fact in facts(contract))]
+        lines += [f"In place: {entry.name}_"] if contract.inplace else []
+        if contract.cuda_dtypes and not (entry.folder / "cuda.so").exists():
+            lines.append("This installation was built without CUDA.")
+        for line in lines:
+            print(textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="      "))
+        print()
+    return 0
+
+
+def _selftest(options: argparse.Namespace) -> int:
+    from opwright.selftest import selftest
+
+    return selftest(options.op, options.device, options.case)
+
+
+def _bench(options: argparse.Namespace) -> int:
+    from opwright.bench.command import bench
+
+    return bench(options)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="opwright", description="List, test and time Opwright's operators."
+    )
+    parser.add_argument("--version", action="version", version=opwright.__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    ops = commands.add_parser("ops", help="list the operators and what they support")
+    ops.set_defaults(run=_list_operators)
+    selftest = commands.add_parser("selftest", help="run the golden matrix on this machine")
+    selftest.set_defaults(run=_selftest)
+    selftest.add_argument("--case", metavar="ID", help="only this case, as a failure names it")
+    bench = commands.add_parser("bench", help="check each result, then time it beside its peers")
+    bench.set_defaults(run=_bench)
+    for command in (ops, selftest, bench):
+        command.add_argument(
+            "--op", action="append", metavar="NAME", help="only this operator; may be repeated"
+        )
+    for command in (selftest, bench):
+        command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    bench_options.add_to(bench)
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return int(options.run(options))
+    except BrokenPipeError:
+        return 141
+    except (ValueError, OSError) as error:
+        print(f"opwright: {error}", file=sys.stderr)
+        return 2

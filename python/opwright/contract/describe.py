@@ -1,0 +1,76 @@
+"""A contract in words, for headers, docstrings, reference pages and `opwright ops`."""
+
+from opwright.contract.dtypes import LEADING
+from opwright.contract.model import Contract
+from opwright.contract.schema import RESULT
+from opwright.contract.shapes import Signature
+
+
+def python_parameters(contract: Contract, *, with_out: bool = True) -> str:
+    parts = {
+        p.name: f"{p.name}={p.default!r}" if p.has_default else p.name for p in contract.params
+    }
+    positional = [parts[p.name] for p in contract.params if not p.keyword_only]
+    keywords = [parts[p.name] for p in contract.params if p.keyword_only] + ["out=None"] * with_out
+    return ", ".join([*positional, *(["*", *keywords] if keywords else [])])
+
+
+def signature_text(contract: Contract, signature: Signature) -> str:
+    inputs = ", ".join(f"{p.name} {signature.patterns[p.name].text}" for p in contract.inputs)
+    results = ", ".join(
+        f"{'' if p.name == RESULT else p.name + ' '}{signature.patterns[p.name].text}"
+        for p in contract.results
+    )
+    return f"{inputs} -> {results}" + (f", when {signature.when.text}" if signature.when else "")
+
+
+def _accuracy(contract: Contract) -> str:
+    limits = contract.tolerance.ulps
+    if not limits:
+        return "bit-exact"
+    within = ", ".join(f"{limit:g} ULP in {dtype}" for dtype, limit in limits.items())
+    others = "; bit-exact otherwise" if len(limits) < len(contract.dtypes) else ""
+    return f"within {within}{others} ({contract.tolerance.reason})"
+
+
+def facts(contract: Contract) -> list[tuple[str, str]]:
+    """The support matrix, as labelled lines."""
+    lines = [("Shapes", signature_text(contract, signature)) for signature in contract.signatures]
+    if contract.broadcast and len(contract.inputs) > 1:
+        lines.append(("Broadcasting", "over `...`, as in NumPy"))
+    lines += [("Where", f"{name} = {size.text}") for name, size in contract.definitions.items()]
+    lines += [("Requires", required.message) for required in contract.requirements]
+    lines += [
+        (p.name, ", ".join(f'"{c}"' for c in p.choices))
+        for p in contract.kernel_params
+        if p.choices
+    ]
+    lines.append(("CPU dtypes", ", ".join(contract.dtypes)))
+    lines.append(("CUDA dtypes", ", ".join(contract.cuda_dtypes) or f"none ({contract.no_cuda})"))
+    for tensor in (*contract.inputs, *contract.results):
+        if tensor.dtypes != (LEADING,):
+            names = [
+                f"that of {contract.leading.name}" if d == LEADING else d for d in tensor.dtypes
+            ]
+            lines.append((f"{tensor.name} dtype", ", ".join(names)))
+    if contract.kind == "image":
+        lines.append(
+            ("Layouts", ", ".join(contract.layouts) + "; by default the first that fits the rank")
+        )
+        lines.append(("Channels", ", ".join(map(str, contract.channels))))
+    lines.append(
+        (
+            "Gradient",
+            f"through {contract.backward}" if contract.backward else "none; asking is an error",
+        )
+    )
+    lines.append(("Reference", contract.reference or f"none ({contract.waiver})"))
+    if contract.oracles:
+        lines.append(
+            (
+                "Oracles",
+                ", ".join(f"{module} {version}" for module, version in contract.oracles.items()),
+            )
+        )
+    lines.append(("Accuracy", _accuracy(contract)))
+    return lines

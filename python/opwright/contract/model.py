@@ -1,0 +1,132 @@
+"""The parsed contract. rules/defs.bzl documents its fields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from opwright.contract.dtypes import LEADING
+from opwright.contract.expression import Expression, Variable
+from opwright.contract.schema import Param
+from opwright.contract.shapes import Signature
+
+FORMAT_VERSION = 1
+KINDS = ("elementwise", "rowwise", "image", "custom")
+# Interleaved layouts come first: without `layout=`, a call takes the first that fits its rank.
+LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW", "HW")
+# What mkop leaves wherever the author has yet to write.
+PLACEHOLDER = "TODO(mkop)"
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    ulps: Mapping[str, float]  # by dtype; one that is absent is bit-exact
+    reason: str
+
+
+@dataclass(frozen=True)
+class Requirement:
+    condition: Expression
+    message: str
+
+
+@dataclass(frozen=True)
+class BenchCase:
+    shapes: Mapping[str, tuple[int, ...]]
+    attributes: Mapping[str, Any]
+    dtypes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Contract:
+    name: str
+    build_file: str
+    brief: str
+    kind: str
+    params: tuple[Param, ...]
+    results: tuple[Param, ...]
+    signatures: tuple[Signature, ...]
+    definitions: Mapping[str, Expression]
+    requirements: tuple[Requirement, ...]
+    broadcast: bool
+    axis: str | None
+    dtypes: tuple[str, ...]
+    cuda_dtypes: tuple[str, ...]
+    no_cuda: str
+    layouts: tuple[str, ...]
+    channels: tuple[int, ...]
+    no_layouts: str
+    prepare: bool
+    inplace: bool
+    backward: str | None
+    reference: str
+    waiver: str
+    oracles: Mapping[str, str]
+    approval: str
+    tolerance: Tolerance
+    bench: tuple[BenchCase, ...]
+    flops: Expression
+    equivalent_mutants: Mapping[str, str]
+
+    @property
+    def inputs(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.params if param.is_tensor)
+
+    @property
+    def attributes(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.params if not param.is_tensor)
+
+    @property
+    def kernel_params(self) -> tuple[Param, ...]:
+        """The arguments that a kernel sees: the driver uses up the axis and the layout."""
+        taken = "layout" if self.kind == "image" else self.axis
+        return tuple(param for param in self.params if param.name != taken)
+
+    @property
+    def leading(self) -> Param:
+        """The tensor whose dtype picks the kernel."""
+        return next(p for p in self.inputs if p.dtypes == (LEADING,) and not p.optional)
+
+    @property
+    def package(self) -> str:
+        """The Bazel package, as a label."""
+        return "//" + self.build_file.rpartition("/")[0]
+
+    @property
+    def _folder_name(self) -> str:
+        return self.package.rpartition("/")[2]
+
+    def target(self, suffix: str) -> str:
+        """The label of one of the operator's targets, such as `golden_test`."""
+        return f"{self.package}:{'' if self._folder_name == self.name else self.name + '_'}{suffix}"
+
+    def file(self, name: str) -> str:
+        """The path of one of the operator's files, such as `kernel.c`, within the workspace."""
+        stem = (
+            ""
+            if self._folder_name == self.name
+            else self.name.removeprefix(self._folder_name + "_") + "_"
+        )
+        return f"{self.package}/{stem}{name}".lstrip("/")
+
+    def param(self, name: str) -> Param:
+        return next(param for param in (*self.params, *self.results) if param.name == name)
+
+    def scope(self, signature: Signature) -> dict[str, Variable]:
+        sizes = dict.fromkeys([*signature.symbols, *self.definitions], Variable("int"))
+        return {param.name: param.variable for param in self.params} | sizes
+
+    def role(self, tensor: Param) -> str:
+        """How a row-wise operator's tensor is cut into rows: "row", "shared" or "scalar"."""
+        pattern = self.signatures[0].patterns[tensor.name]
+        if self.axis or (pattern.batched and pattern.dims):
+            return "row"
+        return "scalar" if pattern.batched else "shared"
+
+    def with_defaults(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Every argument, in order and as the kernel sees it."""
+        return {
+            p.name: p.normalised(
+                arguments.get(p.name, p.default) if p.has_default else arguments[p.name]
+            )
+            for p in self.params
+        }

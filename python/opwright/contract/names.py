@@ -1,0 +1,66 @@
+"""Which names an operator and its arguments may have. They become C, C++ and Python identifiers."""
+
+import keyword
+import re
+
+from opwright.contract.errors import FieldError
+
+MAX_LENGTH = 48
+_C_KEYWORDS = frozenset(
+    """alignas alignof asm auto bitand bitor bool case catch char class compl concept const
+    constexpr decltype default delete do double enum errno explicit export extern false float friend
+    goto inline int linux long mutable namespace new noexcept nullptr operator private protected
+    public register requires restrict short signed sizeof static struct switch template this throw
+    true typedef typeid typename typeof union unix unsigned using virtual void volatile xor""".split()  # noqa: SIM905
+)
+# Taken by generated code, by the test matrix, or by expressions.
+_RESERVED_ARGUMENTS = frozenset(
+    [
+        "out",
+        "stream",
+        "specs",
+        "result",
+        "dtype",
+        "dtypes",
+        "expected",
+        "rng",
+        "when",
+        "len",
+        "min",
+        "max",
+    ]
+)
+# An operator's own targets, what torch.ops keeps for itself, and files beside the operators.
+_RESERVED_OPERATORS = frozenset(
+    ["all", "bench", "catalogue", "cuda", "gate", "name", "ops", "opwright", "py", "torch"]
+)
+
+
+def _check(name: str, what: str, pattern: str, shape: str, reserved: frozenset[str]) -> None:
+    if not re.fullmatch(pattern, name, re.ASCII) or len(name) > MAX_LENGTH:
+        raise FieldError(
+            f"{name[:80]!r} is no valid {what}", f"use {shape}, {MAX_LENGTH} characters at most"
+        )
+    if keyword.iskeyword(name) or name in _C_KEYWORDS | reserved or name.lower().startswith("ow_"):
+        raise FieldError(
+            f"the {what} {name!r} is reserved in C, Python or Opwright", "choose another"
+        )
+
+
+def check_operator_name(name: str) -> None:
+    shape = "lower-case words of letters and digits, joined by single underscores, as in rms_norm"
+    _check(name, "operator name", r"[a-z][a-z0-9]*(_[a-z0-9]+)*", shape, _RESERVED_OPERATORS)
+    if name.endswith(("_cuda", "_infer", "_test")):
+        raise FieldError(
+            f"{name!r} ends as generated names do", "avoid _cuda, _infer and _test at the end"
+        )
+
+
+def check_argument_name(name: str) -> None:
+    shape = "lower-case letters, digits and underscores, starting with a letter"
+    _check(name, "argument name", r"[a-z][a-z0-9_]*", shape, _RESERVED_ARGUMENTS)
+
+
+def check_symbol(name: str) -> None:
+    shape = "a capital, then letters, digits and underscores"
+    _check(name, "size name", r"[A-Z]\w*", shape, frozenset())

@@ -1,0 +1,299 @@
+"""From the JSON that op_library writes to a checked Contract."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from opwright.contract.dtypes import DTYPES, LEADING
+from opwright.contract.errors import FieldError, choose_from
+from opwright.contract.expression import parse_expression
+from opwright.contract.fields import Fields, expect, subset
+from opwright.contract.kinds import check_kind
+from opwright.contract.model import (
+    FORMAT_VERSION,
+    KINDS,
+    LAYOUTS,
+    BenchCase,
+    Contract,
+    Requirement,
+    Tolerance,
+)
+from opwright.contract.names import check_operator_name, check_symbol
+from opwright.contract.resolve import complete_shapes
+from opwright.contract.schema import RESULT, Param, parse_schema
+from opwright.contract.shapes import Pattern, Signature, parse_pattern
+
+FIELDS = (
+    *("format_version", "name", "build_file", "brief", "kind", "schema", "choices", "inplace"),
+    *("shapes", "broadcast", "axis", "define", "requires", "backward"),
+    *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
+    *("layouts", "channels", "no_layouts", "prepare"),
+    *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
+    *("bench", "flops"),
+)
+MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
+
+
+def load(path: Path) -> Contract:
+    return parse(json.loads(path.read_text(encoding="utf-8")))
+
+
+def parse(raw: Mapping[str, Any]) -> Contract:
+    fields = Fields(raw)
+    if (version := raw.get("format_version")) != FORMAT_VERSION:
+        problem = f"it is {version}, and this release reads {FORMAT_VERSION}"
+        raise fields.error("format_version", problem, "upgrade Opwright")
+    for key in raw:
+        if key not in FIELDS:
+            raise fields.error(key, "there is no such field", choose_from(key, FIELDS[3:]))
+    with fields.about("name"):
+        check_operator_name(fields.name)
+    with fields.about("backward"):
+        if backward := fields.get("backward", str):
+            check_operator_name(backward)
+    with fields.about("kind") as kind:
+        (kind,) = subset(["custom" if kind is None else kind], KINDS)
+    with fields.about("dtypes"):
+        dtypes = subset(fields.required("dtypes", list, '["float32"]'), list(DTYPES))
+    with fields.about("cuda_dtypes") as chosen:
+        cuda_dtypes = dtypes if chosen is None else subset(chosen, dtypes)
+    with fields.about("layouts"):
+        layouts = subset(fields.get("layouts", list), LAYOUTS)
+    with fields.about("channels"):
+        channels = subset(fields.get("channels", list), range(1, 32))
+    fields.get("allow_spills", str)
+    params, results = _params(fields, kind)
+
+    contract = Contract(
+        name=fields.name,
+        build_file=fields.build_file,
+        brief=fields.text("brief"),
+        kind=kind,
+        params=params,
+        results=results,
+        signatures=_signatures(fields, kind, params, results),
+        definitions={},
+        requirements=(),
+        broadcast=kind == "elementwise" or fields.get("broadcast", bool),
+        axis=fields.get("axis", str) or None,
+        dtypes=dtypes,
+        cuda_dtypes=() if fields.text("no_cuda") else cuda_dtypes,
+        no_cuda=fields.text("no_cuda"),
+        layouts=tuple(layout for layout in LAYOUTS if layout in layouts),
+        channels=channels,
+        no_layouts=fields.text("no_layouts"),
+        prepare=fields.get("prepare", bool),
+        inplace=fields.get("inplace", bool),
+        backward=backward or None,
+        reference=fields.text("reference"),
+        waiver=fields.text("waiver"),
+        oracles=fields.texts("oracles"),
+        approval=fields.text("approval"),
+        tolerance=_tolerance(fields, dtypes),
+        bench=(),
+        flops=parse_expression("1"),
+        equivalent_mutants=fields.texts("equivalent_mutants"),
+    )
+    contract = _with_expressions(fields, contract)
+    check_kind(fields, contract)
+    with fields.about("bench"):
+        cases = tuple(
+            _bench_case(contract, expect(case, dict)) for case in fields.get("bench", list)
+        )
+    return replace(contract, bench=cases)
+
+
+def _result_key(name: str) -> str:
+    return RESULT if name == "return" else name
+
+
+def _params(fields: Fields, kind: str) -> tuple[tuple[Param, ...], tuple[Param, ...]]:
+    with fields.about("schema"):
+        params, results = parse_schema(fields.required("schema", str, '"(Tensor x) -> Tensor"'))
+        every = {param.name: param for param in (*params, *results)}
+        tensors = [name for name, param in every.items() if param.is_tensor]
+        if len(params) >= MAX_PARAMS or len(tensors) > MAX_TENSORS or len(results) > MAX_RESULTS:
+            limits = f"{MAX_PARAMS - 1} arguments, {MAX_RESULTS} results and {MAX_TENSORS} tensors in all"
+            raise FieldError("it is too long", f"keep to {limits}")
+        if kind == "image" and "layout" in every:
+            raise FieldError(
+                "it declares `layout`", "remove it: every image operator gets that argument"
+            )
+
+    with fields.about("choices"):
+        choices = fields.get("choices", dict)
+        strings = [param.name for param in params if param.type == "str"]
+        subset(list(choices), strings)
+        for name in strings:
+            every[name] = _with_choices(every[name], expect(choices.get(name, []), list))
+
+    with fields.about("tensor_dtypes"):
+        for key, value in fields.get("tensor_dtypes", dict).items():
+            (name,) = subset([_result_key(key)], tensors)
+            allowed = subset(value if isinstance(value, list) else [value], [LEADING, *DTYPES])
+            if not allowed or (len(allowed) > 1 and every[name] in results):
+                raise FieldError(
+                    f"`{key}` has {len(allowed)} dtypes",
+                    "give a result one, and an input one or more",
+                )
+            every[name] = replace(every[name], dtypes=allowed)
+        params, results = (tuple(every[p.name] for p in group) for group in (params, results))
+        if not any(p.is_tensor and p.dtypes == (LEADING,) and not p.optional for p in params):
+            raise FieldError(
+                "no required input follows `dtypes`", "leave one out of `tensor_dtypes`"
+            )
+
+    if kind == "image":
+        layout = Param(
+            "layout", "str", optional=True, keyword_only=True, has_default=True, choices=LAYOUTS
+        )
+        params = (*params, layout)
+    return params, results
+
+
+def _with_choices(param: Param, values: list[Any]) -> Param:
+    if not values:
+        raise FieldError(
+            f"the string `{param.name}` has none", f'add choices = {{"{param.name}": ["a", "b"]}}'
+        )
+    for value in values:
+        if not re.fullmatch(r"\w{1,40}", expect(value, str), re.ASCII):
+            raise FieldError(
+                f"{value!r} cannot name a C enumerator", "use letters, digits and underscores"
+            )
+    if len({value.upper() for value in values}) < len(values):
+        raise FieldError(f"`{param.name}` has a choice twice, case aside", "remove one")
+    if param.default is not None and param.default not in values:
+        problem = f"the default of `{param.name}`, {param.default!r}, is not among them"
+        raise FieldError(problem, choose_from(param.default, values))
+    return replace(param, choices=tuple(values))
+
+
+def _signatures(
+    fields: Fields, kind: str, params: tuple[Param, ...], results: tuple[Param, ...]
+) -> tuple[Signature, ...]:
+    tensors = [param for param in (*params, *results) if param.is_tensor]
+    with fields.about("shapes") as given:
+        if given is None and (kind == "elementwise" or fields.raw.get("axis")):
+            given = {tensor.name: "[...]" for tensor in tensors}
+        if not given:
+            raise FieldError(
+                "it is missing", 'add one, as in shapes = {"x": "[..., D]", "return": "[..., D]"}'
+            )
+        alternatives = given if isinstance(given, list) else [given]
+        return tuple(_signature(expect(raw, dict), params, tensors) for raw in alternatives)
+
+
+def _signature(raw: dict[str, Any], params: tuple[Param, ...], tensors: list[Param]) -> Signature:
+    texts = {_result_key(key): expect(text, str) for key, text in raw.items()}
+    when = parse_expression(texts.pop("when")) if "when" in texts else None
+    subset(list(texts), [tensor.name for tensor in tensors])
+    patterns: dict[str, Pattern] = {}
+    symbols: dict[str, tuple[str, int]] = {}
+    for tensor in tensors:
+        if tensor.name not in texts:
+            key = "return" if tensor.name == RESULT else tensor.name
+            raise FieldError(f"`{key}` has no shape", f'add one, as in "{key}": "[..., D]"')
+        pattern = patterns[tensor.name] = parse_pattern(texts[tensor.name])
+        if tensor not in params:
+            if any(dim.or_one for dim in pattern.dims):
+                raise FieldError(
+                    f"the result's shape `{pattern.text}` is ambiguous", "remove `| 1`"
+                )
+            if pattern.batched and not any(patterns[p.name].batched for p in params if p.is_tensor):
+                raise FieldError(
+                    "a result has `...`, but no input has", "add it to an input's shape"
+                )
+        elif not tensor.optional:
+            for at, dim in enumerate(pattern.dims, -len(pattern.dims)):
+                if (
+                    dim.size.symbol
+                    and not dim.or_one
+                    and all(dim.size.symbol != p.name for p in params)
+                ):
+                    check_symbol(dim.size.symbol)
+                    symbols.setdefault(dim.size.symbol, (tensor.name, at))
+    if when:
+        when.check({param.name: param.variable for param in params}, "bool")
+    return Signature(patterns, symbols, when)
+
+
+def _with_expressions(fields: Fields, contract: Contract) -> Contract:
+    """Adds `define` and `requires`, and checks every expression under every signature."""
+    defined = fields.texts("define")
+    signatures = tuple(
+        replace(s, symbols={name: at for name, at in s.symbols.items() if name not in defined})
+        for s in contract.signatures
+    )
+    contract = replace(contract, signatures=signatures)
+    with fields.about("define"):
+        for name, text in defined.items():
+            check_symbol(name)
+            size = parse_expression(text)
+            for signature in signatures:
+                size.check(contract.scope(signature), "int")
+            contract = replace(contract, definitions={**contract.definitions, name: size})
+    with fields.about("requires"):
+        requirements = tuple(
+            Requirement(parse_expression(c), m) for c, m in fields.texts("requires").items()
+        )
+        for signature in signatures:
+            for requirement in requirements:
+                requirement.condition.check(contract.scope(signature), "bool")
+    with fields.about("shapes"):
+        for signature in signatures:
+            for pattern in signature.patterns.values():
+                for dim in pattern.dims:
+                    dim.size.check(contract.scope(signature), "int")
+    with fields.about("flops"):
+        flops = parse_expression(fields.get("flops", str) or "1")
+        for signature in signatures:
+            flops.check(contract.scope(signature), "int")
+    return replace(contract, requirements=requirements, flops=flops)
+
+
+def _tolerance(fields: Fields, dtypes: tuple[str, ...]) -> Tolerance:
+    with fields.about("tolerance") as given:
+        if given is None:
+            return Tolerance({}, "")
+        if not isinstance(given, dict) or set(given) != {"ulps", "reason"}:
+            raise FieldError(
+                f"found {given!r}", 'write ulps(4, reason = "..."), with ulps from defs.bzl'
+            )
+        if not (reason := " ".join(expect(given["reason"], str).split())):
+            raise FieldError("it has no reason", "say where the error comes from")
+        limits = given["ulps"]
+        if not isinstance(limits, dict):
+            limits = dict.fromkeys([d for d in dtypes if DTYPES[d].floating] or dtypes, limits)
+        subset(list(limits), dtypes)
+        for limit in limits.values():
+            if type(limit) not in (int, float) or not limit > 0:
+                raise FieldError(
+                    f"a limit is {limit!r}", "give a positive number, or none for bit-exact"
+                )
+        return Tolerance(limits, reason)
+
+
+def _bench_case(contract: Contract, raw: dict[str, Any]) -> BenchCase:
+    subset(list(raw), ["dtypes", *(param.name for param in contract.params)])
+    shapes, attributes = {}, {}
+    for param in contract.params:
+        if param.name not in raw:
+            if not param.is_tensor and not param.has_default:
+                raise FieldError(f"a case lacks `{param.name}`", "add it: it has no default")
+        elif param.is_tensor:
+            shapes[param.name] = tuple(expect(size, int) for size in expect(raw[param.name], list))
+            if min(shapes[param.name], default=1) < 1:
+                raise FieldError(f"`{param.name}` is {raw[param.name]}", "use sizes from 1")
+        elif param.accepts(value := raw[param.name]) and (
+            not param.choices or value in param.choices
+        ):
+            attributes[param.name] = param.normalised(value)
+        else:
+            fix = choose_from(value, param.choices) if param.choices else f"write a {param.type}"
+            raise FieldError(f"`{param.name}` is {value!r}", fix)
+    dtypes = subset(raw["dtypes"], contract.dtypes) if "dtypes" in raw else contract.dtypes
+    return BenchCase(complete_shapes(contract, shapes, attributes), attributes, dtypes)

@@ -1,0 +1,112 @@
+"""A contract's shapes, worked out in Python: for symbolic sizes, test cases and benchmarks.
+
+Calls are validated in C alone. What is here trusts its arguments, unless it says otherwise.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from opwright.contract.errors import FieldError
+from opwright.contract.model import Contract
+from opwright.contract.shapes import Pattern, Signature
+
+Shape = tuple[Any, ...]  # of int, or of torch.SymInt
+
+
+def image_layout(contract: Contract, rank: int, given: str | None) -> str | None:
+    fitting = (name for name in contract.layouts if len(name) == rank and given in (None, name))
+    return next(fitting, None)
+
+
+def broadcast(a: Sequence[Any], b: Sequence[Any]) -> Shape:
+    pairs = zip_longest(reversed(a), reversed(b), fillvalue=1)
+    return tuple(reversed([y if x == 1 else x for x, y in pairs]))
+
+
+@dataclass(frozen=True)
+class Binding:
+    """The sizes of one call."""
+
+    signature: Signature
+    values: Mapping[str, Any]  # symbols, definitions and arguments
+    batch: Shape
+    layout: str | None = None
+
+    def shape(self, name: str) -> Shape:
+        pattern = self.signature.patterns[name]
+        sizes = tuple(dim.size.evaluate(self.values) for dim in pattern.dims)
+        if self.layout:
+            by_letter = dict(zip("HWC", sizes, strict=True))
+            layout = "HWC" if self.layout == "HW" and sizes[2] != 1 else self.layout
+            return (*self.batch, *(by_letter[letter] for letter in layout.removeprefix("N")))
+        return (*self.batch, *sizes) if pattern.batched else sizes
+
+
+def with_definitions(contract: Contract, values: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(values)
+    for name, size in contract.definitions.items():
+        result[name] = size.evaluate(result)
+    return result
+
+
+def _fits(signature: Signature, shapes: Mapping[str, Shape], values: Mapping[str, Any]) -> bool:
+    ranks_fit = all(
+        signature.patterns[name].fits_rank(len(shape)) for name, shape in shapes.items()
+    )
+    return ranks_fit and (signature.when is None or bool(signature.when.evaluate(values)))
+
+
+def _batch_of(pattern: Pattern, shape: Shape) -> Shape:
+    return shape[: len(shape) - len(pattern.dims)] if pattern.batched else ()
+
+
+def bind(contract: Contract, shapes: Mapping[str, Shape], attributes: Mapping[str, Any]) -> Binding:
+    """Binds the symbols to the tensors in `shapes`. Raises LookupError if they are too few or unfit."""
+    values = contract.with_defaults(
+        {p.name: shapes.get(p.name) for p in contract.inputs} | dict(attributes)
+    )
+    batch: Shape = ()
+    layout = None
+    if contract.kind == "image":
+        ((name, shape),) = shapes.items() or [("", ())]
+        if not (layout := image_layout(contract, len(shape), values["layout"])):
+            raise LookupError("no layout has that rank")
+        by_letter = dict(zip(layout, shape, strict=True))
+        batch = (by_letter["N"],) if "N" in layout else ()
+        shapes = {name: tuple(by_letter.get(letter, 1) for letter in "HWC")}
+    signature = next((s for s in contract.signatures if _fits(s, shapes, values)), None)
+    if signature is None:
+        raise LookupError("no entry of `shapes` has those ranks")
+    for symbol, (name, at) in signature.symbols.items():
+        values[symbol] = shapes[name][at]
+    for name, shape in shapes.items():
+        batch = broadcast(batch, _batch_of(signature.patterns[name], shape))
+    return Binding(signature, with_definitions(contract, values), batch, layout)
+
+
+def result_shapes(
+    contract: Contract, shapes: Mapping[str, Shape], attributes: Mapping[str, Any]
+) -> list[Shape]:
+    binding = bind(contract, shapes, attributes)
+    return [binding.shape(result.name) for result in contract.results]
+
+
+def meets_requirements(contract: Contract, binding: Binding) -> bool:
+    return all(required.condition.evaluate(binding.values) for required in contract.requirements)
+
+
+def complete_shapes(
+    contract: Contract, shapes: Mapping[str, Shape], attributes: Mapping[str, Any]
+) -> dict[str, Shape]:
+    """Adds the shapes of the required tensors that follow from those given."""
+    try:
+        binding = bind(contract, shapes, attributes)
+        wanted = [p.name for p in contract.inputs if p.name in shapes or not p.optional]
+        return {name: shapes[name] if name in shapes else binding.shape(name) for name in wanted}
+    except (LookupError, ZeroDivisionError) as error:
+        reason = f"it lacks `{error.args[0]}`" if isinstance(error, KeyError) else str(error)
+        raise FieldError(
+            f"the case {dict(shapes)} does not fit: {reason}", "give shapes that match `shapes`"
+        ) from None

@@ -1,0 +1,137 @@
+"""An operator's arguments and results, in torch's schema syntax."""
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from opwright.contract.dtypes import LEADING
+from opwright.contract.errors import FieldError, choose_from
+from opwright.contract.expression import Variable
+from opwright.contract.names import check_argument_name
+
+TYPES = ("Tensor", "int", "float", "bool", "str", "int[]", "float[]")
+RESULT = "out"  # the name of a single result
+_EXAMPLE = 'write it as "(Tensor x, float eps=1e-6) -> Tensor"'
+_PARAM = re.compile(r"(\w+)(?:\[(\d{0,2})\])?(\??) (\w+)(?: ?= ?(.+))?")
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "int": (int,),
+    "float": (int, float),
+    "bool": (bool,),
+    "str": (str,),
+}
+
+
+@dataclass(frozen=True)
+class Param:
+    name: str
+    type: str
+    optional: bool = False
+    length: int = 0  # of a list; 0 for any. One number then stands for that many.
+    keyword_only: bool = False
+    has_default: bool = False
+    default: Any = None
+    choices: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = (LEADING,)
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.type == "Tensor"
+
+    @property
+    def variable(self) -> Variable:
+        return Variable(self.type, self.optional, self.choices)
+
+    def dtype_for(self, leading: str) -> str:
+        """The first dtype that this tensor may have in a call of dtype `leading`."""
+        return leading if self.dtypes[0] == LEADING else self.dtypes[0]
+
+    def normalised(self, value: Any) -> Any:
+        """`value` as the kernel sees it: a list as a tuple of its full length."""
+        if value is None or not self.type.endswith("[]"):
+            return value
+        return tuple(value) if isinstance(value, list | tuple) else (value,) * self.length
+
+    def accepts(self, value: object) -> bool:
+        """Whether `value` is a literal of this argument's type."""
+        if value is None or self.is_tensor:
+            return value is None and self.optional
+        items = [value]
+        if self.type.endswith("[]"):
+            items = list(self.normalised(value))
+            if self.length not in (0, len(items)) or not (
+                self.length or isinstance(value, list | tuple)
+            ):
+                return False
+        kinds = _PYTHON_TYPES[self.type.removesuffix("[]")]
+        return all(
+            type(item) in kinds and (isinstance(item, str) or abs(item) < 2**63) for item in items
+        )  # type: ignore[arg-type]
+
+
+def _split(text: str) -> list[str]:
+    """Splits at the commas that are outside brackets."""
+    return [part.strip() for part in re.split(r",(?![^\[]*\])", text) if part.strip()]
+
+
+def _parse_param(text: str, keyword_only: bool) -> Param:
+    match = _PARAM.fullmatch(text)
+    if not match:
+        raise FieldError(f"`{text}` is not a type and a name", _EXAMPLE)
+    base, length, optional, name, default = match.groups()
+    kind = base + ("" if length is None else "[]")
+    if kind not in TYPES:
+        raise FieldError(f"`{kind}` is no supported type", choose_from(kind, TYPES))
+    if optional and length is not None:
+        raise FieldError(f"the list `{name}` is optional", "give it the default [] instead")
+    check_argument_name(name)
+    try:
+        value = ast.literal_eval(default) if default else None
+    except (SyntaxError, ValueError, TypeError):
+        value = ...
+    value = tuple(value) if isinstance(value, list) else value
+    param = Param(name, kind, bool(optional), int(length or 0), keyword_only, bool(default), value)
+    if default and not param.accepts(value):
+        fix = f"write a literal {kind}" + ("" if optional else f", or `{kind}?` to allow None")
+        raise FieldError(f"the default of `{name}` is {default}", fix)
+    return param
+
+
+def _parse_results(text: str) -> tuple[Param, ...]:
+    if text == "Tensor":
+        return (Param(RESULT, "Tensor"),)
+    parts = _split(text[1:-1]) if re.fullmatch(r"\(.*\)", text) else []
+    if len(parts) < 2 or not all(re.fullmatch(r"Tensor \w+", part) for part in parts):
+        raise FieldError(
+            f"the result is `{text}`",
+            "return `Tensor`, or name several, as in `(Tensor y, Tensor state)`",
+        )
+    return tuple(_parse_param(part, keyword_only=False) for part in parts)
+
+
+def parse_schema(text: str) -> tuple[tuple[Param, ...], tuple[Param, ...]]:
+    """The arguments and the results."""
+    match = re.fullmatch(r"\((.*)\) ?-> ?(.+)", " ".join(text.split()))
+    if not match:
+        raise FieldError(f"`{text}` is not arguments, an arrow and a result", _EXAMPLE)
+    params: list[Param] = []
+    keyword_only = False
+    for part in _split(match[1]):
+        if part == "*":
+            keyword_only = True
+            continue
+        param = _parse_param(part, keyword_only)
+        if params and params[-1].has_default and not param.has_default and not keyword_only:
+            raise FieldError(
+                f"`{param.name}` has no default, but follows one that has", "reorder them"
+            )
+        if param.is_tensor and keyword_only:
+            raise FieldError(f"the tensor `{param.name}` is keyword-only", "move it before the `*`")
+        params.append(param)
+    results = _parse_results(match[2])
+    names = [param.name for param in (*params, *results)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise FieldError(f"`{repeated[0]}` is named twice", "rename one")
+    if not params or not params[0].is_tensor or params[0].optional:
+        raise FieldError("the first argument is not a tensor", _EXAMPLE)
+    return tuple(params), results

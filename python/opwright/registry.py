@@ -1,0 +1,64 @@
+"""The operators that are installed."""
+
+import functools
+import importlib.util
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from opwright.contract import Contract, load
+
+PACKAGE = Path(__file__).parent
+LIBRARIES = PACKAGE / "_lib"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An operator's folder: its contract, libraries, reference and peers."""
+
+    name: str
+    folder: Path
+
+    @functools.cached_property
+    def contract(self) -> Contract:
+        return load(self.folder / "contract.json")
+
+    @functools.cached_property
+    def build_facts(self) -> dict[str, str]:
+        """The hashes of the "cpu" and "cuda" kernels' sources, and the version of "nvcc"."""
+        return dict(json.loads((self.folder / "build.json").read_bytes()))
+
+
+def load_module(path: Path) -> ModuleType:
+    """Runs one of an operator's Python files."""
+    spec = importlib.util.spec_from_file_location(
+        f"_opwright_{path.parent.name.replace('.', '_')}_{path.stem}", path
+    )
+    assert spec
+    assert spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@functools.cache
+def entries() -> dict[str, Entry]:
+    """The wheel's own operators, and those that Bazel puts on the import path; by name."""
+    roots = [PACKAGE / "_ops", *(Path(folder, "_opwright_ops") for folder in sys.path if folder)]
+    found: dict[str, Entry] = {}
+    for root in roots:
+        for contract in root.glob("*/contract.json"):
+            found.setdefault(contract.parent.name, Entry(contract.parent.name, contract.parent))
+    return dict(sorted(found.items()))
+
+
+def select(names: list[str] | None) -> list[Entry]:
+    """The named operators with their backward ones, or all. Raises ValueError for an unknown name."""
+    known = entries()
+    for name in names or []:
+        if name not in known:
+            raise ValueError(f"there is no operator {name!r}; installed: {', '.join(known)}")
+    wanted = {*names, *(known[name].contract.backward for name in names)} if names else known.keys()
+    return [entry for name, entry in known.items() if name in wanted]

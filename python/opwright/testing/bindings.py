@@ -1,0 +1,211 @@
+"""Checks of one operator's Python and torch bindings. Each raises if it fails.
+
+`python -m opwright.testing.bindings NAME` runs them all, and prints each one's error as JSON.
+"""
+
+import json
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+import opwright
+from opwright.contract.backward import wire
+from opwright.registry import Entry, entries
+from opwright.testing.case import Case
+from opwright.testing.compare import Expectation
+from opwright.testing.convert import from_torch, to_torch
+from opwright.testing.matrix import base_recipe
+from opwright.testing.numerics import FLOAT_FORMATS
+from opwright.testing.oracle import Oracle
+from opwright.testing.recipe import CaseBuilder
+
+
+def _as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
+class Subject:
+    """An operator, with ordinary calls of it."""
+
+    def __init__(self, entry: Entry, device: str = "cpu") -> None:
+        self.contract, self.device = entry.contract, device
+        self.oracle = Oracle(entry.contract, entry.folder)
+        self.function = getattr(opwright.ops, entry.name)
+        self.overload = getattr(torch.ops.opwright, entry.name).default
+        self.dtypes = self.contract.dtypes if device == "cpu" else self.contract.cuda_dtypes
+        self.floating = [name for name in FLOAT_FORMATS if name in self.dtypes]  # widest first
+
+    def case(self, dtype: str | None = None, length: int = 12, **changes: Any) -> Case:
+        recipe = replace(base_recipe(self.contract, dtype or self.dtypes[0], length), **changes)
+        return CaseBuilder(self.contract, self.oracle).build(recipe)
+
+    def arguments(self, case: Case) -> dict[str, Any]:
+        tensors = {
+            name: to_torch(t.values, t.dtype).to(self.device) for name, t in case.tensors.items()
+        }
+        return {**case.arguments, **tensors}
+
+    def expect_right(self, case: Case, results: Any) -> None:
+        outputs = [from_torch(torch.as_tensor(result)) for result in _as_tuple(results)]
+        if (
+            problem := Expectation(self.oracle, case.plain_arguments(), case.dtype)
+            .judge(outputs)
+            .problem
+        ):
+            raise AssertionError(f"case {case.id}: {problem}")
+
+    def differentiable(self, arguments: dict[str, Any]) -> list[str]:
+        """The inputs that the backward operator has a gradient for."""
+        if not self.contract.backward:
+            return []
+        wiring = wire(self.contract, entries()[self.contract.backward].contract)
+        return [name for name in wiring.differentiated if arguments[name] is not None]
+
+
+def check_eager(subject: Subject) -> None:
+    """Every dtype, on torch tensors and NumPy arrays, directly and through the dispatcher."""
+    for dtype in subject.dtypes:
+        case = subject.case(dtype)
+        arguments = subject.arguments(case)
+        subject.expect_right(case, subject.function(**arguments))
+        subject.expect_right(case, subject.overload(**arguments))
+        if dtype != "bfloat16" and subject.device == "cpu":
+            results = subject.function(
+                **{k: v.numpy() if torch.is_tensor(v) else v for k, v in arguments.items()}
+            )
+            assert all(type(result) is np.ndarray for result in _as_tuple(results))
+            subject.expect_right(case, results)
+
+
+def check_out(subject: Subject) -> None:
+    case = subject.case()
+    arguments = subject.arguments(case)
+    out = tuple(torch.zeros_like(result) for result in _as_tuple(subject.function(**arguments)))
+    versions = [tensor._version for tensor in out]
+    returned = subject.function(**arguments, out=out if len(out) > 1 else out[0])
+    assert all(a is b for a, b in zip(_as_tuple(returned), out, strict=True))
+    assert all(tensor._version > before for tensor, before in zip(out, versions, strict=True))
+    subject.expect_right(case, out)
+    if subject.contract.inplace:
+        first = arguments[subject.contract.params[0].name]
+        assert getattr(opwright.ops, subject.contract.name + "_")(**arguments) is first
+        subject.expect_right(case, first)
+
+
+def check_opcheck(subject: Subject) -> None:
+    arguments = subject.arguments(subject.case((subject.floating or [None])[0]))
+    for name in subject.differentiable(arguments):
+        arguments[name].requires_grad_()
+    positional = tuple(arguments.pop(p.name) for p in subject.contract.params if not p.keyword_only)
+    torch.library.opcheck(subject.overload, positional, arguments)
+
+
+def check_compile(subject: Subject) -> None:
+    """With no graph break, and with the sizes symbolic."""
+    function = subject.function
+    compiled = torch.compile(
+        lambda arguments: function(**arguments), fullgraph=True, dynamic=True, backend="aot_eager"
+    )
+    for length in (12, 21):
+        case = subject.case(length=length)
+        subject.expect_right(case, compiled(subject.arguments(case)))
+
+
+def _slope(
+    subject: Subject, case: Case, name: str, direction: np.ndarray, weights: list[np.ndarray]
+) -> float:
+    """The reference's derivative along `direction`, by central differences in float64."""
+    step, arguments = 1e-6, case.plain_arguments()
+
+    def loss(sign: int) -> float:
+        results = subject.oracle.exact(
+            arguments | {name: arguments[name] + sign * step * direction}, case.dtype
+        )
+        return float(
+            sum(np.sum(result * weight) for result, weight in zip(results, weights, strict=True))
+        )
+
+    return (loss(1) - loss(-1)) / (2 * step)
+
+
+def check_gradients(subject: Subject) -> None:
+    """They are the slopes of the reference; or, without a backward operator, an error."""
+    rng = np.random.default_rng(0)
+    for dtype in subject.floating:
+        for variant, style in enumerate(("dense", "broadcast", "dense")):
+            case = subject.case(dtype, 7 + 13 * variant, style=style, variant=variant)
+            arguments = subject.arguments(case)
+            names = subject.differentiable(arguments) or [subject.contract.leading.name]
+            inputs = [arguments[name].requires_grad_() for name in names]
+            results = _as_tuple(subject.function(**arguments))
+            if not all(result.is_floating_point() for result in results):
+                return
+            weights = [
+                torch.from_numpy(np.asarray(rng.standard_normal(tuple(r.shape)))).to(r)
+                for r in results
+            ]
+            try:
+                grads = torch.autograd.grad(results, inputs, weights)
+            except NotImplementedError:
+                if subject.contract.backward:
+                    raise
+                return
+            assert subject.contract.backward, (
+                "a gradient came back, though the contract names no backward operator"
+            )
+            for name, grad in zip(names, grads, strict=True):
+                direction = rng.standard_normal(tuple(grad.shape))
+                terms = from_torch(grad) * direction
+                wanted = _slope(subject, case, name, direction, list(map(from_torch, weights)))
+                # A few roundings of each term; the differences themselves are good to about 1e-8.
+                allowed = (8 * 2.0 ** -FLOAT_FORMATS[dtype][0] + 1e-7) * (np.abs(terms).sum() + 1)
+                assert abs(terms.sum() - wanted) <= allowed, (
+                    f"case {case.id}: along a random direction the gradient of {name} gives {terms.sum():.9g}, "
+                    f"and the reference's slope is {wanted:.9g}"
+                )
+
+
+def check_cuda_graph(subject: Subject) -> None:
+    """A call goes to torch's current stream: captured once, it then follows refilled inputs."""
+    arguments = subject.arguments(subject.case())
+    tensors = [value for value in arguments.values() if torch.is_tensor(value)]
+    wanted, values = (
+        _as_tuple(subject.function(**arguments)),
+        [tensor.clone() for tensor in tensors],
+    )
+    for tensor in tensors:
+        tensor.zero_()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = _as_tuple(subject.function(**arguments))
+    for tensor, value in zip(tensors, values, strict=True):
+        tensor.copy_(value)
+    graph.replay()
+    torch.testing.assert_close(results, wanted, equal_nan=True)
+
+
+CHECKS: dict[str, Callable[[Subject], None]] = {
+    "eager": check_eager,
+    "out": check_out,
+    "opcheck": check_opcheck,
+    "compile": check_compile,
+    "gradients": check_gradients,
+}
+
+
+def _error_of(check: Callable[[Subject], None], subject: Subject) -> str | None:
+    try:
+        check(subject)
+    except Exception as error:
+        return "".join(traceback.format_exception_only(error)).strip()[:600]
+    return None
+
+
+if __name__ == "__main__":
+    _subject = Subject(entries()[sys.argv[1]])
+    print(json.dumps({name: _error_of(CHECKS[name], _subject) for name in sys.argv[2:] or CHECKS}))

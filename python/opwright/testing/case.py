@@ -1,0 +1,59 @@
+"""One call of an operator, in full."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opwright.contract import Contract
+from opwright.testing.placement import Placement
+
+
+@dataclass(frozen=True)
+class Tensor:
+    dtype: str
+    shape: tuple[int, ...]
+    placement: Placement
+    values: np.ndarray | None = None  # None: poison
+    claimed_device: int = 0  # a DLDeviceType to pretend; 0 for the real one
+
+    def __str__(self) -> str:
+        text = f"{self.dtype}{list(self.shape)} with strides {list(self.placement.strides)}"
+        small = self.values is not None and self.values.size <= 16
+        return text + (f" = {self.values.tolist()}" if small and self.values is not None else "")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The error that a case must get."""
+
+    kind: type[Exception]
+    names: tuple[str, ...]  # the message must have one of these
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    dtype: str
+    arguments: Mapping[str, Any]  # all of them, in the schema's order
+    outputs: tuple[Tensor, ...]  # an output that is also an argument is that very object
+    refusal: Refusal | None = None
+    expected: tuple[Any, ...] | None = None  # a sample's own answers, checked beside the oracle's
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in self.arguments.items() if isinstance(value, Tensor)}
+
+    @property
+    def size(self) -> int:
+        return sum(int(np.prod(tensor.shape)) for tensor in (*self.tensors.values(), *self.outputs))
+
+    def plain_arguments(self) -> dict[str, Any]:
+        return {
+            name: v.values if isinstance(v, Tensor) else v for name, v in self.arguments.items()
+        }
+
+    def describe(self, contract: Contract) -> list[str]:
+        outputs = zip((result.name for result in contract.results), self.outputs, strict=True)
+        return [f"{name}: {value}" for name, value in (*self.arguments.items(), *outputs)]

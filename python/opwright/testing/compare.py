@@ -1,0 +1,79 @@
+"""Holds results to the oracle's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opwright.contract import Contract
+from opwright.testing import numerics
+from opwright.testing.oracle import Oracle
+
+
+@dataclass(frozen=True)
+class Verdict:
+    worst: float  # the largest error, in ULPs
+    problem: str | None = None
+
+
+def difference(
+    name: str,
+    wrong: np.ndarray,
+    got: np.ndarray,
+    wanted: np.ndarray,
+    errors: np.ndarray | None = None,
+) -> str:
+    at = np.unravel_index(np.argmax(wrong if errors is None else errors), wrong.shape)
+    place = ", ".join(map(str, at))
+    return f"{name}[{place}] is {got[at].item()!r}, not {wanted[at].item()!r}; {wrong.sum()} of {wrong.size} elements are wrong"
+
+
+class Expectation:
+    """The oracle's answer to one call."""
+
+    def __init__(
+        self,
+        oracle: Oracle,
+        arguments: Mapping[str, Any],
+        dtype: str,
+        exact: Sequence[Any] | None = None,
+    ) -> None:
+        self.contract: Contract = oracle.contract
+        self.dtype, self.limit = dtype, oracle.contract.tolerance.ulps.get(dtype)
+        self.exact = (
+            oracle.exact(arguments, dtype) if exact is None else tuple(map(np.asarray, exact))
+        )
+        self.magnitudes = (
+            oracle.magnitudes(arguments, dtype) if self.limit else (0.0,) * len(self.exact)
+        )
+
+    def judge(self, outputs: Sequence[np.ndarray]) -> Verdict:
+        if len(self.exact) != len(outputs):
+            return Verdict(
+                np.inf,
+                f"the reference returns {len(self.exact)} results, and the contract {len(outputs)}",
+            )
+        worst = 0.0
+        for result, got, exact, magnitude in zip(
+            self.contract.results, outputs, self.exact, self.magnitudes, strict=True
+        ):
+            if exact.shape != got.shape:
+                shapes = f"{list(exact.shape)} from the reference, and {list(got.shape)} from the contract"
+                return Verdict(np.inf, f"{result.name} has shape {shapes}")
+            dtype = result.dtype_for(self.dtype)
+            if self.limit is None:
+                rounded = numerics.quantise(exact, dtype)
+                if (wrong := numerics.differs(got, rounded)).any():
+                    return Verdict(
+                        np.inf,
+                        difference(result.name, wrong, got, rounded)
+                        + " (the contract is bit-exact)",
+                    )
+                continue
+            errors = numerics.ulp_errors(got, exact, dtype, magnitude)
+            worst = max(worst, float(errors.max(initial=0)))
+            if (wrong := errors > self.limit).any():
+                size = f" (off by {worst:.3g} ULP; the contract allows {self.limit:g})"
+                return Verdict(worst, difference(result.name, wrong, got, exact, errors) + size)
+        return Verdict(worst)

@@ -1,0 +1,238 @@
+"""Runs cases on targets, and judges what comes back."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from opwright.contract.resolve import image_layout
+from opwright.testing import matrix, numerics
+from opwright.testing.case import Case, Tensor
+from opwright.testing.compare import Expectation, difference
+from opwright.testing.oracle import Oracle, from_nhwc, to_nhwc
+from opwright.testing.placement import place
+from opwright.testing.recipe import CaseBuilder, Recipe
+from opwright.testing.report import Failure, Fault, Report
+from opwright.testing.runner import ERRORS, NO_ROOM, CrashError, Outcome
+from opwright.testing.targets import Target
+
+_LARGE = 20_000  # elements; smaller calls stay on one thread
+_MOST_FAILURES = 8  # for each fault and dtype: a broken kernel fails nearly every case
+
+
+class _FaultError(Exception):
+    def __init__(self, fault: Fault, detail: str) -> None:
+        self.fault, self.detail = fault, detail
+
+
+class _NoRoomError(Exception):
+    pass
+
+
+class Golden:
+    def __init__(self, oracle: Oracle, targets: Sequence[Target]) -> None:
+        self.contract, self.oracle, self.targets = oracle.contract, oracle, targets
+        self.builder = CaseBuilder(oracle.contract, oracle)
+        self.on_cuda = targets[0].runner.build.on_cuda
+        self.dtypes = self.contract.cuda_dtypes if self.on_cuda else self.contract.dtypes
+        self.report = Report([target.label for target in targets])
+        self._expectations: dict[str, list[Expectation]] | None = None
+
+    def keep_expectations(self, cache: dict[str, list[Expectation]]) -> None:
+        """For running the same cases on many builds."""
+        self._expectations = cache
+
+    def cases(self, dtype: str) -> Iterator[Case]:
+        return matrix.cases(self.builder, dtype, self.on_cuda)
+
+    def find(self, case_id: str) -> Case:
+        if re.fullmatch(r"\w+/-?\d+/[\dx]*/\d+(/\w+){3}/\d+/\d+", case_id):
+            return self.builder.build(Recipe.from_id(case_id))
+        for dtype in self.dtypes:
+            for case in self.cases(dtype):
+                if case.id == case_id:
+                    return case
+        raise ValueError(f"{self.contract.name} has no case {case_id!r}")
+
+    def run(self, cases: Iterable[Case]) -> list[Failure]:
+        """Adds to the report. Returns the smallest failure of each kind."""
+        found: dict[Fault, list[Failure]] = {}
+        for case in cases:
+            if failure := self.check(case):
+                found.setdefault(failure.fault, []).append(failure)
+                if failure.fault == Fault.CRASH and len(found[Fault.CRASH]) == _MOST_FAILURES:
+                    break
+        smallest = [
+            self._shrink(min(same, key=lambda failure: failure.case.size))
+            for same in found.values()
+        ]
+        self.report.failures += smallest
+        return smallest
+
+    def check(self, case: Case, record: bool = True) -> Failure | None:
+        targets = [t for t in self.targets if case.size > _LARGE or not t.large_only]
+        targets = targets[:1] if case.refusal else targets
+        first: list[np.ndarray] = []
+        worst = 0.0
+        for target in targets:
+            try:
+                if case.refusal:
+                    self._expect_refusal(case, self._call(case, target))
+                    continue
+                outputs = self._expect_success(case, self._call(case, target))
+                # The order of atomic additions may differ from run to run on a GPU.
+                same = bool(first) and not any(
+                    numerics.differs(a, b).any() for a, b in zip(first, outputs, strict=True)
+                )
+                if not same:
+                    worst = max(worst, self._expect_right(case, outputs))
+                if not first:
+                    self._expect_same_when_interleaved(case, target, outputs)
+                elif not same and not self.on_cuda:
+                    self._refuse_difference(
+                        Fault.VARIES, f"Against {targets[0].label}", outputs, first
+                    )
+                first = first or outputs
+            except _FaultError as error:
+                return Failure(error.fault, case, target.label, error.detail)
+            except _NoRoomError:
+                self.report.skipped.append(case.id)
+                return None
+        if record:
+            self._record(case, worst)
+        return None
+
+    def _call(self, case: Case, target: Target) -> Outcome:
+        try:
+            outcome = target.runner.run(case, target.settings)
+        except CrashError as crash:
+            raise _FaultError(Fault.CRASH, str(crash)) from None
+        if outcome.status == NO_ROOM:
+            raise _NoRoomError
+        if outcome.overrun:
+            raise _FaultError(
+                Fault.OVERRUN, f"the bytes around the elements of {outcome.overrun[0]} changed"
+            )
+        return outcome
+
+    def _expect_refusal(self, case: Case, outcome: Outcome) -> None:
+        assert case.refusal
+        kind, names = case.refusal.kind, case.refusal.names
+        if ERRORS.get(outcome.status) is not kind:
+            raise _FaultError(
+                Fault.NOT_REFUSED, f"expected {kind.__name__}, got: {outcome.message or 'success'}"
+            )
+        words = re.findall(r"\w+", outcome.message)
+        if words[0] != self.contract.name or not set(names) & set(words):
+            raise _FaultError(
+                Fault.NOT_REFUSED, f"the message does not name {names[0]}: {outcome.message}"
+            )
+        if outcome.changed:
+            raise _FaultError(
+                Fault.NOT_REFUSED,
+                f"{outcome.changed[0]} changed before the error: {outcome.message}",
+            )
+
+    def _expect_success(self, case: Case, outcome: Outcome) -> list[np.ndarray]:
+        if outcome.status:
+            raise _FaultError(Fault.REFUSED, outcome.message)
+        for name, tensor in case.tensors.items():
+            if name in outcome.changed and not any(tensor is out for out in case.outputs):
+                raise _FaultError(
+                    Fault.INPUT_CHANGED, f"{name} changed, and the schema does not say that it may"
+                )
+        return outcome.outputs
+
+    def _expect_right(self, case: Case, outputs: list[np.ndarray]) -> float:
+        if not any(output.size for output in outputs):
+            return 0.0
+        expectations = (self._expectations or {}).get(case.id)
+        if expectations is None:
+            answers = [None] if case.expected is None else [None, case.expected]
+            expectations = [
+                Expectation(self.oracle, case.plain_arguments(), case.dtype, exact)
+                for exact in answers
+            ]
+            if self._expectations is not None:
+                self._expectations[case.id] = expectations
+        verdicts = [expectation.judge(outputs) for expectation in expectations]
+        for verdict in verdicts:
+            if verdict.problem:
+                raise _FaultError(Fault.WRONG, verdict.problem)
+        return verdicts[0].worst
+
+    def _refuse_difference(
+        self, fault: Fault, other: str, got: list[np.ndarray], wanted: list[np.ndarray]
+    ) -> None:
+        for result, a, b in zip(self.contract.results, got, wanted, strict=True):
+            if (wrong := numerics.differs(a, b)).any():
+                raise _FaultError(fault, f"{other}: {difference(result.name, wrong, a, b)}")
+
+    def _expect_same_when_interleaved(
+        self, case: Case, target: Target, outputs: list[np.ndarray]
+    ) -> None:
+        layout = case.arguments.get("layout") if self.contract.kind == "image" else None
+        if (
+            layout not in ("CHW", "NCHW")
+            or (other := layout.replace("CHW", "HWC")) not in self.contract.layouts
+        ):
+            return
+
+        def interleaved(array: np.ndarray, dtype: str, keep: bool) -> Tensor:
+            turned = from_nhwc(to_nhwc(array, layout), other)
+            placement = place(np.random.default_rng(0), turned.shape, 1, "dense")
+            return Tensor(dtype, turned.shape, placement, turned if keep else None)
+
+        ((name, image),) = case.tensors.items()
+        assert image.values is not None
+        arguments = {
+            **case.arguments,
+            name: interleaved(image.values, image.dtype, True),
+            "layout": other,
+        }
+        twin = replace(
+            case,
+            arguments=arguments,
+            outputs=(interleaved(outputs[0], case.outputs[0].dtype, False),),
+        )
+        (result,) = self._expect_success(twin, self._call(twin, target))
+        self._refuse_difference(
+            Fault.LAYOUT, f"Against {other}", outputs, [from_nhwc(to_nhwc(result, other), layout)]
+        )
+
+    def _record(self, case: Case, worst: float) -> None:
+        report, contract = self.report, self.contract
+        if case.refusal:
+            report.refused += 1
+            return
+        report.compared += 1
+        report.worst[case.dtype] = max(report.worst.get(case.dtype, 0.0), worst)
+        if not any(np.prod(out.shape) for out in case.outputs):
+            return
+        report.variants["dtype", case.dtype] += 1
+        report.variants.update(
+            (p.name, case.arguments[p.name]) for p in contract.kernel_params if p.choices
+        )
+        if contract.kind == "image":
+            (image,) = case.tensors.values()
+            layout = image_layout(contract, len(image.shape), case.arguments["layout"]) or ""
+            channels = image.shape[layout.index("C")] if "C" in layout else 1
+            report.variants["image", (case.dtype, layout, channels)] += 1
+
+    def _shrink(self, failure: Failure) -> Failure:
+        """Tries the failing recipe at smaller sizes, which the matrix may not have."""
+        try:
+            recipe = Recipe.from_id(failure.case.id)
+        except ValueError:
+            return failure
+        attempts = 6 if failure.fault == Fault.CRASH else 70  # a crash costs a new process
+        for length in range(1, min(recipe.length, attempts) + 1):
+            for batch in dict.fromkeys([(), (2,), recipe.batch]):
+                case = self.builder.build(
+                    replace(recipe, length=length, batch=batch, others=min(recipe.others, 3))
+                )
+                smaller = self.check(case, record=False) if case.size < failure.case.size else None
+                if smaller and smaller.fault == failure.fault:
+                    return smaller
+        return failure

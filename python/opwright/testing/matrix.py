@@ -1,0 +1,134 @@
+"""Which cases an operator gets."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+from opwright.contract import Contract
+from opwright.contract.dtypes import DTYPES
+from opwright.testing.case import Case
+from opwright.testing.placement import STYLES
+from opwright.testing.recipe import SCALAR, CaseBuilder, Recipe
+from opwright.testing.refusals import refusals
+from opwright.testing.values import FLAVOURS
+
+# Below, at and above every vector width, and the block sizes of the runtime's loops.
+_LENGTHS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 24, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257)
+_LONG = (1023, 1024, 1025, 4104, 7175, 20_000)
+# The cost of the other kinds may grow with the square of a length.
+_LONGEST = {"elementwise": 20_000, "rowwise": 20_000, "image": 1025, "custom": 1025}
+_THREADED_BYTES = 300_000  # enough for the runtime to use several threads
+_MOST_COMBINATIONS = 256
+
+
+def _formats(contract: Contract) -> list[tuple[str, int]]:
+    """Every declared layout with every declared channel count."""
+    pairs = itertools.product(contract.layouts, contract.channels)
+    return [(layout, count) for layout, count in pairs if layout != "HW" or count == 1] or [
+        ("any", 0)
+    ]
+
+
+def _sizes(contract: Contract, dtype: str, longest: int) -> Iterator[Recipe]:
+    for length in (*_LENGTHS, *_LONG):
+        if length <= longest:
+            yield Recipe(dtype, length, batch=(2,))
+    yield Recipe(dtype, SCALAR, batch=(), others=1)
+    yield Recipe(dtype, 5, batch=())
+    yield Recipe(dtype, 0)
+    yield Recipe(dtype, 8, batch=(0,))
+    # Many short rows, and rows along each axis, take other paths through the drivers.
+    for variant, length in itertools.product(range(3), (3, 20, 40)):
+        yield Recipe(dtype, length, batch=(2, 37), others=9, variant=variant)
+    elements = _THREADED_BYTES // DTYPES[dtype].itemsize
+    if contract.kind in ("elementwise", "rowwise"):
+        yield Recipe(dtype, 136, batch=(elements // 136,))
+        yield Recipe(dtype, 1100, batch=(3, elements // 3300), style="transposed", variant=1)
+    else:
+        yield Recipe(
+            dtype, min(longest, 301), batch=(3,), others=330 if contract.kind == "image" else 48
+        )
+
+
+def _placements(contract: Contract, dtype: str, on_cuda: bool) -> Iterator[Recipe]:
+    styles = [*STYLES[1:], "expanded", "mixed", "mixed"]
+    styles += ["broadcast"] * 3 * contract.broadcast + ["in_place"] * (
+        contract.kind == "elementwise"
+    )
+    styles += [] if on_cuda else ["byte_offset"]
+    shapes = [(5, (3,)), (32, (2, 3)), (70, (35,))]
+    for k, (style, (length, batch)) in enumerate(itertools.product(styles, shapes)):
+        batch = (
+            batch[:1]
+            if contract.kind == "image" and batch[0] < 5
+            else (2,)
+            if contract.kind == "image"
+            else batch
+        )
+        yield Recipe(dtype, length, batch, others=5, style=style, variant=k)
+    for variant in range(len(contract.inputs) + len(contract.results)):
+        yield Recipe(dtype, 16, others=4, style="wide", variant=variant)
+        yield Recipe(dtype, 3, others=4, style="wide_inner", variant=variant)
+
+
+def _special_values(contract: Contract, dtype: str) -> Iterator[Recipe]:
+    for flavour in FLAVOURS[1:] if DTYPES[dtype].floating else ("spread", "zeros"):
+        for variant in range(len(contract.inputs) + 1):
+            yield Recipe(dtype, 37, batch=(6,), others=6, flavour=flavour, variant=variant)
+        yield Recipe(dtype, 6, batch=(19,), others=6, flavour=flavour, variant=len(contract.inputs))
+
+
+def recipes(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Recipe]:
+    contract = builder.contract
+    longest = getattr(builder.oracle.module, "LONGEST", _LONGEST[contract.kind])
+    formats = _formats(contract)
+    general = [
+        *_sizes(contract, dtype, longest),
+        *_placements(contract, dtype, on_cuda),
+        *_special_values(contract, dtype),
+    ]
+    for k, recipe in enumerate(general):
+        layout, channels = formats[k % len(formats)]
+        if recipe.batch == (0,):
+            layout, channels = next((f for f in formats if "N" in f[0]), formats[0])
+        # A case of sizes alone tests each dimension and signature in turn.
+        turn = recipe.variant or (
+            k if contract.kind in ("image", "custom") and recipe.style == "dense" else 0
+        )
+        yield replace(recipe, layout=layout, channels=channels, variant=turn)
+    if contract.kind == "image":
+        for (layout, channels), (length, style) in itertools.product(
+            formats, [(21, "dense"), (67, "padded")]
+        ):
+            yield Recipe(dtype, length, (2,), 19, style, layout=layout, channels=channels)
+
+
+def base_recipe(contract: Contract, dtype: str, length: int = 12) -> Recipe:
+    """An ordinary small call."""
+    layout, channels = _formats(contract)[0]
+    return Recipe(dtype, length, others=6, layout=layout, channels=channels)
+
+
+def _combinations(builder: CaseBuilder, dtype: str) -> Iterator[Case]:
+    """Every combination of choices and flags: compared if the contract allows it, else refused."""
+    contract = builder.contract
+    options = {
+        p.name: p.choices or (False, True)
+        for p in contract.kernel_params
+        if p.choices or p.type == "bool"
+    }
+    combinations = itertools.product(*options.values()) if options else []
+    for k, combination in enumerate(itertools.islice(combinations, _MOST_COMBINATIONS)):
+        layout, channels = _formats(contract)[k % len(_formats(contract))]
+        recipe = Recipe(dtype, 38, (2,), 13, layout=layout, channels=channels)
+        yield builder.build(recipe, dict(zip(options, combination, strict=True)), f"+{k}")
+
+
+def cases(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Case]:
+    """All cases of one declared dtype."""
+    for number, sample in enumerate(builder.oracle.samples()):
+        if (case := builder.from_sample(number, sample)).dtype == dtype:
+            yield case
+    yield from map(builder.build, recipes(builder, dtype, on_cuda))
+    yield from _combinations(builder, dtype)
+    yield from refusals(builder, base_recipe(builder.contract, dtype), on_cuda)

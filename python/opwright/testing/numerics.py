@@ -1,0 +1,79 @@
+"""Rounding to a dtype, and errors in its units.
+
+A floating tensor's values are held as float64, which represents every narrower type exactly.
+"""
+
+import numpy as np
+
+from opwright.contract.dtypes import DTYPES
+
+# dtype: (bits of precision, the exponent of its smallest normal value, the exponent where it overflows)
+FLOAT_FORMATS = {
+    "float64": (53, -1022, 1024),
+    "float32": (24, -126, 128),
+    "float16": (11, -14, 16),
+    "bfloat16": (8, -126, 128),
+}
+
+
+def spacing(values: np.ndarray, dtype: str) -> np.ndarray:
+    """The distance between neighbouring values of `dtype` around each of `values`."""
+    precision, lowest, _ = FLOAT_FORMATS[dtype]
+    exponent = np.where(values == 0, lowest, np.frexp(values)[1] - 1)
+    return np.asarray(np.ldexp(1.0, np.maximum(exponent, lowest) - precision + 1))
+
+
+def quantise(values: object, dtype: str) -> np.ndarray:
+    """The nearest values that `dtype` holds."""
+    if not DTYPES[dtype].floating:
+        return np.asarray(values).astype(dtype)
+    wide = np.asarray(values, dtype=np.float64)
+    with np.errstate(all="ignore"):
+        if dtype == "bfloat16":
+            # In one step: by way of float32, ties would be rounded twice.
+            unit = spacing(wide, dtype)
+            wide, dtype = np.asarray(np.rint(wide / unit) * unit), "float32"
+        return wide.astype(dtype).astype(np.float64)
+
+
+def to_stored(values: np.ndarray, dtype: str) -> np.ndarray:
+    """Quantised values as they lie in memory; bfloat16 as uint16."""
+    if dtype == "bfloat16":
+        return np.asarray(values.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)
+    return values.astype(dtype)
+
+
+def from_bytes(data: bytes, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
+    """A bool comes back as its byte, so that one other than 0 or 1 is seen."""
+    with np.errstate(invalid="ignore"):
+        if dtype == "bfloat16":
+            stored = (np.frombuffer(data, np.uint16).astype(np.uint32) << 16).view(np.float32)
+        else:
+            stored = np.frombuffer(data, "uint8" if dtype == "bool" else dtype)
+        return (stored.astype(np.float64) if DTYPES[dtype].floating else stored).reshape(shape)
+
+
+def differs(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Where the bits differ. Any NaN equals any other."""
+    if a.dtype.kind != "f":
+        return np.asarray(a != b)
+    return np.asarray(((a != b) | (np.signbit(a) != np.signbit(b))) & ~(np.isnan(a) & np.isnan(b)))
+
+
+def ulp_errors(
+    got: np.ndarray, exact: np.ndarray, dtype: str, magnitude: object = 0.0
+) -> np.ndarray:
+    """Errors in units of `dtype`, taken at the larger of the exact value and `magnitude`."""
+    exact = np.asarray(exact, dtype=np.float64)
+    if not DTYPES[dtype].floating:
+        return np.asarray(np.abs(got.astype(np.float64) - exact))
+    # Infinity counts as the next value after the largest, so a result may overflow by a rounding.
+    top = np.finfo(np.float64).max if dtype == "float64" else 2.0 ** FLOAT_FORMATS[dtype][2]
+    with np.errstate(all="ignore"):
+        target = np.clip(exact, -top, top)
+        floor = np.nan_to_num(np.asarray(magnitude, dtype=np.float64), nan=0, posinf=0, neginf=0)
+        errors = np.abs(np.clip(got, -top, top) - target) / spacing(
+            np.maximum(np.abs(target), floor), dtype
+        )
+    special = np.isnan(exact) | np.isnan(got) | np.isinf(exact)
+    return np.where(special, np.where(differs(got, exact), np.inf, 0), errors)

@@ -1,0 +1,109 @@
+"""An operator's reference.py."""
+
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opwright.contract import Contract
+from opwright.contract.resolve import image_layout
+from opwright.registry import load_module
+
+
+def unavailable(contract: Contract) -> str | None:
+    """Why the oracle cannot be trusted here: a module is missing, or of another version."""
+    for name, wanted in contract.oracles.items():
+        try:
+            found = str(
+                getattr(importlib.import_module(name), "__version__", "of no known version")
+            )
+        except ImportError:
+            return f"its oracle {name} {wanted} is not installed"
+        if not f"{found}.".startswith(f"{wanted}."):
+            return f"its oracle is {name} {wanted}, and the installed one is {found}"
+    return None
+
+
+def call_by_name(function: Callable[..., Any], available: Mapping[str, Any]) -> Any:
+    """Passes the arguments that `function` names."""
+    parameters = inspect.signature(function).parameters.values()
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return function(**available)
+    return function(**{p.name: available[p.name] for p in parameters if p.name in available})
+
+
+def to_nhwc(images: np.ndarray, layout: str) -> np.ndarray:
+    missing = [letter for letter in "NHWC" if letter not in layout]
+    padded = images.reshape(images.shape + (1,) * len(missing))
+    return padded.transpose([[*layout, *missing].index(letter) for letter in "NHWC"])
+
+
+def from_nhwc(images: np.ndarray, layout: str) -> np.ndarray:
+    layout = "HWC" if layout == "HW" and images.shape[3] != 1 else layout
+    missing = [letter for letter in "NHWC" if letter not in layout]
+    turned = images.transpose(["NHWC".index(letter) for letter in [*layout, *missing]])
+    return turned.reshape(turned.shape[: len(layout)])
+
+
+class Oracle:
+    """A tensor operator's reference gets floats as float64; an image operator's gets one HWC image
+    at a time, in its own dtype."""
+
+    def __init__(self, contract: Contract, folder: Path) -> None:
+        self.contract = contract
+        self.module = load_module(folder / "reference.py")
+
+    def exact(self, arguments: Mapping[str, Any], dtype: str) -> tuple[np.ndarray, ...]:
+        return self._evaluate(self.module.reference, arguments, dtype)
+
+    def magnitudes(self, arguments: Mapping[str, Any], dtype: str) -> tuple[Any, ...]:
+        if not hasattr(self.module, "magnitude"):
+            return (0.0,) * len(self.contract.results)
+        return self._evaluate(self.module.magnitude, arguments, dtype)
+
+    def samples(self) -> list[dict[str, Any]]:
+        return list(getattr(self.module, "samples", tuple)())
+
+    def drawn_arguments(
+        self, rng: np.random.Generator, drawn: Mapping[str, Any], dtype: str
+    ) -> dict[str, Any]:
+        """What the operator's `arguments` function wants changed in a generated case."""
+        if not hasattr(self.module, "arguments"):
+            return {}
+        if self.contract.kind == "image":
+            name, layout = self._image_of(drawn)
+            image = np.zeros(
+                to_nhwc(drawn[name], layout).shape[1:], "float32" if dtype == "bfloat16" else dtype
+            )
+            drawn = {**drawn, name: image}
+        return dict(call_by_name(self.module.arguments, {**drawn, "rng": rng, "dtype": dtype}))
+
+    def _image_of(self, arguments: Mapping[str, Any]) -> tuple[str, str]:
+        name = self.contract.inputs[0].name
+        layout = image_layout(self.contract, arguments[name].ndim, arguments.get("layout"))
+        assert layout
+        return name, layout
+
+    def _evaluate(
+        self, function: Callable[..., Any], arguments: Mapping[str, Any], dtype: str
+    ) -> tuple[np.ndarray, ...]:
+        # Copies, so that a reference that writes to its input harms nothing.
+        arguments = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in arguments.items()}
+        arguments["dtype"] = dtype
+        with np.errstate(all="ignore"):
+            if self.contract.kind != "image":
+                results = call_by_name(function, arguments)
+                return tuple(map(np.asarray, results if isinstance(results, tuple) else [results]))
+            name, layout = self._image_of(arguments)
+            images = to_nhwc(arguments[name], layout).astype(
+                "float32" if dtype == "bfloat16" else dtype, order="C"
+            )
+            each = [
+                np.asarray(call_by_name(function, {**arguments, name: image})) for image in images
+            ]
+        if each[0].ndim < 2:  # a magnitude for the whole image
+            each = [value.reshape(1, 1, -1) for value in each]
+        return (from_nhwc(np.stack([np.atleast_3d(image) for image in each]), layout),)

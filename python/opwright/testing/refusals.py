@@ -1,0 +1,154 @@
+"""Calls that the contract does not declare. Each is a valid call with one thing wrong."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opwright.contract import Contract
+from opwright.contract.dtypes import DTYPES, LEADING
+from opwright.contract.model import LAYOUTS
+from opwright.testing.case import Case, Refusal, Tensor
+from opwright.testing.placement import Placement, place
+from opwright.testing.recipe import CaseBuilder, Recipe
+
+_CPU, _CUDA = 1, 2  # DLDeviceType
+# (what is wrong, the changed arguments and outputs, the error)
+_Fault = tuple[str, dict[str, Any], type[Exception]]
+
+
+def _blank(dtype: str, shape: tuple[int, ...]) -> Tensor:
+    return Tensor(dtype, shape, place(np.random.default_rng(0), shape, 1, "aligned"))
+
+
+def _resized(tensor: Tensor, dim: int, size: int) -> Tensor:
+    shape = list(tensor.shape)
+    shape[dim] = size
+    return _blank(tensor.dtype, tuple(shape))
+
+
+def _dtype_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_Fault]:
+    declared = contract.cuda_dtypes if on_cuda else contract.dtypes
+    for name, tensor in base.tensors.items():
+        own = {base.dtype if dtype == LEADING else dtype for dtype in contract.param(name).dtypes}
+        allowed = declared if name == contract.leading.name else own
+        for dtype in [*DTYPES, "complex64"]:
+            if dtype not in allowed:
+                yield f"{name}-{dtype}", {name: _blank(dtype, tensor.shape)}, TypeError
+
+
+def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
+    if len(contract.signatures) > 1:
+        return  # what one signature refuses, another may take
+    signature = contract.signatures[0]
+    batched = [
+        name for name, t in base.tensors.items() if signature.patterns[name].batched and t.shape
+    ]
+    for name, tensor in base.tensors.items():
+        pattern = signature.patterns[name]
+        if pattern.dims:
+            yield f"{name}-scalar", {name: _blank(tensor.dtype, ())}, ValueError
+        yield (
+            f"{name}-rank",
+            {name: _blank(tensor.dtype, (1,) * 17 if pattern.batched else (1, 1, *tensor.shape))},
+            ValueError,
+        )
+        if name in batched[1:]:
+            yield f"{name}-batch", {name: _resized(tensor, 0, tensor.shape[0] + 2)}, ValueError
+        for at, dim in enumerate(
+            pattern.dims if contract.kind != "image" else (), -len(pattern.dims)
+        ):
+            if signature.symbols.get(dim.size.symbol or "") != (name, at):
+                yield (
+                    f"{name}-size{at}",
+                    {name: _resized(tensor, at, tensor.shape[at] + 1000)},
+                    ValueError,
+                )
+
+
+def _image_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
+    name = contract.inputs[0].name
+    for layout in LAYOUTS:
+        for channels in range(7) if "C" in layout else [1]:
+            if layout not in contract.layouts or channels not in contract.channels:
+                image = _blank(
+                    base.dtype, tuple(channels if letter == "C" else 9 for letter in layout)
+                )
+                yield f"{layout}-{channels}", {name: image, "layout": layout}, ValueError
+    yield (
+        "layout-rank",
+        {"layout": "NHWC" if len(base.tensors[name].shape) != 4 else "HWC"},
+        ValueError,
+    )
+
+
+def _attribute_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
+    for param in contract.params:
+        if not param.optional:
+            yield f"{param.name}-none", {param.name: None}, TypeError
+        if param.choices:
+            yield f"{param.name}-unknown", {param.name: "unknown choice"}, ValueError
+        if param.length:
+            yield f"{param.name}-long", {param.name: (1,) * (param.length + 1)}, ValueError
+    if contract.axis:
+        rank = len(base.outputs[0].shape)
+        yield "axis-high", {contract.axis: rank}, ValueError
+        yield "axis-low", {contract.axis: -rank - 1}, ValueError
+
+
+def _output_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_Fault]:
+    for result, out in zip(contract.results, base.outputs, strict=True):
+        name = result.name
+        yield (
+            f"{name}-dtype",
+            {name: _blank("int8" if out.dtype != "int8" else "uint8", out.shape)},
+            TypeError,
+        )
+        yield f"{name}-rank", {name: _blank(out.dtype, (1, *out.shape))}, ValueError
+        yield (
+            f"{name}-device",
+            {name: replace(out, claimed_device=_CPU if on_cuda else _CUDA)},
+            ValueError,
+        )
+        if max(out.shape, default=0) > 1:
+            yield f"{name}-size", {name: _resized(out, -1, out.shape[-1] + 1)}, ValueError
+            yield (
+                f"{name}-expanded",
+                {name: replace(out, placement=Placement((0,) * len(out.shape)))},
+                ValueError,
+            )
+        for other, tensor in base.tensors.items() if contract.kind != "elementwise" else ():
+            if (tensor.dtype, tensor.shape) == (out.dtype, out.shape):
+                yield f"{name}-is-{other}", {name: tensor}, ValueError
+    for name, tensor in base.tensors.items():
+        yield (
+            f"{name}-device",
+            {name: replace(tensor, claimed_device=_CPU if on_cuda else _CUDA)},
+            ValueError,
+        )
+
+
+def refusals(builder: CaseBuilder, recipe: Recipe, on_cuda: bool) -> Iterator[Case]:
+    contract, base = builder.contract, builder.build(recipe)
+    if base.refusal:
+        return
+    faults = [
+        *_dtype_faults(contract, base, on_cuda),
+        *_shape_faults(contract, base),
+        *(_image_faults(contract, base) if contract.kind == "image" else ()),
+        *_attribute_faults(contract, base),
+        *_output_faults(contract, base, on_cuda),
+    ]
+    for label, changes, error in faults:
+        arguments = {name: changes.get(name, value) for name, value in base.arguments.items()}
+        outputs = tuple(
+            changes.get(r.name, out) for r, out in zip(contract.results, base.outputs, strict=True)
+        )
+        yield Case(
+            f"{base.dtype}/refuse/{label}",
+            base.dtype,
+            arguments,
+            outputs,
+            Refusal(error, tuple(changes)),
+        )

@@ -1,0 +1,215 @@
+"""The other end of runtime/runner: runs cases in a process of their own, in guarded memory."""
+
+import os
+import select
+import signal
+import struct
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opwright.contract import Contract
+from opwright.contract.dtypes import DTYPES
+from opwright.contract.schema import Param
+from opwright.testing import numerics
+from opwright.testing.case import Case, Tensor
+
+NO_ROOM = -1  # the status of a case whose tensors could not be allocated
+ERRORS: dict[int, type[Exception]] = {1: TypeError, 2: ValueError, 3: MemoryError, 4: RuntimeError}
+_ELEMENTS_CHANGED, _GAPS_CHANGED = 1, 2
+_COMPLEX64 = (5, 64)
+_SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
+
+
+class CrashError(Exception):
+    """The runner died or hung. The message is what it printed."""
+
+
+@dataclass(frozen=True)
+class Build:
+    """One build of an operator, and how to start it."""
+
+    folder: Path  # cpu.so and cuda.so
+    libraries: Path  # runner, libopwright.so and device.so
+    on_cuda: bool = False
+    prefix: Sequence[str] = ()  # such as qemu
+    environment: Mapping[str, str] = field(default_factory=dict)
+    timeout: float = 120  # seconds for one case
+
+
+@dataclass(frozen=True)
+class Settings:
+    isa: str = "baseline"
+    threads: int = 1
+    poison: int = 0xFF
+    in_graph: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    message: str
+    outputs: list[np.ndarray]
+    changed: list[str]  # tensors whose elements changed
+    overrun: list[str]  # tensors whose surroundings changed
+
+
+def _integers(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}q", *values)
+
+
+def _counted(data: bytes) -> bytes:
+    return _integers(len(data)) + data
+
+
+def _encode_tensor(tensor: Tensor) -> bytes:
+    known = DTYPES.get(tensor.dtype)
+    kind = (known.code, known.bits) if known else _COMPLEX64
+    elements = (
+        b"" if tensor.values is None else numerics.to_stored(tensor.values, tensor.dtype).tobytes()
+    )
+    header = _integers(-1, *kind, tensor.claimed_device, tensor.placement.offset)
+    return header + b"".join(
+        map(_counted, [_integers(*tensor.shape), _integers(*tensor.placement.strides), elements])
+    )
+
+
+def _encode_attribute(param: Param, value: Any) -> bytes:
+    if param.type == "str":
+        return _counted(value.encode())
+    code = "d" if param.type.startswith("float") else "q"
+    if param.type.endswith("[]"):
+        return _counted(struct.pack(f"<{len(value)}{code}", *value))
+    return struct.pack(f"<{code}", value)
+
+
+class Runner:
+    def __init__(self, contract: Contract, build: Build) -> None:
+        self.contract, self.build = contract, build
+        self._process: subprocess.Popen[bytes] | None = None
+        self._start()
+
+    def _start(self) -> None:
+        build = self.build
+        folder, libraries = build.folder.absolute(), build.libraries.absolute()
+        command = [*build.prefix, libraries / "runner", self.contract.name, folder / "cpu.so"]
+        command += [libraries / "device.so", folder / "cuda.so"] if build.on_cuda else []
+        search = os.pathsep.join(filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")]))
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
+        self._process = subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={
+                **os.environ,
+                **_SANITIZER_OPTIONS,
+                **build.environment,
+                "LD_LIBRARY_PATH": search,
+            },
+        )
+        self.isas = self._read_counted().decode().split(", ")
+        self.device_name = self._read_counted().decode()
+
+    def close(self) -> None:
+        """Lets the process exit by itself, which is when gcov writes its counts."""
+        if self._process:
+            self._process.communicate()
+            self._log.close()
+            self._process = None
+
+    def _crashed(self, hung: bool = False) -> CrashError:
+        assert self._process
+        if hung:
+            self._process.kill()
+        code = self._process.wait()
+        self._log.seek(0)
+        printed = (
+            self._log.read().decode(errors="replace").split("Shadow bytes")[0].strip().splitlines()
+        )
+        self.close()
+        if hung:
+            return CrashError(f"no answer within {self.build.timeout:g} s")
+        reason = (
+            f"killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        )
+        if code == -signal.SIGSEGV:
+            reason += ", as a read or write outside a tensor is"
+        return CrashError("\n".join([reason, *(line[:200] for line in printed[:14])]))
+
+    def _read(self, size: int) -> bytes:
+        assert self._process
+        assert self._process.stdout
+        data = self._process.stdout.read(size)
+        if len(data) < size:
+            raise self._crashed()
+        return data
+
+    def _read_integer(self) -> int:
+        return int.from_bytes(self._read(8), "little", signed=True)
+
+    def _read_counted(self) -> bytes:
+        return self._read(self._read_integer())
+
+    def _send(self, request: bytes) -> None:
+        if not self._process:
+            self._start()
+        assert self._process
+        assert self._process.stdin
+        try:
+            self._process.stdin.write(request)
+            self._process.stdin.flush()
+        except BrokenPipeError:
+            raise self._crashed() from None
+        if not select.select([self._process.stdout], [], [], self.build.timeout)[0]:
+            raise self._crashed(hung=True)
+
+    def run(self, case: Case, settings: Settings) -> Outcome:
+        sent: list[tuple[str, Tensor]] = []
+
+        def tensor(name: str, value: Tensor) -> bytes:
+            for number, (_, earlier) in enumerate(sent):
+                if earlier is value:
+                    return _integers(number)
+            sent.append((name, value))
+            return _encode_tensor(value)
+
+        parts = [
+            _counted(settings.isa.encode()),
+            _integers(settings.threads, settings.poison, settings.in_graph),
+        ]
+        for param in self.contract.params:
+            value = case.arguments[param.name]
+            parts.append(_integers(value is None))
+            if value is not None:
+                parts.append(
+                    tensor(param.name, value)
+                    if param.is_tensor
+                    else _encode_attribute(param, value)
+                )
+        parts += [
+            tensor(r.name, out) for r, out in zip(self.contract.results, case.outputs, strict=True)
+        ]
+        self._send(b"".join(parts))
+
+        status, message = self._read_integer(), self._read_counted().decode(errors="replace")
+        replies = {
+            id(value): (name, self._read_integer(), self._read_counted()) for name, value in sent
+        }
+        return Outcome(
+            status,
+            message,
+            []
+            if status
+            else [numerics.from_bytes(replies[id(o)][2], o.dtype, o.shape) for o in case.outputs],
+            [name for name, changes, _ in replies.values() if changes & _ELEMENTS_CHANGED],
+            [name for name, changes, _ in replies.values() if changes & _GAPS_CHANGED],
+        )

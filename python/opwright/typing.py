@@ -1,0 +1,13 @@
+"""Types for annotations."""
+
+from typing import Any, Protocol, TypeVar
+
+
+class Tensor(Protocol):
+    """A torch tensor, a NumPy array, or any other DLPack producer."""
+
+    @property
+    def __dlpack__(self) -> Any: ...
+
+
+TensorT = TypeVar("TensorT", bound=Tensor)

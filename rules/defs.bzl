@@ -1,0 +1,104 @@
+"""The public rules: `load("@opwright//rules:defs.bzl", "op_library", "ulps")`."""
+
+load("//rules/private:op_library.bzl", "declare_operator")
+
+def op_library(name, **contract):
+    """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
+
+    Beside the BUILD file it expects `kernel.c`, `reference.py`, `peers.py` and, unless the kind is
+    elementwise, `kernel.cu`. Headers there (`*.h`, `*.cuh`) can be included by the kernels. A second
+    operator in the package, such as `rms_norm_backward` beside `rms_norm`, puts the rest of its name
+    before each file (`backward_kernel.c`) and its whole name before each target
+    (`:rms_norm_backward_py`).
+
+    Targets:
+      :NAME                 the C library, with `NAME.h`
+      :cuda                 the CUDA library
+      :py                   `opwright.ops.NAME` and `torch.ops.opwright.NAME`
+      :golden_test          the test matrix, on every ISA of this machine
+      :cuda_emulated_test   the same for kernel.cu, on the CPU, under sanitizers
+      :cuda_test            the same on a GPU, under --config=gpu
+      :arm_test             NEON under qemu, bit for bit against this machine
+      :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
+      :bench                the benchmark
+      :scaffold_test, :done_test, :gate   the gate
+
+    Shapes, `define` and `requires` are written in a small part of Python: integers, names,
+    + - * // %, comparisons, in, is None, and, or, not, `a if c else b`, list[i], len, min and max.
+    Size names start with a capital; the arguments can be named too.
+
+    Args:
+      name: The operator's name, in lower case with underscores.
+      **contract: The fields below. Only `schema` and `dtypes` are needed to build; the gate asks
+        for more.
+
+        What it is
+          brief: One sentence on what it computes.
+          kind: Which driver serves the kernel: "elementwise", "rowwise", "image" or "custom", the
+            default. docs/kernels.md shows each.
+          schema: Arguments and results, as in torch: `"(Tensor x, float eps=1e-6) -> Tensor"`. The
+            types are Tensor, int, float, bool, str, int[], int[N] and float[]. `?` allows None, `*`
+            starts the keyword-only ones, and several results are `(Tensor y, Tensor state)`.
+          choices: For each str argument, its values: `{"mode": ["fast", "exact"]}`.
+          inplace: Whether `NAME_` exists too, and writes into the first argument. Elementwise only.
+          backward: The name of the op_library in this package that computes the gradients. Its
+            arguments are `grad` (for several results, `grad_<result>`), `y` for the result, and any
+            of this operator's own. It returns `grad_<input>` for each input that has a gradient;
+            a single result is the first input's. Without one, asking for a gradient is an error.
+
+        Shapes
+          shapes: For each tensor and "return", its pattern: `"[..., D]"`, `"[M, K + 1]"`. `...` is
+            any leading dimensions, the same for all tensors, and `H | 1` is either size. An image
+            operator describes one image, as `"[H, W, C]"`. A custom operator may give a list of
+            such dicts: a call takes the first that fits its ranks and its "when" condition.
+            Elementwise operators, and those with `axis`, leave it out.
+          broadcast: Whether `...` is broadcast, as it always is for elementwise operators.
+          axis: The int argument that names the dimension that rows lie along. Row-wise only.
+          define: Derived sizes: `{"OH": "(H - KH) // stride[0] + 1"}`.
+          requires: Conditions, each with what to tell a caller who breaks it:
+            `{"eps >= 0": "eps must not be negative"}`.
+
+        Support
+          dtypes: Of float32, float64, float16, bfloat16, int8 to int64, uint8 to uint64, and bool.
+            All tensors of a call have the same one, but for those in `tensor_dtypes`.
+          tensor_dtypes: Tensors with dtypes of their own: `{"target": "int64", "mask": ["bool", "T"]}`.
+            "T" is the call's dtype.
+          cuda_dtypes: Those of `dtypes` that CUDA supports; all by default.
+          no_cuda: Why there is no CUDA kernel, if there is none.
+          allow_spills: Why the CUDA kernel may spill registers. Without it, a spill fails the build.
+          layouts: For an image operator, those of HWC, NHWC, CHW, NCHW and HW that it takes. It
+            gets a `layout` argument.
+          channels: For an image operator, the channel counts that it takes.
+          no_layouts: Why the operator lacks interleaved or planar layouts.
+          prepare: Whether an image kernel has a `prepare` function, which runs once for a call.
+
+        Proof
+          reference: What the operator follows: a function's name, or a formula.
+          waiver: Why there is no such reference.
+          oracles: The modules that reference.py needs, with their versions: `{"PIL": "13.0"}`.
+          approval: Where this specification was agreed.
+          tolerance: `ulps(...)`. Without it, results are bit-exact.
+          equivalent_mutants: Planted faults that no test can see, each with the reason. The gate
+            prints the key to use.
+          bench: Benchmark cases. Each gives shapes and arguments by name, and "dtypes" if not all:
+            `[{"x": [1024, 4096], "eps": 1e-5}]`. Shapes that follow from others may be left out.
+          flops: An estimate of the arithmetic for each element of the result, such as `"2 * K"`,
+            for the roofline plot. By default 1.
+    """
+    declare_operator(name, contract)
+
+def ulps(limit, reason = ""):
+    """A tolerance, in units in the last place of the result's dtype.
+
+    The unit is taken at the expected value, or at what `magnitude` in reference.py gives if that is
+    larger. For integers it is 1.
+
+    Args:
+      limit: The largest error allowed: a number for every floating dtype, or a dict by dtype.
+        A dtype without one is bit-exact.
+      reason: Where the error comes from.
+
+    Returns:
+      A value for op_library's `tolerance`.
+    """
+    return {"reason": reason, "ulps": limit}

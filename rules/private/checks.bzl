@@ -1,0 +1,84 @@
+"""An operator's tests, benchmark and gate."""
+
+load("@opwright_arm//:facts.bzl", "QEMU")
+load("@rules_python//python:defs.bzl", "py_binary")
+load("//toolchains:cuda.bzl", "NEEDS_CUDA")
+load(":folder.bzl", "folder")
+load(":pytest.bzl", "pytest_test")
+
+_INCOMPATIBLE = [Label("@platforms//:incompatible")]
+
+def _build(op, suffix, variant, more = {}, **kwargs):
+    """A folder with all that opwright.testing needs to run one build of the operator."""
+    name = "%s.%s" % (op.name, suffix)
+    folder(
+        name = name,
+        variant = variant,
+        built = {
+            op.name + ".cpu.so": "cpu.so",
+            Label("//runtime:libopwright.so"): "libopwright.so",
+            Label("//runtime/runner"): "runner",
+        } | more,
+        files = {op.generated("contract.json"): "contract.json"} |
+                {file: name for file, name in op.data.items() if name == "reference.py"},
+        tags = ["manual"],
+        visibility = ["//visibility:private"],
+        **kwargs
+    )
+    return name
+
+def _matrix_test(op, name, builds, env = {}, **kwargs):
+    pytest_test(
+        name = op.target(name),
+        srcs = [Label("//rules/harness:golden_test.py")],
+        data = builds,
+        env = {"OPWRIGHT_BUILD": op.path(builds[0]), "OPWRIGHT_TEST": name} | env,
+        args = ["--capture=no"],
+        deps = [Label("//python:testing")],
+        **kwargs
+    )
+
+def declare_tests(op):
+    """Declares the golden tests, and that of the bindings.
+
+    Args:
+      op: From operator_layout.
+    """
+    native_build = _build(op, "native", "native")
+    _build(op, "sanitized", "sanitized")
+    _matrix_test(op, "golden_test", [native_build])
+
+    needs_qemu = [] if QEMU else _INCOMPATIBLE
+    arm = _build(op, "arm", "arm", target_compatible_with = needs_qemu)
+    _matrix_test(op, "arm_test", [native_build, arm], {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)})
+
+    if op.has_cuda:
+        emulated = {op.name + ".emulated.so": "cuda.so", Label("//runtime/runner:libemulated_device.so"): "device.so"}
+        _matrix_test(op, "cuda_emulated_test", [_build(op, "on_emulator", "sanitized", emulated)])
+        real = {op.name + ".cuda.so": "cuda.so", Label("//runtime/runner:libdevice.so"): "device.so"}
+        _matrix_test(
+            op,
+            "cuda_test",
+            [_build(op, "on_gpu", "native", real, target_compatible_with = NEEDS_CUDA)],
+            # The result belongs to this machine's GPU, and the widest cases need most of its memory.
+            tags = ["exclusive", "external"],
+            env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
+            target_compatible_with = select({Label("//toolchains:with_gpu"): [], "//conditions:default": _INCOMPATIBLE}),
+        )
+
+    pytest_test(
+        name = op.target("py_test"),
+        srcs = [Label("//rules/harness:binding_test.py")],
+        env = {"OPWRIGHT_OP": op.name},
+        deps = [op.target("py"), Label("//python:testing")],
+    )
+
+def declare_bench(op):
+    py_binary(
+        name = op.target("bench"),
+        srcs = [Label("//bench:main.py")],
+        main = Label("//bench:main.py"),
+        args = ["--op", op.name],
+        legacy_create_init = False,
+        deps = [op.target("py"), Label("//python:bench")],
+    )

@@ -1,0 +1,32 @@
+"""Gathers files into one folder under fixed names, from any variant of the build."""
+
+_VARIANT = str(Label("//toolchains:variant"))
+_PLATFORMS = "//command_line_option:platforms"
+
+def _to_variant_impl(settings, attr):
+    if attr.variant == "arm":
+        return {_VARIANT: "native", _PLATFORMS: [str(Label("//toolchains:linux_aarch64"))]}
+    return {_VARIANT: attr.variant, _PLATFORMS: settings[_PLATFORMS]}
+
+_to_variant = transition(
+    implementation = _to_variant_impl,
+    inputs = [_PLATFORMS],
+    outputs = [_VARIANT, _PLATFORMS],
+)
+
+def _impl(ctx):
+    links = []
+    for target, name in ctx.attr.built.items() + ctx.attr.files.items():
+        links.append(ctx.actions.declare_file("%s/%s" % (ctx.attr.path or ctx.label.name, name)))
+        ctx.actions.symlink(output = links[-1], target_file = target.files.to_list()[0])
+    return [DefaultInfo(files = depset(links), runfiles = ctx.runfiles(links))]
+
+folder = rule(
+    implementation = _impl,
+    attrs = {
+        "path": attr.string(doc = "The folder, within the package. By default the target's name."),
+        "variant": attr.string(default = "native", values = ["native", "sanitized", "arm"]),
+        "built": attr.label_keyed_string_dict(cfg = _to_variant, doc = "Binaries of that variant."),
+        "files": attr.label_keyed_string_dict(allow_files = True, doc = "Files that all variants share."),
+    },
+)

@@ -1,0 +1,77 @@
+"""Where an operator's files and targets are."""
+
+_FORMAT_VERSION = 1
+_DTYPES = ["float32", "float64", "float16", "bfloat16", "bool"] + [
+    family + bits
+    for family in ["int", "uint"]
+    for bits in ["8", "16", "32", "64"]
+]
+
+def _is_data(value):
+    """Whether JSON can hold `value`. A select() or a Label cannot be in a contract."""
+    pending = [value]
+    for _ in range(1 << 20):
+        if not pending:
+            break
+        item = pending.pop()
+        if type(item) == "dict":
+            if [key for key in item if type(key) != "string"]:
+                return False
+            pending.extend(item.values())
+        elif type(item) in ("list", "tuple"):
+            pending.extend(item)
+        elif type(item) not in ("string", "int", "float", "bool", "NoneType"):
+            return False
+    return True
+
+def operator_layout(name, contract):
+    """Reads the few fields that decide which targets exist. The generator judges all of them.
+
+    Args:
+      name: The operator.
+      contract: Its fields.
+
+    Returns:
+      A struct. `problem` says what stops the targets from being declared, if anything does.
+    """
+    package = native.package_name()
+    folder = package.rpartition("/")[2]
+    owns_package = name == folder
+    stem = "" if owns_package else name.removeprefix(folder + "_") + "_"
+    prefix = "" if owns_package else name + "_"
+    build_file = (package + "/BUILD.bazel").lstrip("/")
+    listed = contract.get("dtypes")
+    dtypes = [dtype for dtype in _DTYPES if type(listed) in ("list", "tuple") and dtype in listed]
+    has_cuda = not contract.get("no_cuda") and contract.get("cuda_dtypes") != []
+    kernel = stem + "kernel.c"
+    cuda_kernel = kernel if contract.get("kind") == "elementwise" else stem + "kernel.cu"
+
+    problem = None
+    for field, value in contract.items():
+        if not _is_data(value):
+            problem = "field `%s`: it is not plain data.\n  Fix: use strings, numbers, lists, and dicts with string keys." % field
+    for file in [kernel, stem + "reference.py"] + [cuda_kernel] * int(has_cuda):
+        if not problem and not native.glob([file], allow_empty = True):
+            alternative = ', or say why there is none with no_cuda = "..."' if file.endswith(".cu") else ""
+            problem = "file `%s`: it is missing.\n  Fix: write it%s." % (file, alternative)
+
+    fields = contract | {"name": name, "build_file": build_file, "format_version": _FORMAT_VERSION}
+    return struct(
+        name = name,
+        problem = problem and '%s: op_library "%s", %s' % (build_file, name, problem),
+        json = None if problem else json.encode_indent(fields),
+        dtypes = dtypes,
+        has_cuda = has_cuda,
+        kernel = kernel,
+        cuda_kernel = cuda_kernel,
+        headers = native.glob(["*.h", "*.cuh"], allow_empty = True),
+        # By the name that each has in the operator's Python folder.
+        data = {
+            stem + file: file
+            for file in ["reference.py", "peers.py", "baselines.json"]
+            if native.glob([stem + file], allow_empty = True)
+        },
+        target = lambda suffix: prefix + suffix,
+        generated = lambda file: "%s.gen/%s" % (name, file),
+        path = lambda file: (package + "/" + file).lstrip("/"),
+    )

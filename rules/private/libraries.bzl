@@ -1,0 +1,119 @@
+"""An operator's C, CUDA and Python libraries."""
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_library")
+load("//toolchains:c.bzl", "COPTS", "ISA_COPTS", "for_each_isa", "isa_constraint", "relocatable_binary")
+load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library")
+load(":folder.bzl", "folder")
+load(":generate.bzl", "op_sources", "op_stamp")
+
+_PRIVATE = ["//visibility:private"]
+
+# Built only when something needs them.
+_INTERNAL = {"tags": ["manual"], "visibility": _PRIVATE}
+
+def _shared_library(name, dep):
+    relocatable_binary(
+        name = name,
+        needs_runtime = True,
+        linkshared = True,
+        deps = [dep],
+        **_INTERNAL
+    )
+
+def declare_sources(op):
+    files = ["%s.%s" % (op.name, end) for end in ["h", "op.c", "md"] + [dtype + ".c" for dtype in op.dtypes]]
+    files += [op.name + ".launch.cu", op.name + ".cuda.c"] if op.has_cuda else []
+    op_sources(
+        name = op.name + ".sources",
+        contract = op.json,
+        kernel = op.path(op.kernel),
+        cuda_kernel = op.path(op.cuda_kernel),
+        json = op.generated("contract.json"),
+        outs = [op.generated(file) for file in files + ["binding.py", "binding.pyi"]],
+    )
+
+def declare_c(op):
+    """Declares :NAME, and the shared library that Python and the tests load.
+
+    Args:
+      op: From operator_layout.
+    """
+    cc_library(
+        name = op.name + ".header",
+        hdrs = [op.generated(op.name + ".h")],
+        includes = [op.generated("").rstrip("/")],
+        deps = [Label("//runtime:headers")],
+        **_INTERNAL
+    )
+    for isa, copts in ISA_COPTS.items():
+        cc_library(
+            name = "%s.%s" % (op.name, isa),
+            srcs = [op.generated("%s.%s.c" % (op.name, dtype)) for dtype in op.dtypes],
+            textual_hdrs = [op.kernel] + op.headers,
+            copts = COPTS + copts + ["-DOW_ISA=" + isa],
+            linkstatic = True,
+            target_compatible_with = isa_constraint(isa),
+            deps = [Label("//runtime:headers")],
+            **_INTERNAL
+        )
+    cc_library(
+        name = op.name + ".code",
+        srcs = [op.generated(op.name + ".op.c")],
+        copts = COPTS,
+        alwayslink = True,
+        linkstatic = True,
+        deps = [op.name + ".header"] + for_each_isa(":%s.{isa}" % op.name),
+        **_INTERNAL
+    )
+    cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")])
+    _shared_library(op.name + ".cpu.so", op.name + ".code")
+
+def declare_cuda(op, allow_spills):
+    """Declares :cuda, and the shared libraries of the real and the emulated kernel.
+
+    Args:
+      op: From operator_layout.
+      allow_spills: Whether the kernel may spill registers.
+    """
+    sources = {
+        "srcs": [op.generated(op.name + ".launch.cu")],
+        "hdrs": [op.cuda_kernel] + op.headers,
+        "deps": [Label("//runtime/cuda")],
+    }
+    cuda_library(name = op.name + ".launch", allow_spills = allow_spills, **(sources | _INTERNAL))
+    emulated_cuda_library(name = op.name + ".emulated", **(sources | _INTERNAL))
+    cc_library(
+        name = op.target("cuda"),
+        srcs = [op.generated(op.name + ".cuda.c")],
+        copts = COPTS,
+        linkstatic = True,
+        deps = [op.name, op.name + ".launch"],
+    )
+    _shared_library(op.name + ".cuda.so", op.name + ".launch")
+    _shared_library(op.name + ".emulated.so", op.name + ".emulated")
+
+def declare_python(op, companions):
+    """Declares :py. Its folder is what opwright.registry finds on the import path.
+
+    Args:
+      op: From operator_layout.
+      companions: The :py of the operators that this one calls.
+    """
+    files = {op.generated(file): file for file in ["contract.json", "binding.py", "binding.pyi"]} | op.data
+    files |= {op.name + ".cpu.so": "cpu.so", op.name + ".stamp": "build.json"}
+    op_stamp(
+        name = op.name + ".stamp",
+        cpu = [op.kernel] + [header for header in op.headers if header.endswith(".h")],
+        cuda = [op.cuda_kernel] + op.headers if op.has_cuda else [],
+        **_INTERNAL
+    )
+    if op.has_cuda and HAS_CUDA:
+        files[op.name + ".cuda.so"] = "cuda.so"
+    folder(name = op.name + ".python", path = "%s.python/_opwright_ops/%s" % (op.name, op.name), files = files, **_INTERNAL)
+    py_library(
+        name = op.target("py"),
+        data = [op.name + ".python"],
+        imports = [op.name + ".python"],
+        deps = [Label("//python:opwright")] + companions,
+    )

@@ -1,0 +1,34 @@
+"""The body of op_library."""
+
+load(":checks.bzl", "declare_bench", "declare_tests")
+load(":layout.bzl", "operator_layout")
+load(":libraries.bzl", "declare_c", "declare_cuda", "declare_python", "declare_sources")
+
+def _refusal_impl(ctx):
+    fail(ctx.attr.message)
+
+# Fails in analysis, not in loading, so that the package's other operators still build.
+_refusal = rule(implementation = _refusal_impl, attrs = {"message": attr.string()})
+
+def declare_operator(name, contract):
+    """Declares every target of one operator.
+
+    Args:
+      name: The operator.
+      contract: Its fields.
+    """
+    op = operator_layout(name, contract)
+    if op.problem:
+        for target in [name] + [op.target(suffix) for suffix in ["cuda", "py", "golden_test", "bench", "gate"]]:
+            _refusal(name = target, message = op.problem)
+        return
+
+    backward = contract.get("backward")
+    companions = [":%s_py" % backward] if backward and type(backward) == "string" else []
+    declare_sources(op)
+    declare_c(op)
+    if op.has_cuda:
+        declare_cuda(op, allow_spills = bool(contract.get("allow_spills")))
+    declare_python(op, companions)
+    declare_tests(op)
+    declare_bench(op)

@@ -1,0 +1,68 @@
+"""An operator's public C functions, and its description for the runtime."""
+
+from collections.abc import Iterable
+
+from opwright.contract import Contract
+from opwright.contract.dtypes import DTYPES, LEADING
+from opwright.contract.schema import Param
+
+# Schema type: (its C type, its member of ow_value, its ow_param_type)
+_TYPES = {
+    "Tensor": ("const DLTensor *", "tensor", "OW_TENSOR"),
+    "int": ("int64_t ", "integer", "OW_INT"),
+    "float": ("double ", "real", "OW_FLOAT"),
+    "bool": ("bool ", "integer", "OW_BOOL"),
+    "str": ("const char *", "text", "OW_CHOICE"),
+    "int[]": ("ow_ints ", "ints", "OW_INTS"),
+    "float[]": ("ow_floats ", "floats", "OW_FLOATS"),
+}
+_ROLES = {"row": "OW_ROW", "shared": "OW_ROW_SHARED", "scalar": "OW_ROW_SCALAR"}
+
+
+def _is_boxed(param: Param) -> bool:
+    """An optional number is passed by pointer, with NULL for none."""
+    return param.optional and not _TYPES[param.type][0].endswith("*")
+
+
+def declarations(params: Iterable[Param]) -> str:
+    return ", ".join(
+        f"const {_TYPES[p.type][0]}*{p.name}" if _is_boxed(p) else f"{_TYPES[p.type][0]}{p.name}"
+        for p in params
+    )
+
+
+def values(params: Iterable[Param]) -> str:
+    """The initialiser of an array of ow_value."""
+
+    def value(p: Param) -> str:
+        member = _TYPES[p.type][1]
+        if _is_boxed(p):
+            return f"{{.none = !{p.name}, .{member} = {p.name} ? *{p.name} : 0}}"
+        return f"{{.{member} = {p.name}}}"
+
+    return f"{{{', '.join(map(value, params))}}}"
+
+
+def dtype_mask(names: Iterable[str]) -> str:
+    bits = [
+        "OW_LEADING_DTYPE" if name == LEADING else f"1u << {DTYPES[name].enumerator}"
+        for name in names
+    ]
+    return " | ".join(bits) or "0"
+
+
+def descriptor(contract: Contract, param: Param) -> str:
+    """The initialiser of an ow_param."""
+    parts = [f'.name = "{param.name}"', f".type = {_TYPES[param.type][2]}"]
+    if param.optional:
+        parts.append(".optional = true")
+    if param.length:
+        parts.append(f".length = {param.length}")
+    if param.choices:
+        names = "".join(f'"{choice}", ' for choice in param.choices)
+        parts.append(f".choices = (const char *const[]){{{names}NULL}}")
+    if param.is_tensor:
+        parts.append(f".dtypes = {dtype_mask(param.dtypes)}")
+        if contract.kind == "rowwise":
+            parts.append(f".role = {_ROLES[contract.role(param)]}")
+    return f"{{{', '.join(parts)}}}"

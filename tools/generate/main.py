@@ -1,0 +1,74 @@
+"""Writes an operator's generated files from its contract. op_library runs this."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from opwright.contract import Contract, ContractError, describe, load
+from opwright.contract.dtypes import DTYPES
+from tools.generate import c_api, kernel_call, python_api, text
+from tools.generate.c_infer import infer_body
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def generate(contract: Contract, kernel: str, cuda_kernel: str) -> Iterator[tuple[str, str]]:
+    """Each file's name and text. The kernels are given as the paths to include them by."""
+    context = {
+        "op": contract,
+        "kernel": kernel,
+        "cuda_kernel": cuda_kernel,
+        "args": kernel_call.arguments(contract),
+        "DTYPES": DTYPES,
+        "c": c_api,
+        "calls": kernel_call,
+        "describe": describe,
+        "py": python_api,
+        "text": text,
+    }
+
+    def render(template: str, **more: Any) -> str:
+        return _TEMPLATES.get_template(template).render(**context, **more)
+
+    name = contract.name
+    yield f"{name}.h", render("header.h.j2")
+    yield f"{name}.op.c", render("op.c.j2", infer=infer_body(contract))
+    for dtype in contract.dtypes:
+        yield f"{name}.{dtype}.c", render(f"{contract.kind}.c.j2", dtype=DTYPES[dtype])
+    if contract.cuda_dtypes:
+        yield f"{name}.launch.cu", render(f"{contract.kind}.cu.j2")
+        yield f"{name}.cuda.c", render("cuda.c.j2")
+    yield "binding.py", render("binding.py.j2", stub=False)
+    yield "binding.pyi", render("binding.py.j2", stub=True)
+    yield f"{name}.md", render("page.md.j2")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("contract", type=Path)
+    parser.add_argument("kernel")
+    parser.add_argument("cuda_kernel")
+    parser.add_argument("outputs", type=Path, nargs="+")
+    options = parser.parse_args()
+    try:
+        files = dict(generate(load(options.contract), options.kernel, options.cuda_kernel))
+    except ContractError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    for path in options.outputs:
+        path.write_text(files[path.name], encoding="utf-8")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
