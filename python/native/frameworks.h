@@ -11,8 +11,7 @@ inline py::handle keep(py::object object) { return object.release(); }
 
 struct Names {
   static py::handle of(const char *text) { return PyUnicode_InternFromString(text); }
-  py::handle requires_grad = of("requires_grad"), is_neg = of("is_neg"),
-             new_empty = of("new_empty");
+  py::handle new_empty = of("new_empty");
   py::handle dlpack = of("__dlpack__"), dual_level = of("_current_level");
   py::handle dtype_keyword = keep(py::make_tuple(of("dtype")));
   py::handle version_keyword = keep(py::make_tuple(of("max_version"))),
@@ -48,6 +47,8 @@ struct Arrays {
 // opwright._torch.hooks
 struct Torch {
   py::handle tensor, parameter, empty_like, dtypes, is_grad_enabled, increment_version, forward_ad;
+  py::handle is_neg = keep(tensor.attr("is_neg")),
+             requires_grad = keep(tensor.attr("requires_grad"));
   std::vector<py::handle> interceptors;
   const DLPackExchangeAPI *exchange;
 
@@ -77,9 +78,9 @@ struct Torch {
 
   // Whether autograd, or a lazy negation, has a say in what is done with a plain tensor.
   bool is_watched(py::handle given) const {
-    if (own(PyObject_CallMethodNoArgs(given.ptr(), names().is_neg.ptr())).ptr() == Py_True)
-      return true;
-    return own(PyObject_GetAttr(given.ptr(), names().requires_grad.ptr())).ptr() == Py_True &&
+    if (call(is_neg, given).ptr() == Py_True) return true;
+    const descrgetfunc get = Py_TYPE(requires_grad.ptr())->tp_descr_get;
+    return own(get(requires_grad.ptr(), given.ptr(), nullptr)).ptr() == Py_True &&
            call(is_grad_enabled).ptr() == Py_True;
   }
 

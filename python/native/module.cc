@@ -4,12 +4,15 @@
 
 #include <chrono>
 #include <optional>
+#include <span>
 
 #include "call.h"
 #include "opwright/nvtx.h"
 #include "opwright/task.h"
 
 namespace {
+
+using Arguments = std::span<PyObject *const>;
 
 struct Range {
   explicit Range(const std::string &name) { ow_range_push(name.c_str()); }
@@ -36,7 +39,7 @@ class Operator {
   Operator(std::string name, py::bytes folder)
       : name_(std::move(name)), folder_(folder), range_("opwright.ops." + name_) {}
 
-  py::object run(const py::args &given, bool may_defer) {
+  py::object run(Arguments given, bool may_defer) {
     Range range(range_);
     Call call(op(), items(given), may_defer);
     if (call.deferred) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
@@ -54,7 +57,7 @@ class Operator {
   }
 
   double repeat(int64_t count, const py::args &given) {
-    Call call(op(), items(given), false);
+    Call call(op(), items({&PyTuple_GET_ITEM(given.ptr(), 0), given.size()}), false);
     call.prepare();
     const ow_launcher launch = launcher(call);
     void *stream = call.stream();
@@ -82,10 +85,10 @@ class Operator {
   }
 
  private:
-  PyObject *const *items(const py::args &given) {
+  PyObject *const *items(Arguments given) {
     if (given.size() != size_t(op()->param_count + 1))
       raise(PyExc_TypeError, name_ + ": wrong number of arguments");
-    return &PyTuple_GET_ITEM(given.ptr(), 0);
+    return given.data();
   }
 
   void *load(const char *library, const char *prefix, const char *problem) const {
@@ -117,13 +120,37 @@ class Operator {
   ow_launcher launcher_ = nullptr;
 };
 
+// `call` is a plain CPython function: pybind11's dispatch would be a tenth of a small call's time.
+PyObject *fast_call(PyObject *bound, PyObject *const *given, Py_ssize_t count) {
+  try {
+    auto *self = static_cast<Operator *>(PyCapsule_GetPointer(PyTuple_GET_ITEM(bound, 0), nullptr));
+    return self->run({given, size_t(count)}, true).release().ptr();
+  } catch (py::error_already_set &error) {
+    error.restore();
+  } catch (const std::exception &error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+py::object bind_fast_call(py::object self) {
+  static PyMethodDef method = {"call",
+                               reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(fast_call)),
+                               METH_FASTCALL, nullptr};
+  return own(
+      PyCFunction_New(&method, py::make_tuple(py::capsule(self.cast<Operator *>()), self).ptr()));
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
   py::class_<Operator>(module, "Operator")
       .def(py::init<std::string, py::bytes>())
-      .def("call", [](Operator &self, const py::args &given) { return self.run(given, true); })
-      .def("compute", [](Operator &self, const py::args &given) { return self.run(given, false); })
+      .def_property_readonly("call", bind_fast_call)
+      .def("compute",
+           [](Operator &self, const py::args &given) {
+             return self.run({&PyTuple_GET_ITEM(given.ptr(), 0), given.size()}, false);
+           })
       .def("repeat", &Operator::repeat)
       .def("validate", &Operator::validate);
   module.def("use_arrays", [](py::handle hooks) { arrays = new Arrays(hooks); });

@@ -67,7 +67,7 @@ OW_INLINE void copy_rows(rectangle r, int size) {
   for (int64_t y = 0; y < r.rows; y++) {
     char *to = r.to + y * r.to_row;
     const char *from = r.from + y * r.from_row;
-    if (bytes > 128) {
+    if (bytes > 256) {
       memcpy(to, from, bytes);
     } else {
       for (int64_t at = 0; at < bytes - 16; at += 16) memcpy(to + at, from + at, 16);
@@ -106,12 +106,30 @@ OW_INLINE void transpose(rectangle r, int size) {
   if (rows < r.rows) copy_elements(part(r, rows, r.rows - rows, 0, r.columns), size);
 }
 
+// The destination is consecutive. One wide store is cheaper than several narrow ones.
+OW_INLINE void gather_rows(rectangle r, int size) {
+  for (int64_t y = 0; y < r.rows; y++) {
+    char *to = r.to + y * r.to_row;
+    const char *from = r.from + y * r.from_row;
+    int64_t x = 0;
+    for (; x + 16 / size <= r.columns; x += 16 / size) {
+      char gathered[16];
+#pragma GCC unroll 16
+      for (int k = 0; k < 16 / size; k++)
+        memcpy(gathered + k * size, from + (x + k) * r.from_column, size);
+      memcpy(to + x * size, gathered, 16);
+    }
+    for (; x < r.columns; x++) memcpy(to + x * size, from + x * r.from_column, size);
+  }
+}
+
 OW_INLINE void copy_sized(rectangle r, int size) {
   if (r.columns == 1 || (r.rows > 1 && r.to_column != size && r.to_row == size)) r = turned(r);
   bool whole_vectors = r.to_column == size && r.columns * size >= 16;
   if (whole_vectors && r.from_column == size) copy_rows(r, size);
   else if (whole_vectors && r.from_column == 0) fill_rows(r, size);
   else if (whole_vectors && r.from_row == size) transpose(r, size);
+  else if (whole_vectors && size >= 4) gather_rows(r, size);
   else copy_elements(r, size);
 }
 

@@ -9,13 +9,20 @@
 
 #include "internal.h"
 
-// Rows shorter than SHORT_ROW are joined into one run, or their tails would be most of the work.
-enum { TILE_BYTES = 8192, SHORT_ROW = 32, TRANSPOSED_ROWS = 32 };
+// Short rows are joined into one run, or their ends would be most of the work. It pays for longer
+// ones too if all that must be buffered is a broadcast row, since that is packed only once.
+enum {
+  TILE_BYTES = 8192,
+  SHORT_ROW_BYTES = 64,
+  SHORT_BROADCAST_BYTES = 1024,
+  TRANSPOSED_ROWS = 32
+};
 
 typedef struct {
   const ow_call *call;
   ow_space space;
   int64_t tile_rows, tile_columns, tiles_down, tiles_across;
+  uint32_t repeated;
   bool joined, buffered[OW_MAX_TENSORS];
 } job;
 
@@ -46,6 +53,7 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
     const int64_t packed[2] = {columns, 1};
     ow_space_offsets(space, outer, band / j->tiles_down, at);
     ow_tile tile;
+    tile.repeated = j->repeated;
     tile.rows = j->joined ? 1 : rows;
     tile.length = j->joined ? rows * columns : columns;
     for (int t = 0; t < space->count; t++) {
@@ -68,6 +76,34 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
   }
 }
 
+// The usual call is one run of consecutive elements. Other threads then have little to read of it.
+typedef struct {
+  const ow_call *call;
+  const ow_elementwise_kernel *kernel;
+  int count, size;
+  char *data[OW_MAX_TENSORS];
+} flat_job;
+
+static void run_flat(void *context, int64_t begin, int64_t end) {
+  const flat_job *j = context;
+  ow_tile tile = {.rows = 1, .length = end - begin};
+  for (int t = 0; t < j->count; t++) tile.data[t] = j->data[t] + begin * j->size;
+  j->kernel->tile(j->call, &tile);
+}
+
+static bool ran_flat(const ow_call *call) {
+  int inputs = call->op->input_count;
+  int64_t length = ow_numel(&call->tensors[inputs]);
+  _Alignas(64) flat_job j = {
+      call, call->kernel, inputs + call->op->output_count, call->tensors[0].itemsize, {0}};
+  for (int t = 0; t < j.count; t++) {
+    if (ow_numel(&call->tensors[t]) != length || !ow_is_contiguous(&call->tensors[t])) return false;
+    j.data[t] = call->tensors[t].data;
+  }
+  ow_parallel_for(length, length * j.size < OW_GRAIN_BYTES ? length : 32768 / j.size, run_flat, &j);
+  return true;
+}
+
 void ow_elementwise_space(const ow_call *call, ow_space *space, int min_ndim) {
   int inputs = call->op->input_count;
   space->count = 0;
@@ -80,26 +116,39 @@ void ow_elementwise_space(const ow_call *call, ow_space *space, int min_ndim) {
 }
 
 void ow_run_elementwise(ow_call *call) {
+  if (ran_flat(call)) return;
   job j;
   j.call = call;
   ow_space *space = &j.space;
   ow_elementwise_space(call, space, 2);
   bool transposed = ow_space_pair_transposed(space), any_buffered = false;
+  int inputs = call->op->input_count;
   int outer = space->ndim - 2, size = call->tensors[call->op->leading].itemsize;
   int64_t rows = space->shape[outer], columns = space->shape[outer + 1];
-  j.joined = rows > 1 && columns < SHORT_ROW;
+  bool packs_once = true;
   for (int t = 0; t < space->count; t++) {
     const int64_t *stride = space->stride[t] + outer;
-    j.buffered[t] = (columns > 1 && stride[1] != 1) || (j.joined && stride[0] != columns);
+    packs_once &= stride[0] == 0 || (stride[0] == columns && stride[1] == 1);
+  }
+  j.joined = rows > 1 && columns * size < (packs_once ? SHORT_BROADCAST_BYTES : SHORT_ROW_BYTES);
+  j.repeated = 0;
+  for (int t = 0; t < space->count; t++) {
+    const int64_t *stride = space->stride[t] + outer;
+    // Not all inputs, so that an operator of two needs a loop for just three patterns.
+    bool repeats =
+        !j.joined && columns > 1 && stride[1] == 0 && (j.repeated | 1u << t) + 1 != 1u << inputs;
+    j.repeated |= (uint32_t)repeats << t;
+    j.buffered[t] =
+        (columns > 1 && stride[1] != 1 && !repeats) || (j.joined && stride[0] != columns);
     any_buffered |= j.buffered[t];
   }
 
-  int64_t area = (any_buffered ? TILE_BYTES : OW_GRAIN_BYTES / 4) / size;
+  int64_t area = (any_buffered ? TILE_BYTES : OW_GRAIN_BYTES / 2) / size;
   j.tile_columns = ow_min_i64(columns, area / (transposed ? ow_min_i64(rows, TRANSPOSED_ROWS) : 1));
   j.tile_rows = ow_min_i64(rows, area / j.tile_columns);
   j.tiles_down = ow_ceil_div(rows, j.tile_rows);
   j.tiles_across = ow_ceil_div(columns, j.tile_columns);
   int64_t tiles = j.tiles_down * j.tiles_across;
   for (int d = 0; d < outer; d++) tiles *= space->shape[d];
-  ow_parallel_for(tiles, OW_GRAIN_BYTES / (j.tile_rows * j.tile_columns * size), run_tiles, &j);
+  ow_parallel_for(tiles, OW_GRAIN_BYTES / 2 / (j.tile_rows * j.tile_columns * size), run_tiles, &j);
 }

@@ -96,13 +96,15 @@ ow_status ow_set_num_threads(int count) {
 // Each worker starts on a share of its own, so a repeated call finds its data in the same core's
 // cache. When that is done, it takes what is left of the others' shares.
 typedef struct {
-  ow_task task;
+  _Alignas(64) ow_task task;
   void *context;
   int64_t count, grain, grains, pieces;
   int workers;
   atomic_int status;
   char message[OW_MESSAGE_SIZE];
-  atomic_int taken[MAX_THREADS];
+  struct {
+    _Alignas(64) atomic_int taken;  // in a cache line of its own
+  } shares[MAX_THREADS];
 } job;
 
 typedef struct {
@@ -127,7 +129,7 @@ static void work(void *context, int worker) {
   for (int turn = 0; turn < j->workers; turn++) {
     int share = (worker + turn) % j->workers;
     int64_t first = j->pieces * share / j->workers, last = j->pieces * (share + 1) / j->workers;
-    for (int64_t index; !j->status && (index = first + j->taken[share]++) < last;) {
+    for (int64_t index; !j->status && (index = first + j->shares[share].taken++) < last;) {
       piece p = {j->task, j->context, piece_start(j, index), piece_start(j, index + 1)};
       int status = ow_protect(run_piece, &p), none = OW_OK;
       if (status && atomic_compare_exchange_strong(&j->status, &none, status)) {
@@ -156,7 +158,7 @@ void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) 
   j.task = task, j.context = context, j.count = count, j.grain = grain, j.grains = grains;
   j.workers = workers, j.pieces = ow_min_i64(grains, workers * PIECES_PER_THREAD);
   atomic_init(&j.status, OW_OK);
-  for (int k = 0; k < workers; k++) atomic_init(&j.taken[k], 0);
+  for (int k = 0; k < workers; k++) atomic_init(&j.shares[k].taken, 0);
 
   torch_for on_torch = workers <= torch_threads() ? torch_parallel_for : NULL;
   if (!on_torch || on_torch(0, workers, 1, work_for_torch, &j)) ow_pool_run(workers, work, &j);

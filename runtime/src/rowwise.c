@@ -6,11 +6,11 @@
 #include "internal.h"
 
 enum {
-  BUFFER_BYTES = 32 * 1024,  // rows that are copied go this many bytes at a time
-  PANEL_BYTES = 128 * 1024,  // likewise rows that lie across memory, for longer runs of each line
-  SHORT_ROW = 24,            // shorter rows are faster in panels, even after a transpose
+  BUFFER_BYTES = 8 * 1024,  // rows that are copied go about this many bytes at a time
+  LINE_BYTES = 128,  // but a panel is at least this wide, to use the cache lines that it reads
+  SHORT_ROW = 16,    // shorter rows are faster in panels, even after a transpose
   LONGEST_IN_PANEL = 1 << 16,
-  SUM_GROUPS = 32,  // a summed result has this many partial sums at most, whatever the threads
+  SUM_GROUPS = 16,  // a summed result has this many partial sums at most, whatever the threads
 };
 
 typedef struct {
@@ -20,6 +20,7 @@ typedef struct {
   int real_size;
   int64_t batch;  // rows for each call of the kernel
   int64_t group;  // rows for each partial sum
+  int64_t pitch;  // of a panel
   bool in_panels;
   char *shared[OW_MAX_TENSORS];  // an OW_ROW_SHARED input's row, or such a result's partial sums
 } job;
@@ -57,45 +58,39 @@ static bool is_buffered(const job *j, int t) {
 static void exchange(const job *j, int t, char *home, char *buffer, int64_t count) {
   const ow_space *space = &j->rows.space;
   int size = j->call->tensors[t].itemsize;
-  int64_t length = j->rows.length, piece = j->in_panels ? OW_PANEL : count;
+  int64_t length = j->rows.length;
   const int64_t strided[2] = {space->stride[t][space->ndim - 1], j->rows.step[t]};
-  const int64_t packed[2] = {j->in_panels ? 1 : length, j->in_panels ? OW_PANEL : 1};
-  bool inward = t < j->call->op->input_count;
-  // Unused lanes compute on zeros, which are never slow.
-  if (inward && count % piece)
-    memset(buffer + count / piece * piece * length * size, 0, piece * length * size);
-  // Panels are filled a few lines at a time, so that each line of the tensor is read in one run.
-  int64_t lines = j->in_panels ? 32 : length;
-  for (int64_t from = 0; from < length; from += lines) {
-    for (int64_t row = 0; row < count; row += piece) {
-      char *there = home + (row * strided[0] + from * strided[1]) * size;
-      char *here = buffer + (row * length + from * packed[1]) * size;
-      int64_t rows = ow_min_i64(piece, count - row), columns = ow_min_i64(lines, length - from);
-      if (inward) ow_copy_2d(here, packed, there, strided, rows, columns, size);
-      else ow_copy_2d(there, strided, here, packed, rows, columns, size);
-    }
-  }
+  const int64_t packed[2] = {j->in_panels ? 1 : length, j->pitch};
+  if (t < j->call->op->input_count) ow_copy_2d(buffer, packed, home, strided, count, length, size);
+  else ow_copy_2d(home, strided, buffer, packed, count, length, size);
+}
+
+static char *allocate_buffer(const job *j, int t) {
+  size_t bytes =
+      (j->in_panels ? j->pitch : j->batch) * j->rows.length * j->call->tensors[t].itemsize;
+  char *buffer = ow_scratch_bytes(bytes, 1);
+  // A panel's spare lanes are computed too. Zeros are never slow there, as stray denormals would
+  // be.
+  return j->in_panels && t < j->call->op->input_count ? memset(buffer, 0, bytes) : buffer;
 }
 
 static void run_rows(void *context, int64_t begin, int64_t end) {
   const job *j = context;
   const ow_call *call = j->call;
   const ow_space *space = &j->rows.space;
-  int inputs = call->op->input_count, last = space->ndim - 1, width = j->in_panels ? OW_PANEL : 1;
+  int inputs = call->op->input_count, last = space->ndim - 1;
   int64_t length = j->rows.length;
-  void *scratch = ow_scratch_bytes(length * width, j->real_size);
+  void *scratch = ow_scratch_bytes(length * j->pitch, j->real_size);
   char *buffers[OW_MAX_TENSORS], *home[OW_MAX_TENSORS];
-  for (int t = 0; t < space->count; t++) {
-    buffers[t] =
-        is_buffered(j, t) ? ow_scratch_bytes(j->batch * length, call->tensors[t].itemsize) : NULL;
-  }
+  for (int t = 0; t < space->count; t++)
+    buffers[t] = is_buffered(j, t) ? allocate_buffer(j, t) : NULL;
 
   for (int64_t row = begin, count, at[OW_MAX_TENSORS]; row < end; row += count) {
     count =
         ow_min_i64(ow_min_i64(j->batch, end - row), space->shape[last] - row % space->shape[last]);
     count = ow_min_i64(count, j->group - row % j->group);
     ow_space_offsets(space, space->ndim, row, at);
-    ow_tile tile = {.rows = ow_ceil_div(count, width), .length = length};
+    ow_tile tile = {.rows = count, .length = length};
     for (int t = 0; t < space->count; t++) {
       if (!is_present(j, t)) continue;
       int size = call->tensors[t].itemsize;
@@ -106,10 +101,11 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
       }
       home[t] = (char *)call->tensors[t].data + at[t] * size;
       tile.data[t] = buffers[t] ? buffers[t] : home[t];
-      tile.step[t] = (buffers[t] ? length * width : space->stride[t][last]) * size;
+      tile.step[t] = (j->in_panels ? 1 : buffers[t] ? length : space->stride[t][last]) * size;
       if (buffers[t] && t < inputs) exchange(j, t, home[t], buffers[t], count);
     }
-    (j->in_panels ? j->kernel->panels : j->kernel->rows)(call, &tile, scratch);
+    if (j->in_panels) j->kernel->panel(call, &tile, scratch, j->pitch);
+    else j->kernel->rows(call, &tile, scratch);
     for (int t = inputs; t < space->count; t++) {
       if (buffers[t]) exchange(j, t, home[t], buffers[t], count);
     }
@@ -127,8 +123,8 @@ static bool lies_across(const job *j) {
 static char *shared_input(const job *j, int t) {
   const ow_tensor *view = &j->call->tensors[t];
   if (!j->in_panels) return ow_contiguous(view).data;
-  char *panel = ow_scratch_bytes(j->rows.length * OW_PANEL, view->itemsize);
-  ow_copy_2d(panel, (int64_t[]){OW_PANEL, 1}, view->data, (int64_t[]){j->rows.step[t], 0},
+  char *panel = ow_scratch_bytes(j->rows.length * j->pitch, view->itemsize);
+  ow_copy_2d(panel, (int64_t[]){j->pitch, 1}, view->data, (int64_t[]){j->rows.step[t], 0},
              j->rows.length, OW_PANEL, view->itemsize);
   return panel;
 }
@@ -143,7 +139,7 @@ void ow_run_rowwise(ow_call *call) {
   int64_t length = j.rows.length, row_bytes = ow_max_i64(length, 1) * size;
   bool across = lies_across(&j), any_buffered = false, any_summed = false;
   j.real_size = size < 4 ? 4 : size;
-  j.in_panels = j.kernel->panels && space->shape[space->ndim - 1] >= OW_PANEL / 2 &&
+  j.in_panels = j.kernel->panel && space->shape[space->ndim - 1] >= OW_PANEL / 2 &&
                 (across ? length <= LONGEST_IN_PANEL : length < SHORT_ROW);
   for (int t = 0; t < space->count; t++) {
     any_buffered |= is_buffered(&j, t);
@@ -152,11 +148,13 @@ void ow_run_rowwise(ow_call *call) {
 
   int64_t grain = ow_ceil_div(OW_GRAIN_BYTES / 2, row_bytes);
   j.batch = ow_max_i64(j.rows.count, 1);
-  if (any_buffered)
-    j.batch = ow_min_i64(
-        j.batch, ow_ceil_div(across && length > 64 ? PANEL_BYTES : BUFFER_BYTES, row_bytes));
+  if (any_buffered) j.batch = ow_min_i64(j.batch, ow_ceil_div(BUFFER_BYTES, row_bytes));
+  j.pitch = 1;
   if (j.in_panels) {
-    j.batch = ow_ceil_div(j.batch, OW_PANEL) * OW_PANEL;
+    int64_t width =
+        ow_min_i64(ow_max_i64(j.batch, LINE_BYTES / size), space->shape[space->ndim - 1]);
+    j.batch = ow_ceil_div(width, OW_PANEL) * OW_PANEL;
+    j.pitch = j.batch | OW_PANEL;  // an odd multiple spreads a row over the cache's sets
     grain = ow_ceil_div(grain, j.batch) * j.batch;
   }
   if (any_summed) grain = ow_max_i64(grain, ow_ceil_div(j.rows.count, SUM_GROUPS));

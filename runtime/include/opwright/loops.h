@@ -21,20 +21,20 @@ OW_INLINE ow_row ow_row_of(int64_t length) { return (ow_row){.length = length}; 
 #define OW_UNROLL_TWICE
 #endif
 
-#define OW_FOR(i, row, ...)                                                  \
-  do {                                                                       \
-    const int64_t ow_end_ = (row).length * ((row).in_panel ? OW_PANEL : 1);  \
-    const int ow_step_ = (row).in_panel ? OW_PANEL : OW_LANES;               \
-    int64_t ow_at_ = 0;                                                      \
-    OW_UNROLL_TWICE                                                          \
-    for (; ow_at_ + ow_step_ <= ow_end_; ow_at_ += ow_step_) {               \
-      const ow_index i = {ow_at_, OW_LANES};                                 \
-      __VA_ARGS__;                                                           \
-    }                                                                        \
-    if (!(row).in_panel && ow_at_ < ow_end_) {                               \
-      const ow_index i = {ow_at_, (int)(ow_end_ - ow_at_) & (OW_LANES - 1)}; \
-      __VA_ARGS__;                                                           \
-    }                                                                        \
+#define OW_FOR(i, row, ...)                                                    \
+  do {                                                                         \
+    const int64_t ow_end_ = (row).length * ((row).in_panel ? (row).pitch : 1); \
+    const int64_t ow_step_ = (row).in_panel ? (row).pitch : OW_LANES;          \
+    int64_t ow_at_ = 0;                                                        \
+    OW_UNROLL_TWICE                                                            \
+    for (; ow_at_ + ow_step_ <= ow_end_; ow_at_ += ow_step_) {                 \
+      const ow_index i = {ow_at_, OW_LANES};                                   \
+      __VA_ARGS__;                                                             \
+    }                                                                          \
+    if (!(row).in_panel && ow_at_ < ow_end_) {                                 \
+      const ow_index i = {ow_at_, (int)(ow_end_ - ow_at_) & (OW_LANES - 1)};   \
+      __VA_ARGS__;                                                             \
+    }                                                                          \
   } while (0)
 
 #if OW_FLOATING
@@ -86,9 +86,10 @@ OW_INLINE ow_vec ow_fold_parts(ow_reduction how, ow_vec *parts) {
 
 // The first `used` slots hold values.
 OW_INLINE ow_vec ow_fold_slots(ow_reduction how, ow_vec *slots, int used) {
-  for (int half = OW_SLOTS / 2; half > 0; half /= 2) {
+  while (used > 1) {
+    const int half = 1 << (31 - __builtin_clz(used - 1));
     for (int k = half; k < used; k++) slots[k - half] = ow_combine(how, slots[k - half], slots[k]);
-    if (used > half) used = half;
+    used = half;
   }
   return slots[0];
 }
@@ -140,12 +141,12 @@ OW_INLINE ow_vec ow_cascade_finish(ow_reduction how, ow_cascade *stack, ow_vec v
     ow_fold_parts(how, ow_parts_);                                                            \
   })
 
-#define OW_REDUCE_ACROSS(how, i, begin, end, ...)                                                 \
+#define OW_REDUCE_ACROSS(how, i, pitch, begin, end, ...)                                          \
   ({                                                                                              \
     ow_vec ow_slots_[OW_SLOTS];                                                                   \
     ow_slots_[0] = ow_identity(how);                                                              \
     for (int64_t ow_at_ = (begin); ow_at_ < (end); ow_at_++) {                                    \
-      const ow_index i = {ow_at_ * OW_PANEL, OW_LANES};                                           \
+      const ow_index i = {ow_at_ * (pitch), OW_LANES};                                            \
       ow_vec *ow_slot_ = &ow_slots_[ow_at_ & (OW_SLOTS - 1)];                                     \
       const ow_vec ow_value_ = (__VA_ARGS__);                                                     \
       *ow_slot_ =                                                                                 \
@@ -154,19 +155,36 @@ OW_INLINE ow_vec ow_cascade_finish(ow_reduction how, ow_cascade *stack, ow_vec v
     ow_fold_slots(how, ow_slots_, (int)ow_min_i64((end) - (begin), OW_SLOTS));                    \
   })
 
-#define OW_REDUCE(how, i, row, ...)                                                           \
-  ({                                                                                          \
-    ow_cascade ow_stack_;                                                                     \
-    ow_stack_.depth = 0;                                                                      \
-    ow_vec ow_total_;                                                                         \
-    for (int64_t ow_begin_ = 0;; ow_begin_ += OW_BLOCK) {                                     \
-      const int64_t ow_stop_ = ow_min_i64(ow_begin_ + OW_BLOCK, (row).length);                \
-      ow_total_ = (row).in_panel ? OW_REDUCE_ACROSS(how, i, ow_begin_, ow_stop_, __VA_ARGS__) \
-                                 : OW_REDUCE_ALONG(how, i, ow_begin_, ow_stop_, __VA_ARGS__); \
-      if (ow_stop_ == (row).length) break;                                                    \
-      ow_cascade_push(how, &ow_stack_, ow_begin_ / OW_BLOCK, ow_total_);                      \
-    }                                                                                         \
-    ow_cascade_finish(how, &ow_stack_, ow_total_);                                            \
+// The same order for rows of at most four, without a trip through memory.
+#define OW_REDUCE_FEW(how, i, pitch, length, ...)                                               \
+  ({                                                                                            \
+    ow_vec ow_this_ = ow_identity(how), ow_other_ = ow_this_;                                   \
+    for (int64_t ow_at_ = 0; ow_at_ < (length); ow_at_++) {                                     \
+      const ow_index i = {ow_at_ * (pitch), OW_LANES};                                          \
+      const ow_vec ow_updated_ = ow_combine(how, ow_this_, (__VA_ARGS__));                      \
+      ow_this_ = ow_other_, ow_other_ = ow_updated_;                                            \
+    }                                                                                           \
+    (length) & 1 ? ow_combine(how, ow_other_, ow_this_) : ow_combine(how, ow_this_, ow_other_); \
+  })
+
+#define OW_REDUCE(how, i, row, ...)                                             \
+  ((row).is_few ? OW_REDUCE_FEW(how, i, (row).pitch, (row).length, __VA_ARGS__) \
+                : OW_REDUCE_BLOCKS(how, i, row, __VA_ARGS__))
+
+#define OW_REDUCE_BLOCKS(how, i, row, ...)                                                      \
+  ({                                                                                            \
+    ow_cascade ow_stack_;                                                                       \
+    ow_stack_.depth = 0;                                                                        \
+    ow_vec ow_total_;                                                                           \
+    for (int64_t ow_begin_ = 0;; ow_begin_ += OW_BLOCK) {                                       \
+      const int64_t ow_stop_ = ow_min_i64(ow_begin_ + OW_BLOCK, (row).length);                  \
+      ow_total_ = (row).in_panel                                                                \
+                      ? OW_REDUCE_ACROSS(how, i, (row).pitch, ow_begin_, ow_stop_, __VA_ARGS__) \
+                      : OW_REDUCE_ALONG(how, i, ow_begin_, ow_stop_, __VA_ARGS__);              \
+      if (ow_stop_ == (row).length) break;                                                      \
+      ow_cascade_push(how, &ow_stack_, ow_begin_ / OW_BLOCK, ow_total_);                        \
+    }                                                                                           \
+    ow_cascade_finish(how, &ow_stack_, ow_total_);                                              \
   })
 
 // Adds a row's share to a result that is summed over all rows.

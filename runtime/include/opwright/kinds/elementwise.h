@@ -9,6 +9,7 @@ typedef struct {
   int64_t rows, length;
   char *data[OW_MAX_TENSORS];
   int64_t step[OW_MAX_TENSORS];  // bytes from one run to the next
+  uint32_t repeated;             // a bit for each input whose run is one element, repeated
 } ow_tile;
 
 typedef struct {

@@ -4,20 +4,22 @@
 
 #include "opwright/kinds/elementwise.h"
 
-// Rows that are short, or that lie across memory, are copied side by side into a panel of
-// [length][OW_PANEL] elements. The same kernel then works on one row in each lane.
-enum { OW_PANEL = 16 };
+// Rows that are short, or that lie across memory, are copied side by side into a panel. The same
+// kernel then works on one row in each lane. A panel's width is a multiple of this.
+enum { OW_PANEL = 16, OW_FEW = 4 };
 
 typedef struct {
   int64_t length;
   void *scratch;  // room for a row of ow_real, for ow_load and ow_store
   bool in_panel;
+  int64_t pitch;  // in a panel, the elements from one of a row's to its next
+  bool is_few;    // in a panel, and of at most OW_FEW elements
 } ow_row;
 
 typedef struct {
   void (*rows)(const ow_call *call, const ow_tile *tile, void *scratch);
-  // `tile` holds `rows` panels. NULL if the operator has a tensor that panels cannot carry.
-  void (*panels)(const ow_call *call, const ow_tile *tile, void *scratch);
+  // `tile` is one panel of `rows` rows. NULL if the operator has a tensor that panels cannot carry.
+  void (*panel)(const ow_call *call, const ow_tile *tile, void *scratch, int64_t pitch);
   // Adds `count` arrays of `length` ow_real, in order, and stores the sum as ow_t.
   void (*total)(void *out, const void *sums, int64_t count, int64_t length);
 } ow_rowwise_kernel;

@@ -15,14 +15,29 @@ OW_INLINE ow_vf64 ow_greater_f64(ow_vf64 a, ow_vf64 b) { return _mm256_max_pd(a,
 OW_INLINE bool ow_any(ow_vi32 mask) { return _mm256_movemask_ps((__m256)mask) != 0; }
 
 OW_INLINE ow_vu8 ow_load_bytes(const void *p, int bytes, int size) {
-  if (size < 4) return ow_load_short(p, bytes);
-  ow_vi32 mask = (ow_vi32){0, 4, 8, 12, 16, 20, 24, 28} < bytes;
-  return (ow_vu8)_mm256_maskload_ps(p, (__m256i)mask);
+  if (size == 1) return ow_load_short(p, bytes);
+  ow_vi32 words = {4, 8, 12, 16, 20, 24, 28, 32};
+  ow_vi32 v = (ow_vi32)_mm256_maskload_ps(p, (__m256i)(words <= bytes));
+  if (size == 2 && bytes & 2) v |= (words == bytes + 2) & ((const uint16_t *)p)[bytes / 2 - 1];
+  return (ow_vu8)v;
 }
 
-// The masked store is microcoded on AMD processors, and slower than two plain stores.
+// The masked store is microcoded on AMD processors, and slower than these plain ones.
 OW_INLINE void ow_store_bytes(void *p, int bytes, int size, ow_vu8 v) {
-  ow_store_short(p, bytes, v);
+  char *to = p;
+  __m128i rest = _mm256_castsi256_si128((__m256i)v);
+  if (bytes & 16) {
+    _mm_storeu_si128((__m128i *)to, rest);
+    rest = _mm256_extracti128_si256((__m256i)v, 1), to += 16;
+  }
+  if (bytes & 8) {
+    _mm_storel_epi64((__m128i *)to, rest);
+    rest = _mm_srli_si128(rest, 8), to += 8;
+  }
+  uint64_t word = _mm_cvtsi128_si64(rest);
+  if (size <= 4 && bytes & 4) memcpy(to, &word, 4), word >>= 32, to += 4;
+  if (size <= 2 && bytes & 2) memcpy(to, &word, 2), word >>= 16, to += 2;
+  if (size == 1 && bytes & 1) *to = (char)word;
 }
 
 OW_INLINE ow_vu32 ow_extend_u16(ow_vhalf h) { return (ow_vu32)_mm256_cvtepu16_epi32((__m128i)h); }

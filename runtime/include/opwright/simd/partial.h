@@ -2,15 +2,11 @@
 #ifndef OPWRIGHT_SIMD_PARTIAL_H_
 #define OPWRIGHT_SIMD_PARTIAL_H_
 
-// Copies fewer bytes than a vector holds, in at most two moves that may overlap.
+// Copies fewer bytes than a vector holds, a piece for each bit of their number.
 OW_INLINE void ow_copy_short(char *to, const char *from, int bytes) {
 #pragma GCC unroll 8
-  for (int piece = OW_VECTOR_BYTES / 2; piece > 0; piece /= 2) {
-    if (bytes >= piece) {
-      memcpy(to, from, piece);
-      memcpy(to + bytes - piece, from + bytes - piece, piece);
-      return;
-    }
+  for (int bit = __builtin_ctz(OW_VECTOR_BYTES) - 1; bit >= 0; bit--) {
+    if (bytes >> bit & 1) memcpy(to, from, 1 << bit), to += 1 << bit, from += 1 << bit;
   }
 }
 

@@ -1,0 +1,59 @@
+// The loop around an elementwise kernel. The generated file that includes this defines OW_INPUTS,
+// OW_TENSORS, ow_attributes, and ow_apply, which computes the results' vectors from the inputs'.
+
+#define OW_EACH(t, from, to) _Pragma("GCC unroll 12") for (int t = from; t < to; t++)
+
+enum { OW_AHEAD = 768 };  // bytes to prefetch
+
+// A repeated input is in `v` already.
+OW_INLINE void ow_map_vector(const ow_attributes *attributes, ow_t *const *data, uint32_t repeated,
+                             ow_index i, ow_vec *v) {
+  OW_EACH(t, 0, OW_INPUTS) if (!(repeated >> t & 1)) v[t] = ow_load(data[t], i);
+  ow_apply(attributes, v);
+}
+
+OW_INLINE void ow_store_results(ow_t *const *data, ow_index i, const ow_vec *v) {
+  OW_EACH(t, OW_INPUTS, OW_TENSORS) ow_store(data[t], i, v[t]);
+}
+
+OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
+                           uint32_t repeated) {
+  const int64_t length = tile->length;
+  for (int64_t r = 0; r < tile->rows; r++) {
+    ow_t *data[OW_TENSORS];
+    ow_vec v[OW_TENSORS] = {0}, next[OW_TENSORS], last[OW_TENSORS];
+    OW_EACH(t, 0, OW_TENSORS) data[t] = (ow_t *)(tile->data[t] + r * tile->step[t]);
+    OW_EACH(t, 0, OW_INPUTS) if (repeated >> t & 1) v[t] = ow_splat(ow_get(data[t]));
+    OW_EACH(t, 0, OW_TENSORS) next[t] = last[t] = v[t];
+
+    // The last vector overlaps the one before it, which is cheaper than a partial one. It is
+    // computed first, since a result may be written over an input.
+    const ow_index end = {ow_max_i64(length - OW_LANES, 0), (int)ow_min_i64(length, OW_LANES)};
+    ow_map_vector(attributes, data, repeated, end, last);
+    int64_t at = 0;
+    // Both are loaded before either is stored, or the second load might wait for the first store.
+    for (; at + OW_LANES < end.offset; at += 2 * OW_LANES) {
+      const ow_index first = {at, OW_LANES}, second = {at + OW_LANES, OW_LANES};
+      OW_EACH(t, 0, OW_TENSORS) {
+        if (!(repeated >> t & 1))
+          __builtin_prefetch((void *)((uintptr_t)(data[t] + at) + OW_AHEAD));
+      }
+      ow_map_vector(attributes, data, repeated, first, v);
+      ow_map_vector(attributes, data, repeated, second, next);
+      ow_store_results(data, first, v);
+      ow_store_results(data, second, next);
+    }
+    if (at < end.offset) {
+      ow_map_vector(attributes, data, repeated, (ow_index){at, OW_LANES}, v);
+      ow_store_results(data, (ow_index){at, OW_LANES}, v);
+    }
+    ow_store_results(data, end, last);
+  }
+}
+
+// The usual patterns get loops without a test in them.
+OW_INLINE void ow_map_tile(const ow_attributes *attributes, const ow_tile *tile) {
+  if (tile->repeated == 0) ow_map_runs(attributes, tile, 0);
+  else if (OW_INPUTS > 1 && tile->repeated == 2) ow_map_runs(attributes, tile, 2);
+  else ow_map_runs(attributes, tile, OW_INPUTS > 2 ? tile->repeated : 1);
+}
