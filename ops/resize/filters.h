@@ -8,12 +8,22 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// In CUDA, OW_KERNEL marks a device function, and the host needs a few of these to plan launches.
+#ifdef __cplusplus
+#include "sine.cuh"
+#define ON_HOST_TOO __host__
+#define SINE nearest_sine
+#else
+#define ON_HOST_TOO
+#define SINE sin
+#endif
+
 // The fraction bits of a weight for antialiased uint8.
 enum { WEIGHT_BITS = 22 };
 
 // Pillow 13's choice. It shows in the result, because the first pass rounds and saturates.
-OW_KERNEL bool is_vertical_first(int64_t height, int64_t width, int64_t new_height,
-                                 int64_t new_width) {
+OW_KERNEL ON_HOST_TOO bool is_vertical_first(int64_t height, int64_t width, int64_t new_height,
+                                             int64_t new_width) {
   return height > new_height && height - new_height > 2 * (width - new_width);
 }
 
@@ -29,7 +39,7 @@ OW_KERNEL double cubic(double x) {
   return x < 2 ? -0.5 * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
-OW_KERNEL double sinc(double x) { return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x); }
+OW_KERNEL double sinc(double x) { return x == 0 ? 1 : SINE(M_PI * x) / (M_PI * x); }
 OW_KERNEL double lanczos(double x) { return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0; }
 
 // Within 2e-15 of `lanczos`, without its sines and divisions. With t = pi x / 3 and q = sin(t) / t,
@@ -61,7 +71,7 @@ typedef struct {
   int32_t first, count;
 } window;
 
-OW_KERNEL filter filter_for(int interpolation, int length, int new_length) {
+OW_KERNEL ON_HOST_TOO filter filter_for(int interpolation, int length, int new_length) {
   const double scale = (double)length / new_length, stretch = scale > 1 ? scale : 1;
   const int lobes = interpolation == INTERPOLATION_BILINEAR  ? 1
                     : interpolation == INTERPOLATION_BICUBIC ? 2
@@ -96,11 +106,15 @@ OW_KERNEL int32_t fixed_weight(double weight) {
   return (int32_t)(weight * (1 << WEIGHT_BITS) + copysign(0.5, weight));
 }
 
+// OpenCV inverts the inverse ratio, which is not always length / new_length.
+OW_KERNEL ON_HOST_TOO double linear_step(int length, int new_length) {
+  return 1 / ((double)new_length / length);
+}
+
 // Where bilinear interpolation without antialiasing samples output pixel `i`: from -1/2 to
-// length - 1/2. OpenCV inverts the inverse ratio, which is not always length / new_length, and for
-// float32 pixels it rounds the position to float32.
-OW_KERNEL double linear_position(int length, int new_length, int i, bool floating) {
-  const double position = 1 / ((double)new_length / length) * (i + 0.5) - 0.5;
+// length - 1/2. For float32 pixels, OpenCV rounds the position to float32.
+OW_KERNEL double linear_position(double step, int i, bool floating) {
+  const double position = step * (i + 0.5) - 0.5;
   return floating ? (float)position : position;
 }
 

@@ -84,7 +84,7 @@ static void resize_linear(ow_band band, ow_image x, ow_image out) {
   wide *const stretched[] = {wide_row(out), wide_row(out)};
   int64_t latest = -1;
   for (int64_t y = band.begin; y < band.end; y++) {
-    const double position = linear_position(x.height, out.height, y, OW_FLOATING);
+    const double position = linear_position(linear_step(x.height, out.height), y, OW_FLOATING);
     const double whole = floor(position);
     const int64_t above = ow_max_i64(whole, 0), below = ow_min_i64(whole + 1, x.height - 1);
     wide *const rows[] = {stretched[above % 2], stretched[below % 2]};

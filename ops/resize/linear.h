@@ -27,7 +27,7 @@ OW_KERNEL const linear_plan *plan_linear(ow_image x, ow_image out) {
   int32_t *indices = ow_scratch(int32_t, out.width);
   plan->weights = wide_row(out);
   for (int i = 0; i < out.width; i++) {
-    const double position = linear_position(x.width, out.width, i, OW_FLOATING);
+    const double position = linear_position(linear_step(x.width, out.width), i, OW_FLOATING);
     indices[i] = (int32_t)position;
     const wide weight = position > 0 ? weight_of(position - indices[i]) : 0;
     for (int c = 0; c < out.channels; c++) plan->weights[i * out.channels + c] = weight;

@@ -3,15 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
 
-_FILTERS = {
-    "bilinear": Image.Resampling.BILINEAR,
-    "bicubic": Image.Resampling.BICUBIC,
-    "lanczos": Image.Resampling.LANCZOS,
-}
+_FILTERS = ("bilinear", "bicubic", "lanczos")
 _MODES: list[dict[str, Any]] = [
     {"interpolation": "nearest", "antialias": False},
     {"interpolation": "bilinear", "antialias": False},
@@ -23,15 +17,16 @@ def reference(
     x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, order: str
 ) -> np.ndarray:
     """Resizes one [H, W, C] image."""
-    if interpolation == "nearest":
-        return _opencv(x, size, cv2.INTER_NEAREST_EXACT)
-    if not antialias:
-        return _opencv(x, size, cv2.INTER_LINEAR_EXACT)
+    if interpolation == "nearest" or not antialias:
+        return _opencv(x, size, interpolation)
     planes = [_pillow(x[..., c], size, interpolation, order) for c in range(x.shape[2])]
     return np.stack(planes, axis=-1)
 
 
-def _opencv(x: np.ndarray, size: Sequence[int], flag: int) -> np.ndarray:
+def _opencv(x: np.ndarray, size: Sequence[int], interpolation: str) -> np.ndarray:
+    import cv2
+
+    flag = cv2.INTER_NEAREST_EXACT if interpolation == "nearest" else cv2.INTER_LINEAR_EXACT
     # Only some builds have Intel's IPP, which takes over float32 and gives other values.
     had_ipp = cv2.ipp.useIPP()
     cv2.ipp.setUseIPP(False)
@@ -43,23 +38,31 @@ def _opencv(x: np.ndarray, size: Sequence[int], flag: int) -> np.ndarray:
 
 
 def _pillow(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
-    height, width = size
+    from PIL import Image
+
+    resample, (height, width) = Image.Resampling[interpolation.upper()], size
     image = Image.fromarray(np.ascontiguousarray(plane))
     if order == "horizontal_first":
-        image = image.resize((width, image.height), _FILTERS[interpolation])
-    return np.asarray(image.resize((width, height), _FILTERS[interpolation]))
+        image = image.resize((width, image.height), resample)
+    return np.asarray(image.resize((width, height), resample))
 
 
 def magnitude(
     x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, order: str
-) -> float:
-    """The scale of the error in float32, which only bilinear without antialiasing has.
+) -> np.ndarray | float:
+    """For bilinear without antialiasing, 8 times the largest of the pixels that each output reads.
 
-    Its neighbours may cancel, and builds of OpenCV differ in how they order and fuse the sum.
+    They may cancel, and builds of OpenCV differ in how they order and fuse the sum. The factor turns
+    the contract's quarter of a unit, which holds the other modes to equality, into 2 ULP.
     """
     if interpolation == "nearest" or antialias:
         return 0.0
-    return float(np.abs(x[np.isfinite(x)]).max(initial=0))
+    largest = np.where(np.isfinite(x), np.abs(x), 0)
+    for axis, new_length in enumerate(size):
+        positions = 1 / (new_length / x.shape[axis]) * (np.arange(new_length) + 0.5) - 0.5
+        before = np.floor(positions.astype(np.float32)).astype(np.intp)
+        largest = np.maximum(*(largest.take(before + k, axis, mode="clip") for k in (0, 1)))
+    return 8 * largest.astype(np.float64)
 
 
 def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
@@ -137,6 +140,10 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"x": noise((3, 300, 4)), "size": (2, 512), **mode}
         yield {"x": noise((1, 65536, 1)), "size": (1, 3), **mode}
         yield {"x": noise((3, 1, 1)), "size": (65536, 1), **mode}
+
+    # CUDA stages a row in pieces, and the windows here straddle them in each of two blocks.
+    for dtype in (np.uint8, np.uint16, np.float32):
+        yield {"x": noise((5, 2400, 3), dtype), "size": (5, 140), "interpolation": "bicubic"}
 
     # One of these weights lies too near a tie in fixed point for an estimate to settle it.
     yield {"x": noise((40, 67, 1)), "size": (40, 7), "interpolation": "lanczos"}
