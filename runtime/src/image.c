@@ -4,7 +4,7 @@
 #include "internal.h"
 
 // Bands overlap in what they read, so thin ones repeat work.
-enum { THINNEST_BAND = 32 };
+enum { BAND_ROWS = 32 };
 
 typedef struct {
   const ow_call *call;
@@ -50,6 +50,12 @@ static void run_bands(void *context, int64_t begin, int64_t end) {
   }
 }
 
+// The height, `most` at most, of equal bands that the threads can share evenly.
+static int64_t even_band(int64_t rows, int64_t most) {
+  int64_t bands = ow_ceil_div(rows, most), threads = ow_min_i64(ow_num_threads(), bands);
+  return ow_ceil_div(rows, ow_ceil_div(bands, threads) * threads);
+}
+
 void ow_run_image(ow_call *call) {
   const ow_tensor x = ow_as_nhwc(call, &call->tensors[0]);
   const ow_tensor out = ow_as_nhwc(call, &call->tensors[call->op->input_count]);
@@ -68,6 +74,7 @@ void ow_run_image(ow_call *call) {
                ->prepare(call, image_at(&j, &j.x, 0), image_at(&j, &j.out, 0));
   int64_t rows = out.shape[0] * j.planes * out.shape[1];
   int64_t row_bytes = ow_ceil_div(ow_numel(&x) * x.itemsize + ow_numel(&out) * out.itemsize, rows);
-  ow_parallel_for(rows, ow_max_i64(THINNEST_BAND, OW_GRAIN_BYTES / 2 / row_bytes), run_bands, &j);
+  int64_t band = ow_max_i64(BAND_ROWS, OW_GRAIN_BYTES / 2 / row_bytes);
+  ow_parallel_for(rows, even_band(rows, band), run_bands, &j);
   if (!fits(&out)) ow_copy(&out, &j.out);
 }
