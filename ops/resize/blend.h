@@ -11,21 +11,25 @@ OW_KERNEL ow_px splat_word(const void *p) {
   return (ow_px)(word + (ow_px_i32){0});
 }
 
-// The sums of pixels times the two parts of their weights.
-typedef struct {
-  ow_px_i16 high[2];
-  ow_px_i32 low[4];
-} split_sums;
+enum { PARTS = sizeof(double) / sizeof(ow_t), PART_BYTES = OW_PX_BYTES / PARTS };
 
-OW_KERNEL void add_term(split_sums *sums, char *const *lines, int64_t at, const term *t) {
+// A vector of the result, while its terms are added. In fixed point, pixels are multiplied by the
+// two parts of their weights. Members that the dtype does not use are empty.
+typedef struct {
+  ow_px_i16 high[FIXED_POINT ? 2 : 0];
+  ow_px_i32 low[FIXED_POINT ? 4 : 0];
+  ow_px_f64 parts[FIXED_POINT ? 0 : PARTS];
+} sums;
+
+OW_KERNEL void add_fixed(sums *s, char *const *lines, int64_t at, const term *t) {
   const ow_px a = ow_px_load(lines[0] + at), b = ow_px_load(lines[1] + at), zero = {0};
   const ow_px_i16 low = (ow_px_i16)splat_word(t->low);
 #pragma GCC unroll 2
   for (int h = 0; h < 2; h++) {
     const ow_px pairs = h ? ow_px_zip_high(a, b, 1) : ow_px_zip_low(a, b, 1);
-    sums->high[h] += ow_px_dot_bytes(pairs, splat_word(t->high));
-    sums->low[2 * h] += ow_px_dot_pairs((ow_px_i16)ow_px_zip_low(pairs, zero, 1), low);
-    sums->low[2 * h + 1] += ow_px_dot_pairs((ow_px_i16)ow_px_zip_high(pairs, zero, 1), low);
+    s->high[h] += ow_px_dot_bytes(pairs, splat_word(t->high));
+    s->low[2 * h] += ow_px_dot_pairs((ow_px_i16)ow_px_zip_low(pairs, zero, 1), low);
+    s->low[2 * h + 1] += ow_px_dot_pairs((ow_px_i16)ow_px_zip_high(pairs, zero, 1), low);
   }
 }
 
@@ -37,41 +41,51 @@ OW_KERNEL ow_px_i16 round_split(ow_px_i16 high, ow_px_i32 first_lows, ow_px_i32 
   return (high + carry + (1 << (FRACTION - 1))) >> FRACTION;
 }
 
-OW_KERNEL void blend_fixed(char *to, char *const *lines, int64_t at, const term *terms,
-                           int64_t count) {
-  split_sums sums = {0};
-  add_term(&sums, lines, at, terms);
-#pragma GCC unroll 2
-  for (int64_t k = 1; k < count; k++) add_term(&sums, lines + 2 * k, at, terms + k);
-  ow_px_store(to, ow_px_pack_u8(round_split(sums.high[0], sums.low[0], sums.low[1]),
-                                round_split(sums.high[1], sums.low[2], sums.low[3])));
+OW_KERNEL void store_fixed(char *to, const sums *s) {
+  ow_px_store(to, ow_px_pack_u8(round_split(s->high[0], s->low[0], s->low[1]),
+                                round_split(s->high[1], s->low[2], s->low[3])));
 }
 
 // In order and without FMA, as Pillow does on x86-64.
-OW_KERNEL void blend_double(char *to, char *const *lines, int64_t at, const term *terms,
-                            int64_t count) {
-  enum { PARTS = sizeof(double) / sizeof(ow_t), PART_BYTES = OW_PX_BYTES / PARTS };
-  ow_px_f64 sums[PARTS] = {0};
-  for (int64_t k = 0; k < count; k++) {
+OW_KERNEL void add_double(sums *s, const char *from, double weight) {
 #pragma GCC unroll 4
-    for (int q = 0; q < PARTS; q++) {
-      const char *from = lines[k] + at + q * PART_BYTES;
-      sums[q] += (OW_FLOATING ? ow_px_load_f32(from) : ow_px_load_u16(from)) * terms[k].weight;
-    }
+  for (int q = 0; q < PARTS; q++, from += PART_BYTES) {
+    s->parts[q] += (OW_FLOATING ? ow_px_load_f32(from) : ow_px_load_u16(from)) * weight;
   }
+}
+
+OW_KERNEL void store_double(char *to, const sums *s) {
 #pragma GCC unroll 4
-  for (int q = 0; q < PARTS; q++) {
-    if (OW_FLOATING) ow_px_store_f32(to + q * PART_BYTES, sums[q]);
-    else ow_px_store_u16(to + q * PART_BYTES, sums[q] + 0.5);
+  for (int q = 0; q < PARTS; q++, to += PART_BYTES) {
+    if (OW_FLOATING) ow_px_store_f32(to, s->parts[q]);
+    else ow_px_store_u16(to, s->parts[q] + 0.5);
   }
+}
+
+// Term `k` of a window, whose lines and terms begin at `lines` and `terms`.
+OW_KERNEL void add_term(sums *s, char *const *lines, int64_t at, const term *terms, int64_t k) {
+  if (FIXED_POINT) add_fixed(s, lines + 2 * k, at, terms + k);
+  else add_double(s, lines[k] + at, terms[k].weight);
+}
+
+OW_KERNEL void store_sums(char *to, const sums *s) {
+  if (FIXED_POINT) store_fixed(to, s);
+  else store_double(to, s);
+}
+
+OW_KERNEL int64_t term_count(const axis_weights *axis, int64_t i) {
+  return (uint32_t)(axis->windows[i].count + TAPS_PER_TERM - 1) / TAPS_PER_TERM;
 }
 
 OW_KERNEL void blend_terms(char *restrict to, int64_t bytes, char *const *restrict lines,
                            int64_t from, const term *restrict terms, int64_t count) {
   int64_t at = 0;
   do {
-    if (FIXED_POINT) blend_fixed(to + at, lines, from + at, terms, count);
-    else blend_double(to + at, lines, from + at, terms, count);
+    sums s = {};
+    add_term(&s, lines, from + at, terms, 0);
+#pragma GCC unroll 2
+    for (int64_t k = 1; k < count; k++) add_term(&s, lines, from + at, terms, k);
+    store_sums(to + at, &s);
   } while ((at += OW_PX_BYTES) < bytes);
 }
 
@@ -79,13 +93,54 @@ OW_KERNEL void blend_terms(char *restrict to, int64_t bytes, char *const *restri
 // `lines` begins at the window. The line after the window may be read too, and counts for nothing.
 OW_KERNEL void blend(char *to, int64_t bytes, char *const *lines, int64_t from,
                      const axis_weights *axis, int64_t i) {
-  const int64_t count = (uint32_t)(axis->windows[i].count + TAPS_PER_TERM - 1) / TAPS_PER_TERM;
+  const int64_t count = term_count(axis, i);
   const term *terms = terms_of(axis, i);
   // With a constant count, the weights stay in registers.
   if (FIXED_POINT && count == 1) blend_terms(to, bytes, lines, from, terms, 1);
   else if (count == 2) blend_terms(to, bytes, lines, from, terms, 2);
   else if (FIXED_POINT && count == 3) blend_terms(to, bytes, lines, from, terms, 3);
   else blend_terms(to, bytes, lines, from, terms, count);
+}
+
+// Prefetchers follow only so many rows at once, and rows may share a set of the L1 cache. A tall
+// window is therefore swept a few rows at a time, with the sums of a stretch kept in memory.
+enum { SWEEP_TERMS = 6 / TAPS_PER_TERM, SWEEP_VECTORS = 4096 / OW_PX_BYTES };
+
+OW_KERNEL void sweep(sums *restrict all, int64_t vectors, char *const *restrict lines, int64_t from,
+                     const term *restrict terms, int64_t count, bool is_first) {
+  for (int64_t v = 0; v < vectors; v++) {
+    sums s = is_first ? (sums){} : all[v];
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < count; k++) add_term(&s, lines, from + v * OW_PX_BYTES, terms, k);
+    all[v] = s;
+  }
+}
+
+// Below these sizes, keeping the sums in memory costs more than it saves.
+OW_KERNEL bool pays_to_sweep(int64_t bytes, const axis_weights *axis, int64_t i) {
+  return bytes >= 2048 && term_count(axis, i) > 2 * SWEEP_TERMS;
+}
+
+// As `blend`, for a window of at least SWEEP_TERMS terms.
+OW_KERNEL void blend_in_sweeps(char *to, int64_t bytes, char *const *lines, int64_t from,
+                               const axis_weights *axis, int64_t i) {
+  const int64_t count = term_count(axis, i);
+  const term *terms = terms_of(axis, i);
+  sums all[SWEEP_VECTORS];
+  for (int64_t at = 0; at < bytes; at += SWEEP_VECTORS * OW_PX_BYTES) {
+    const int64_t vectors = ow_min_i64((bytes - at) / OW_PX_BYTES, SWEEP_VECTORS);
+    sweep(all, vectors, lines, from + at, terms, SWEEP_TERMS, true);
+    int64_t k = SWEEP_TERMS;
+    for (; k + SWEEP_TERMS <= count; k += SWEEP_TERMS) {
+      sweep(all, vectors, lines + k * TAPS_PER_TERM, from + at, terms + k, SWEEP_TERMS, false);
+    }
+    for (int64_t v = 0; v < vectors; v++) {
+      const int64_t offset = at + v * OW_PX_BYTES;
+      sums s = all[v];
+      for (int64_t rest = k; rest < count; rest++) add_term(&s, lines, from + offset, terms, rest);
+      store_sums(to + offset, &s);
+    }
+  }
 }
 
 #endif

@@ -45,7 +45,8 @@ OW_KERNEL char **loadable_rows_of(ow_image image, int64_t begin, int64_t end) {
 static __attribute__((noinline)) void blend_rows(char *to, int64_t bytes, char *const *rows,
                                                  int64_t from, const axis_weights *axis,
                                                  int64_t y) {
-  blend(to, bytes, rows, from, axis, y);
+  if (pays_to_sweep(bytes, axis, y)) blend_in_sweeps(to, bytes, rows, from, axis, y);
+  else blend(to, bytes, rows, from, axis, y);
 }
 
 // Row `y` of the result. `rows` begins at its window.
@@ -68,14 +69,15 @@ typedef struct {
   int64_t width, new_width;
   int64_t chunk;   // the pixels that are transposed at a time: whole tiles, up to a cache line
   char **columns;  // of the input
-  stage *stage;
+  stage *input, *output;
 } horizontal;
 
 OW_KERNEL horizontal horizontal_for(const axis_weights *axis, ow_image x, ow_image out) {
   const int64_t chunk = CACHE_LINE / OW_SEGMENT_BYTES / x.channels * TILE;
   char **columns = ring_of_lines(round_up(x.width, TILE), round_up(axis->widest, chunk) + chunk,
                                  x.channels * OW_PX_BYTES);
-  return (horizontal){axis, x.channels, x.width, out.width, chunk, columns, new_stage()};
+  return (horizontal){axis,  x.channels, x.width,     out.width,
+                      chunk, columns,    new_stage(), new_stage()};
 }
 
 // Resizes the first STRIP of `count` rows, or all if there are fewer.
@@ -95,12 +97,12 @@ static void horizontal_pass(char *const *to, char *const *from, int64_t count, h
     for (int64_t i = left; i < right; i++, result += line) {
       const window w = axis.windows[i];
       for (; __builtin_expect(read < w.first + w.count, false); read += h.chunk) {
-        read_columns((ow_px *)h.columns[read], sources, read * size,
-                     ow_min_i64(h.width - read, h.chunk) * size, h.stage);
+        read_columns((ow_px *)h.columns[read], sources, read * size, h.chunk * size, h.width * size,
+                     h.input);
       }
       blend(result, line, h.columns + w.first, 0, &axis, i);
     }
-    write_columns(results, blended, left * size, (right - left) * size, h.stage);
+    write_columns(results, blended, left * size, (right - left) * size, h.output);
   }
 }
 

@@ -52,8 +52,8 @@ def magnitude(
 ) -> np.ndarray | float:
     """For bilinear without antialiasing, 8 times the largest of the pixels that each output reads.
 
-    They may cancel, and builds of OpenCV differ in how they order and fuse the sum. The factor turns
-    the contract's quarter of a unit, which holds the other modes to equality, into 2 ULP.
+    They may cancel, and builds of OpenCV differ in how they order and fuse the sum. The factor
+    turns the contract's quarter of a unit, which holds the other modes to equality, into 2 ULP.
     """
     if interpolation == "nearest" or antialias:
         return 0.0
@@ -140,6 +140,12 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"x": noise((3, 300, 4)), "size": (2, 512), **mode}
         yield {"x": noise((1, 65536, 1)), "size": (1, 3), **mode}
         yield {"x": noise((3, 1, 1)), "size": (65536, 1), **mode}
+
+    for dtype, width in [(np.uint8, 1400), (np.uint16, 700), (np.float32, 350)]:
+        # Tall windows over rows of more than 4 KiB, which are summed in sweeps.
+        yield {"x": noise((47, width, 3), dtype), "size": (5, width), "interpolation": "bicubic"}
+        # Rows a multiple of 2 KiB apart, staged in several runs.
+        yield {"x": noise((35, 2048, 3), dtype), "size": (35, 50)}
 
     # CUDA stages a row in pieces, and the windows here straddle them in each of two blocks.
     for dtype in (np.uint8, np.uint16, np.float32):

@@ -2,8 +2,8 @@
 //
 // Pillow takes its sines from the C library, and their last bit decides a sum that falls on a tie.
 // CUDA's sin may be 2 ULP off, while glibc's is the nearest double for all but 1 argument in 750.
-// This one aims at
-// the nearest too, and uses only IEEE operations, so every GPU and the emulator agree on it.
+// This one aims at the nearest too, and uses only IEEE operations, so every GPU and the emulator
+// agree on it.
 #ifndef OPS_RESIZE_SINE_CUH_
 #define OPS_RESIZE_SINE_CUH_
 

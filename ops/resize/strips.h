@@ -39,9 +39,12 @@ static __attribute__((noinline)) void write_tile(char *const *restrict rows, con
   for (int k = 0; k < TILE; k++) ow_px_store_rows(rows + k, TILE, at, v[k]);
 }
 
+// A stage holds RUN calls' worth of each row. Its lines are an odd number of cache lines apart.
+enum { RUN = 16 };
+
 // A line for each row, through which bytes pass when tiles cannot reach the rows themselves.
 typedef struct {
-  _Alignas(CACHE_LINE) char lines[STRIP][CACHE_LINE];
+  _Alignas(CACHE_LINE) char lines[STRIP][(RUN + 1) * CACHE_LINE];
   char *rows[STRIP];
 } stage;
 
@@ -51,11 +54,15 @@ OW_KERNEL stage *new_stage(void) {
   return s;
 }
 
-// The end of a row may cut a tile short. And rows that lie a multiple of 2 KiB apart share two sets
-// of the L1 cache at most, so that each tile would evict the lines of the one before it.
+// Rows that lie a multiple of 2 KiB apart share two sets of the L1 cache at most, so that each tile
+// would evict the lines of the one before it.
+OW_KERNEL bool rows_collide(char *const *rows) {
+  return STRIP > 8 && ((uintptr_t)rows[1] - (uintptr_t)rows[0]) % 2048 == 0;
+}
+
+// The end of a row may cut a tile short.
 OW_KERNEL bool needs_stage(char *const *rows, int64_t bytes) {
-  return bytes % OW_SEGMENT_BYTES ||
-         (STRIP > 8 && ((uintptr_t)rows[1] - (uintptr_t)rows[0]) % 2048 == 0);
+  return bytes % OW_SEGMENT_BYTES || rows_collide(rows);
 }
 
 // Whole tiles have a constant size, which spares each row a call.
@@ -70,8 +77,34 @@ OW_KERNEL void copy_lines(char *const *to, int64_t to_offset, char *const *from,
   }
 }
 
-// Reads `bytes` of each row, from offset `from`.
-static void read_columns(ow_px *columns, char *const *rows, int64_t from, int64_t bytes, stage *s) {
+// Colliding rows are staged a run at a time, one row after another, as prefetchers like it. Each
+// tile then prefetches its share of the next run: all at once, the requests would stall.
+OW_KERNEL void read_colliding(ow_px *columns, char *const *rows, int64_t from, int64_t step,
+                              int64_t end, stage *s) {
+  enum { ROWS = STRIP / RUN, SHARE = RUN * OW_SEGMENT_BYTES };
+  const int64_t turn = (uint32_t)from / (uint32_t)step % RUN, run = RUN * step;
+  if (turn == 0) copy_lines(s->rows, 0, rows, from, ow_min_i64(run, end - from));
+  const int64_t bytes = ow_min_i64(step, end - from), next = from - turn * step + run;
+  for (int64_t at = 0; at < bytes; at += OW_SEGMENT_BYTES, columns += TILE) {
+    for (int k = turn * ROWS; k < (turn + 1) * ROWS; k++) {
+#pragma GCC unroll 4
+      for (int last = CACHE_LINE - 1; last < SHARE; last += CACHE_LINE) {
+        __builtin_prefetch(rows[k] + next + at * RUN + last);
+      }
+    }
+    read_tile(columns, s->rows, turn * step + at);
+  }
+}
+
+// Reads `step` bytes of each row from offset `from`, or up to `end`. Calls must walk along the rows
+// from their start.
+static void read_columns(ow_px *columns, char *const *rows, int64_t from, int64_t step, int64_t end,
+                         stage *s) {
+  if (rows_collide(rows)) {
+    read_colliding(columns, rows, from, step, end, s);
+    return;
+  }
+  const int64_t bytes = ow_min_i64(step, end - from);
   const bool staged = needs_stage(rows, bytes);
   if (staged) copy_lines(s->rows, 0, rows, from, bytes);
   for (int64_t at = 0; at < bytes; at += OW_SEGMENT_BYTES, columns += TILE) {
