@@ -61,7 +61,7 @@ constexpr int LINES = 12, COLUMNS = 128;
 template <class T>
 __global__ void __launch_bounds__(COLUMNS)
     blend_columns(ow::Images<const T> x, Axis<T> axis, ow::Images<T> out, int64_t block_count) {
-  constexpr int PIECE = 2048 / sizeof(T);  // pixels; 24 KiB lets eight blocks share an SM
+  constexpr int PIECE = 2048 / sizeof(T);  // pixels, in 24 KiB of shared memory
   __shared__ ow::Stored<T, QUAD> piece[LINES / QUAD][PIECE];
   __shared__ const T *sources[LINES];
   __shared__ T *results[LINES];
@@ -87,12 +87,13 @@ __global__ void __launch_bounds__(COLUMNS)
     for (int begin = axis.windows[left].first; begin < span_end; begin += PIECE) {
       const int end = min(begin + PIECE, span_end);
       __syncthreads();
+      const auto from = ow::make_pack<const T *, LINES>([&](int k) { return sources[k]; });
 #pragma unroll 2
       for (int j = begin + threadIdx.x; j < end; j += COLUMNS) {
         const int64_t at = j * x.pixel_step;
 #pragma unroll
         for (int g = 0; g < LINES / QUAD; g++) {
-          const auto load = [&](int e) { return __ldg(sources[g * QUAD + e] + at); };
+          const auto load = [&](int e) { return __ldg(from.lane[g * QUAD + e] + at); };
           ow::store_aligned(piece[g][j - begin].lane, ow::make_pack<T, QUAD>(load));
         }
       }
