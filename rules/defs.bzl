@@ -2,7 +2,7 @@
 
 load("//rules/private:op_library.bzl", "declare_operator")
 
-def op_library(name, **contract):
+def op_library(name, tags = [], **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
     Beside the BUILD file it expects `kernel.c`, `reference.py`, `peers.py` and, unless the kind is
@@ -16,6 +16,7 @@ def op_library(name, **contract):
       :cuda                 the CUDA library
       :py                   `opwright.ops.NAME` and `torch.ops.opwright.NAME`
       :golden_test          the test matrix, on every ISA of this machine
+      :sanitized_test       the same under ASan and UBSan; :done_test includes it
       :cuda_emulated_test   the same for kernel.cu, on the CPU, under sanitizers
       :cuda_test            the same on a GPU, under --config=gpu
       :arm_test             NEON under qemu, bit for bit against this machine
@@ -29,6 +30,7 @@ def op_library(name, **contract):
 
     Args:
       name: The operator's name, in lower case with underscores.
+      tags: Bazel tags for its tests, such as "manual".
       **contract: The fields below. Only `schema` and `dtypes` are needed to build; the gate asks
         for more.
 
@@ -85,7 +87,7 @@ def op_library(name, **contract):
           flops: An estimate of the arithmetic for each element of the result, such as `"2 * K"`,
             for the roofline plot. By default 1.
     """
-    declare_operator(name, contract)
+    declare_operator(name, contract, tags)
 
 def ulps(limit, reason = ""):
     """A tolerance, in units in the last place of the result's dtype.

@@ -38,30 +38,31 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
         **kwargs
     )
 
-def declare_tests(op):
+def declare_tests(op, tags):
     """Declares the golden tests, and that of the bindings.
 
     Args:
       op: From operator_layout.
+      tags: Tags for the tests.
     """
     native_build = _build(op, "native", "native")
-    _build(op, "sanitized", "sanitized")
-    _matrix_test(op, "golden_test", [native_build])
+    _matrix_test(op, "golden_test", [native_build], tags = tags)
+    _matrix_test(op, "sanitized_test", [_build(op, "sanitized", "sanitized")], tags = ["manual"])
 
     needs_qemu = [] if QEMU else _INCOMPATIBLE
     arm = _build(op, "arm", "arm", target_compatible_with = needs_qemu)
-    _matrix_test(op, "arm_test", [native_build, arm], {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)})
+    _matrix_test(op, "arm_test", [native_build, arm], {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}, tags = tags)
 
     if op.has_cuda:
         emulated = {op.name + ".emulated.so": "cuda.so", Label("//runtime/runner:libemulated_device.so"): "device.so"}
-        _matrix_test(op, "cuda_emulated_test", [_build(op, "on_emulator", "sanitized", emulated)])
+        _matrix_test(op, "cuda_emulated_test", [_build(op, "on_emulator", "sanitized", emulated)], tags = tags)
         real = {op.name + ".cuda.so": "cuda.so", Label("//runtime/runner:libdevice.so"): "device.so"}
         _matrix_test(
             op,
             "cuda_test",
             [_build(op, "on_gpu", "native", real, target_compatible_with = NEEDS_CUDA)],
             # The result belongs to this machine's GPU, and the widest cases need most of its memory.
-            tags = ["exclusive", "external"],
+            tags = ["exclusive", "external"] + tags,
             env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
             target_compatible_with = select({Label("//toolchains:with_gpu"): [], "//conditions:default": _INCOMPATIBLE}),
         )
@@ -70,6 +71,7 @@ def declare_tests(op):
         name = op.target("py_test"),
         srcs = [Label("//rules/harness:binding_test.py")],
         env = {"OPWRIGHT_OP": op.name},
+        tags = tags,
         deps = [op.target("py"), Label("//python:testing")],
     )
 

@@ -46,6 +46,8 @@ def operator_layout(name, contract):
     kernel = stem + "kernel.c"
     cuda_kernel = kernel if contract.get("kind") == "elementwise" else stem + "kernel.cu"
 
+    headers = native.glob(["*.h"], allow_empty = True)
+
     problem = None
     for field, value in contract.items():
         if not _is_data(value):
@@ -64,7 +66,10 @@ def operator_layout(name, contract):
         has_cuda = has_cuda,
         kernel = kernel,
         cuda_kernel = cuda_kernel,
-        headers = native.glob(["*.h", "*.cuh"], allow_empty = True),
+        cpu_sources = [kernel] + headers,
+        cuda_sources = [cuda_kernel] + headers + native.glob(["*.cuh"], allow_empty = True) if has_cuda else [],
+        stem = stem,
+        python_folder = "%s.python/_opwright_ops/%s" % (name, name),
         # By the name that each has in the operator's Python folder.
         data = {
             stem + file: file

@@ -50,7 +50,7 @@ def declare_c(op):
         cc_library(
             name = "%s.%s" % (op.name, isa),
             srcs = [op.generated("%s.%s.c" % (op.name, dtype)) for dtype in op.dtypes],
-            textual_hdrs = [op.kernel] + op.headers,
+            textual_hdrs = op.cpu_sources,
             copts = COPTS + copts + ["-DOW_ISA=" + isa],
             linkstatic = True,
             target_compatible_with = isa_constraint(isa),
@@ -78,7 +78,7 @@ def declare_cuda(op, allow_spills):
     """
     sources = {
         "srcs": [op.generated(op.name + ".launch.cu")],
-        "hdrs": [op.cuda_kernel] + op.headers,
+        "hdrs": op.cuda_sources,
         "deps": [Label("//runtime/cuda")],
     }
     cuda_library(name = op.name + ".launch", allow_spills = allow_spills, **(sources | _INTERNAL))
@@ -102,15 +102,10 @@ def declare_python(op, companions):
     """
     files = {op.generated(file): file for file in ["contract.json", "binding.py", "binding.pyi"]} | op.data
     files |= {op.name + ".cpu.so": "cpu.so", op.name + ".stamp": "build.json"}
-    op_stamp(
-        name = op.name + ".stamp",
-        cpu = [op.kernel] + [header for header in op.headers if header.endswith(".h")],
-        cuda = [op.cuda_kernel] + op.headers if op.has_cuda else [],
-        **_INTERNAL
-    )
+    op_stamp(name = op.name + ".stamp", cpu = op.cpu_sources, cuda = op.cuda_sources, **_INTERNAL)
     if op.has_cuda and HAS_CUDA:
         files[op.name + ".cuda.so"] = "cuda.so"
-    folder(name = op.name + ".python", path = "%s.python/_opwright_ops/%s" % (op.name, op.name), files = files, **_INTERNAL)
+    folder(name = op.name + ".python", path = op.python_folder, files = files, **_INTERNAL)
     py_library(
         name = op.target("py"),
         data = [op.name + ".python"],

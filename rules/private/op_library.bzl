@@ -1,6 +1,7 @@
 """The body of op_library."""
 
 load(":checks.bzl", "declare_bench", "declare_tests")
+load(":gate.bzl", "declare_gate")
 load(":layout.bzl", "operator_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_python", "declare_sources")
 
@@ -10,17 +11,18 @@ def _refusal_impl(ctx):
 # Fails in analysis, not in loading, so that the package's other operators still build.
 _refusal = rule(implementation = _refusal_impl, attrs = {"message": attr.string()})
 
-def declare_operator(name, contract):
+def declare_operator(name, contract, tags):
     """Declares every target of one operator.
 
     Args:
       name: The operator.
       contract: Its fields.
+      tags: Tags for its tests.
     """
     op = operator_layout(name, contract)
     if op.problem:
-        for target in [name] + [op.target(suffix) for suffix in ["cuda", "py", "golden_test", "bench", "gate"]]:
-            _refusal(name = target, message = op.problem)
+        for target in [name] + [op.target(suffix) for suffix in ["cuda", "py", "golden_test", "bench", "gate", "scaffold_gate"]]:
+            _refusal(name = target, message = op.problem, tags = tags)
         return
 
     backward = contract.get("backward")
@@ -30,5 +32,6 @@ def declare_operator(name, contract):
     if op.has_cuda:
         declare_cuda(op, allow_spills = bool(contract.get("allow_spills")))
     declare_python(op, companions)
-    declare_tests(op)
+    declare_tests(op, tags)
     declare_bench(op)
+    declare_gate(op, tags)

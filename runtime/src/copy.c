@@ -112,11 +112,12 @@ OW_INLINE void gather_rows(rectangle r, int size) {
     char *to = r.to + y * r.to_row;
     const char *from = r.from + y * r.from_row;
     int64_t x = 0;
-    for (; x + 16 / size <= r.columns; x += 16 / size) {
+    for (const int side = 16 / size; x + side <= r.columns; x += side) {
       char gathered[16];
 #pragma GCC unroll 16
-      for (int k = 0; k < 16 / size; k++)
+      for (int k = 0; k < side; k++) {
         memcpy(gathered + k * size, from + (x + k) * r.from_column, size);
+      }
       memcpy(to + x * size, gathered, 16);
     }
     for (; x < r.columns; x++) memcpy(to + x * size, from + x * r.from_column, size);

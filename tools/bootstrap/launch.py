@@ -6,7 +6,7 @@ import shutil
 
 import packages
 import rule_sets
-from store import SetupError, digest, require, run, say, write_once
+from store import SetupError, digest, home, require, run, say, write_once
 
 _BUILDIFIER = "8.5.1"
 
@@ -38,7 +38,9 @@ def _settings(compiler: str) -> str:
         *(f"--override_repository={name}={path}" for name, path in rule_sets.overrides().items()),
     ]
     keys = [f"--{scope}_env=OPWRIGHT_COMPILER_ID={compiler}" for scope in ("action", "host_action")]
-    return f"common {shlex.join(flags)}\nbuild {shlex.join(keys)}\n"
+    # Shared among checkouts, so that a second clone starts warm.
+    cache = [f"--disk_cache={home() / 'actions'}", "--experimental_disk_cache_gc_max_size=4G"]
+    return f"common {shlex.join(flags)}\nbuild {shlex.join(keys + cache)}\n"
 
 
 def _command(arguments: list[str]) -> list[str]:

@@ -31,17 +31,19 @@ class _NoRoomError(Exception):
 
 
 class Golden:
-    def __init__(self, oracle: Oracle, targets: Sequence[Target]) -> None:
+    def __init__(
+        self,
+        oracle: Oracle,
+        targets: Sequence[Target],
+        expectations: dict[str, list[Expectation]] | None = None,
+    ) -> None:
+        """`expectations` keeps the oracle's answers, for running the same cases on many builds."""
         self.contract, self.oracle, self.targets = oracle.contract, oracle, targets
         self.builder = CaseBuilder(oracle.contract, oracle)
         self.on_cuda = targets[0].runner.build.on_cuda
         self.dtypes = self.contract.cuda_dtypes if self.on_cuda else self.contract.dtypes
         self.report = Report([target.label for target in targets])
-        self._expectations: dict[str, list[Expectation]] | None = None
-
-    def keep_expectations(self, cache: dict[str, list[Expectation]]) -> None:
-        """For running the same cases on many builds."""
-        self._expectations = cache
+        self._expectations = expectations
 
     def cases(self, dtype: str) -> Iterator[Case]:
         return matrix.cases(self.builder, dtype, self.on_cuda)

@@ -23,10 +23,7 @@ NO_ROOM = -1  # the status of a case whose tensors could not be allocated
 ERRORS: dict[int, type[Exception]] = {1: TypeError, 2: ValueError, 3: MemoryError, 4: RuntimeError}
 _ELEMENTS_CHANGED, _GAPS_CHANGED = 1, 2
 _COMPLEX64 = (5, 64)
-_SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
-}
+_ASAN_OPTIONS = "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1"
 
 
 class CrashError(Exception):
@@ -43,6 +40,7 @@ class Build:
     prefix: Sequence[str] = ()  # such as qemu
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 120  # seconds for one case
+    symbolize: bool = True  # whether a sanitizer's report names source lines, which takes time
 
 
 @dataclass(frozen=True)
@@ -103,6 +101,10 @@ class Runner:
         command = [*build.prefix, libraries / "runner", self.contract.name, folder / "cpu.so"]
         command += [libraries / "device.so", folder / "cuda.so"] if build.on_cuda else []
         search = os.pathsep.join(filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")]))
+        sanitizers = {
+            "ASAN_OPTIONS": f"{_ASAN_OPTIONS}:symbolize={int(build.symbolize)}",
+            "UBSAN_OPTIONS": "print_stacktrace=1",
+        }
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
         self._process = subprocess.Popen(
             list(map(str, command)),
@@ -111,7 +113,7 @@ class Runner:
             stderr=self._log,
             env={
                 **os.environ,
-                **_SANITIZER_OPTIONS,
+                **sanitizers,
                 **build.environment,
                 "LD_LIBRARY_PATH": search,
             },

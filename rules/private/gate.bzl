@@ -1,0 +1,85 @@
+"""An operator's gate: a manifest of all that it judges, and the programs that read it."""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@rules_python//python:defs.bzl", "py_binary")
+load("//toolchains:c.bzl", "ARITHMETIC_COPTS")
+load(":pytest.bzl", "pytest_test")
+
+# In the workspace of the operator, which need not be ours.
+_CATALOGUE = "//ops:catalogue.bzl"
+
+def _runfiles_path(folder):
+    return "../" + folder.removeprefix("external/") if folder.startswith("external/") else folder
+
+def _manifest_impl(ctx):
+    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr._headers]).compilation_context
+    includes = context.system_includes.to_list() + context.includes.to_list()
+    manifest = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(manifest, json.encode(json.decode(ctx.attr.facts) | {
+        "catalogue": ctx.file.catalogue.short_path,
+        "compiler": find_cpp_toolchain(ctx).compiler_executable,
+        "copts": ARITHMETIC_COPTS,
+        "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
+        "nvtx_recorder": ctx.file._recorder.short_path,
+    }))
+    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files.data
+    return [DefaultInfo(files = depset([manifest]), runfiles = ctx.runfiles(files, transitive_files = context.headers))]
+
+_manifest = rule(
+    implementation = _manifest_impl,
+    attrs = {
+        "facts": attr.string(doc = "The fields of tools.gate.subject.Subject that the macro knows, as JSON."),
+        "catalogue": attr.label(allow_single_file = True),
+        "data": attr.label_list(allow_files = True),
+        "_headers": attr.label_list(default = ["//runtime/cuda", "//runtime/cuda/emulation:headers"]),
+        "_recorder": attr.label(default = "//tools/gate:libnvtx_recorder.so", allow_single_file = True),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
+    toolchains = use_cpp_toolchain(),
+)
+
+def declare_gate(op, test_tags = []):
+    """Declares :gate and :done_test, and their lighter twins for the scaffold phase.
+
+    Args:
+      op: From operator_layout. Its other targets must have been declared.
+      test_tags: Tags for the tests.
+    """
+    declared = [op.name] + [op.target(suffix) for suffix in ["cuda"] * int(op.has_cuda) + ["py", "golden_test", "bench"]]
+    variants = {"native": "native", "sanitized": "sanitized"} | ({"emulated": "on_emulator"} if op.has_cuda else {})
+    builds = {variant: "%s.%s" % (op.name, suffix) for variant, suffix in variants.items()}
+    facts = {
+        "targets": {":" + name: native.existing_rule(name) != None for name in declared},
+        "generated": op.path(op.generated("")),
+        "cpu_sources": [op.path(file) for file in op.cpu_sources],
+        "cuda_sources": [op.path(file) for file in op.cuda_sources],
+        "builds": {variant: op.path(name) for variant, name in builds.items()} | {"python": op.path(op.python_folder)},
+    } | {file.partition(".")[0]: op.path(op.stem + file) for file in ["reference.py", "peers.py", "baselines.json"]}
+    sources = {file: None for file in op.cpu_sources + op.cuda_sources + op.data.keys() + native.glob(["BUILD.bazel"])}
+
+    for phase, binary, data in [("scaffold", "scaffold_gate", []), ("done", "gate", builds.values())]:
+        manifest = "%s.%s" % (op.name, phase)
+        _manifest(
+            name = manifest,
+            facts = json.encode(facts | {"phase": phase}),
+            catalogue = _CATALOGUE,
+            data = [op.name + ".sources"] + sources.keys() + data,
+            tags = ["manual"],
+        )
+        common = {
+            "data": [manifest],
+            "env": {"OPWRIGHT_MANIFEST": "$(rootpath %s)" % manifest},
+            "deps": [op.target("py"), Label("//tools/gate:rules")],
+        }
+        judge = Label("//tools/gate:judge.py")
+        py_binary(name = op.target(binary), srcs = [judge], main = judge, legacy_create_init = False, tags = ["manual"], **common)
+        pytest_test(
+            name = op.target(phase + "_test"),
+            srcs = [Label("//rules/harness:gate_test.py")],
+            args = ["--capture=no"],
+            tags = test_tags,
+            timeout = "long" if phase == "done" else "moderate",
+            **common
+        )

@@ -1,0 +1,113 @@
+"""The gate's verdicts, as text, Markdown or JSON."""
+
+import html
+import json
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+PASS, GAP, NOT_APPLICABLE = "PASS", "GAP", "N-A"
+REQUIRES_GPU, REQUIRES_CI = "[requires GPU]", "[requires CI]"
+FORMATS = ("text", "markdown", "json")
+_ORDER = {GAP: 0, NOT_APPLICABLE: 1, PASS: 2}
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    verdict: str
+    message: str
+    fix: str = ""  # for a GAP
+
+
+@dataclass(frozen=True)
+class Result:
+    op: str
+    phase: str
+    findings: Sequence[Finding]
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(finding.verdict == GAP for finding in self.findings)
+
+    @property
+    def gaps_first(self) -> list[Finding]:
+        return sorted(self.findings, key=lambda finding: _ORDER[finding.verdict])
+
+    def summary(self) -> str:
+        counts = Counter(finding.verdict for finding in self.findings)
+        state = "has gaps in" if self.has_gaps else "passes"
+        line = f"{self.op} {state} the {self.phase} gate: {', '.join(f'{counts[v]} {v}' for v in _ORDER)}."
+        unverified = any(f.rule == "EXEC-gpu" and REQUIRES_GPU in f.message for f in self.findings)
+        return line + " CUDA is unverified on hardware." * unverified
+
+    def to_json(self) -> dict[str, object]:
+        findings = [asdict(finding) for finding in self.gaps_first]
+        return {"op": self.op, "phase": self.phase, "findings": findings, "summary": self.summary()}
+
+
+def _cell(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]|]", r"\\\g<0>", html.escape(text, quote=False)).replace("\n", "<br>")
+
+
+def _markdown_table(rows: Sequence[Sequence[str]]) -> list[str]:
+    header, *body = ["| " + " | ".join(map(_cell, row)) + " |" for row in rows]
+    return [header, "|" + "---|" * len(rows[0]), *body]
+
+
+def _text(finding: Finding) -> str:
+    lines = [finding.message, *([f"Fix: {finding.fix}"] if finding.fix else [])]
+    return (
+        f"{finding.verdict:4}  {finding.rule:17}  "
+        + textwrap.indent("\n".join(lines), " " * 25).lstrip()
+    )
+
+
+def render(result: Result, style: str) -> str:
+    if style == "json":
+        return json.dumps(result.to_json(), indent=1)
+    if style == "text":
+        return "\n".join([*map(_text, result.gaps_first), "", result.summary()])
+    rows = [
+        ("Verdict", "Rule", "Finding", "Fix"),
+        *((f.verdict, f.rule, f.message, f.fix) for f in result.gaps_first),
+    ]
+    return "\n".join([*_markdown_table(rows), "", _cell(result.summary())])
+
+
+def render_all(results: Sequence[Result], style: str) -> str:
+    """The gaps, then one table: a row for each operator, and a column for each family of rules."""
+    if style == "json":
+        return json.dumps([result.to_json() for result in results], indent=1)
+    families = list(
+        dict.fromkeys(f.rule.partition("-")[0] for result in results for f in result.findings)
+    )
+    rows = [["operator", *families]]
+    for result in results:
+        verdicts = [
+            {f.verdict for f in result.findings if f.rule.startswith(f"{family}-")}
+            for family in families
+        ]
+        rows.append(
+            [
+                result.op,
+                *(next((v for v in (GAP, PASS) if v in own), NOT_APPLICABLE) for own in verdicts),
+            ]
+        )
+    gaps = [
+        Result(r.op, r.phase, [f for f in r.findings if f.verdict == GAP])
+        for r in results
+        if r.has_gaps
+    ]
+    details = [f"{gap.op}:\n\n{render(gap, style).rpartition(chr(10))[0]}" for gap in gaps]
+    if style == "markdown":
+        table = _markdown_table(rows)
+    else:
+        width = max(len(row[0]) for row in rows)
+        table = [
+            "  ".join([row[0].ljust(width), *(cell.ljust(4) for cell in row[1:])]).rstrip()
+            for row in rows
+        ]
+    return "\n".join([*details, *table, "", *(result.summary() for result in results)])

@@ -1,0 +1,53 @@
+"""Applies the rules to the operator whose manifest OPWRIGHT_MANIFEST names. //tools:gate runs this."""
+
+import argparse
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from tools.gate.evidence import Evidence
+from tools.gate.findings import Finding
+from tools.gate.rules import behaviour, performance, specification
+from tools.gate.rules.verdicts import Rule, apply
+from tools.gate.subject import Subject
+
+RULES: dict[str, Rule] = {**specification.RULES, **behaviour.RULES, **performance.RULES}
+_FAMILIES = ("SPEC", "SCF", "IMP", "COV", "EXEC", "MUT", "NVTX", "DOC", "BEN", "RDY")
+
+
+def judge(evidence: Evidence, prefixes: Sequence[str] = _FAMILIES) -> list[Finding]:
+    """The findings of the rules whose ids start with `prefixes`, in that order."""
+    return [
+        apply(name, rule, evidence)
+        for prefix in prefixes
+        for name, rule in RULES.items()
+        if name.startswith(prefix)
+    ]
+
+
+def judge_phase(subject: Subject, device: str = "cpu", mutate: bool = False) -> list[Finding]:
+    return judge(
+        Evidence(subject, device, mutate), ["SCF"] if subject.phase == "scaffold" else _FAMILIES
+    )
+
+
+def subject_of_environment() -> Subject:
+    return Subject.load(Path(os.environ["OPWRIGHT_MANIFEST"]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--run", action="store_true")
+    options = parser.parse_args()
+    subject = subject_of_environment()
+    findings = judge_phase(subject, options.device, options.run)
+    print(
+        json.dumps({"findings": list(map(asdict, findings)), "backward": subject.contract.backward})
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+"""Small faults, planted in C and CUDA source."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePath
+
+# Comments, literals and preprocessor lines, which are left alone.
+_NOT_CODE = re.compile(
+    r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\'|^[ \t]*#(?:\\\n|[^\n])*',
+    re.S | re.M,
+)
+_TOKEN = re.compile(r"\.?\d(?:[eEpP][-+]|[\w.])*|\w+|->|\+\+|--|<<=?|>>=?|&&|\|\||[-+*/<>=!]=|\S")
+_OPERATORS = {
+    "+": "-", "-": "+", "*": "/", "/": "*", "+=": "-=", "-=": "+=", "*=": "/=", "/=": "*=",
+    "<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "&&": "||", "||": "&&",
+    "<<": ">>", ">>": "<<",
+}  # fmt: skip
+_OPPOSITES = [
+    ("OW_SUM", "OW_MAX"),
+    ("sum", "max"),
+    ("ow_min", "ow_max"),
+    ("ow_min_i64", "ow_max_i64"),
+    ("floor", "ceil"),
+]
+_DROPPED = (
+    "ow_abs",
+    "ow_exp",
+    "ow_log",
+    "ow_sigmoid",
+    "ow_sqrt",
+    "ow_square",
+    "ow_tanh",
+    "fabs",
+    "sqrt",
+    "sqrtf",
+    "expf",
+)
+_FUNCTIONS = dict(_OPPOSITES) | {b: a for a, b in _OPPOSITES} | dict.fromkeys(_DROPPED, "")
+_CALL_STATEMENT = re.compile(r"\s*(?!return\b|for\b|if\b|while\b|static_assert\b)[\w.:]+\(.*\);\s*")
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: str
+    line: int
+    before: str
+    after: str
+
+    @property
+    def key(self) -> str:
+        """What `equivalent_mutants` calls it. It outlasts edits to other lines."""
+        changed = (
+            self.after.strip() if self.after.strip() != ";" else f"without {self.before.strip()}"
+        )
+        return f"{PurePath(self.path).name}: {' '.join(changed.split())}"
+
+    @property
+    def rank(self) -> bytes:
+        """An arbitrary but fixed order, to sample by."""
+        return hashlib.sha256(self.key.encode()).digest()
+
+    def diff(self) -> str:
+        return f"{self.path}:{self.line}\n- {self.before.strip()}\n+ {self.after.strip()}"
+
+    def apply(self, text: str) -> str:
+        lines = text.split("\n")
+        lines[self.line - 1] = self.after
+        return "\n".join(lines)
+
+
+def _other_number(token: str) -> str | None:
+    if re.fullmatch(r"0|[1-9]\d*", token):
+        return str(int(token) + 1)
+    if match := re.fullmatch(r"((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?)(f?)", token):
+        return f"{float(match[1]) * 2 or 1.0!r}{match[2]}"
+    return None
+
+
+def _replacement(code: str, token: re.Match[str], is_cuda: bool) -> str | None:
+    text, before, after = token[0], code[: token.start()], code[token.end() :]
+    if text in _OPERATORS:
+        spaced = (before[-1:].isspace(), after[:1].isspace() or not after)
+        follows_value = re.search(r"(?<!\breturn)(?<=[\w)\]])\s*$", before) and not re.search(
+            r"\breturn\s*$", before
+        )
+        # Spaces tell a product from a pointer, and a comparison from a template's bracket.
+        is_binary = spaced[0] == spaced[1] and (spaced[0] or not (is_cuda and text[0] in "<>"))
+        return _OPERATORS[text] if follows_value and is_binary else None
+    if text in _FUNCTIONS and after.startswith("("):
+        return _FUNCTIONS[text]
+    return _other_number(text)
+
+
+def mutants_of(path: str, text: str) -> Iterator[Mutant]:
+    blanked = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+    for number, (line, code) in enumerate(
+        zip(text.split("\n"), blanked.split("\n"), strict=True), 1
+    ):
+        line = (
+            line[: len(code.rstrip())]
+            if line[len(code.rstrip()) :].lstrip().startswith("//")
+            else line
+        )
+        changed = []
+        for token in _TOKEN.finditer(code):
+            if (other := _replacement(code, token, path.endswith((".cu", ".cuh")))) is not None:
+                changed.append(line[: token.start()] + other + line[token.end() :])
+        if _CALL_STATEMENT.fullmatch(code) and code.count("(") == code.count(")"):
+            changed.append(";")
+        if not changed and (returned := re.search(r"\breturn ([^;]+);", code)):
+            changed.append(
+                f"{line[: returned.start(1)]}-({line[returned.start(1) : returned.end(1)]}){line[returned.end(1) :]}"
+            )
+        yield from (Mutant(path, number, line, after) for after in changed)

@@ -1,0 +1,119 @@
+"""Mutation testing: does the matrix notice each planted fault?"""
+
+import functools
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from opwright.testing import matrix
+from opwright.testing.case import Case
+from opwright.testing.compare import Expectation
+from opwright.testing.golden import Golden
+from opwright.testing.recipe import CaseBuilder
+from opwright.testing.runner import Runner, Settings
+from opwright.testing.targets import Target, open_targets
+from tools.gate.evidence import Evidence, NoEvidenceError
+from tools.gate.mutants import Mutant, mutants_of
+from tools.gate.workshop import CompileError, Workshop
+
+# A large kernel is sampled, so that the run takes minutes.
+MOST_MUTANTS = {"cpu": 32, "cuda": 12}
+_FLAGS = ["-O1", "-fsanitize=address"]
+_SECONDS = 20  # for one case; a mutant that loops is killed by it
+
+
+@dataclass(frozen=True)
+class Outcome:
+    planted: int  # all that the sources allow
+    killed: int
+    excused: int
+    survivors: list[Mutant]
+    stale: list[str]  # marks that name no mutant
+
+
+class _Trials:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.contract = evidence, evidence.contract
+        self.expectations: dict[str, list[Expectation]] = {}
+        self.cases = functools.cache(self._cases)
+
+    def _cases(self, dtype: str, on_cuda: bool) -> list[Case]:
+        cases = matrix.cases(CaseBuilder(self.contract, self.evidence.oracle), dtype, on_cuda)
+        return sorted((case for case in cases if not case.refusal), key=lambda case: case.size)
+
+    def _passes(self, targets: list[Target], dtype: str, on_cuda: bool) -> bool:
+        golden = Golden(self.evidence.oracle, targets, self.expectations)
+        return not any(map(golden.check, self.cases(dtype, on_cuda)))
+
+    def survives(self, mutant: Mutant | None, on_cuda: bool) -> bool | None:
+        """None if it does not compile. Most die in the first dtype, so the others are built only then."""
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            workshop = Workshop(self.evidence.subject, folder, _FLAGS)
+            if mutant:
+                source = folder / mutant.path
+                source.write_text(mutant.apply(source.read_text(errors="replace")))
+            build = self.evidence.build("emulated" if on_cuda else "sanitized")
+            build = replace(build, folder=folder, timeout=_SECONDS, symbolize=False)
+            for dtype in self.contract.cuda_dtypes if on_cuda else self.contract.dtypes:
+                try:
+                    workshop.build_cuda(dtype) if on_cuda else workshop.build_cpu([dtype])
+                except CompileError:
+                    return None
+                if on_cuda:
+                    with open_targets(self.contract, [build]) as targets:
+                        passed = self._passes(targets, dtype, on_cuda)
+                else:
+                    with closing(Runner(self.contract, build)) as runner:
+                        targets = [
+                            Target("1", runner, Settings()),
+                            Target("5", runner, Settings(threads=5, poison=0xA5), True),
+                        ]
+                        passed = self._passes(targets, dtype, on_cuda)
+                if not passed:
+                    return False
+        return True
+
+
+def try_mutants(evidence: Evidence) -> Outcome:
+    subject, trials = evidence.subject, _Trials(evidence)
+    marks = {key for key, reason in evidence.contract.equivalent_mutants.items() if reason.strip()}
+    sources = {
+        "cpu": subject.cpu_sources,
+        "cuda": [p for p in subject.cuda_sources if p not in subject.cpu_sources],
+    }
+    planted = {
+        device: [
+            mutant
+            for path in paths
+            for mutant in mutants_of(path, Path(path).read_text(errors="replace"))
+        ]
+        for device, paths in sources.items()
+    }
+    sample = [
+        (m, device == "cuda")
+        for device, own in planted.items()
+        for m in sorted(own, key=lambda m: m.rank)[: MOST_MUTANTS[device]]
+    ]
+    tried = [(mutant, on_cuda) for mutant, on_cuda in sample if mutant.key not in marks]
+    # The unchanged kernels go through the same steps, or a broken set-up would kill every mutant.
+    controls = [(None, on_cuda) for on_cuda in sorted({on_cuda for _, on_cuda in tried})]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        survived = list(pool.map(lambda trial: trials.survives(*trial), [*controls, *tried]))
+    if not all(survived[: len(controls)]):
+        raise NoEvidenceError(
+            "the unchanged kernel fails where its mutants are tried", "mend the EXEC findings first"
+        )
+    survived = survived[len(controls) :]
+    keys = {mutant.key for own in planted.values() for mutant in own}
+    survivors = [mutant for (mutant, _), lives in zip(tried, survived, strict=True) if lives]
+    return Outcome(
+        planted=sum(map(len, planted.values())),
+        killed=survived.count(False),
+        excused=len(sample) - len(tried),
+        survivors=sorted(survivors, key=lambda mutant: (mutant.path, mutant.line)),
+        stale=sorted(evidence.contract.equivalent_mutants.keys() - keys),
+    )

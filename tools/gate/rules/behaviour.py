@@ -1,0 +1,282 @@
+"""COV, EXEC, MUT and NVTX: what the kernels do when they run."""
+
+import itertools
+import json
+import math
+from collections.abc import Collection
+
+from opwright.testing.report import Fault
+from opwright.testing.runner import CrashError, Runner
+from tools.gate.coverage import line_counts
+from tools.gate.evidence import Evidence, NoEvidenceError
+from tools.gate.findings import REQUIRES_GPU
+from tools.gate.mutation import try_mutants
+from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed, without_gpu
+
+WIDEST_TOLERANCE = 4  # times the worst error measured
+_TESTS = {
+    "native": "golden_test",
+    "sanitized": "sanitized_test",
+    "emulated": "cuda_emulated_test",
+    "gpu": "cuda_test",
+}
+_RESULT_FAULTS = (Fault.CRASH, Fault.WRONG, Fault.OVERRUN, Fault.VARIES, Fault.REFUSED)
+
+
+def _failure(
+    evidence: Evidence, variant: str, faults: Collection[Fault] = tuple(Fault)
+) -> Verdict | None:
+    """The GAP for the smallest failing case of those kinds, or for a case that was skipped."""
+    contract, report = evidence.contract, evidence.report(variant)
+    command = (
+        f"tools/bazel test {'--config=gpu ' * (variant == 'gpu')}{contract.target(_TESTS[variant])}"
+    )
+    if failures := [failure for failure in report.failures if failure.fault in faults]:
+        failure = min(failures, key=lambda failure: failure.case.size)
+        on_cuda = variant in ("emulated", "gpu") and contract.kind != "elementwise"
+        source = contract.file("kernel.cu" if on_cuda else "kernel.c")
+        message = f"it {failure.fault.value} ({failure.target}): {failure.detail}"
+        return gap(
+            message,
+            f"mend {source} until this passes: {command} --test_env=OPWRIGHT_CASE={failure.case.id}",
+        )
+    if report.skipped:
+        return gap(
+            f"{len(report.skipped)} cases were skipped for lack of memory, such as {report.skipped[0]}",
+            f"run `{command}` with more free",
+        )
+    return None
+
+
+def _expect_passing(evidence: Evidence, what: str) -> None:
+    if evidence.report("native").failures:
+        raise NoEvidenceError(
+            f"{what} cannot be judged while the matrix fails", "mend the EXEC findings first"
+        )
+
+
+def _variants(evidence: Evidence) -> Verdict:
+    contract, report = evidence.contract, evidence.report("native")
+    wanted: list[tuple[str, object]] = [("dtype", dtype) for dtype in contract.dtypes]
+    wanted += [(param.name, choice) for param in contract.kernel_params for choice in param.choices]
+    images = itertools.product(contract.dtypes, contract.layouts, contract.channels)
+    wanted += [("image", image) for image in images if image[1] != "HW" or image[2] == 1]
+    if missing := [
+        f"{field} {value}" for field, value in wanted if not report.variants[field, value]
+    ]:
+        _expect_passing(evidence, "coverage")
+        fix = f"make `arguments` or `samples` in {evidence.subject.reference} reach them, or declare less"
+        return gap(f"never compared: {', '.join(missing[:8])}", fix)
+    return passed(f"{len(wanted)} declared variants, in {report.compared} cases")
+
+
+def _tolerance(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    if not contract.tolerance.ulps:
+        return passed("bit-exact")
+    _expect_passing(evidence, "the tolerance")
+    reports = [
+        evidence.report(variant)
+        for variant in ("native", "emulated")
+        if variant in evidence.subject.builds
+    ]
+    worst = {
+        dtype: max(report.worst.get(dtype, 0) for report in reports)
+        for dtype in contract.tolerance.ulps
+    }
+    measured = ", ".join(
+        f"{dtype} {worst[dtype]:.2f} of {limit:g}"
+        for dtype, limit in contract.tolerance.ulps.items()
+    )
+    wide = [
+        dtype
+        for dtype, limit in contract.tolerance.ulps.items()
+        if limit > WIDEST_TOLERANCE * worst[dtype]
+    ]
+    if wide:
+        limits = [
+            f"{d} {math.ceil(200 * worst[d]) / 100:g}"
+            if worst[d]
+            else f"none for {d}, which is exact"
+            for d in wide
+        ]
+        message = (
+            f"the tolerance is over {WIDEST_TOLERANCE} times the error measured: {measured} ULP"
+        )
+        return gap(message, f"in {contract.build_file}, set the ulps to {', '.join(limits)}")
+    return passed(f"worst errors: {measured} ULP")
+
+
+def _layouts(evidence: Evidence) -> Verdict:
+    if not any(
+        {planar, planar.replace("CHW", "HWC")} <= set(evidence.contract.layouts)
+        for planar in ("CHW", "NCHW")
+    ):
+        return not_applicable("it does not have both a planar and an interleaved layout")
+    if found := _failure(evidence, "native", [Fault.LAYOUT]):
+        return found
+    _expect_passing(evidence, "planar against interleaved")
+    return passed("planar results equal interleaved ones, bit for bit")
+
+
+def _refusals(evidence: Evidence) -> Verdict:
+    count = evidence.report("native").refused
+    if found := _failure(evidence, "native", [Fault.NOT_REFUSED]):
+        return found
+    if not count:
+        _expect_passing(evidence, "the refusals")
+        return gap(
+            "no undeclared call was tried",
+            f"make `arguments` in {evidence.subject.reference} meet `requires`",
+        )
+    return passed(f"{count} undeclared calls were refused, each naming its argument")
+
+
+def _benchmarked(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    if missing := [
+        dtype
+        for dtype in contract.dtypes
+        if not any(dtype in case.dtypes for case in contract.bench)
+    ]:
+        return gap(
+            f"no benchmark has {', '.join(missing)}",
+            f'in {contract.build_file}, add a `bench` case without "dtypes"',
+        )
+    return passed("every dtype has a benchmark")
+
+
+def _lines(evidence: Evidence) -> Verdict:
+    _expect_passing(evidence, "line coverage")
+    counts = line_counts(evidence)
+    if unrun := [f"{path}:{line}" for (path, line), count in counts.items() if not count]:
+        fix = f"add `samples` to {evidence.subject.reference} that reach them, or remove them"
+        return gap(f"by gcov, these lines never ran: {', '.join(unrun[:20])}", fix)
+    if not counts:
+        return gap(
+            "gcov found no line of the kernel",
+            f"put the math in {evidence.contract.file('kernel.c')}",
+        )
+    return passed(f"by gcov, all {len(counts)} lines of the kernel ran")
+
+
+def _c(evidence: Evidence) -> Verdict:
+    return _failure(evidence, "native", _RESULT_FAULTS) or passed(
+        f"{evidence.report('native').compared} cases, on every ISA of this machine"
+    )
+
+
+def _sanitizers(evidence: Evidence) -> Verdict:
+    return _failure(evidence, "sanitized", [Fault.CRASH, Fault.OVERRUN, Fault.WRONG]) or passed(
+        "ASan and UBSan are clean"
+    )
+
+
+def _inputs(evidence: Evidence) -> Verdict:
+    return _failure(evidence, "native", [Fault.INPUT_CHANGED]) or passed(
+        "no call that returned had changed an input"
+    )
+
+
+def _emulated(evidence: Evidence) -> Verdict:
+    if not evidence.contract.cuda_dtypes:
+        return not_applicable(f"there is no CUDA kernel: {evidence.contract.no_cuda}")
+    return _failure(evidence, "emulated") or passed(
+        f"{evidence.report('emulated').compared} cases, emulated in three orders"
+    )
+
+
+def _gpu(evidence: Evidence) -> Verdict:
+    if verdict := without_gpu(evidence, "the matrix was emulated only"):
+        return verdict
+    try:
+        Runner(evidence.contract, evidence.build("gpu")).close()
+    except CrashError as error:
+        message = f"{REQUIRES_GPU} the matrix did not start: {str(error).splitlines()[-1]}"
+        return gap(message, "run this gate on a machine with a GPU and nvcc")
+    return _failure(evidence, "gpu") or passed(
+        f"{evidence.report('gpu').compared} cases, on a side stream and in a graph"
+    )
+
+
+def _python(evidence: Evidence) -> Verdict:
+    errors = {check: error for check, error in evidence.bindings[0].items() if check != "gradients"}
+    for check, error in errors.items():
+        if error:
+            return gap(
+                f"{check}: {error}",
+                f"mend what `tools/bazel test {evidence.contract.target('py_test')}` reports",
+            )
+    return passed(", ".join(errors))
+
+
+def _gradients(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    if error := evidence.bindings[0]["gradients"]:
+        return gap(
+            error,
+            f"mend {contract.backward or 'it'} until `tools/bazel test {contract.target('py_test')}` passes",
+        )
+    if not contract.backward:
+        return not_applicable(
+            "the contract names no backward operator, and asking for a gradient is an error"
+        )
+    return passed("they equal the slopes of the reference")
+
+
+def _mutants(evidence: Evidence) -> Verdict:
+    if not evidence.mutate:
+        return not_applicable("mutants are tried only with --run")
+    _expect_passing(evidence, "mutants")
+    outcome, build_file = try_mutants(evidence), evidence.contract.build_file
+    if outcome.survivors:
+        diffs = "\n".join(mutant.diff() for mutant in outcome.survivors)
+        marks = "\n".join(f'  {json.dumps(mutant.key)}: "why",' for mutant in outcome.survivors)
+        fix = f"add `samples` to {evidence.subject.reference} that tell them apart. Any that cannot change a result goes in `equivalent_mutants` in {build_file}:\n{marks}"
+        return gap(f"{len(outcome.survivors)} planted faults passed every test:\n{diffs}", fix)
+    if outcome.stale:
+        return gap(
+            f"there is no such mutant: {outcome.stale[0]}",
+            f"remove it from `equivalent_mutants` in {build_file}",
+        )
+    if not outcome.killed:
+        return gap(
+            "no planted fault was caught",
+            f"put the math in {evidence.contract.file('kernel.c')}, and mark fewer as equivalent",
+        )
+    return passed(
+        f"{outcome.killed} killed and {outcome.excused} marked equivalent, sampled from {outcome.planted}"
+    )
+
+
+def expected_ranges(name: str) -> list[str]:
+    return [f"+opwright.ops.{name}", f"+opwright_{name}", f"+opwright_{name}:kernel", "-", "-", "-"]
+
+
+def _ranges(evidence: Evidence) -> Verdict:
+    wanted, recorded = expected_ranges(evidence.contract.name), evidence.bindings[1]
+    if "\n".join(wanted) not in "\n".join(recorded) or 2 * recorded.count("-") != len(recorded):
+        fix = "remove any range that the kernel opens or closes without its pair"
+        return gap(
+            f"expected the ranges {wanted}, each closed; the first recorded are {recorded[:8]}", fix
+        )
+    return passed("a profiler sees the Python call, the C entry point and the kernel")
+
+
+RULES: dict[str, Rule] = {
+    "COV-variants": _variants,
+    "COV-tolerance": _tolerance,
+    "COV-layouts": _layouts,
+    "COV-refusals": _refusals,
+    "COV-benchmarks": _benchmarked,
+    "COV-lines": _lines,
+    "EXEC-c": _c,
+    "EXEC-sanitizers": _sanitizers,
+    "EXEC-inputs": _inputs,
+    "EXEC-emulated": _emulated,
+    "EXEC-gpu": _gpu,
+    "EXEC-python": _python,
+    "EXEC-gradients": _gradients,
+    "MUT-survivors": _mutants,
+    "NVTX-ranges": _ranges,
+}

@@ -1,0 +1,143 @@
+"""BEN and RDY. They judge stored runs and time nothing, so every machine gives the same verdict."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from opwright.bench import baselines
+from opwright.bench.artifact import Run, geometric_mean
+from tools.gate.evidence import Evidence, NoEvidenceError
+from tools.gate.findings import GAP, REQUIRES_CI, REQUIRES_GPU
+from tools.gate.rules import behaviour
+from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, passed, without_gpu
+
+
+def _commands(evidence: Evidence, device: str) -> str:
+    name = evidence.contract.name
+    return (
+        f"tools/bazel run //bench -- --op {name} --device {device} --calibrate --lang both --out DIR, "
+        f"then tools/bazel run //bench:update_baseline -- --from DIR --op {name}"
+    )
+
+
+def _faults(evidence: Evidence, run: Run) -> dict[str, list[str]]:
+    """The cases that keep a stored run from being a good baseline, by what is wrong with them."""
+
+    def cases(test: Callable[..., bool]) -> list[str]:
+        return [f"{m.dtype} {m.case}" for m in run.measurements if test(m)]
+
+    return {
+        "missing": baselines.missing_cases(evidence.contract, run),
+        "not sized to 1 to 2 ms": cases(lambda m: not m.is_calibrated),
+        "noisy": baselines.noisy_cases(run),
+        "not timed alike from C and Python": cases(
+            lambda m: m.language_gap is None or m.languages_disagree
+        ),
+    }
+
+
+def _best_run(evidence: Evidence, device: str = "cpu") -> Run:
+    """One good run is enough, whatever its SKU."""
+    try:
+        stored = baselines.load(Path(evidence.subject.baselines), evidence.contract.name)
+    except ValueError as error:
+        raise NoEvidenceError(
+            str(error), f"restore {evidence.subject.baselines} from version control"
+        ) from None
+    if runs := [run for run in stored.values() if run.sku.device == device]:
+        return min(runs, key=lambda run: sum(map(bool, _faults(evidence, run).values())))
+    marks = REQUIRES_CI if device == "cpu" else f"{REQUIRES_GPU} {REQUIRES_CI}"
+    raise NoEvidenceError(f"{marks} there is no {device} baseline", _commands(evidence, device))
+
+
+def _judge(
+    evidence: Evidence, kinds: list[str] | None, message: str, device: str = "cpu"
+) -> Verdict:
+    run = _best_run(evidence, device)
+    for kind, cases in _faults(evidence, run).items():
+        if cases and (kinds is None or kind in kinds):
+            return gap(
+                f"{REQUIRES_CI} in the baseline for {run.sku.id}, {kind}: {', '.join(cases[:6])}",
+                _commands(evidence, device),
+            )
+    return passed(f"{message}, for {run.sku.id}")
+
+
+def _baselined(evidence: Evidence) -> Verdict:
+    return _judge(evidence, ["missing"], "an imported run has every case")
+
+
+def _calibrated(evidence: Evidence) -> Verdict:
+    return _judge(evidence, ["not sized to 1 to 2 ms"], "each case takes 1 to 2 ms")
+
+
+def _quiet(evidence: Evidence) -> Verdict:
+    return _judge(
+        evidence,
+        ["noisy", "not timed alike from C and Python"],
+        "noise is under 5%, and C and Python agree within 10%",
+    )
+
+
+def _gpu(evidence: Evidence) -> Verdict:
+    return without_gpu(evidence, "no GPU baseline was judged") or _judge(
+        evidence, None, "calibrated and quiet", "cuda"
+    )
+
+
+def _tests(evidence: Evidence) -> Verdict:
+    findings = [
+        apply(name, rule, evidence)
+        for name, rule in behaviour.RULES.items()
+        if name.startswith("EXEC")
+    ]
+    if failing := [finding.rule for finding in findings if finding.verdict == GAP]:
+        return gap(
+            f"it is too early to optimise: {', '.join(failing)} must pass",
+            "mend those findings first",
+        )
+    return passed("the tests are green")
+
+
+def _to_beat(evidence: Evidence) -> Verdict:
+    run = _best_run(evidence, evidence.device if evidence.contract.cuda_dtypes else "cpu")
+    source = json.loads((evidence.subject.build("python") / "build.json").read_bytes())[
+        run.sku.device
+    ]
+    ratios = [m.speedup for m in run.measurements if m.speedup]
+    figure = (
+        f"{geometric_mean(ratios):.2f}x the fastest peer"
+        if ratios
+        else "its ratio to a copy, as no peer ran"
+    )
+    return passed(
+        f"the baseline to beat is {figure}"
+        + ("" if source == run.source_hash else "; it is of an earlier kernel")
+    )
+
+
+def _profiler(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    if not contract.bench:
+        return gap("there is no case to profile", f"add `bench` to {contract.build_file}")
+    run = evidence.python("opwright", "bench", "--op", contract.name, "--profile", "0")
+    if behaviour.expected_ranges(contract.name)[2] not in run.ranges or not any(
+        s.startswith("ow_run_") for s in evidence.symbols("--defined-only")
+    ):
+        return gap(
+            "the profiling loop reaches no kernel with symbols",
+            "build without --strip=always, and give `bench` a case that is not empty",
+        )
+    command = f"tools/bazel run --run_under='perf record -o /tmp/perf.data' {contract.target('bench')} -- --profile 5"
+    return passed(f"its loop runs the kernel, which has symbols: {command}")
+
+
+RULES: dict[str, Rule] = {
+    "BEN-baselined": _baselined,
+    "BEN-calibrated": _calibrated,
+    "BEN-quiet": _quiet,
+    "BEN-gpu": _gpu,
+    "RDY-tests": _tests,
+    "RDY-baseline": _to_beat,
+    "RDY-profiler": _profiler,
+}

@@ -1,0 +1,40 @@
+"""What a rule is, and how it answers."""
+
+import re
+from collections.abc import Callable
+
+from tools.gate.evidence import Evidence, NoEvidenceError
+from tools.gate.findings import GAP, NOT_APPLICABLE, PASS, REQUIRES_GPU, Finding
+
+Verdict = tuple[str, str, str]  # the verdict, the message and the fix
+Rule = Callable[[Evidence], Verdict]
+
+
+def passed(message: str) -> Verdict:
+    return PASS, message, ""
+
+
+def gap(message: str, fix: str) -> Verdict:
+    return GAP, message, fix
+
+
+def not_applicable(message: str) -> Verdict:
+    return NOT_APPLICABLE, message, ""
+
+
+def without_gpu(evidence: Evidence, what: str) -> Verdict | None:
+    """The verdict of a rule that needs a GPU, unless the GPU was asked for."""
+    if not evidence.contract.cuda_dtypes:
+        return not_applicable(f"there is no CUDA kernel: {evidence.contract.no_cuda}")
+    return not_applicable(f"{REQUIRES_GPU} {what}") if evidence.device == "cpu" else None
+
+
+def apply(name: str, rule: Rule, evidence: Evidence) -> Finding:
+    try:
+        verdict, message, fix = rule(evidence)
+    except NoEvidenceError as error:
+        verdict, message, fix = gap(str(error), error.fix)
+    # Addresses and process ids in a sanitizer's report would make two runs differ.
+    return Finding(
+        name, verdict, re.sub(r"0x[0-9a-f]{9,}", "0x...", re.sub(r"==\d+==", "", message)), fix
+    )

@@ -1,0 +1,82 @@
+"""Compiles a private copy of an operator's kernels: with gcov's counters, or with a planted fault.
+
+It uses the baseline ISA, so that what it finds is the same on every machine.
+"""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from opwright.contract.dtypes import DTYPES
+from tools.gate.subject import Subject
+
+
+class CompileError(Exception):
+    pass
+
+
+class Workshop:
+    def __init__(self, subject: Subject, folder: Path, flags: Sequence[str]) -> None:
+        self.subject, self.folder, self.flags = subject, folder, flags
+        self.contract = subject.contract
+        for source in {*subject.cpu_sources, *subject.cuda_sources}:
+            (folder / source).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / source)
+
+    def _compile(self, output: str, *arguments: str | Path) -> None:
+        includes = [
+            f"-I{Path(path).absolute()}"
+            for path in (self.folder, self.subject.generated, *self.subject.includes)
+        ]
+        command = [
+            self.subject.compiler,
+            "-shared",
+            "-fPIC",
+            "-w",
+            *self.subject.copts,
+            *self.flags,
+            *includes,
+            *arguments,
+        ]
+        done = subprocess.run(
+            [*command, "-lm", "-o", output],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode:
+            raise CompileError(done.stderr)
+
+    def _generated(self, ending: str) -> Path:
+        return Path(self.subject.generated, f"{self.contract.name}.{ending}").absolute()
+
+    def build_cpu(self, dtypes: Sequence[str]) -> None:
+        """Writes cpu.so. The kernels of the other dtypes are absent, and must not be called."""
+        absent = [
+            f"-Wl,--defsym=ow_kernel_{self.contract.name}_{d}_baseline=0"
+            for d in self.contract.dtypes
+            if d not in dtypes
+        ]
+        sources = [self._generated(f"{name}.c") for name in ("op", *dtypes)]
+        self._compile(
+            "cpu.so", "-std=gnu11", "-D_GNU_SOURCE", "-DOW_ISA=baseline", *sources, *absent
+        )
+
+    def build_cuda(self, dtype: str) -> None:
+        """Writes an emulated cuda.so for one dtype, beside the real cpu.so that describes the operator."""
+        others = "|".join(
+            DTYPES[name].enumerator for name in self.contract.cuda_dtypes if name != dtype
+        )
+        source = self.folder / "launch.cc"
+        source.write_text(
+            re.sub(
+                rf"if \(call->dtype == ({others})\)[^;]*;",
+                "",
+                self._generated("launch.cu").read_text(),
+            )
+        )
+        self._compile("cuda.so", "-std=c++20", "-include", "cuda_runtime.h", source, "-lstdc++")
+        shutil.copyfile(self.subject.build("emulated") / "cpu.so", self.folder / "cpu.so")
