@@ -24,10 +24,7 @@ class Tensor {
       subject.refuse_type(object, "a torch tensor, a NumPy array, or an object with __dlpack__");
     }
     try {
-      PyObject *stack[] = {object.ptr(), names().version.ptr()};
-      capsule_ = kind == Kind::numpy ? own(PyObject_VectorcallMethod(names().dlpack.ptr(), stack, 1,
-                                                                     names().version_keyword.ptr()))
-                                     : call(arrays->export_other, object);
+      capsule_ = export_capsule();
     } catch (const py::error_already_set &error) {
       if (!error.matches(PyExc_Exception)) throw;
       const py::object dtype = py::getattr(object, "dtype", py::str("unknown"));
@@ -66,6 +63,17 @@ class Tensor {
   }
 
  private:
+  py::object export_capsule() const {
+    if (kind == Kind::numpy) {
+      PyObject *stack[] = {object.ptr(), names().version.ptr()};
+      PyObject *capsule =
+          PyObject_VectorcallMethod(names().dlpack.ptr(), stack, 1, names().version_keyword.ptr());
+      if (capsule) return own(capsule);
+      PyErr_Clear();  // an older NumPy, or an error that the general way will raise again
+    }
+    return call(arrays->export_other, object);
+  }
+
   bool read_torch() {
     kind = Kind::torch;
     if (torch->exchange->dltensor_from_py_object_no_sync(object.ptr(), &view)) {

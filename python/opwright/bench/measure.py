@@ -3,6 +3,7 @@
 import datetime
 import functools
 import statistics
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -123,7 +124,13 @@ class Bench:
         except ImportError:  # the wheel does not insist on it
             progress = jobs
         else:
-            progress = tqdm(jobs, desc="checking and timing", unit="case", leave=False)  # type: ignore[assignment]
+            progress = tqdm(
+                jobs,
+                desc="checking and timing",
+                unit="case",
+                leave=False,
+                mininterval=0.1 if sys.stderr.isatty() else 15,
+            )  # type: ignore[assignment]
         for job in progress:
             by_op.setdefault(job.entry, []).append(self.measure(job))
         return [self.run_of(entry, measurements) for entry, measurements in by_op.items()]
