@@ -31,6 +31,10 @@ git_repository(
     remote = "https://github.com/bazel-contrib/rules_cuda.git",
 )
 
+load("@bazel_skylib//:workspace.bzl", "bazel_skylib_workspace")
+
+bazel_skylib_workspace()
+
 load("//toolchains:repositories.bzl", "opwright_toolchains")
 
 opwright_toolchains()

@@ -19,7 +19,7 @@ from opwright.bench.timing import host_timer, take_turns
 from opwright.contract.model import BenchCase
 
 # Llama 2 7B with a prompt of 256 tokens: 4096 features, 32 heads and 32000 words.
-_MODEL_CASES = [
+_MODEL_CASES: list[tuple[str, str, dict[str, tuple[int, ...]], dict[str, float]]] = [
     ("rms_norm", "float32", {"x": (256, 4096), "weight": (4096,)}, {"eps": 1e-5}),
     ("rms_norm", "bfloat16", {"x": (256, 4096), "weight": (4096,)}, {"eps": 1e-5}),
     ("softmax", "float32", {"x": (32, 256, 256)}, {}),
@@ -31,7 +31,7 @@ _MODEL_CASES = [
 def read_photograph(path: Path | None) -> np.ndarray:
     """Upright, as [H, W, C]: grey in 8 or 16 bits, or else RGB."""
     if path is None:
-        return np.asarray(skimage.data.hubble_deep_field())  # type: ignore[no-untyped-call]
+        return np.asarray(skimage.data.hubble_deep_field())
     try:
         with Image.open(path) as opened:
             image = ImageOps.exif_transpose(opened)
@@ -71,7 +71,10 @@ def _overhead() -> str:
         "torch": host_timer(lambda: torch.add(one, one)),
     }
     ours, theirs = map(statistics.median, take_turns(timers).values())
-    return f"A call on one element takes {table.duration(ours)}, which is {ours / theirs:.2f} times torch.add's time."
+    return (
+        f"A call on one element takes {table.duration(ours)}, which is {ours / theirs:.2f} times "
+        "torch.add's time."
+    )
 
 
 def main(arguments: list[str]) -> int:
@@ -92,7 +95,8 @@ def main(arguments: list[str]) -> int:
         return 1
     name = options.photograph or "the Hubble deep field"
     print(
-        f"resize is on {name}, held to Pillow. The others are at Llama 2 7B's shapes, held to float64."
+        f"resize is on {name}, held to Pillow. The others are at Llama 2 7B's shapes, held to "
+        "float64."
     )
     print("\n".join([table.render(runs), *sorted(runner.notes), _overhead()]))
     return 0

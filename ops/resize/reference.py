@@ -141,7 +141,8 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"x": noise((1, 65536, 1)), "size": (1, 3), **mode}
         yield {"x": noise((3, 1, 1)), "size": (65536, 1), **mode}
 
-    for dtype, width in [(np.uint8, 1400), (np.uint16, 700), (np.float32, 350)]:
+    wide: list[tuple[Any, int]] = [(np.uint8, 1400), (np.uint16, 700), (np.float32, 350)]
+    for dtype, width in wide:
         # Tall windows over rows of more than 4 KiB, which are summed in sweeps.
         yield {"x": noise((47, width, 3), dtype), "size": (5, width), "interpolation": "bicubic"}
         # Rows a multiple of 2 KiB apart, staged in several runs.

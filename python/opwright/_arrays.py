@@ -53,7 +53,10 @@ class _Bfloat16:
 
 
 def allocate_other(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
-    """Writable memory for a result. Some libraries' own arrays are immutable, so the host's is ours."""
+    """Writable memory for a result.
+
+    Some libraries' own arrays are immutable, so the host's is ours.
+    """
     if not _on_cuda(like):
         return _Bfloat16(shape) if dtype == "bfloat16" else np.empty(shape, dtype)
     library = _library(like)

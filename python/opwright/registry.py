@@ -55,7 +55,10 @@ def entries() -> dict[str, Entry]:
 
 
 def select(names: list[str] | None) -> list[Entry]:
-    """The named operators with their backward ones, or all. Raises ValueError for an unknown name."""
+    """The named operators with their backward ones, or all.
+
+    Raises ValueError for an unknown name.
+    """
     known = entries()
     for name in names or []:
         if name not in known:

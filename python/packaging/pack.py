@@ -45,7 +45,8 @@ def main(output: Path, listing: Path, pyproject: Path) -> None:
     }
     if f'__version__ = "{version}"'.encode() not in files["opwright/__init__.py"]:
         sys.exit(
-            f"python/BUILD.bazel gives the version {version}, and opwright/__init__.py another. Make them agree."
+            f"python/BUILD.bazel gives the version {version}, and opwright/__init__.py another. "
+            "Make them agree."
         )
 
     stubs = [files.pop(path) for path in list(files) if path.endswith("/binding.pyi")]

@@ -2,9 +2,9 @@
 
 load("@opwright_arm//:facts.bzl", "QEMU")
 load("@rules_python//python:defs.bzl", "py_binary")
+load("//rules/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "NEEDS_CUDA")
-load(":folder.bzl", "folder")
-load(":pytest.bzl", "pytest_test")
+load("//toolchains:folder.bzl", "folder")
 
 _INCOMPATIBLE = [Label("@platforms//:incompatible")]
 
@@ -38,6 +38,7 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
         **kwargs
     )
 
+# buildifier: disable=unnamed-macro
 def declare_tests(op, tags):
     """Declares the golden tests, and that of the bindings.
 

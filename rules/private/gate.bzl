@@ -4,8 +4,8 @@ load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_c
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "py_binary")
-load("//toolchains:c.bzl", "ARITHMETIC_COPTS")
-load(":pytest.bzl", "pytest_test")
+load("//rules/harness:pytest.bzl", "pytest_test")
+load("//toolchains:c.bzl", "ARITHMETIC_COPTS", "ISA_COPTS")
 
 # In the workspace of the operator, which need not be ours.
 _CATALOGUE = "//ops:catalogue.bzl"
@@ -21,6 +21,7 @@ def _manifest_impl(ctx):
         "catalogue": ctx.file.catalogue.short_path,
         "compiler": find_cpp_toolchain(ctx).compiler_executable,
         "copts": ARITHMETIC_COPTS,
+        "isa_copts": ISA_COPTS,
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
         "nvtx_recorder": ctx.file._recorder.short_path,
     }))
@@ -40,6 +41,7 @@ _manifest = rule(
     toolchains = use_cpp_toolchain(),
 )
 
+# buildifier: disable=unnamed-macro
 def declare_gate(op, test_tags = []):
     """Declares :gate and :done_test, and their lighter twins for the scaffold phase.
 

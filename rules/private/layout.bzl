@@ -58,6 +58,9 @@ def operator_layout(name, contract):
             problem = "file `%s`: it is missing.\n  Fix: write it%s." % (file, alternative)
 
     fields = contract | {"name": name, "build_file": build_file, "format_version": _FORMAT_VERSION}
+
+    # json.encode sorts a dict's keys, and the order of these matters.
+    fields |= {field: fields[field].items() for field in ["define", "requires"] if type(fields.get(field)) == "dict"}
     return struct(
         name = name,
         problem = problem and '%s: op_library "%s", %s' % (build_file, name, problem),

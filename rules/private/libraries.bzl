@@ -4,7 +4,7 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
 load("//toolchains:c.bzl", "COPTS", "ISA_COPTS", "for_each_isa", "isa_constraint", "relocatable_binary")
 load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library")
-load(":folder.bzl", "folder")
+load("//toolchains:folder.bzl", "folder")
 load(":generate.bzl", "op_sources", "op_stamp")
 
 _PRIVATE = ["//visibility:private"]
@@ -21,6 +21,7 @@ def _shared_library(name, dep):
         **_INTERNAL
     )
 
+# buildifier: disable=unnamed-macro
 def declare_sources(op):
     files = ["%s.%s" % (op.name, end) for end in ["h", "op.c", "md"] + [dtype + ".c" for dtype in op.dtypes]]
     files += [op.name + ".launch.cu", op.name + ".cuda.c"] if op.has_cuda else []
@@ -69,6 +70,7 @@ def declare_c(op):
     cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")])
     _shared_library(op.name + ".cpu.so", op.name + ".code")
 
+# buildifier: disable=unnamed-macro
 def declare_cuda(op, allow_spills):
     """Declares :cuda, and the shared libraries of the real and the emulated kernel.
 
@@ -93,6 +95,7 @@ def declare_cuda(op, allow_spills):
     _shared_library(op.name + ".cuda.so", op.name + ".launch")
     _shared_library(op.name + ".emulated.so", op.name + ".emulated")
 
+# buildifier: disable=unnamed-macro
 def declare_python(op, companions):
     """Declares :py. Its folder is what opwright.registry finds on the import path.
 

@@ -2,7 +2,7 @@
 
 import sys
 
-if sys.version_info < (3, 11):  # noqa: UP036 - this runs on whatever python3 the user has
+if sys.version_info < (3, 11):
     sys.exit(
         f"tools/bazel: python3 is {sys.version.split()[0]}, and the build needs 3.11 or later. "
         "Put a newer one first on PATH."

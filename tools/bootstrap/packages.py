@@ -52,7 +52,7 @@ def headers(environment: Path) -> Path:
     pins = _REQUIREMENTS / "headers.txt"
 
     def install(folder: Path) -> None:
-        pip = [environment / "bin/python", "-m", "pip", "install", "--no-deps", "--no-compile"]
+        pip = [str(environment / "bin/python"), "-m", "pip", "install", "--no-deps", "--no-compile"]
         run([*pip, "--target", folder, "--requirement", pins])
 
     return ensure(f"headers-{digest(pins.read_text())}", "the DLPack and NVTX headers", install)

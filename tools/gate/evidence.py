@@ -53,7 +53,10 @@ class Evidence:
         except NoEvidenceError:
             raise
         except Exception as error:
-            fix = f"mend {self.subject.reference}; `tools/bazel test {self.contract.target('golden_test')}` shows the traceback"
+            fix = (
+                f"mend {self.subject.reference}; `tools/bazel test "
+                f"{self.contract.target('golden_test')}` shows the traceback"
+            )
             raise NoEvidenceError(
                 f"the matrix could not be run: {type(error).__name__}: {error}", fix
             ) from error
@@ -91,7 +94,7 @@ class Evidence:
         return self._reports[variant]
 
     def python(self, *arguments: str) -> PythonRun:
-        """Runs a module in a process of its own, since a kernel may crash, and records its ranges."""
+        """Runs a module apart, since a kernel may crash, and records its ranges."""
         with tempfile.NamedTemporaryFile("r") as log:
             recorder = {
                 "NVTX_INJECTION64_PATH": os.path.abspath(self.subject.nvtx_recorder),
@@ -109,7 +112,8 @@ class Evidence:
                 last = "".join((done.stderr + done.stdout).strip().splitlines()[-1:])[:300]
                 fix = f"mend what `tools/bazel test {self.contract.target('py_test')}` reports"
                 raise NoEvidenceError(
-                    f"`python -m {' '.join(arguments)}` ended with status {done.returncode}: {last}",
+                    f"`python -m {' '.join(arguments)}` ended with status {done.returncode}: "
+                    f"{last}",
                     fix,
                 )
             return PythonRun(done.stdout, log.read().splitlines())

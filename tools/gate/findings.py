@@ -39,7 +39,10 @@ class Result:
     def summary(self) -> str:
         counts = Counter(finding.verdict for finding in self.findings)
         state = "has gaps in" if self.has_gaps else "passes"
-        line = f"{self.op} {state} the {self.phase} gate: {', '.join(f'{counts[v]} {v}' for v in _ORDER)}."
+        line = (
+            f"{self.op} {state} the {self.phase} gate: "
+            f"{', '.join(f'{counts[v]} {v}' for v in _ORDER)}."
+        )
         unverified = any(f.rule == "EXEC-gpu" and REQUIRES_GPU in f.message for f in self.findings)
         return line + " CUDA is unverified on hardware." * unverified
 

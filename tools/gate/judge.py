@@ -1,4 +1,7 @@
-"""Applies the rules to the operator whose manifest OPWRIGHT_MANIFEST names. //tools:gate runs this."""
+"""Applies the rules to the operator whose manifest OPWRIGHT_MANIFEST names.
+
+//tools:gate runs this.
+"""
 
 import argparse
 import json

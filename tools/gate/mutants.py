@@ -38,6 +38,7 @@ _DROPPED = (
     "expf",
 )
 _FUNCTIONS = dict(_OPPOSITES) | {b: a for a, b in _OPPOSITES} | dict.fromkeys(_DROPPED, "")
+_SIZE_FOLLOWS = re.compile(r"ow_scratch\([^;]*$|\b\w+(?<!return) \*?\w+\[$")
 _CALL_STATEMENT = re.compile(r"\s*(?!return\b|for\b|if\b|while\b|static_assert\b)[\w.:]+\(.*\);\s*")
 
 
@@ -70,9 +71,9 @@ class Mutant:
         return "\n".join(lines)
 
 
-def _other_number(token: str) -> str | None:
+def _other_number(token: str, step: int) -> str | None:
     if re.fullmatch(r"0|[1-9]\d*", token):
-        return str(int(token) + 1)
+        return str(int(token) + step)
     if match := re.fullmatch(r"((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?)(f?)", token):
         return f"{float(match[1]) * 2 or 1.0!r}{match[2]}"
     return None
@@ -90,7 +91,8 @@ def _replacement(code: str, token: re.Match[str], is_cuda: bool) -> str | None:
         return _OPERATORS[text] if follows_value and is_binary else None
     if text in _FUNCTIONS and after.startswith("("):
         return _FUNCTIONS[text]
-    return _other_number(text)
+    # More memory than is needed is no fault, so a size goes down.
+    return _other_number(text, -1 if _SIZE_FOLLOWS.search(before) else 1)
 
 
 def mutants_of(path: str, text: str) -> Iterator[Mutant]:
@@ -103,6 +105,8 @@ def mutants_of(path: str, text: str) -> Iterator[Mutant]:
             if line[len(code.rstrip()) :].lstrip().startswith("//")
             else line
         )
+        if "prefetch(" in code:
+            continue  # it changes no result
         changed = []
         for token in _TOKEN.finditer(code):
             if (other := _replacement(code, token, path.endswith((".cu", ".cuh")))) is not None:
@@ -110,7 +114,6 @@ def mutants_of(path: str, text: str) -> Iterator[Mutant]:
         if _CALL_STATEMENT.fullmatch(code) and code.count("(") == code.count(")"):
             changed.append(";")
         if not changed and (returned := re.search(r"\breturn ([^;]+);", code)):
-            changed.append(
-                f"{line[: returned.start(1)]}-({line[returned.start(1) : returned.end(1)]}){line[returned.end(1) :]}"
-            )
+            start, end = returned.span(1)
+            changed.append(f"{line[:start]}-({line[start:end]}){line[end:]}")
         yield from (Mutant(path, number, line, after) for after in changed)

@@ -3,6 +3,7 @@
 import functools
 import os
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -13,8 +14,8 @@ from opwright.testing.case import Case
 from opwright.testing.compare import Expectation
 from opwright.testing.golden import Golden
 from opwright.testing.recipe import CaseBuilder
-from opwright.testing.runner import Runner, Settings
-from opwright.testing.targets import Target, open_targets
+from opwright.testing.runner import Runner
+from opwright.testing.targets import open_targets
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.mutants import Mutant, mutants_of
 from tools.gate.workshop import CompileError, Workshop
@@ -39,43 +40,38 @@ class _Trials:
         self.evidence, self.contract = evidence, evidence.contract
         self.expectations: dict[str, list[Expectation]] = {}
         self.cases = functools.cache(self._cases)
+        with closing(Runner(self.contract, evidence.build("sanitized"))) as runner:
+            self.isas = runner.isas
 
     def _cases(self, dtype: str, on_cuda: bool) -> list[Case]:
         cases = matrix.cases(CaseBuilder(self.contract, self.evidence.oracle), dtype, on_cuda)
         return sorted((case for case in cases if not case.refusal), key=lambda case: case.size)
 
-    def _passes(self, targets: list[Target], dtype: str, on_cuda: bool) -> bool:
-        golden = Golden(self.evidence.oracle, targets, self.expectations)
-        return not any(map(golden.check, self.cases(dtype, on_cuda)))
+    def _passes(self, workshop: Workshop, dtype: str, isa: str | None) -> bool:
+        """On one ISA; or, for None, in the emulator."""
+        build = self.evidence.build("sanitized" if isa else "emulated")
+        build = replace(build, folder=workshop.folder, timeout=_SECONDS, symbolize=False)
+        if isa:
+            workshop.build_cpu([dtype], isa)
+        else:
+            workshop.build_cuda(dtype)
+        with open_targets(self.contract, [build], isa) as targets:
+            golden = Golden(self.evidence.oracle, targets, self.expectations)
+            return not any(map(golden.check, self.cases(dtype, isa is None)))
 
     def survives(self, mutant: Mutant | None, on_cuda: bool) -> bool | None:
-        """None if it does not compile. Most die in the first dtype, so the others are built only then."""
+        """None if it does not compile. Most die in the first build, so the others come only then."""
         with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            workshop = Workshop(self.evidence.subject, folder, _FLAGS)
+            workshop = Workshop(self.evidence.subject, Path(temporary), _FLAGS)
             if mutant:
-                source = folder / mutant.path
+                source = workshop.folder / mutant.path
                 source.write_text(mutant.apply(source.read_text(errors="replace")))
-            build = self.evidence.build("emulated" if on_cuda else "sanitized")
-            build = replace(build, folder=folder, timeout=_SECONDS, symbolize=False)
-            for dtype in self.contract.cuda_dtypes if on_cuda else self.contract.dtypes:
-                try:
-                    workshop.build_cuda(dtype) if on_cuda else workshop.build_cpu([dtype])
-                except CompileError:
-                    return None
-                if on_cuda:
-                    with open_targets(self.contract, [build]) as targets:
-                        passed = self._passes(targets, dtype, on_cuda)
-                else:
-                    with closing(Runner(self.contract, build)) as runner:
-                        targets = [
-                            Target("1", runner, Settings()),
-                            Target("5", runner, Settings(threads=5, poison=0xA5), True),
-                        ]
-                        passed = self._passes(targets, dtype, on_cuda)
-                if not passed:
-                    return False
-        return True
+            isas: Sequence[str | None] = [None] if on_cuda else self.isas
+            dtypes = self.contract.cuda_dtypes if on_cuda else self.contract.dtypes
+            try:
+                return all(self._passes(workshop, dtype, isa) for isa in isas for dtype in dtypes)
+            except CompileError:
+                return None
 
 
 def try_mutants(evidence: Evidence) -> Outcome:

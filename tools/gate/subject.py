@@ -26,6 +26,7 @@ class Subject:
     # To compile the kernels again, for coverage and for mutants.
     compiler: str
     copts: list[str]
+    isa_copts: dict[str, list[str]]
     includes: list[str]
     nvtx_recorder: str
 

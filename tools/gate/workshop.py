@@ -1,8 +1,6 @@
-"""Compiles a private copy of an operator's kernels: with gcov's counters, or with a planted fault.
+"""Compiles a private copy of an operator's kernels: with gcov's counters, or with a planted fault."""
 
-It uses the baseline ISA, so that what it finds is the same on every machine.
-"""
-
+import itertools
 import re
 import shutil
 import subprocess
@@ -28,7 +26,7 @@ class Workshop:
     def _compile(self, output: str, *arguments: str | Path) -> None:
         includes = [
             f"-I{Path(path).absolute()}"
-            for path in (self.folder, self.subject.generated, *self.subject.includes)
+            for path in (str(self.folder), self.subject.generated, *self.subject.includes)
         ]
         command = [
             self.subject.compiler,
@@ -53,20 +51,19 @@ class Workshop:
     def _generated(self, ending: str) -> Path:
         return Path(self.subject.generated, f"{self.contract.name}.{ending}").absolute()
 
-    def build_cpu(self, dtypes: Sequence[str]) -> None:
-        """Writes cpu.so. The kernels of the other dtypes are absent, and must not be called."""
-        absent = [
-            f"-Wl,--defsym=ow_kernel_{self.contract.name}_{d}_baseline=0"
-            for d in self.contract.dtypes
-            if d not in dtypes
-        ]
-        sources = [self._generated(f"{name}.c") for name in ("op", *dtypes)]
-        self._compile(
-            "cpu.so", "-std=gnu11", "-D_GNU_SOURCE", "-DOW_ISA=baseline", *sources, *absent
-        )
+    def build_cpu(self, dtypes: Sequence[str], isa: str = "baseline") -> None:
+        """Writes cpu.so. The other dtypes' and ISAs' kernels are absent, and must not be called."""
+        every = itertools.product(self.contract.dtypes, {"baseline", isa})
+        absent = [f"{dtype}_{own}" for dtype, own in every if dtype not in dtypes or own != isa]
+        flags = ["-std=gnu11", "-D_GNU_SOURCE", f"-DOW_ISA={isa}", f"-DOW_WITH_{isa.upper()}"]
+        flags += self.subject.isa_copts[isa]
+        flags += [f"-Wl,--defsym=ow_kernel_{self.contract.name}_{name}=0" for name in absent]
+        self._compile("cpu.so", *flags, *(self._generated(f"{name}.c") for name in ("op", *dtypes)))
 
     def build_cuda(self, dtype: str) -> None:
-        """Writes an emulated cuda.so for one dtype, beside the real cpu.so that describes the operator."""
+        """Writes an emulated cuda.so for one dtype, beside the real cpu.so that describes the
+        operator.
+        """
         others = "|".join(
             DTYPES[name].enumerator for name in self.contract.cuda_dtypes if name != dtype
         )

@@ -44,13 +44,17 @@ class _Translator:
             case ast.BinOp(left, operation, right):
                 return f"ow_checked('{_ARITHMETIC[type(operation)]}', {self(left)}, {self(right)})"
             case ast.BoolOp(logic, operands):
-                return f"({(' && ' if isinstance(logic, ast.And) else ' || ').join(map(self, operands))})"
+                joint = " && " if isinstance(logic, ast.And) else " || "
+                return f"({joint.join(map(self, operands))})"
             case ast.Compare(first, relations, rest):
                 return f"({' && '.join(map(self._compare, [first, *rest], relations, rest))})"
             case ast.IfExp(condition, yes, no):
                 return f"({self(condition)} ? {self(yes)} : {self(no)})"
             case ast.Subscript(ast.Name(name) as items, index):
-                return f'{self(items)}.items[ow_checked_index("{name}", {self(index)}, {self(items)}.count)]'
+                return (
+                    f'{self(items)}.items[ow_checked_index("{name}", {self(index)}, '
+                    f"{self(items)}.count)]"
+                )
             case ast.Call(ast.Name("len"), [items]):
                 return f"{self(items)}.count"
             case ast.Call(ast.Name(function), [a, b]):
@@ -60,7 +64,8 @@ class _Translator:
     def _compare(self, left: ast.expr, relation: ast.cmpop, right: ast.expr) -> str:
         negation = "!" if isinstance(relation, ast.IsNot | ast.NotIn) else ""
         if isinstance(right, ast.Tuple | ast.List):
-            return f"{negation}({' || '.join(self._compare(left, ast.Eq(), item) for item in right.elts)})"
+            tests = [self._compare(left, ast.Eq(), item) for item in right.elts]
+            return f"{negation}({' || '.join(tests)})"
         name = ast.unparse(left)
         if isinstance(relation, ast.Is | ast.IsNot):
             return f"{negation}ow_is_none(call, {self.position[name]})"
@@ -83,7 +88,8 @@ class _SignatureCheck:
 
     def condition(self) -> str:
         tests = [
-            f"ow_has_rank(call, {self.index[name]}, {len(pattern.dims)}, {_boolean(pattern.batched)})"
+            f"ow_has_rank(call, {self.index[name]}, {len(pattern.dims)}, "
+            f"{_boolean(pattern.batched)})"
             for name, pattern in self.patterns.items()
         ]
         return " && ".join(
@@ -104,7 +110,10 @@ class _SignatureCheck:
             if self.contract.kind == "image":
                 yield f"ow_set_image_result(call, {sizes});"
             else:
-                yield f"ow_set_result(call, {k}, {_boolean(pattern.batched)}, {len(pattern.dims)}, {sizes});"
+                yield (
+                    f"ow_set_result(call, {k}, {_boolean(pattern.batched)}, {len(pattern.dims)}, "
+                    f"{sizes});"
+                )
 
     def _size(self, name: str, at: int) -> str:
         if self.contract.kind == "image":
@@ -121,7 +130,10 @@ class _SignatureCheck:
         for name, pattern in self.patterns.items():
             tensor = f"call, {self.index[name]}, {len(pattern.dims)}"
             if pattern.dims or not pattern.batched:
-                yield f"ow_expect_rank({tensor}, {_boolean(pattern.batched)}, {c_string(pattern.text)});"
+                yield (
+                    f"ow_expect_rank({tensor}, {_boolean(pattern.batched)}, "
+                    f"{c_string(pattern.text)});"
+                )
             if pattern.batched:
                 yield f"ow_bind_batch({tensor}, {_boolean(self.contract.broadcast)});"
         if self.contract.axis:

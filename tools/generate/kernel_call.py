@@ -80,7 +80,9 @@ def enumerations(contract: Contract) -> list[str]:
 
 
 def runs_in_panels(contract: Contract) -> bool:
-    """Whether a row-wise kernel can take one row in each lane: it must touch rows through vectors only."""
+    """Whether a row-wise kernel can take one row in each lane: it must touch rows through vectors
+    only.
+    """
     return all(
         a.role != "scalar" and not (a.is_result and a.role == "shared") for a in arguments(contract)
     )

@@ -24,7 +24,10 @@ def _printable(line: str) -> str:
 
 
 def c_comment(lines: list[str]) -> str:
-    """Line comments. A backslash at the end of one, or its trigraph, would swallow the next line."""
+    """Line comments.
+
+    A backslash at the end of one, or its trigraph, would swallow the next line.
+    """
     return "\n".join(
         re.sub(r"(\\|\?\?/)$", r"\1.", f"// {_printable(line)}".rstrip()) for line in lines
     )

@@ -112,8 +112,6 @@ def main(arguments: list[str]) -> int:
         parser.add_argument(f"--{field}", metavar="TEXT", help=hint)
     options = parser.parse_args(arguments)
     name = options.name
-    # The work takes milliseconds, so an interruption can wait for it.
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     try:
         check_operator_name(name)
         files = skeleton(name, options.kind, options.bare, vars(options))
@@ -134,4 +132,6 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    # The work takes milliseconds, so an interruption can wait for it.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     sys.exit(main(sys.argv[1:]))

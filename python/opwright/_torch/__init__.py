@@ -11,7 +11,8 @@ def register() -> None:
     # This runs inside somebody's `import torch`, which an old torch is no reason to break.
     if tuple(int(part) for part in torch.__version__.split(".")[:2]) < _OLDEST:
         warnings.warn(
-            f"opwright needs torch 2.10 or later for torch.ops.opwright and for gradients; this is {torch.__version__}",
+            "opwright needs torch 2.10 or later for torch.ops.opwright and for gradients; this "
+            f"is {torch.__version__}",
             stacklevel=2,
         )
         return

@@ -74,7 +74,10 @@ def _function(contract: Contract, wiring: Wiring | None) -> Any:
             if not wanted:
                 found[name] = None
             elif name not in found:
-                what = f"{contract.name}: there is no gradient for {name}, since the contract names no backward operator for it"
+                what = (
+                    f"{contract.name}: there is no gradient for {name}, since the contract names "
+                    "no backward operator for it"
+                )
                 found[name] = torch.ops.opwright._no_gradient(grads[0], ctx.shapes[name], what)
         return None, *(found[name] for name in names)
 
@@ -96,6 +99,10 @@ def kernel(contract: Contract) -> Callable[..., Any]:
                 f"{contract.name}: forward-mode differentiation is not supported"
             )
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+            if torch._C._are_functorch_transforms_active():
+                raise NotImplementedError(
+                    f"{contract.name}: torch.func cannot differentiate it; use torch.autograd"
+                )
             return function.apply(keyset, *values)
         return _below_autograd(contract, keyset, values)
 

@@ -1,4 +1,4 @@
-"""The fake kernel: the C validation on example sizes, then the contract's shapes on symbolic ones."""
+"""The fake kernel: C's validation on example sizes, then the contract's shapes on symbols."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,7 +41,10 @@ def _example(value: Any) -> Any:
 
 
 def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tensor] = ()) -> None:
-    """Raises what the real call would. With sizes that depend on data, that is left to the real call."""
+    """Raises what the real call would.
+
+    With sizes that depend on data, that is left to the real call.
+    """
     try:
         examples = _example(values), _example(out)
     except _UnknownError:
@@ -64,7 +67,7 @@ def results(contract: Contract, values: Sequence[Any]) -> Any:
         for tensor in tensors.values() if contract.kind == "elementwise" else ():
             if tensor.ndim == len(shape) and tuple(tensor.shape) == shape:
                 return torch.empty_like(tensor)
-        return leading.new_empty(shape, dtype=getattr(torch, dtype))  # type: ignore[no-any-return]
+        return leading.new_empty(shape, dtype=getattr(torch, dtype))
 
     name = str(leading.dtype).removeprefix("torch.")
     fresh = [

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.utils.dlpack import from_dlpack
 
 # For each operator: which arguments are tensors, the keyword-only names, and the results' names.
 SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
@@ -10,7 +11,7 @@ SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
 
 def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
     if not isinstance(value, torch.Tensor):
-        return torch.from_dlpack(value)
+        return from_dlpack(value)
     if value.layout != torch.strided or value.is_nested or value.is_quantized:
         raise TypeError(f"{op}: {name} is sparse, nested or quantized; supported: dense tensors")
     return value

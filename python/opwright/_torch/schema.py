@@ -25,7 +25,10 @@ def _schema(name: str, contract: Contract, more_keywords: list[str], returns: li
     positional = [_argument(p) for p in contract.params if not p.keyword_only]
     keywords = [_argument(p) for p in contract.params if p.keyword_only] + more_keywords
     arguments = ", ".join([*positional, *(["*", *keywords] if keywords else [])])
-    return f"{name}({arguments}) -> {returns[0] if len(returns) == 1 else '(' + ', '.join(returns) + ')'}"
+    return (
+        f"{name}({arguments}) -> "
+        f"{returns[0] if len(returns) == 1 else '(' + ', '.join(returns) + ')'}"
+    )
 
 
 def functional(contract: Contract) -> str:

@@ -20,7 +20,9 @@ CALIBRATED_SECONDS = (1e-3, 2e-3)
 
 
 def noise_of(samples: Sequence[float]) -> float:
-    """The relative standard deviation, estimated from the median deviation so that a stall does not count."""
+    """The relative standard deviation, estimated from the median deviation so that a stall does not
+    count.
+    """
     middle = statistics.median(samples)
     return 1.4826 * statistics.median(abs(sample - middle) for sample in samples) / middle
 
@@ -55,12 +57,18 @@ class Sku:
         return re.sub(r"[^a-z0-9.]+", "-", words.lower())
 
     def __str__(self) -> str:
-        return f"{self.processor}, {self.isa}, {self.threads} thread{'s' * (self.threads != 1)}, {self.toolchain}"
+        return (
+            f"{self.processor}, {self.isa}, {self.threads} thread{'s' * (self.threads != 1)}, "
+            f"{self.toolchain}"
+        )
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """One case in one dtype. Samples are seconds for one call, and the nth of each were taken in one turn."""
+    """One case in one dtype.
+
+    Samples are seconds for one call, and the nth of each were taken in one turn.
+    """
 
     case: str  # as the contract has it, before any calibration
     dtype: str
@@ -165,7 +173,7 @@ class Run:
 
 
 def _seal(record: object) -> str:
-    """A digest of the values, whatever their layout in the file: a formatter may turn 1.0 into 1."""
+    """A digest of the values, whatever their spelling: a formatter may turn 1.0 into 1."""
     canonical = json.loads(json.dumps(record), parse_int=float)
     return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()
 

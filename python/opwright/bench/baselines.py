@@ -26,7 +26,8 @@ def read_entry(sku: str, record: object, op: str) -> Run:
     run = Run.from_json(record, f"the baseline of {op} for {sku}")
     if (run.sku.id, run.op) != (sku, op):
         raise ValueError(
-            f"the baseline of {op} for {sku} was edited by hand: it is a run of {run.op} on {run.sku.id}."
+            f"the baseline of {op} for {sku} was edited by hand: it is a run of {run.op} on "
+            f"{run.sku.id}."
         )
     return run
 
@@ -92,7 +93,9 @@ def _ratios(measurement: Measurement, peer: str) -> list[float]:
 
 
 def compare(baseline: Run, run: Run) -> Iterator[Change]:
-    """For each case that both have at one size: against the baseline's fastest peer, or else the copy."""
+    """For each case that both have at one size: against the baseline's fastest peer, or else the
+    copy.
+    """
     if baseline.sku != run.sku:
         raise ValueError(
             f"a run on {run.sku.id} is not compared with a baseline from {baseline.sku.id}"

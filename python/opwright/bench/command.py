@@ -19,7 +19,8 @@ def _baseline(entry: registry.Entry, sku: artifact.Sku) -> Run | None:
     if sku.id in stored:
         return baselines.read_entry(sku.id, stored[sku.id], entry.name)
     print(
-        f"{entry.name} has no baseline for {sku.id}, so nothing is compared. It has: {', '.join(stored) or 'none'}."
+        f"{entry.name} has no baseline for {sku.id}, so nothing is compared. It has: "
+        f"{', '.join(stored) or 'none'}."
     )
     return None
 

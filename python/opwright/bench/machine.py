@@ -43,7 +43,9 @@ def peer_versions() -> dict[str, str]:
 
 
 def keep_freed_memory() -> None:
-    """Otherwise glibc may hand each large result back to the system, and a call's time is its page faults."""
+    """Otherwise glibc may hand each large result back to the system, and a call's time is its page
+    faults.
+    """
     mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
     if mallopt:
         mallopt(_M_MMAP_MAX, 0)

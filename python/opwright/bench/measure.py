@@ -62,7 +62,8 @@ class Bench:
             )
             if 1.2 * low <= seconds <= 0.85 * high:
                 break
-            # Short of the full step, since a case slows down more than in proportion as it leaves a cache.
+            # Short of the full step, since a case slows down more than in proportion as it leaves a
+            # cache.
             factor = min(
                 ((low * high) ** 0.5 / seconds) ** 0.85, _MOST_BYTES[self.device] / workload.bytes
             )
@@ -73,7 +74,10 @@ class Bench:
         return workload
 
     def measure(self, job: Job) -> Measurement:
-        """Repeats a measurement that is noisy, or whose languages disagree. Returns the best attempt."""
+        """Repeats a measurement that is noisy, or whose languages disagree.
+
+        Returns the best attempt.
+        """
         workload = Workload(job.entry, job.case, job.dtype, self.device, job.data)
         if self.calibrate:
             workload = self._calibrated(workload)
@@ -110,7 +114,7 @@ class Bench:
             op=entry.name,
             sku=self.sku(entry),
             source_hash=entry.build_facts[self.device],
-            created=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),  # noqa: UP017 - Python 3.10
+            created=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
             calibrated=self.calibrate,
             versions=machine.peer_versions(),
             peak_flops=_peak_flops(self.device),
@@ -130,7 +134,7 @@ class Bench:
                 unit="case",
                 leave=False,
                 mininterval=0.1 if sys.stderr.isatty() else 15,
-            )  # type: ignore[assignment]
+            )
         for job in progress:
             by_op.setdefault(job.entry, []).append(self.measure(job))
         return [self.run_of(entry, measurements) for entry, measurements in by_op.items()]

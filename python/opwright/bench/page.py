@@ -9,10 +9,12 @@ from opwright.bench.artifact import Measurement, Run
 
 _COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#b03a5b", "#7551a8", "#8a6d1f", "#17909c", "#5c6670")
 _STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; color: #1c2329; background: #fff; max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2329; background: #fff }
+body { max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
 svg { width: 100%; height: auto; font: 12px system-ui, sans-serif } svg text { fill: #1c2329 }
 .grid { stroke: #dde2e6 } .mark { stroke: #1c2329; fill: none }
-.scroll { overflow-x: auto } table { border-collapse: collapse; font-size: 13px; white-space: nowrap }
+.scroll { overflow-x: auto }
+table { border-collapse: collapse; font-size: 13px; white-space: nowrap }
 td, th { padding: 2px 8px; text-align: right; border-bottom: 1px solid #dde2e6 }
 td:nth-child(-n+4), th:nth-child(-n+4) { text-align: left }
 """
@@ -48,14 +50,17 @@ def _speedups(points: Sequence[_Point]) -> Iterator[str]:
         return
     x_of, ticks = _log_axis([1, *(ratio for _, _, ratio in bars)], 480, _WIDTH - 50)
     bottom = 20 * len(bars) + 8
-    yield f'<svg viewBox="0 0 {_WIDTH} {bottom + 22}" role="img" aria-label="Speed-up of each case">'
+    yield f'<svg viewBox="0 0 {_WIDTH} {bottom + 22}" role="img" aria-label="Speed-ups">'
     for tick in ticks:
         yield _line("mark" if tick == 1 else "grid", x_of(tick), 0, x_of(tick), bottom) + _text(
             x_of(tick), bottom + 15, f"{tick:g}x", "middle"
         )
     for k, (colour, label, ratio) in enumerate(bars):
         left, right = sorted([x_of(1), x_of(ratio)])
-        yield f'<rect x="{left:.1f}" y="{20 * k + 6}" width="{right - left:.1f}" height="14" fill="{colour}"/>'
+        yield (
+            f'<rect x="{left:.1f}" y="{20 * k + 6}" width="{right - left:.1f}" height="14" '
+            f'fill="{colour}"/>'
+        )
         yield _text(470, 20 * k + 17, label[:76], "end") + _text(
             right + 5, 20 * k + 17, f"{ratio:.2f}x"
         )
@@ -77,7 +82,10 @@ def _roofline(points: Sequence[_Point], legend: dict[str, str]) -> Iterator[str]
     roof = [(x, min(x * bandwidth, peak)) for x in sorted([x_ticks[0], *ridge, x_ticks[-1]])]
     y_of, y_ticks = _log_axis([spot[3] for spot in spots] + [y for _, y in roof], 400, 24)
     ceiling = f", and a float32 matrix product's {peak:.0f} GFLOP/s" if ridge else ""
-    yield f"<p>The roof is the fastest copy's {bandwidth:.0f} GB/s{ceiling}. Operations are the contract's estimate.</p>"
+    yield (
+        f"<p>The roof is the fastest copy's {bandwidth:.0f} GB/s{ceiling}. Operations are the "
+        "contract's estimate.</p>"
+    )
     yield f'<svg viewBox="0 0 {_WIDTH} 444" role="img" aria-label="Roofline">'
     for tick in x_ticks:
         yield _line("grid", x_of(tick), 24, x_of(tick), 400) + _text(
@@ -90,9 +98,15 @@ def _roofline(points: Sequence[_Point], legend: dict[str, str]) -> Iterator[str]
     yield _text(445, 438, "operations for each byte read or written", "middle") + _text(
         4, 12, "GFLOP/s"
     )
-    yield f'<polyline class="mark" points="{" ".join(f"{x_of(x):.1f},{y_of(y):.1f}" for x, y in roof)}"/>'
+    yield (
+        '<polyline class="mark" '
+        f'points="{" ".join(f"{x_of(x):.1f},{y_of(y):.1f}" for x, y in roof)}"/>'
+    )
     for colour, label, x, y in spots:
-        yield f'<circle cx="{x_of(x):.1f}" cy="{y_of(y):.1f}" r="5" fill="{colour}" opacity=".8"><title>{escape(label)}</title></circle>'
+        yield (
+            f'<circle cx="{x_of(x):.1f}" cy="{y_of(y):.1f}" r="5" fill="{colour}" '
+            f'opacity=".8"><title>{escape(label)}</title></circle>'
+        )
     for k, (op, colour) in enumerate(legend.items()):
         yield f'<circle cx="{_WIDTH - 150}" cy="{34 + 18 * k}" r="5" fill="{colour}"/>' + _text(
             _WIDTH - 140, 38 + 18 * k, op
@@ -109,7 +123,10 @@ def _section(runs: Sequence[Run]) -> Iterator[str]:
     yield from _speedups(points)
     yield "<h3>Roofline</h3>"
     yield from _roofline(points, colours)
-    yield "<h3>Measurements</h3><p>A ratio is the peer's time over ours.</p><div class='scroll'><table>"
+    yield (
+        "<h3>Measurements</h3><p>A ratio is the peer's time over ours.</p><div "
+        "class='scroll'><table>"
+    )
     for k, row in enumerate(table.rows(runs)):
         tag = "td" if k else "th"
         yield "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
@@ -117,11 +134,15 @@ def _section(runs: Sequence[Run]) -> Iterator[str]:
 
 
 def render(runs: Sequence[Run]) -> str:
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Opwright benchmarks</title>'
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Opwright '
+        "benchmarks</title>"
+    )
     body = [line for group in table.by_sku(runs) for line in _section(group)]
     return "\n".join(
         [
-            f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style><h1>Opwright benchmarks</h1>',
+            f'<!doctype html><html lang="en">{head}<style>{_STYLE}</style><h1>Opwright '
+            "benchmarks</h1>",
             *body,
             "</html>\n",
         ]

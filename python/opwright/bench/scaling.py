@@ -37,7 +37,9 @@ def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: 
 
 
 def scaled(contract: Contract, case: BenchCase, factor: float) -> BenchCase:
-    """About `factor` times the work: along the largest batch dimension, or else the first named size."""
+    """About `factor` times the work: along the largest batch dimension, or else the first named
+    size.
+    """
     binding = bind(contract, case.shapes, case.attributes)
     if binding.layout:
         return _scale_image(contract, case, binding, factor)

@@ -81,7 +81,10 @@ def summary(runs: Sequence[Run]) -> Iterator[str]:
     ratios = {run.op: [m.speedup for m in run.measurements if m.speedup] for run in runs}
     if everything := [ratio for own in ratios.values() for ratio in own]:
         each = ", ".join(f"{op} {geometric_mean(own):.2f}x" for op, own in ratios.items() if own)
-        yield f"Against the fastest peer of each case: geometric mean {geometric_mean(everything):.2f}x, lowest {min(everything):.2f}x ({each})."
+        yield (
+            "Against the fastest peer of each case: geometric mean "
+            f"{geometric_mean(everything):.2f}x, lowest {min(everything):.2f}x ({each})."
+        )
     yield from sorted(
         {
             f"{run.op} was {m.agreement}."

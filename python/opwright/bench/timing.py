@@ -29,7 +29,7 @@ def cuda_timer(call: Callable[[], object]) -> Timer:
     def run(count: int) -> float:
         # Overwriting it also keeps the device busy while the host enqueues the call.
         evictor = torch.empty(max(8 * cache_bytes, 1 << 28), dtype=torch.uint8, device="cuda")
-        pairs = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(min(count, 8))]  # type: ignore[no-untyped-call]
+        pairs = [[torch.cuda.Event(enable_timing=True) for _ in "ab"] for _ in range(min(count, 8))]
         for start, end in pairs:
             evictor.zero_()
             start.record()

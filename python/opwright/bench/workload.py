@@ -103,7 +103,8 @@ class Workload:
         verdict = expectation.judge([as_array(result) for result in self.results])
         if verdict.problem:
             raise WrongResultError(
-                f"{self.entry.name} is wrong in {self.dtype} at {dict(self.case.shapes)}: {verdict.problem}"
+                f"{self.entry.name} is wrong in {self.dtype} at {dict(self.case.shapes)}: "
+                f"{verdict.problem}"
             )
         return f"{verdict.worst:.2f} ULP" if verdict.worst else "exact"
 
@@ -135,7 +136,7 @@ class Workload:
             if self.device != "cpu" or self.dtype == "bfloat16" or not hasattr(module, name):
                 return None
             arrays = {key: np.asarray(self.arguments[key]) for key in self._dtypes}
-            return call_by_name(getattr(module, name), self.arguments | arrays)  # type: ignore[no-any-return]
+            return call_by_name(getattr(module, name), self.arguments | arrays)
         if not HAS_TORCH or not hasattr(module, "torch_eager"):
             return None
         function = module.torch_eager

@@ -64,5 +64,10 @@ class Fields:
         return " ".join(self.get(field, str).split())
 
     def texts(self, field: str) -> dict[str, str]:
-        with self.about(field):
-            return {key: expect(value, str) for key, value in self.get(field, dict).items()}
+        """A dict of strings. Where its order matters, op_library writes it as a list of pairs."""
+        with self.about(field) as given:
+            in_pairs = isinstance(given, list) and all(
+                isinstance(pair, list) and len(pair) == 2 for pair in given
+            )
+            pairs = given if in_pairs else self.get(field, dict).items()
+            return {expect(key, str): expect(value, str) for key, value in pairs}

@@ -85,7 +85,10 @@ def _rowwise(fields: Fields, contract: Contract) -> None:
         if patterns[contract.leading.name].text != allowed[0] or any(
             p.text not in allowed for p in patterns.values()
         ):
-            fix = f'give `{contract.leading.name}` "{allowed[0]}" and the others one of {", ".join(allowed)}'
+            fix = (
+                f'give `{contract.leading.name}` "{allowed[0]}" and the others one of '
+                f"{', '.join(allowed)}"
+            )
             raise fields.error(
                 "shapes", "they do not describe rows of one length", f"{fix}, {_OR_CUSTOM}"
             )

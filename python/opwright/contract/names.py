@@ -6,13 +6,14 @@ import re
 from opwright.contract.errors import FieldError
 
 MAX_LENGTH = 48
-_C_KEYWORDS = frozenset(
-    """alignas alignof asm auto bitand bitor bool case catch char class compl concept const
-    constexpr decltype default delete do double enum errno explicit export extern false float friend
-    goto inline int linux long mutable namespace new noexcept nullptr operator private protected
-    public register requires restrict short signed sizeof static struct switch template this throw
-    true typedef typeid typename typeof union unix unsigned using virtual void volatile xor""".split()  # noqa: SIM905
-)
+_C_WORDS = """
+    alignas alignof asm auto bitand bitor bool case catch char class compl concept const constexpr
+    decltype default delete do double enum errno explicit export extern false float friend goto
+    inline int linux long mutable namespace new noexcept nullptr operator private protected public
+    register requires restrict short signed sizeof static struct switch template this throw true
+    typedef typeid typename typeof union unix unsigned using virtual void volatile xor
+"""
+_C_KEYWORDS = frozenset(_C_WORDS.split())
 # Taken by generated code, by the test matrix, or by expressions.
 _RESERVED_ARGUMENTS = frozenset(
     [

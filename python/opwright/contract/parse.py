@@ -116,7 +116,10 @@ def _params(fields: Fields, kind: str) -> tuple[tuple[Param, ...], tuple[Param, 
         every = {param.name: param for param in (*params, *results)}
         tensors = [name for name, param in every.items() if param.is_tensor]
         if len(params) >= MAX_PARAMS or len(tensors) > MAX_TENSORS or len(results) > MAX_RESULTS:
-            limits = f"{MAX_PARAMS - 1} arguments, {MAX_RESULTS} results and {MAX_TENSORS} tensors in all"
+            limits = (
+                f"{MAX_PARAMS - 1} arguments, {MAX_RESULTS} results and {MAX_TENSORS} tensors in "
+                "all"
+            )
             raise FieldError("it is too long", f"keep to {limits}")
         if kind == "image" and "layout" in every:
             raise FieldError(
@@ -274,7 +277,7 @@ def _tolerance(fields: Fields, dtypes: tuple[str, ...]) -> Tolerance:
                 raise FieldError(
                     f"a limit is {limit!r}", "give a positive number, or none for bit-exact"
                 )
-        return Tolerance(limits, reason)
+        return Tolerance({dtype: limits[dtype] for dtype in dtypes if dtype in limits}, reason)
 
 
 def _bench_case(contract: Contract, raw: dict[str, Any]) -> BenchCase:

@@ -63,7 +63,10 @@ def _batch_of(pattern: Pattern, shape: Shape) -> Shape:
 
 
 def bind(contract: Contract, shapes: Mapping[str, Shape], attributes: Mapping[str, Any]) -> Binding:
-    """Binds the symbols to the tensors in `shapes`. Raises LookupError if they are too few or unfit."""
+    """Binds the symbols to the tensors in `shapes`.
+
+    Raises LookupError if they are too few or unfit.
+    """
     values = contract.with_defaults(
         {p.name: shapes.get(p.name) for p in contract.inputs} | dict(attributes)
     )
@@ -104,7 +107,19 @@ def complete_shapes(
     try:
         binding = bind(contract, shapes, attributes)
         wanted = [p.name for p in contract.inputs if p.name in shapes or not p.optional]
-        return {name: shapes[name] if name in shapes else binding.shape(name) for name in wanted}
+        complete = {
+            name: shapes[name] if name in shapes else binding.shape(name) for name in wanted
+        }
+        for name, shape in {} if binding.layout else shapes.items():
+            dims = binding.signature.patterns[name].dims
+            sizes = zip(dims[::-1], shape[::-1], binding.shape(name)[::-1], strict=False)
+            if any(given != size and not (dim.or_one and given == 1) for dim, given, size in sizes):
+                raise LookupError(
+                    f"`{name}` is {list(shape)}, and must be {list(binding.shape(name))}"
+                )
+        if not meets_requirements(contract, binding):
+            raise LookupError("it breaks `requires`")
+        return complete
     except (LookupError, ZeroDivisionError) as error:
         reason = f"it lacks `{error.args[0]}`" if isinstance(error, KeyError) else str(error)
         raise FieldError(

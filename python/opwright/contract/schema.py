@@ -56,7 +56,7 @@ class Param:
         """Whether `value` is a literal of this argument's type."""
         if value is None or self.is_tensor:
             return value is None and self.optional
-        items = [value]
+        items: list[Any] = [value]
         if self.type.endswith("[]"):
             items = list(self.normalised(value))
             if self.length not in (0, len(items)) or not (
@@ -66,7 +66,7 @@ class Param:
         kinds = _PYTHON_TYPES[self.type.removesuffix("[]")]
         return all(
             type(item) in kinds and (isinstance(item, str) or abs(item) < 2**63) for item in items
-        )  # type: ignore[arg-type]
+        )
 
 
 def _split(text: str) -> list[str]:

@@ -98,7 +98,7 @@ def check_out(subject: Subject) -> None:
 
 
 def check_opcheck(subject: Subject) -> None:
-    arguments = subject.arguments(subject.case((subject.floating or [None])[0]))
+    arguments = subject.arguments(subject.case(next(iter(subject.floating), None)))
     for name in subject.differentiable(arguments):
         arguments[name].requires_grad_()
     positional = tuple(arguments.pop(p.name) for p in subject.contract.params if not p.keyword_only)
@@ -165,7 +165,8 @@ def check_gradients(subject: Subject) -> None:
                 # A few roundings of each term; the differences themselves are good to about 1e-8.
                 allowed = (8 * 2.0 ** -FLOAT_FORMATS[dtype][0] + 1e-7) * (np.abs(terms).sum() + 1)
                 assert abs(terms.sum() - wanted) <= allowed, (
-                    f"case {case.id}: along a random direction the gradient of {name} gives {terms.sum():.9g}, "
+                    f"case {case.id}: along a random direction the gradient of {name} gives "
+                    f"{terms.sum():.9g}, "
                     f"and the reference's slope is {wanted:.9g}"
                 )
 

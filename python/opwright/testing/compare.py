@@ -26,7 +26,10 @@ def difference(
 ) -> str:
     at = np.unravel_index(np.argmax(wrong if errors is None else errors), wrong.shape)
     place = ", ".join(map(str, at))
-    return f"{name}[{place}] is {got[at].item()!r}, not {wanted[at].item()!r}; {wrong.sum()} of {wrong.size} elements are wrong"
+    return (
+        f"{name}[{place}] is {got[at].item()!r}, not {wanted[at].item()!r}; {wrong.sum()} of "
+        f"{wrong.size} elements are wrong"
+    )
 
 
 class Expectation:
@@ -59,7 +62,10 @@ class Expectation:
             self.contract.results, outputs, self.exact, self.magnitudes, strict=True
         ):
             if exact.shape != got.shape:
-                shapes = f"{list(exact.shape)} from the reference, and {list(got.shape)} from the contract"
+                shapes = (
+                    f"{list(exact.shape)} from the reference, and {list(got.shape)} from the "
+                    "contract"
+                )
                 return Verdict(np.inf, f"{result.name} has shape {shapes}")
             dtype = result.dtype_for(self.dtype)
             if self.limit is None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from opwright.contract.dtypes import DTYPES
 
-# dtype: (bits of precision, the exponent of its smallest normal value, the exponent where it overflows)
+# dtype: (bits of precision, the exponent of its smallest normal value, the exponent where it
+# overflows)
 FLOAT_FORMATS = {
     "float64": (53, -1022, 1024),
     "float32": (24, -126, 128),

@@ -63,7 +63,10 @@ class CaseBuilder:
     def build(
         self, recipe: Recipe, fixed: Mapping[str, Any] | None = None, suffix: str = ""
     ) -> Case:
-        """`fixed` overrides drawn arguments. A case that cannot meet the contract must be refused."""
+        """`fixed` overrides drawn arguments.
+
+        A case that cannot meet the contract must be refused.
+        """
         rng = np.random.default_rng(zlib.crc32((recipe.id + suffix).encode()))
         for _ in range(_ATTEMPTS):
             drawn, dtypes = self._draw(rng, recipe)
@@ -92,7 +95,8 @@ class CaseBuilder:
         binding = self._bind(drawn)
         if not binding:
             raise ValueError(
-                f"sample {number} of {contract.name}'s reference.py breaks the contract's `requires`"
+                f"sample {number} of {contract.name}'s reference.py breaks the contract's "
+                "`requires`"
             )
         recipe = Recipe(dtype, 0, style="as_given")
         case = self._place(
@@ -205,7 +209,8 @@ class CaseBuilder:
             )
         if missing := [param.name for param in contract.params if param.name not in drawn]:
             raise ValueError(
-                f"{contract.name}: test cases need a value for `{missing[0]}`. Give it a default, or "
+                f"{contract.name}: test cases need a value for `{missing[0]}`. Give it a default, "
+                "or "
                 "return it from `def arguments(rng, ...)` in reference.py."
             )
         return contract.with_defaults(drawn), dtypes

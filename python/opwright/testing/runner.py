@@ -166,6 +166,7 @@ class Runner:
             self._start()
         assert self._process
         assert self._process.stdin
+        assert self._process.stdout
         try:
             self._process.stdin.write(request)
             self._process.stdin.flush()

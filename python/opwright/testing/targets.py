@@ -19,10 +19,8 @@ class Target:
     large_only: bool = False  # it differs from another only in its threads
 
 
-def _on_cpu(runner: Runner, place: str) -> list[Target]:
-    runs = [(isa, 1) for isa in reversed(runner.isas)] + [
-        (runner.isas[-1], threads) for threads in (2, 5)
-    ]
+def _on_cpu(runner: Runner, isas: Sequence[str], place: str) -> list[Target]:
+    runs = [(isa, 1) for isa in reversed(isas)] + [(isas[-1], threads) for threads in (2, 5)]
     return [
         Target(
             f"{isa}{place}, {threads} thread{'s' * (threads > 1)}",
@@ -35,7 +33,9 @@ def _on_cpu(runner: Runner, place: str) -> list[Target]:
 
 
 @contextmanager
-def open_targets(contract: Contract, builds: Sequence[Build]) -> Iterator[list[Target]]:
+def open_targets(
+    contract: Contract, builds: Sequence[Build], only_isa: str | None = None
+) -> Iterator[list[Target]]:
     """On the CPU, every ISA and several thread counts. On CUDA, a side stream and a captured graph;
     and in the emulator, several orders of threads."""
     with ExitStack() as stack:
@@ -47,7 +47,11 @@ def open_targets(contract: Contract, builds: Sequence[Build]) -> Iterator[list[T
         for build in builds:
             runner = start(build)
             if not build.on_cuda:
-                targets += _on_cpu(runner, " under qemu" if build.prefix else "")
+                targets += _on_cpu(
+                    runner,
+                    [only_isa] if only_isa else runner.isas,
+                    " under qemu" if build.prefix else "",
+                )
             elif runner.device_name != "emulated":
                 targets.append(
                     Target(f"{runner.device_name}, on a side stream", runner, Settings())
@@ -57,7 +61,8 @@ def open_targets(contract: Contract, builds: Sequence[Build]) -> Iterator[list[T
                 )
             else:
                 targets.append(Target("emulated CUDA, forward order", runner, Settings()))
-                # A process for each, so that none finds the right answer left over in shared memory.
+                # A process for each, so that none finds the right answer left over in shared
+                # memory.
                 for order, in_graph in (("reverse", False), ("shuffled", True)):
                     other = start(
                         replace(

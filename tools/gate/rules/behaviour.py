@@ -38,11 +38,13 @@ def _failure(
         message = f"it {failure.fault.value} ({failure.target}): {failure.detail}"
         return gap(
             message,
-            f"mend {source} until this passes: {command} --test_env=OPWRIGHT_CASE={failure.case.id}",
+            f"mend {source} until this passes: {command} "
+            f"--test_env=OPWRIGHT_CASE={failure.case.id}",
         )
     if report.skipped:
         return gap(
-            f"{len(report.skipped)} cases were skipped for lack of memory, such as {report.skipped[0]}",
+            f"{len(report.skipped)} cases were skipped for lack of memory, such as "
+            f"{report.skipped[0]}",
             f"run `{command}` with more free",
         )
     return None
@@ -65,7 +67,10 @@ def _variants(evidence: Evidence) -> Verdict:
         f"{field} {value}" for field, value in wanted if not report.variants[field, value]
     ]:
         _expect_passing(evidence, "coverage")
-        fix = f"make `arguments` or `samples` in {evidence.subject.reference} reach them, or declare less"
+        fix = (
+            f"make `arguments` or `samples` in {evidence.subject.reference} reach them, or "
+            "declare less"
+        )
         return gap(f"never compared: {', '.join(missing[:8])}", fix)
     return passed(f"{len(wanted)} declared variants, in {report.compared} cases")
 
@@ -215,7 +220,8 @@ def _gradients(evidence: Evidence) -> Verdict:
     if error := evidence.bindings[0]["gradients"]:
         return gap(
             error,
-            f"mend {contract.backward or 'it'} until `tools/bazel test {contract.target('py_test')}` passes",
+            f"mend {contract.backward or 'it'} until `tools/bazel test "
+            f"{contract.target('py_test')}` passes",
         )
     if not contract.backward:
         return not_applicable(
@@ -232,7 +238,10 @@ def _mutants(evidence: Evidence) -> Verdict:
     if outcome.survivors:
         diffs = "\n".join(mutant.diff() for mutant in outcome.survivors)
         marks = "\n".join(f'  {json.dumps(mutant.key)}: "why",' for mutant in outcome.survivors)
-        fix = f"add `samples` to {evidence.subject.reference} that tell them apart. Any that cannot change a result goes in `equivalent_mutants` in {build_file}:\n{marks}"
+        fix = (
+            f"add `samples` to {evidence.subject.reference} that tell them apart. Any that cannot "
+            f"change a result goes in `equivalent_mutants` in {build_file}:\n{marks}"
+        )
         return gap(f"{len(outcome.survivors)} planted faults passed every test:\n{diffs}", fix)
     if outcome.stale:
         return gap(
@@ -245,7 +254,8 @@ def _mutants(evidence: Evidence) -> Verdict:
             f"put the math in {evidence.contract.file('kernel.c')}, and mark fewer as equivalent",
         )
     return passed(
-        f"{outcome.killed} killed and {outcome.excused} marked equivalent, sampled from {outcome.planted}"
+        f"{outcome.killed} killed and {outcome.excused} marked equivalent, sampled from "
+        f"{outcome.planted}"
     )
 
 

@@ -15,7 +15,8 @@ from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, passed, without
 def _commands(evidence: Evidence, device: str) -> str:
     name = evidence.contract.name
     return (
-        f"tools/bazel run //bench -- --op {name} --device {device} --calibrate --lang both --out DIR, "
+        f"tools/bazel run //bench -- --op {name} --device {device} --calibrate --lang both --out "
+        "DIR, "
         f"then tools/bazel run //bench:update_baseline -- --from DIR --op {name}"
     )
 
@@ -128,7 +129,10 @@ def _profiler(evidence: Evidence) -> Verdict:
             "the profiling loop reaches no kernel with symbols",
             "build without --strip=always, and give `bench` a case that is not empty",
         )
-    command = f"tools/bazel run --run_under='perf record -o /tmp/perf.data' {contract.target('bench')} -- --profile 5"
+    command = (
+        f"tools/bazel run --run_under='perf record -o /tmp/perf.data' {contract.target('bench')} "
+        "-- --profile 5"
+    )
     return passed(f"its loop runs the kernel, which has symbols: {command}")
 
 

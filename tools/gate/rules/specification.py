@@ -65,7 +65,8 @@ def _support(evidence: Evidence) -> Verdict:
             f'in {contract.build_file}, list `cuda_dtypes`, or set no_cuda = "why"',
         )
     return passed(
-        f"CPU: {', '.join(contract.dtypes)}; CUDA: {', '.join(contract.cuda_dtypes) or contract.no_cuda}"
+        f"CPU: {', '.join(contract.dtypes)}; CUDA: "
+        f"{', '.join(contract.cuda_dtypes) or contract.no_cuda}"
     )
 
 

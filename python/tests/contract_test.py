@@ -1,0 +1,147 @@
+"""A wrong contract names its BUILD file, its field and the fix."""
+
+import dataclasses
+import re
+
+import pytest
+
+from opwright.contract import ContractError, parse
+from opwright.contract.resolve import result_shapes
+
+# A contract as format version 1 stores it. Later releases must go on reading it.
+VERSION_1 = {
+    "format_version": 1,
+    "name": "scale",
+    "build_file": "ops/scale/BUILD.bazel",
+    "kind": "rowwise",
+    "schema": "(Tensor x, Tensor weight, float eps=1e-6, *, str mode='a') -> Tensor",
+    "choices": {"mode": ["a", "b"]},
+    "shapes": {"x": "[..., D]", "weight": "[D]", "return": "[..., D]"},
+    "dtypes": ["float32", "float16"],
+    "tolerance": {"ulps": 2, "reason": "it rounds"},
+    "bench": [{"x": [4, 8], "mode": "b"}],
+}
+
+
+def test_version_1_reads_whole():
+    contract = parse(VERSION_1)
+    assert [(p.name, p.default, p.keyword_only) for p in contract.attributes] == [
+        ("eps", 1e-6, False),
+        ("mode", "a", True),
+    ]
+    assert contract.tolerance.ulps == {"float32": 2, "float16": 2}
+    assert contract.bench[0].shapes == {"x": (4, 8), "weight": (8,)}
+    assert (contract.target("py"), contract.file("kernel.c")) == (
+        "//ops/scale:py",
+        "ops/scale/kernel.c",
+    )
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        contract.name = "other"
+
+
+def test_spacing_and_line_breaks_do_not_matter():
+    loose = {
+        "schema": ' ( Tensor  x,\r\n\tTensor weight , float eps = 1e-6,*,str mode="a", )->Tensor\n'
+    }
+    loose["shapes"] = {"x": " [...,D,]", "weight": "[ D ]\n", "return": "[ ... , D]"}
+    assert parse(VERSION_1 | loose) == parse(VERSION_1)
+
+
+def test_shapes_follow_from_expressions():
+    shapes = {"x": "[..., D]", "weight": "[K]", "return": "[..., OUT, 2 if mode == 'b' else 1]"}
+    contract = parse(
+        VERSION_1
+        | {"kind": "custom", "shapes": shapes, "define": {"OUT": "max(D - K, 0) // 2"}, "bench": []}
+    )
+    assert result_shapes(contract, {"x": (3, 10), "weight": (3,)}, {"mode": "b"}) == [(3, 3, 2)]
+
+
+@pytest.mark.parametrize(
+    ("change", "field", "words"),
+    [
+        ({"dtype": []}, "dtype", "did you mean `dtypes`?"),
+        ({"format_version": 2}, "format_version", "upgrade Opwright"),
+        ({"name": "Scale"}, "name", "lower-case"),
+        ({"name": "for"}, "name", "reserved"),
+        ({"kind": "rows"}, "kind", "did you mean `rowwise`?"),
+        ({"dtypes": ["float"]}, "dtypes", "did you mean `float"),
+        ({"dtypes": "float32"}, "dtypes", "write a list"),
+        ({"dtypes": []}, "dtypes", "missing or empty"),
+        ({"dtypes": ["int8"]}, "dtypes", "not floating"),
+        ({"cuda_dtypes": ["float64"]}, "cuda_dtypes", "float32, float16"),
+        ({"schema": "Tensor x"}, "schema", "an arrow"),
+        ({"schema": "(Tensr x) -> Tensor"}, "schema", "did you mean `Tensor`?"),
+        ({"schema": "(Tensor x, int x) -> Tensor"}, "schema", "named twice"),
+        ({"schema": "(Tensor x, int n=0.5) -> Tensor"}, "schema", "a literal int"),
+        ({"schema": "(Tensor x, int n=print(1)) -> Tensor"}, "schema", "a literal int"),
+        ({"schema": "(Tensor x, int n=1, int m) -> Tensor"}, "schema", "reorder"),
+        ({"schema": "(Tensor double) -> Tensor"}, "schema", "reserved"),
+        ({"schema": "(Tensor x) -> (Tensor, Tensor)"}, "schema", "name several"),
+        ({"choices": {}}, "choices", 'add choices = {"mode"'),
+        ({"choices": {"mode": ["b"]}}, "choices", "the default of `mode`"),
+        ({"choices": {"mode": ["a", '");']}}, "choices", "cannot name a C enumerator"),
+        ({"shapes": {"x": "[..., D]", "return": "[..., D]"}}, "shapes", "`weight` has no shape"),
+        ({"shapes": {"x": "[D, ...]", "weight": "[D]", "return": "[D]"}}, "shapes", "put it first"),
+        (
+            {"shapes": {"x": "[..., D]", "weight": "[D]", "return": "[..., E]"}},
+            "shapes",
+            "`E` is not defined",
+        ),
+        (
+            {"shapes": {"x": "[..., D]", "weight": "[E]", "return": "[..., D]"}},
+            "shapes",
+            'kind = "custom"',
+        ),
+        ({"define": {"E": "D / 2"}}, "define", "not supported in an expression"),
+        ({"define": {"E": "F", "F": "1"}}, "define", "`F` is not defined"),
+        ({"define": {"E": "(" * 5000}}, "define", "keep it to 400"),
+        ({"requires": {"__import__('os')": ""}}, "requires", "not supported"),
+        ({"requires": {"D + 1": ""}}, "requires", "of type bool"),
+        ({"requires": {"mode == 'c'": ""}}, "requires", "no choice of `mode`"),
+        ({"tolerance": 2}, "tolerance", "write ulps("),
+        ({"tolerance": {"ulps": 2, "reason": " "}}, "tolerance", "say where the error comes from"),
+        ({"tolerance": {"ulps": -1, "reason": "r"}}, "tolerance", "a positive number"),
+        ({"layouts": ["HWC"]}, "layouts", "only for image"),
+        ({"axis": "eps"}, "axis", "no int argument"),
+        ({"bench": [{"weight": [8]}]}, "bench", "it lacks `x`"),
+        ({"bench": [{"x": [4, 8], "weight": [9]}]}, "bench", "`weight` is [9], and must be [8]"),
+        ({"bench": [{"x": [4, 8], "mode": "c"}]}, "bench", "one of: a, b"),
+        ({"brief": 3}, "brief", "write a string"),
+    ],
+)
+def test_a_fault_is_located(change, field, words):
+    pattern = rf"(?s)^ops/scale/BUILD.bazel: op_library \"\w+\", field `{field}`: .*\n  Fix: "
+    with pytest.raises(ContractError, match=pattern) as caught:
+        parse(VERSION_1 | change)
+    assert words in str(caught.value)
+
+
+def test_any_value_in_any_field_parses_or_is_a_contract_error():
+    from opwright.contract.parse import FIELDS
+
+    values = [
+        None,
+        True,
+        0,
+        1.5,
+        "",
+        "x",
+        [],
+        [[]],
+        [None],
+        ["x"],
+        {},
+        {"x": 1},
+        {"x": []},
+        {"x": {}},
+        [{}],
+        [{"x": "y"}],
+    ]
+    faults = 0
+    for field in FIELDS:
+        for value in values:
+            try:
+                parse(VERSION_1 | {field: value})
+            except ContractError as error:
+                faults += bool(re.search(r"Fix: \w", str(error)))
+    assert faults > len(FIELDS) * len(values) / 2

@@ -1,0 +1,29 @@
+// Assertions, and seeded random numbers, for the C tests.
+#ifndef OPWRIGHT_TESTS_CHECK_H_
+#define OPWRIGHT_TESTS_CHECK_H_
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CHECK(condition, ...)                                         \
+  do {                                                                \
+    if (!(condition)) {                                               \
+      fprintf(stderr, "%s:%d: %s: ", __FILE__, __LINE__, #condition); \
+      fprintf(stderr, __VA_ARGS__);                                   \
+      fputc('\n', stderr);                                            \
+      exit(1);                                                        \
+    }                                                                 \
+  } while (0)
+
+static inline uint64_t random_bits(void) {
+  static unsigned short state[3] = {1, 2, 3};
+  return (uint64_t)jrand48(state) << 32 | (uint32_t)jrand48(state);
+}
+
+// From `low` to `high`, both included.
+static inline int64_t random_between(int64_t low, int64_t high) {
+  return low + (int64_t)(random_bits() % (uint64_t)(high - low + 1));
+}
+
+#endif

@@ -1,0 +1,140 @@
+"""What needs a fresh process: import order, settings, forks, profilers and the command."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from opwright import registry
+from tools.gate.rules.behaviour import expected_ranges
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, timeout=200
+    )
+
+
+def output_of(code, **environment):
+    done = python("-c", code, **environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import torch, opwright",
+        "import opwright, importlib.util, sys; importlib.util.find_spec('torch'); assert 'torch' "
+        "not in sys.modules; import torch.nn",
+    ],
+)
+def test_torch_ops_exist_in_either_order_of_import(imports):
+    assert (
+        output_of(f"{imports}; print(torch.ops.opwright.softmax(torch.ones(2)).tolist())")
+        == "[0.5, 0.5]"
+    )
+
+
+def test_torchs_pool_is_shared_and_a_forked_child_does_not_hang_on_it():
+    code = """
+import os, numpy, torch
+from opwright import ops, runtime
+torch.set_num_threads(3)
+x = torch.ones(1000, 1000)
+x + x
+threads = len(os.listdir("/proc/self/task"))
+wanted = ops.softmax(x).numpy()
+print(runtime.num_threads(), len(os.listdir("/proc/self/task")) - threads, flush=True)
+if not os.fork():
+    os._exit(0 if numpy.array_equal(ops.softmax(x).numpy(), wanted) else 1)
+print(os.wait()[1])
+"""
+    assert output_of(code).split() == ["3", "0", "0"]
+
+
+def test_many_python_threads_get_their_own_results_and_errors():
+    code = """
+import concurrent.futures, numpy
+from opwright import ops
+def work(k):
+    x = numpy.full((300, 300), k, numpy.int32)
+    try:
+        ops.add(x, x[:, : k + 2])
+    except ValueError as error:
+        return f"[300, {k + 2}]" in str(error) and bool((ops.add(x, x) == 2 * k).all())
+print(all(concurrent.futures.ThreadPoolExecutor(8).map(work, range(200))))
+"""
+    assert output_of(code) == "True"
+
+
+def test_the_environment_chooses_the_isa_and_threads():
+    code = "from opwright import runtime; print(runtime.isa(), runtime.num_threads())"
+    assert output_of(code, OPWRIGHT_ISA="baseline", OPWRIGHT_NUM_THREADS="5") == "baseline 5"
+
+
+@pytest.mark.parametrize("name", ["OPWRIGHT_ISA", "OPWRIGHT_NUM_THREADS"])
+def test_a_wrong_setting_is_an_error(name):
+    done = python(
+        "-c", "import numpy, opwright; opwright.ops.softmax(numpy.ones(2))", **{name: "many"}
+    )
+    assert f'ValueError: softmax: {name} is "many"' in done.stderr
+
+
+def test_a_profiler_sees_three_levels_for_every_operator(tmp_path):
+    code = """
+from opwright import registry
+from opwright.testing.bindings import Subject
+for entry in registry.entries().values():
+    subject = Subject(entry)
+    subject.function(**subject.arguments(subject.case()))
+"""
+    recorder = os.path.abspath("tools/gate/libnvtx_recorder.so")
+    output_of(code, NVTX_INJECTION64_PATH=recorder, OPWRIGHT_NVTX_LOG=str(tmp_path / "log"))
+    wanted = [line for name in registry.entries() for line in expected_ranges(name)]
+    assert len(wanted) >= 24
+    assert (tmp_path / "log").read_text().splitlines() == wanted
+
+
+def test_selftest_skips_an_oracle_of_another_version_and_says_so(tmp_path):
+    (tmp_path / "PIL.py").write_text("__version__ = '12.1.0'")
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    done = python(
+        "-m", "opwright", "selftest", "--op", "resize", "--op", "softmax", PYTHONPATH=path
+    )
+    assert "SKIP resize: its oracle is PIL 13.0, and the installed one is 12.1.0" in done.stdout
+    assert done.stdout.endswith(" passed, 0 failed, 1 skipped\n")
+    assert "PASS softmax" in done.stdout
+
+
+def test_one_case_can_be_repeated():
+    done = python(
+        "-m",
+        "opwright",
+        "selftest",
+        "--op",
+        "softmax",
+        "--case",
+        "float32/41/2x2/3/strided/nan/any/0/1",
+    )
+    assert "PASS softmax: 1 cases compared" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("selftest --op nothing", "there is no operator 'nothing'; installed: add, "),
+        ("selftest --device cuda", "CUDA"),
+        ("bench --device cuda", "needs a GPU"),
+        ("bench --dtype float99", "nothing to time"),
+    ],
+)
+def test_the_command_says_why_it_cannot(arguments, message):
+    done = python("-m", "opwright", *arguments.split(), CUDA_VISIBLE_DEVICES="")
+    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (
+        2,
+        True,
+        False,
+    ), done.stderr

@@ -1,0 +1,39 @@
+// A C program, with no Python, calls the operators through their headers.
+#undef NDEBUG
+#include <assert.h>
+#include <string.h>
+
+#include "add.h"
+#include "resize.h"
+#include "rms_norm.h"
+
+#define TENSOR(data, code, ndim, ...) \
+  (&(DLTensor){                       \
+      data, {kDLCPU, 0}, ndim, {code, 8 * sizeof *data, 1}, (int64_t[]){__VA_ARGS__}, NULL, 0})
+
+int main(void) {
+  float x[] = {3, 3, -2, -2}, weight[] = {1, 5}, y[4] = {0};
+  const DLTensor *rows = TENSOR(x, kDLFloat, 2, 2, 2), *out = TENSOR(y, kDLFloat, 2, 2, 2);
+  assert(opwright_rms_norm(rows, TENSOR(weight, kDLFloat, 1, 1), 0, out) == OW_VALUE_ERROR);
+  assert(!strcmp(ow_last_error(), "rms_norm: weight has shape [1]; expected [D] with D = 2") &&
+         y[0] == 0);
+  assert(opwright_rms_norm(rows, NULL, 0, out) == OW_TYPE_ERROR);
+  assert(opwright_rms_norm(rows, TENSOR(weight, kDLFloat, 1, 2), 0, out) == OW_OK);
+  assert(y[0] == 1 && y[1] == 5 && y[2] == -1 && y[3] == -5);
+
+  DLTensor last = *TENSOR(weight, kDLFloat, 1, 1);
+  last.byte_offset = sizeof(float);
+  assert(opwright_add_(rows, &last) == OW_OK && x[0] == 8 && x[3] == 3);
+  assert(opwright_add_(rows, TENSOR(weight, kDLFloat, 1, -1)) == OW_VALUE_ERROR);
+
+  uint8_t pixels[] = {10, 20, 30, 40}, mean[1];
+  const DLTensor *image = TENSOR(pixels, kDLUInt, 3, 2, 2, 1);
+  ow_spec spec;
+  assert(opwright_resize_infer(image, (ow_ints){(int64_t[]){5, 7}, 2}, "bicubic", true, "auto",
+                               NULL, &spec) == OW_OK);
+  assert(spec.ndim == 3 && spec.shape[0] == 5 && spec.shape[1] == 7 && spec.dtype.bits == 8);
+  assert(opwright_resize(image, (ow_ints){(int64_t[]){1, 1}, 2}, "bilinear", true, "auto", "HWC",
+                         TENSOR(mean, kDLUInt, 3, 1, 1, 1)) == OW_OK);
+  assert(mean[0] == 25);
+  return 0;
+}

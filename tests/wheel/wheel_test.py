@@ -1,0 +1,92 @@
+"""The wheel, installed by pip in an environment that has NumPy and nothing else."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+WHEEL = Path(os.environ["WHEEL"]).absolute()
+PACKAGES = Path(sysconfig.get_path("purelib"))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    root = tmp_path_factory.mktemp("a home")
+    environment = {"PATH": f"{root}/venv/bin:{os.defpath}", "HOME": str(root)}
+
+    def run(*command, **more):
+        done = subprocess.run(
+            command, cwd=root, env=environment | more, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        "venv/bin/python",
+        "install",
+        "--no-index",
+        "--no-deps",
+        WHEEL,
+    )
+    for name in ("numpy", "numpy.libs"):
+        next(root.glob("venv/lib/*/site-packages")).joinpath(name).symlink_to(PACKAGES / name)
+    return run
+
+
+def test_it_fits_a_gpu_machines_allowance():
+    assert WHEEL.stat().st_size < 48 << 20
+
+
+def test_selftest_passes_without_torch(run):
+    output = run("opwright", "selftest", "--op", "rms_norm", "--op", "resize")
+    assert "SKIP resize: its oracle PIL 13.0 is not installed" in output
+    assert output.endswith("2 passed, 0 failed, 1 skipped\n")
+
+
+def test_ops_lists_what_is_supported(run):
+    output = run("opwright", "ops")
+    assert "softmax(x, dim=-1, *, out=None)" in output
+    assert "Channels: 1, 3, 4" in output
+
+
+def test_bench_checks_and_times_without_torch(run, tmp_path):
+    output = run("opwright", "bench", "--op", "add", "--dtype", "int8", "--out", tmp_path)
+    assert "exact" in output
+    assert (
+        json.loads(next(tmp_path.glob("add.*.json")).read_text())["measurements"][0]["dtype"]
+        == "int8"
+    )
+
+
+def test_it_works_with_torch(run):
+    code = (
+        "import opwright, torch; print(torch.ops.opwright.add(torch.ones(1), "
+        "opwright.ops.softmax(torch.ones(2))))"
+    )
+    assert run("python", "-c", code, PYTHONPATH=str(PACKAGES)) == "tensor([1.5000, 1.5000])\n"
+
+
+def test_the_stubs_give_types(run, tmp_path):
+    (tmp_path / "use.py").write_text(
+        "import numpy as np\nimport opwright\nx = np.ones(2)\n"
+        "opwright.ops.softmax(x, dim=0).shape\n"
+        "opwright.ops.resize(x, (2, 2), 'cubic')  # type: ignore[arg-type]\n"
+    )
+    assert "Success" in run(
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--python-executable",
+        "venv/bin/python",
+        tmp_path / "use.py",
+    )

@@ -1,0 +1,107 @@
+"""What an author meets on the way: scaffolds, wrong contracts, failing cases and mutants."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+KINDS = {
+    "made_binary": "binary",
+    "made_rows": "rowwise --bare",
+    "made_image": "image",
+    "made_custom": "custom",
+}
+
+
+def gate(workspace, arguments):
+    done = workspace.run(f"tools/bazel run //tools:gate -- {arguments} --format json", check=False)
+    findings = {finding["rule"]: finding for finding in json.loads(done.stdout)["findings"]}
+    assert done.returncode == any(finding["verdict"] == "GAP" for finding in findings.values())
+    return findings
+
+
+def edit(workspace, path, old, new):
+    text = (workspace.path / path).read_text()
+    assert old in text
+    (workspace.path / path).write_text(text.replace(old, new, 1))
+
+
+def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
+    for name, kind in KINDS.items():
+        workspace.run(f"tools/bazel run //tools:mkop -- {name} --kind {kind}")
+        reference = workspace.path / "ops" / name / "reference.py"
+        reference.write_text(
+            re.sub(
+                "raise .*",
+                "return a + b" if kind == "binary" else "return x",
+                reference.read_text(),
+            )
+        )
+    workspace.run("tools/bazel --tool buildifier -mode=check -lint=warn ops/made_*/BUILD.bazel")
+    workspace.run(f"tools/bazel test {' '.join(f'//ops/{name}:scaffold_test' for name in KINDS)}")
+    for name in KINDS:
+        done = workspace.run(f"tools/bazel test //ops/{name}:golden_test", check=False)
+        assert f"{name} gave a wrong result" in done.stdout + done.stderr
+
+
+def test_a_wrong_contract_and_a_missing_operator_are_gaps(workspace):
+    edit(workspace, "ops/softmax/BUILD.bazel", "axis =", "axes =")
+    message = gate(workspace, "softmax --phase scaffold")["SCF-targets"]["message"]
+    assert 'ops/softmax/BUILD.bazel: op_library "softmax", field `axes`' in message
+    assert "did you mean `axis`?" in message
+    assert gate(workspace, "absent --phase done")["SCF-targets"]["fix"].endswith("mkop -- absent")
+
+
+def test_a_failure_gives_the_smallest_case_and_a_command_that_repeats_it(workspace):
+    edit(workspace, "ops/softmax/kernel.c", "1 / total", "(row.length > 10 ? 2.0f : 1.0f) / total")
+    done = workspace.run(
+        "tools/bazel test //ops/softmax:golden_test --test_filter=float64", check=False
+    )
+    assert "x: float64[11] " in done.stdout + done.stderr
+    again = workspace.run(
+        re.search("Repeat it with: (.*)", done.stdout + done.stderr)[1], check=False
+    )
+    assert "x: float64[11] " in again.stdout + again.stderr
+
+
+def test_a_surviving_mutant_is_a_gap_until_it_is_explained(workspace):
+    workspace.run("tools/bazel run //tools:mkop -- same --bare")
+    edit(workspace, "ops/same/kernel.c", "return ow_splat(42);", "return x * 1;")
+    edit(workspace, "ops/same/reference.py", "    raise", "    return x\n    raise")
+    findings = gate(workspace, "same --phase done --run")
+    assert findings["IMP-placeholders"]["verdict"] == "GAP"
+    assert "- return x * 1;\n+ return x / 1;" in findings["MUT-survivors"]["message"]
+    mark = findings["MUT-survivors"]["fix"].splitlines()[-1]
+    edit(
+        workspace,
+        "ops/same/BUILD.bazel",
+        "    kind =",
+        f"    equivalent_mutants = {{{mark}}},\n    kind =",
+    )
+    assert gate(workspace, "same --phase done --run")["MUT-survivors"]["verdict"] == "PASS"
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
+def test_a_register_spill_fails_the_build_unless_it_is_allowed(workspace):
+    workspace.run("tools/bazel run //tools:mkop -- greedy --kind custom --bare")
+    hoard = """
+  float kept[200];
+#pragma unroll
+  for (int k = 0; k < 200; k++) kept[k] = static_cast<volatile float *>(x.data)[k];
+#pragma unroll
+  for (int k = 0; k < 200; k++) static_cast<volatile float *>(out.data)[k] = kept[k];
+"""
+    edit(workspace, "ops/greedy/kernel.cu", "void kernel", "void __launch_bounds__(1024) kernel")
+    edit(workspace, "ops/greedy/kernel.cu", "int64_t count) {", "int64_t count) {" + hoard)
+    assert (
+        "Registers are spilled"
+        in workspace.run("tools/bazel build //ops/greedy:cuda", check=False).stderr
+    )
+    edit(
+        workspace,
+        "ops/greedy/BUILD.bazel",
+        "    kind =",
+        '    allow_spills = "to test it",\n    kind =',
+    )
+    workspace.run("tools/bazel build //ops/greedy:cuda")

@@ -1,0 +1,96 @@
+"""tools/bazel, with stand-ins for the programs that download."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+# It logs its call, waits for the file `go`, and installs a buildifier that prints its arguments.
+INSTALLER = """#!/bin/sh
+while [ "$1" != --prefix ]; do shift; done
+mkdir -p "$2/bin" && ls "$2" > "$HOME/found" && touch "$2/partial" && echo call >> "$HOME/calls"
+while [ ! -e "$HOME/go" ]; do sleep 0.02; done
+[ -e "$HOME/offline" ] && echo "no route to the channel" && exit 1
+printf '#!/bin/sh\\nprintf "[%%s]" "$@"\\n' > "$2/bin/buildifier" && chmod +x "$2/bin/buildifier"
+"""
+
+
+@pytest.fixture
+def home(tmp_path):
+    home = tmp_path / "a home"
+    (home / "bin").mkdir(parents=True)
+    for tool in ("gcc", "g++", "dirname", "readlink", "mkdir", "ls", "touch", "sleep", "chmod"):
+        (home / "bin" / tool).symlink_to(shutil.which(tool))
+    (home / "bin/python3").symlink_to(Path(sys.executable).resolve())
+    (home / "bin/micromamba").write_text(INSTALLER)
+    (home / "bin/micromamba").chmod(0o755)
+    return home
+
+
+def start(home, *arguments, **environment):
+    return subprocess.Popen(
+        ["tools/bazel", *(arguments or ["--tool", "buildifier", "two words"])],
+        env={"HOME": str(home), "PATH": str(home / "bin"), **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def await_installer(home):
+    while not (home / "calls").exists():
+        time.sleep(0.02)
+
+
+def test_two_runs_at_once_install_once(home):
+    first = start(home)
+    await_installer(home)
+    second = start(home)
+    assert "waiting for another run" in second.stderr.readline()
+    (home / "go").touch()
+    assert [run.communicate()[0] for run in (first, second)] == ["[two words]"] * 2
+    assert (home / "calls").read_text() == "call\n"
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_install_starts_afresh(home, how):
+    run = start(home)
+    await_installer(home)
+    os.killpg(run.pid, how)
+    assert "Traceback" not in run.communicate()[1]
+    (home / "go").touch()
+    assert start(home).communicate()[0] == "[two words]"
+    assert (home / "found").read_text() == "bin\n"
+
+
+def test_a_failed_install_shows_its_output(home):
+    (home / "go").touch()
+    (home / "offline").touch()
+    run = start(home)
+    assert "no route to the channel" in run.communicate()[1]
+    assert run.returncode == 1
+
+
+@pytest.mark.parametrize("program", ["python3", "gcc", "g++", "micromamba"])
+def test_a_missing_prerequisite_is_named(home, program):
+    (home / "bin" / program).unlink()
+    run = start(home, "version")
+    message = run.communicate()[1].splitlines()[-1]
+    assert (run.returncode, message.split()[1], " is missing. Install" in message) == (
+        1,
+        program,
+        True,
+    )
+
+
+def test_bazelisks_bazel_is_used(home):
+    assert (
+        start(home, "--version", BAZEL_REAL=shutil.which("ls")).communicate()[0].startswith("ls ")
+    )
+    assert not (home / "calls").exists()

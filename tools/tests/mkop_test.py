@@ -1,0 +1,98 @@
+"""mkop's writing and refusing. tests/workspace builds what it writes."""
+
+import ast
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+from opwright.contract import parse
+from tools import catalogue
+from tools.mkop.main import KINDS, main
+
+LISTING = (
+    '"""Ours."""\n\nCATALOGUE = {\n    "add": "Adds.",\n    # About zip.\n    "zip": "Zips.",\n}\n'
+)
+
+
+@pytest.fixture
+def ops(tmp_path, monkeypatch):
+    (tmp_path / "ops/taken").mkdir(parents=True)
+    (tmp_path / catalogue.PATH).write_text(LISTING)
+    monkeypatch.setenv("BUILD_WORKSPACE_DIRECTORY", str(tmp_path))
+    return tmp_path / "ops"
+
+
+def contract_in(folder):
+    call = ast.parse((folder / "BUILD.bazel").read_text()).body[-1].value
+    return parse(
+        {"format_version": 1}
+        | {k.arg: json.loads(json.dumps(ast.literal_eval(k.value))) for k in call.keywords}
+    )
+
+
+def snapshot(ops):
+    return {path: path.is_file() and path.read_bytes() for path in ops.rglob("*")}
+
+
+@pytest.mark.parametrize(("kind", "bare"), list(itertools.product(KINDS, [False, True])))
+def test_each_kind_has_a_valid_contract_in_five_files(ops, kind, bare):
+    assert main(["fresh", "--kind", kind, *["--bare"] * bare]) == 0
+    assert len(list((ops / "fresh").iterdir())) <= 5
+    assert bool(contract_in(ops / "fresh").bench) != bare
+    assert list(catalogue.read(ops / "catalogue.bzl")) == ["add", "fresh", "zip"]
+    assert '# About zip.\n    "zip"' in (ops / "catalogue.bzl").read_text()
+
+
+def test_text_stays_text(ops):
+    brief = 'é \\ ")\nfail("x {{ 1 }} $(y)'
+    assert main(["fresh", "--brief", brief]) == 0
+    assert contract_in(ops / "fresh").brief == brief.replace("\n", " ")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "",
+        "Big",
+        "1st",
+        "../up",
+        "a b",
+        "a_",
+        "é",
+        "x\n",
+        "int",
+        "lambda",
+        "py",
+        "x" * 49,
+        "add",
+        "taken",
+        "add_backward",
+    ],
+)
+def test_a_bad_or_taken_name_changes_nothing(ops, name, capsys):
+    before = snapshot(ops)
+    assert main([name]) == 1
+    assert snapshot(ops) == before
+    assert capsys.readouterr().err.startswith("mkop: ")
+
+
+def test_a_failure_at_the_last_step_changes_nothing(ops, monkeypatch):
+    before = snapshot(ops)
+    monkeypatch.setattr(Path, "replace", lambda *_: (_ for _ in ()).throw(OSError("disk full")))
+    assert main(["fresh"]) == 1
+    assert snapshot(ops) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [LISTING.replace("\n", "\r\n"), "\ufeff" + LISTING, LISTING.rstrip(), "CATALOGUE = {}\n"],
+)
+def test_a_catalogue_saved_another_way_is_extended_in_kind(ops, text):
+    (ops / "catalogue.bzl").write_bytes(text.encode())
+    assert main(["zoom"]) == 0
+    assert list(catalogue.read(ops / "catalogue.bzl"))[-1] == "zoom"
+    assert (ops / "catalogue.bzl").read_bytes().count(b"\r\n") == text.count("\r\n") + (
+        "\r" in text
+    )
