@@ -25,12 +25,6 @@ ow::Images<T> scratch_like(ow::Stream &stream, ow::Images<U> like, int64_t heigh
           .channel_step = merged == channels ? 1 : plane};
 }
 
-template <class T>
-ow::Images<const T> as_input(ow::Images<T> x) {
-  return {x.data,       x.count,    x.height,     x.width,       x.channels,
-          x.image_step, x.row_step, x.pixel_step, x.channel_step};
-}
-
 // Between the passes, pixels are rounded to T.
 template <class T>
 void resize_antialiased(ow::Stream &stream, ow::Images<const T> x, int interpolation, int order,
@@ -45,11 +39,11 @@ void resize_antialiased(ow::Stream &stream, ow::Images<const T> x, int interpola
   } else if (order == ORDER_AUTO && is_vertical_first(x.height, x.width, out.height, out.width)) {
     const auto between = scratch_like<T>(stream, x, out.height);
     vertical_pass(stream, x, down, between);
-    horizontal_pass(stream, as_input(between), across, out);
+    horizontal_pass(stream, between.read_only(), across, out);
   } else {
     const auto between = scratch_like<T>(stream, out, x.height);
     horizontal_pass(stream, x, across, between);
-    vertical_pass(stream, as_input(between), down, out);
+    vertical_pass(stream, between.read_only(), down, out);
   }
 }
 

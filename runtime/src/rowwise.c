@@ -9,6 +9,7 @@ enum {
   BUFFER_BYTES = 8 * 1024,  // rows that are copied go about this many bytes at a time
   LINE_BYTES = 128,  // but a panel is at least this wide, to use the cache lines that it reads
   SHORT_ROW = 16,    // shorter rows are faster in panels, even after a transpose
+  CACHED_BYTES = 8 << 20,  // prefetching slows a tensor that is small enough to be in a cache
   LONGEST_IN_PANEL = 1 << 16,
   SUM_GROUPS = 16,  // a summed result has this many partial sums at most, whatever the threads
 };
@@ -21,7 +22,7 @@ typedef struct {
   int64_t batch;  // rows for each call of the kernel
   int64_t group;  // rows for each partial sum
   int64_t pitch;  // of a panel
-  bool in_panels;
+  bool in_panels, fetches;
   char *shared[OW_MAX_TENSORS];  // an OW_ROW_SHARED input's row, or such a result's partial sums
 } job;
 
@@ -105,7 +106,7 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
       if (buffers[t] && t < inputs) exchange(j, t, home[t], buffers[t], count);
     }
     if (j->in_panels) j->kernel->panel(call, &tile, scratch, j->pitch);
-    else j->kernel->rows(call, &tile, scratch);
+    else j->kernel->rows(call, &tile, scratch, j->fetches);
     for (int t = inputs; t < space->count; t++) {
       if (buffers[t]) exchange(j, t, home[t], buffers[t], count);
     }
@@ -149,6 +150,7 @@ void ow_run_rowwise(ow_call *call) {
   int64_t grain = ow_ceil_div(OW_GRAIN_BYTES / 2, row_bytes);
   j.batch = ow_max_i64(j.rows.count, 1);
   if (any_buffered) j.batch = ow_min_i64(j.batch, ow_ceil_div(BUFFER_BYTES, row_bytes));
+  j.fetches = row_bytes >= 1024 && row_bytes * j.rows.count > CACHED_BYTES;
   j.pitch = 1;
   if (j.in_panels) {
     int64_t width =

@@ -2,9 +2,10 @@
 
 import datetime
 import functools
+import itertools
 import statistics
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +20,7 @@ from opwright.contract.model import BenchCase
 from opwright.registry import Entry
 
 _ATTEMPTS = 8  # at a quiet measurement, and at a size that takes the calibrated time
+_CALIBRATIONS = 4  # since the machine's speed may drift after one
 _MOST_BYTES = {"cpu": 2**31, "cuda": 2**34}  # calibration grows no case beyond this
 
 
@@ -73,25 +75,28 @@ class Bench:
             workload = Workload(workload.entry, case, workload.dtype, self.device)
         return workload
 
-    def measure(self, job: Job) -> Measurement:
-        """Repeats a measurement that is noisy, or whose languages disagree.
+    def _flaws(self, m: Measurement) -> tuple[int, float]:
+        return m.noisy + m.languages_disagree + (self.calibrate and not m.is_calibrated), m.noise
 
-        Returns the best attempt.
-        """
+    def measure(self, job: Job) -> Measurement:
+        """Repeats a measurement that is noisy or otherwise flawed. Returns the best attempt."""
         workload = Workload(job.entry, job.case, job.dtype, self.device, job.data)
-        if self.calibrate:
-            workload = self._calibrated(workload)
+        attempts = []
+        for _ in range(_CALIBRATIONS if self.calibrate else 1):
+            workload = self._calibrated(workload) if self.calibrate else workload
+            for attempt in itertools.islice(self._attempts(job, workload), _ATTEMPTS):
+                if not self._flaws(attempt)[0]:
+                    return attempt
+                attempts.append(attempt)
+        return min(attempts, key=self._flaws)
+
+    def _attempts(self, job: Job, workload: Workload) -> Iterator[Measurement]:
         agreement = workload.check()
         own, peers = workload.own_timers(self.lang), workload.peer_timers(self.peers, self.notes)
         timers = own | peers | {"copy": workload.copy_timer()}
-
-        def flaws(m: Measurement) -> int:
-            return m.noisy + m.languages_disagree + (self.calibrate and not m.is_calibrated)
-
-        attempts: list[Measurement] = []
-        while len(attempts) < _ATTEMPTS and (not attempts or flaws(attempts[-1])):
+        while True:
             samples = take_turns(timers)
-            measurement = Measurement(
+            yield Measurement(
                 case=job.name,
                 dtype=job.dtype,
                 shapes={name: list(shape) for name, shape in workload.case.shapes.items()},
@@ -103,8 +108,6 @@ class Bench:
                 peer_samples={name: samples[name] for name in peers},
                 copy_samples=samples["copy"],
             )
-            attempts.append(measurement)
-        return min(attempts, key=lambda m: (flaws(m), m.noise))
 
     def sku(self, entry: Entry) -> Sku:
         return machine.sku(self.device, entry.build_facts["nvcc"])

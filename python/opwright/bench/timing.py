@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 # Makes that many calls, and returns the seconds that they took.
 Timer = Callable[[int], float]
 
-TURNS = 15
-_SAMPLE_SECONDS = 0.004
+TURNS = 11
+_BATCH_SECONDS = 0.001
+_TURN_SECONDS = 0.008  # of each contestant
 
 
 def host_timer(call: Callable[[], object]) -> Timer:
@@ -44,15 +45,20 @@ def cuda_timer(call: Callable[[], object]) -> Timer:
 
 
 def take_turns(timers: Mapping[str, Timer], turns: int = TURNS) -> dict[str, list[float]]:
-    """Each contestant's seconds for one call, in each turn."""
-    counts = {}
+    """Each contestant's seconds for one call, in each turn.
+
+    A turn is a few batches of calls, and its fastest counts. In the first ones the caches are still
+    filling, and the last contestant's threads are still spinning.
+    """
+    plans = {}
     for name, timer in timers.items():
         timer(1)
-        counts[name] = max(1, round(_SAMPLE_SECONDS / max(timer(2) / 2, 1e-7)))
+        seconds = max(min(timer(1), timer(1)), 1e-7)
+        calls = max(1, round(_BATCH_SECONDS / seconds))
+        plans[name] = calls, max(2, round(_TURN_SECONDS / (calls * seconds)))
     samples: dict[str, list[float]] = {name: [] for name in timers}
     for _ in range(turns):
-        for name, timer in timers.items():
-            # Untimed: the caches fill, and the last contestant's threads stop spinning.
-            timer(counts[name])
-            samples[name].append(float(f"{timer(counts[name]) / counts[name]:.4g}"))
+        for name, (calls, batches) in plans.items():
+            fastest = min(timers[name](calls) for _ in range(batches))
+            samples[name].append(float(f"{fastest / calls:.4g}"))
     return samples

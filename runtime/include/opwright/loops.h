@@ -21,6 +21,13 @@ OW_INLINE ow_row ow_row_of(int64_t length) { return (ow_row){.length = length}; 
 #define OW_UNROLL_TWICE
 #endif
 
+OW_INLINE void ow_fetch(const void *row, int64_t at, int count) {
+#pragma GCC unroll 4
+  for (size_t byte = 0; byte < count * sizeof(ow_t); byte += 64) {
+    __builtin_prefetch((const char *)((const ow_t *)row + at) + byte, 0, 2);
+  }
+}
+
 #define OW_FOR(i, row, ...)                                                    \
   do {                                                                         \
     const int64_t ow_end_ = (row).length * ((row).in_panel ? (row).pitch : 1); \
@@ -29,6 +36,7 @@ OW_INLINE ow_row ow_row_of(int64_t length) { return (ow_row){.length = length}; 
     OW_UNROLL_TWICE                                                            \
     for (; ow_at_ + ow_step_ <= ow_end_; ow_at_ += ow_step_) {                 \
       const ow_index i = {ow_at_, OW_LANES};                                   \
+      if ((row).fetches) ow_fetch((row).next_input, ow_at_, 1);                \
       __VA_ARGS__;                                                             \
     }                                                                          \
     if (!(row).in_panel && ow_at_ < ow_end_) {                                 \
@@ -110,13 +118,14 @@ OW_INLINE ow_vec ow_cascade_finish(ow_reduction how, ow_cascade *stack, ow_vec v
   return v;
 }
 
-#define OW_REDUCE_ALONG(how, i, begin, end, ...)                                              \
+#define OW_REDUCE_ALONG(how, i, row, begin, end, ...)                                         \
   ({                                                                                          \
     ow_vec ow_parts_[OW_PARTS];                                                               \
     OW_UNROLL                                                                                 \
     for (int ow_k_ = 0; ow_k_ < OW_PARTS; ow_k_++) ow_parts_[ow_k_] = ow_identity(how);       \
     int64_t ow_at_ = (begin);                                                                 \
     for (; ow_at_ + OW_SLOTS <= (end); ow_at_ += OW_SLOTS) {                                  \
+      if (how == OW_REDUCE_SUM && (row).fetches) ow_fetch((row).result, ow_at_, OW_SLOTS);    \
       OW_UNROLL                                                                               \
       for (int ow_k_ = 0; ow_k_ < OW_PARTS; ow_k_++) {                                        \
         const ow_index i = {ow_at_ + ow_k_ * OW_LANES, OW_LANES};                             \
@@ -180,7 +189,7 @@ OW_INLINE ow_vec ow_cascade_finish(ow_reduction how, ow_cascade *stack, ow_vec v
       const int64_t ow_stop_ = ow_min_i64(ow_begin_ + OW_BLOCK, (row).length);                  \
       ow_total_ = (row).in_panel                                                                \
                       ? OW_REDUCE_ACROSS(how, i, (row).pitch, ow_begin_, ow_stop_, __VA_ARGS__) \
-                      : OW_REDUCE_ALONG(how, i, ow_begin_, ow_stop_, __VA_ARGS__);              \
+                      : OW_REDUCE_ALONG(how, i, row, ow_begin_, ow_stop_, __VA_ARGS__);         \
       if (ow_stop_ == (row).length) break;                                                      \
       ow_cascade_push(how, &ow_stack_, ow_begin_ / OW_BLOCK, ow_total_);                        \
     }                                                                                           \

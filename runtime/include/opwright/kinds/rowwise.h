@@ -14,10 +14,13 @@ typedef struct {
   bool in_panel;
   int64_t pitch;  // in a panel, the elements from one of a row's to its next
   bool is_few;    // in a panel, and of at most OW_FEW elements
+  // Whether the loops prefetch: a sum the result's row, and OW_FOR the first input's next row.
+  bool fetches;
+  const void *next_input, *result;
 } ow_row;
 
 typedef struct {
-  void (*rows)(const ow_call *call, const ow_tile *tile, void *scratch);
+  void (*rows)(const ow_call *call, const ow_tile *tile, void *scratch, bool fetches);
   // `tile` is one panel of `rows` rows. NULL if the operator has a tensor that panels cannot carry.
   void (*panel)(const ow_call *call, const ow_tile *tile, void *scratch, int64_t pitch);
   // Adds `count` arrays of `length` ow_real, in order, and stores the sum as ow_t.

@@ -46,6 +46,10 @@ struct Images {
             1};
   }
 
+  Images<const T> read_only() const {
+    return {data, count, height, width, channels, image_step, row_step, pixel_step, channel_step};
+  }
+
   __host__ __device__ int64_t pixels() const { return count * height * width; }
 
   // The `index`th of pixels(), in row-major order.
