@@ -176,7 +176,9 @@ def test_a_wrong_result_is_not_timed():
 @pytest.mark.parametrize(("noisy_attempts", "noisy"), [(2, False), (99, True)])
 def test_a_noisy_measurement_is_repeated_and_then_marked(monkeypatch, noisy_attempts, noisy):
     attempts = iter([NOISY] * noisy_attempts + [[1e-3] * 3])
-    monkeypatch.setattr(measure, "take_turns", lambda timers: dict.fromkeys(timers, next(attempts)))
+    monkeypatch.setattr(
+        measure, "take_turns", lambda timers, together: dict.fromkeys(timers, next(attempts))
+    )
     assert (
         measure.Bench(peers=["eager"]).measure(measure.Job(ENTRY, "small", SMALL, "float32")).noisy
         == noisy

@@ -57,6 +57,7 @@ def op_library_test_suite(name):
     """
     basics = {"dtypes": ["float32"], "kind": "elementwise", "schema": "(Tensor x) -> Tensor", "tags": ["manual"]}
     op_library(name = "tests", allow_spills = "to test it", **basics)
+    op_library(name = "tests_copy", dtypes = ["float32", "float16"], schema = basics["schema"], shapes = {"return": "[...]", "x": "[...]"}, tags = ["manual"])
     op_library(name = "tests_absent", **basics)
     op_library(name = "tests_selected", brief = select({"//conditions:default": "x"}), **basics)
     tests = []
@@ -68,9 +69,9 @@ def op_library_test_suite(name):
     test(
         _action_test,
         "kernels_are_compiled_for_each_dtype_without_contraction",
-        "//ops/softmax:softmax.baseline",
+        ":tests_copy.baseline",
         mnemonic = "CppCompile",
-        count = 4,
+        count = 2,
         flags = ["-ffp-contract=off", "-fwrapv", "-O2"],
         no_flags = ["-ffast-math", "-mavx2"],
         variables = ["OPWRIGHT_COMPILER_ID"],
@@ -86,11 +87,11 @@ def op_library_test_suite(name):
     test(
         _action_test,
         "cuda_is_for_two_chips_and_must_not_spill",
-        "//ops/softmax:softmax.launch.objects",
+        ":tests_copy.launch.objects",
         mnemonic = "CudaCompile",
         flags = [_NO_SPILLS, "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"],
-        inputs = ["kernel.cu", "version.txt"],
-        no_inputs = ["kernel.c"],
+        inputs = ["copy_kernel.cu", "version.txt"],
+        no_inputs = ["copy_kernel.c"],
         target_compatible_with = NEEDS_CUDA,
     )
     test(

@@ -95,7 +95,7 @@ class Bench:
         own, peers = workload.own_timers(self.lang), workload.peer_timers(self.peers, self.notes)
         timers = own | peers | {"copy": workload.copy_timer()}
         while True:
-            samples = take_turns(timers)
+            samples = take_turns(timers, together=own)
             yield Measurement(
                 case=job.name,
                 dtype=job.dtype,

@@ -1,7 +1,8 @@
 """Times contestants in turns, so that all of them meet the same machine."""
 
+import itertools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 # Makes that many calls, and returns the seconds that they took.
 Timer = Callable[[int], float]
@@ -44,11 +45,14 @@ def cuda_timer(call: Callable[[], object]) -> Timer:
     return run
 
 
-def take_turns(timers: Mapping[str, Timer], turns: int = TURNS) -> dict[str, list[float]]:
+def take_turns(
+    timers: Mapping[str, Timer], turns: int = TURNS, together: Collection[str] = ()
+) -> dict[str, list[float]]:
     """Each contestant's seconds for one call, in each turn.
 
     A turn is a few batches of calls, and its fastest counts. In the first ones the caches are still
-    filling, and the last contestant's threads are still spinning.
+    filling, and the last contestant's threads are still spinning. Those in `together` share a turn,
+    batch by batch, so that none of them warms the cache for the others.
     """
     plans = {}
     for name, timer in timers.items():
@@ -57,8 +61,12 @@ def take_turns(timers: Mapping[str, Timer], turns: int = TURNS) -> dict[str, lis
         calls = max(1, round(_BATCH_SECONDS / seconds))
         plans[name] = calls, max(2, round(_TURN_SECONDS / (calls * seconds)))
     samples: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(turns):
-        for name, (calls, batches) in plans.items():
-            fastest = min(timers[name](calls) for _ in range(batches))
-            samples[name].append(float(f"{fastest / calls:.4g}"))
+    groups = [list(together)] * bool(together) + [[name] for name in timers if name not in together]
+    for _, group in itertools.product(range(turns), groups):
+        batches = [
+            {name: timers[name](plans[name][0]) / plans[name][0] for name in group}
+            for _ in range(plans[group[0]][1])
+        ]
+        for name in group:
+            samples[name].append(float(f"{min(batch[name] for batch in batches):.4g}"))
     return samples
