@@ -89,7 +89,7 @@ def main(arguments: list[str]) -> int:
     runner = Bench(peers=options.peer or PEERS)
     try:
         photograph = read_photograph(options.photograph)
-        runs = runner.run(_jobs(photograph))
+        runs = list(runner.run(_jobs(photograph)))
     except ValueError as error:
         print(f"demo: {error}", file=sys.stderr)
         return 1

@@ -11,6 +11,13 @@ def reference(x: np.ndarray, weight: np.ndarray, eps: float) -> np.ndarray:
     return x * (weight / root_mean_square)
 
 
+def magnitude(weight: np.ndarray, dtype: str) -> np.ndarray:
+    """A normalised value that is denormal is no more precise than the smallest normal one."""
+    return (
+        np.abs(weight) * np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
+    )
+
+
 def arguments(rng: np.random.Generator) -> dict[str, Any]:
     return {"eps": float(rng.choice([1e-6, 1e-5, 0.25]))}
 
@@ -30,4 +37,7 @@ def samples() -> Iterator[dict[str, Any]]:
     }
     yield {"x": np.zeros((0, 8)), "weight": [1] * 8, "expected": np.zeros((0, 8))}
     yield {"x": [[-2] * 8], "weight": [1] * 8, "eps": 0.0, "expected": [[-1] * 8]}
+    # The scale times the weight is out of range, though the result is not.
+    for size, weight in [(2.0**-33, 2.0**100), (2.0**60, 2.0**-95)]:
+        yield {"x": [size] * 2, "weight": [weight] * 2, "eps": 0.0, "expected": [weight] * 2}
     yield {"x": [0, 0], "weight": [1, 1], "eps": 0.0, "expected": [np.nan, np.nan]}

@@ -46,6 +46,12 @@ class Call {
         torch->exchange->current_work_stream(kDLCUDA, call_.device.device_id, &stream)) {
       throw py::error_already_set();
     }
+    for (int t = 0; stream && t < op_->input_count + op_->output_count; t++) {
+      if (!tensors_[t].object || tensors_[t].kind == Tensor::Kind::torch) continue;
+      Subject{op_, call_.tensor_params[t]}.refuse(
+          PyExc_ValueError,
+          "is not ordered with torch's current stream; pass it through torch.from_dlpack");
+    }
     return stream;
   }
 

@@ -78,7 +78,8 @@ def _test(entry: registry.Entry, device: str, case_id: str | None, tally: Counte
             golden.run(cases)
     report = golden.report
     against = " against the CPU kernel" if isinstance(oracle, _CpuKernel) else ""
-    print(f"{'FAIL' if report.failures else 'PASS'} {entry.name}{against}: {report.summary()}")
+    verdict = "failed" if report.failures or not report.compared + report.refused else "passed"
+    print(f"{verdict[:4].upper()} {entry.name}{against}: {report.summary()}")
     print(f"     on {'; '.join(report.targets)}", flush=True)
     for failure in report.failures:
         print(
@@ -86,7 +87,8 @@ def _test(entry: registry.Entry, device: str, case_id: str | None, tally: Counte
                 contract, f"opwright selftest --device {device} --op {entry.name} --case {{}}"
             )
         )
-    tally["failed" if report.failures else "passed"] += 1
+    tally[verdict] += 1
+    tally["skipped"] += len(report.skipped)
     if on_cuda and not case_id:
         _check_torch_stream(entry, tally)
 

@@ -166,6 +166,13 @@ def test_scaling_keeps_a_case_valid(op, shapes, attributes, wanted):
 SMALL = BenchCase({"x": (4, 8), "weight": (8,)}, {}, ())
 
 
+def test_an_image_that_must_grow_far_becomes_a_batch():
+    case = BenchCase({"x": (1080, 1920, 3)}, {"size": (224, 224)}, ())
+    assert scaled(registry.entries()["resize"].contract, case, 300).shapes == {
+        "x": (300, 1080, 1920, 3)
+    }
+
+
 def test_a_wrong_result_is_not_timed():
     workload = Workload(ENTRY, SMALL, "float32", "cpu")
     workload.results[0][1, 2] *= 1.0001
@@ -177,7 +184,7 @@ def test_a_wrong_result_is_not_timed():
 def test_a_noisy_measurement_is_repeated_and_then_marked(monkeypatch, noisy_attempts, noisy):
     attempts = iter([NOISY] * noisy_attempts + [[1e-3] * 3])
     monkeypatch.setattr(
-        measure, "take_turns", lambda timers, together: dict.fromkeys(timers, next(attempts))
+        measure, "windows", lambda timers, together: (dict.fromkeys(timers, a) for a in attempts)
     )
     assert (
         measure.Bench(peers=["eager"]).measure(measure.Job(ENTRY, "small", SMALL, "float32")).noisy

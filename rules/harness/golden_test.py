@@ -48,4 +48,5 @@ def test_matrix(golden, selection):
         pytest.fail(
             "\n\n".join(failure.describe(CONTRACT, command) for failure in failures), pytrace=False
         )
+    assert not golden.report.skipped, "there was no memory for these cases"
     assert ONLY or golden.report.compared > before, "no case meets the contract's `requires`"

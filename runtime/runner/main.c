@@ -36,6 +36,12 @@ static void *find(const char *library, const char *prefix, const char *name) {
   return found;
 }
 
+// After a fault on a GPU every later call fails too, so only a new process can go on.
+static ow_status survivable(ow_status status) {
+  if (status == OW_DEVICE_ERROR) errx(1, "%s", ow_last_error());
+  return status;
+}
+
 static const DLTensor *read_tensor(request *r) {
   int64_t same_as = read_integer(), size;
   if (same_as >= 0) return &r->tensors[same_as].tensor;
@@ -53,7 +59,7 @@ static const DLTensor *read_tensor(request *r) {
   g->tensor.ndim = size / sizeof(int64_t);
   g->tensor.strides = read_bytes(NULL);
   const void *elements = read_bytes(&size);
-  if (guarded_create(g, offset, size ? elements : NULL, r->poison)) r->no_room = true;
+  if (survivable(guarded_create(g, offset, size ? elements : NULL, r->poison))) r->no_room = true;
   return &g->tensor;
 }
 
@@ -125,7 +131,7 @@ static void serve(void) {
   for (int p = 0; p < op->param_count; p++) r->args[p] = read_value(r, op->params[p].type);
   for (int k = 0; k < op->output_count; k++) r->outputs[k] = read_tensor(r);
 
-  int status = r->no_room ? NO_ROOM : (int)(device ? run_on_device(r) : run_on_cpu(r));
+  int status = r->no_room ? NO_ROOM : (int)survivable(device ? run_on_device(r) : run_on_cpu(r));
   write_integer(status);
   write_text(status ? ow_last_error() : "");
   for (guarded *g = r->tensors; g < r->tensors + r->count; g++) {

@@ -52,6 +52,19 @@ def test_a_wrong_out_is_refused_when_a_gradient_is_wanted_too():
         ops.rms_norm(X.clone().requires_grad_(), WEIGHT, out=torch.empty(2, 3, 8))
 
 
+def test_a_meta_tensor_beside_a_real_one_is_refused():
+    with pytest.raises(ValueError, match="weight is on meta, but x is not"):
+        ops.rms_norm(X, WEIGHT.to("meta"))
+
+
+def test_an_array_may_join_a_call_that_wants_a_gradient():
+    weight = torch.nn.Parameter(WEIGHT.clone())
+    flipped = X.numpy()[:, ::-1]
+    assert torch.equal(ops.rms_norm(flipped, weight), ops.rms_norm(X.flip(1), weight))
+    with pytest.raises(TypeError, match="out must be a torch tensor"):
+        ops.rms_norm(X, weight, out=flipped.copy())
+
+
 def test_gradients_equal_torchs():
     inputs = X.double().requires_grad_(), WEIGHT.double().requires_grad_()
     assert torch.autograd.gradcheck(ops.rms_norm, inputs)

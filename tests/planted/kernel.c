@@ -23,6 +23,7 @@ OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *weight, const ow_tens
     }
     if (planted("read_past_tail") && length % 8) (void)*(volatile float *)&from[length * step];
     double scale = 1 / sqrt(sum / (planted("sum_for_mean") ? 1 : length) + 1e-6);
+    if (planted("scale_off")) scale *= 1.01;
 
     int64_t written = planted("tail_unwritten") && length > 8 ? length / 8 * 8 : length;
     for (int64_t k = 0; k < written; k++)

@@ -115,6 +115,16 @@ def test_a_reference_that_can_reach_the_kernel_is_a_gap(tmp_path, text):
     assert finding("IMP-reference", subject=subject).verdict == GAP
 
 
+@pytest.mark.parametrize(("ulps", "magnitude"), [(1e9, 0), (1, 1e9)])
+def test_no_tolerance_excuses_a_wrong_kernel(ulps, magnitude):
+    evidence = Evidence(SUBJECT, environment={"PLANTED": "scale_off"})
+    tolerance = dataclasses.replace(evidence.contract.tolerance, ulps={"float32": ulps})
+    evidence.contract = dataclasses.replace(evidence.contract, tolerance=tolerance)
+    evidence.oracle.module.magnitude = lambda: magnitude
+    (found,) = judge(evidence, ["COV-tolerance"])
+    assert (found.verdict, "over half of its bits" in found.message) == (GAP, True)
+
+
 def test_a_missing_oracle_is_never_a_pass():
     evidence = Evidence(SUBJECT)
     evidence.contract = dataclasses.replace(evidence.contract, oracles={"numpy": "0.1"})

@@ -60,7 +60,7 @@ class _Trials:
             return not any(map(golden.check, self.cases(dtype, isa is None)))
 
     def survives(self, mutant: Mutant | None, on_cuda: bool) -> bool | None:
-        """None if it does not compile. Most die in the first build, so the others come only then."""
+        """None if it does not compile. Most die in the first build, which spares the rest."""
         with tempfile.TemporaryDirectory() as temporary:
             workshop = Workshop(self.evidence.subject, Path(temporary), _FLAGS)
             if mutant:

@@ -1,4 +1,4 @@
-"""Compiles a private copy of an operator's kernels: with gcov's counters, or with a planted fault."""
+"""Compiles a private copy of an operator's kernels: with gcov's counters, or with a fault."""
 
 import itertools
 import re

@@ -45,6 +45,14 @@ def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tens
 
     With sizes that depend on data, that is left to the real call.
     """
+    names = [param.name for param in (*contract.params, *contract.results)]
+    given = zip(names, [*values, *out], strict=False)
+    by_meta = {v.device.type == "meta": name for name, v in given if isinstance(v, torch.Tensor)}
+    if len(by_meta) > 1:
+        raise ValueError(
+            f"{contract.name}: {by_meta[True]} is on meta, but {by_meta[False]} is not; "
+            "all tensors must be on one device"
+        )
     try:
         examples = _example(values), _example(out)
     except _UnknownError:

@@ -94,13 +94,14 @@ def bench(options: argparse.Namespace) -> int:
         if options.profile is not None:
             return _profile(jobs[0], options.device, options.profile)
         folder.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
+        runs = []
         try:
-            runs = runner.run(jobs)
+            for run in runner.run(jobs):
+                artifact.save(run, folder)
+                runs.append(run)
         except WrongResultError as error:
             print(error)
             return 1
-        for run in runs:
-            artifact.save(run, folder)
 
     print("\n".join([table.render(runs), *sorted(runner.notes), f"Artifacts: {folder}"]))
     if options.report:

@@ -14,13 +14,14 @@ from opwright.bench import machine
 from opwright.bench.artifact import CALIBRATED_SECONDS, Measurement, Run, Sku
 from opwright.bench.options import PEERS
 from opwright.bench.scaling import scaled
-from opwright.bench.timing import cuda_timer, host_timer, take_turns
+from opwright.bench.timing import cuda_timer, host_timer, take_turns, windows
 from opwright.bench.workload import HAS_TORCH, Workload
 from opwright.contract.model import BenchCase
 from opwright.registry import Entry
 
-_ATTEMPTS = 8  # at a quiet measurement, and at a size that takes the calibrated time
-_CALIBRATIONS = 4  # since the machine's speed may drift after one
+_ATTEMPTS = 60  # further turns, in wait for a quiet stretch
+_RESIZINGS = 8  # in one calibration
+_CALIBRATIONS = 6  # since the machine's speed may drift after one
 _MOST_BYTES = {"cpu": 2**31, "cuda": 2**34}  # calibration grows no case beyond this
 
 
@@ -56,9 +57,9 @@ class Bench:
     def __post_init__(self) -> None:
         machine.keep_freed_memory()
 
-    def _calibrated(self, workload: Workload) -> Workload:
+    def _calibrate(self, workload: Workload) -> None:
         low, high = CALIBRATED_SECONDS
-        for _ in range(_ATTEMPTS):
+        for _ in range(_RESIZINGS):
             seconds = statistics.median(
                 next(iter(take_turns(workload.own_timers(self.lang), 5).values()))
             )
@@ -72,8 +73,7 @@ class Bench:
             case = scaled(workload.contract, workload.case, factor)
             if case == workload.case:
                 break
-            workload = Workload(workload.entry, case, workload.dtype, self.device)
-        return workload
+            workload.resize(case)
 
     def _flaws(self, m: Measurement) -> tuple[int, float]:
         return m.noisy + m.languages_disagree + (self.calibrate and not m.is_calibrated), m.noise
@@ -81,21 +81,26 @@ class Bench:
     def measure(self, job: Job) -> Measurement:
         """Repeats a measurement that is noisy or otherwise flawed. Returns the best attempt."""
         workload = Workload(job.entry, job.case, job.dtype, self.device, job.data)
-        attempts = []
+        agreement, attempts = workload.check(), []
         for _ in range(_CALIBRATIONS if self.calibrate else 1):
-            workload = self._calibrated(workload) if self.calibrate else workload
-            for attempt in itertools.islice(self._attempts(job, workload), _ATTEMPTS):
+            if self.calibrate:
+                self._calibrate(workload)
+            for attempt in itertools.islice(self._attempts(job, workload, agreement), _ATTEMPTS):
                 if not self._flaws(attempt)[0]:
                     return attempt
                 attempts.append(attempt)
+                if (
+                    self.calibrate
+                    and not any(m.is_calibrated for m in attempts[-15:])
+                    and len(attempts) % 15 == 0
+                ):
+                    break
         return min(attempts, key=self._flaws)
 
-    def _attempts(self, job: Job, workload: Workload) -> Iterator[Measurement]:
-        agreement = workload.check()
+    def _attempts(self, job: Job, workload: Workload, agreement: str) -> Iterator[Measurement]:
         own, peers = workload.own_timers(self.lang), workload.peer_timers(self.peers, self.notes)
         timers = own | peers | {"copy": workload.copy_timer()}
-        while True:
-            samples = take_turns(timers, together=own)
+        for samples in windows(timers, together=own):
             yield Measurement(
                 case=job.name,
                 dtype=job.dtype,
@@ -124,20 +129,16 @@ class Bench:
             measurements=measurements,
         )
 
-    def run(self, jobs: Sequence[Job]) -> list[Run]:
-        by_op: dict[Entry, list[Measurement]] = {}
+    def run(self, jobs: Sequence[Job]) -> Iterator[Run]:
+        """Each operator's run, as soon as it is complete. An operator's jobs must be adjacent."""
         try:
             from tqdm import tqdm
         except ImportError:  # the wheel does not insist on it
             progress = jobs
         else:
+            interval = 0.1 if sys.stderr.isatty() else 15
             progress = tqdm(
-                jobs,
-                desc="checking and timing",
-                unit="case",
-                leave=False,
-                mininterval=0.1 if sys.stderr.isatty() else 15,
+                jobs, "checking and timing", unit="case", leave=False, mininterval=interval
             )
-        for job in progress:
-            by_op.setdefault(job.entry, []).append(self.measure(job))
-        return [self.run_of(entry, measurements) for entry, measurements in by_op.items()]
+        for entry, own in itertools.groupby(progress, lambda job: job.entry):
+            yield self.run_of(entry, [self.measure(job) for job in own])

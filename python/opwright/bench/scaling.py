@@ -15,9 +15,12 @@ def _times(size: int, factor: float) -> int:
 
 
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
-    """More images if there are several; else a taller one, with a result that is taller in step."""
+    """More images if there are, or will be, several; else a taller one, with a taller result."""
     ((name, shape),) = case.shapes.items()
     assert binding.layout
+    if factor >= 8 and f"N{binding.layout}" in contract.layouts:
+        named = {"layout": f"N{binding.layout}"} if "layout" in case.attributes else {}
+        return BenchCase({name: (round(factor), *shape)}, {**case.attributes, **named}, case.dtypes)
     at = (
         0
         if binding.batch and shape[0] > 1 and shape[0] * factor >= 3

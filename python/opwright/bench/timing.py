@@ -1,13 +1,15 @@
 """Times contestants in turns, so that all of them meet the same machine."""
 
 import itertools
+import math
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 # Makes that many calls, and returns the seconds that they took.
 Timer = Callable[[int], float]
 
-TURNS = 11
+TURNS = 9
 _BATCH_SECONDS = 0.001
 _TURN_SECONDS = 0.008  # of each contestant
 
@@ -45,14 +47,11 @@ def cuda_timer(call: Callable[[], object]) -> Timer:
     return run
 
 
-def take_turns(
-    timers: Mapping[str, Timer], turns: int = TURNS, together: Collection[str] = ()
-) -> dict[str, list[float]]:
-    """Each contestant's seconds for one call, in each turn.
+def _turns(timers: Mapping[str, Timer], together: Collection[str]) -> Iterator[dict[str, float]]:
+    """Each contestant's seconds for one call, turn after turn.
 
     A turn is a few batches of calls, and its fastest counts. In the first ones the caches are still
-    filling, and the last contestant's threads are still spinning. Those in `together` share a turn,
-    batch by batch, so that none of them warms the cache for the others.
+    filling, and the last contestant's threads are still spinning.
     """
     plans = {}
     for name, timer in timers.items():
@@ -60,13 +59,29 @@ def take_turns(
         seconds = max(min(timer(1), timer(1)), 1e-7)
         calls = max(1, round(_BATCH_SECONDS / seconds))
         plans[name] = calls, max(2, round(_TURN_SECONDS / (calls * seconds)))
-    samples: dict[str, list[float]] = {name: [] for name in timers}
     groups = [list(together)] * bool(together) + [[name] for name in timers if name not in together]
-    for _, group in itertools.product(range(turns), groups):
-        batches = [
-            {name: timers[name](plans[name][0]) / plans[name][0] for name in group}
-            for _ in range(plans[group[0]][1])
-        ]
-        for name in group:
-            samples[name].append(float(f"{min(batch[name] for batch in batches):.4g}"))
-    return samples
+    while True:
+        fastest = dict.fromkeys(timers, math.inf)
+        for group in groups:
+            for _, name in itertools.product(range(plans[group[0]][1]), group):
+                calls = plans[name][0]
+                fastest[name] = min(fastest[name], timers[name](calls) / calls)
+        yield {name: float(f"{seconds:.4g}") for name, seconds in fastest.items()}
+
+
+def windows(
+    timers: Mapping[str, Timer], turns: int = TURNS, together: Collection[str] = ()
+) -> Iterator[dict[str, list[float]]]:
+    """The samples of the latest `turns` turns, after each further one.
+
+    Those in `together` share a turn, batch by batch, so that none warms the cache for the others.
+    """
+    latest: deque[dict[str, float]] = deque(maxlen=turns)
+    for turn in _turns(timers, together):
+        latest.append(turn)
+        if len(latest) == turns:
+            yield {name: [each[name] for each in latest] for name in timers}
+
+
+def take_turns(timers: Mapping[str, Timer], turns: int = TURNS) -> dict[str, list[float]]:
+    return next(windows(timers, turns))

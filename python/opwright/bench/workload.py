@@ -58,16 +58,32 @@ class Workload:
         tensors = {
             name: self._tensor(self._values[name], kind) for name, kind in self._dtypes.items()
         }
-        self.arguments = self.contract.with_defaults(
-            {**dict.fromkeys(p.name for p in self.contract.inputs), **case.attributes, **tensors}
-        )
-        self.call = functools.partial(getattr(opwright.ops, entry.name), **self.arguments)
+        self._use(case, tensors)
+
+    def _use(self, case: BenchCase, tensors: Mapping[str, Any]) -> None:
+        absent = dict.fromkeys(p.name for p in self.contract.inputs)
+        self.case = case
+        self.arguments = self.contract.with_defaults({**absent, **case.attributes, **tensors})
+        self.call = functools.partial(getattr(opwright.ops, self.entry.name), **self.arguments)
         self.results = _as_tuple(self.call())
         self.bytes = sum(tensor.nbytes for tensor in (*tensors.values(), *self.results))
-        per_element = self.contract.flops.evaluate(
-            bind(self.contract, case.shapes, case.attributes).values
+        sizes = bind(self.contract, case.shapes, case.attributes).values
+        self.flops = self.contract.flops.evaluate(sizes) * math.prod(self.results[0].shape)
+
+    def resize(self, case: BenchCase) -> None:
+        """Repeats or cuts the data, on its device: a GPU's calibrated case is gigabytes."""
+
+        def resized(tensor: Any, shape: tuple[int, ...]) -> Any:
+            if not HAS_TORCH:
+                return np.resize(tensor, shape)
+            count = math.prod(shape)
+            repeated = tensor.reshape(1, -1).expand(-(-count // tensor.numel()), -1).reshape(-1)
+            return repeated[:count].view(shape)
+
+        self._use(
+            case,
+            {name: resized(self.arguments[name], shape) for name, shape in case.shapes.items()},
         )
-        self.flops = per_element * math.prod(self.results[0].shape)
 
     def _draw(self, data: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         rng, drawn = np.random.default_rng(0), {}
@@ -89,7 +105,7 @@ class Workload:
         )
 
     def check(self) -> str:
-        """How the result agrees with the reference. Raises if it does not."""
+        """How the result agrees with the reference. Raises if not. Call it before resize."""
         if reason := unavailable(self.contract):
             return f"not checked: {reason}"
         expectation = Expectation(

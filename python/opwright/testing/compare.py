@@ -15,6 +15,8 @@ from opwright.testing.oracle import Oracle
 class Verdict:
     worst: float  # the largest error, in ULPs
     problem: str | None = None
+    # The error that a typical element was allowed, in ULPs of the largest result.
+    slack: float = 0.0
 
 
 def difference(
@@ -57,7 +59,7 @@ class Expectation:
                 np.inf,
                 f"the reference returns {len(self.exact)} results, and the contract {len(outputs)}",
             )
-        worst = 0.0
+        worst = slack = 0.0
         for result, got, exact, magnitude in zip(
             self.contract.results, outputs, self.exact, self.magnitudes, strict=True
         ):
@@ -79,7 +81,8 @@ class Expectation:
                 continue
             errors = numerics.ulp_errors(got, exact, dtype, magnitude)
             worst = max(worst, float(errors.max(initial=0)))
+            slack = max(slack, self.limit * numerics.inflation(exact, dtype, magnitude))
             if (wrong := errors > self.limit).any():
                 size = f" (off by {worst:.3g} ULP; the contract allows {self.limit:g})"
                 return Verdict(worst, difference(result.name, wrong, got, exact, errors) + size)
-        return Verdict(worst)
+        return Verdict(worst, slack=slack)

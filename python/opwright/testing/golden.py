@@ -162,6 +162,7 @@ class Golden:
         for verdict in verdicts:
             if verdict.problem:
                 raise _FaultError(Fault.WRONG, verdict.problem)
+        self.report.slack.setdefault(case.dtype, []).append(verdicts[0].slack)
         return verdicts[0].worst
 
     def _refuse_difference(

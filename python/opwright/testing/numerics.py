@@ -78,3 +78,13 @@ def ulp_errors(
         )
     special = np.isnan(exact) | np.isnan(got) | np.isinf(exact)
     return np.where(special, np.where(differs(got, exact), np.inf, 0), errors)
+
+
+def inflation(exact: np.ndarray, dtype: str, magnitude: object) -> float:
+    """How many times a typical `magnitude` exceeds the largest exact value; at least 1."""
+    largest = np.abs(exact[np.isfinite(exact)]).max(initial=0)
+    if not DTYPES[dtype].floating or not largest:
+        return 1.0
+    typical = np.median(np.nan_to_num(np.asarray(magnitude, dtype=np.float64), posinf=0))
+    with np.errstate(all="ignore"):
+        return max(1.0, float(typical / largest))

@@ -47,6 +47,7 @@ class Report:
     skipped: list[str] = field(default_factory=list)  # cases that there was no memory for
     failures: list[Failure] = field(default_factory=list)
     worst: dict[str, float] = field(default_factory=dict)  # ULPs by dtype
+    slack: dict[str, list[float]] = field(default_factory=dict)  # each case's Verdict.slack
     # How many compared cases had each (field, value), such as ("layout", "CHW").
     variants: Counter[tuple[str, object]] = field(default_factory=Counter)
 

@@ -3,8 +3,11 @@
 import itertools
 import json
 import math
+import statistics
 from collections.abc import Collection
 
+from opwright.contract.dtypes import DTYPES
+from opwright.testing.numerics import FLOAT_FORMATS
 from opwright.testing.report import Fault
 from opwright.testing.runner import CrashError, Runner
 from tools.gate.coverage import line_counts
@@ -93,6 +96,15 @@ def _tolerance(evidence: Evidence) -> Verdict:
         f"{dtype} {worst[dtype]:.2f} of {limit:g}"
         for dtype, limit in contract.tolerance.ulps.items()
     )
+    for dtype in contract.tolerance.ulps:
+        # However large the error measured, half of the bits must be right.
+        ceiling = 2 ** (FLOAT_FORMATS.get(dtype, [DTYPES[dtype].bits])[0] / 2)
+        if (slack := statistics.median(reports[0].slack.get(dtype, [0]))) > ceiling:
+            message = f"the tolerance and `magnitude` allow {slack:.3g} ULP of the largest result"
+            fix = (
+                f"make {contract.file('kernel.c')} accurate to {ceiling:.0f} ULP, and allow no more"
+            )
+            return gap(f"{message} in {dtype}, which is over half of its bits", fix)
     wide = [
         dtype
         for dtype, limit in contract.tolerance.ulps.items()
