@@ -203,3 +203,16 @@ def test_calibration_finds_the_size_that_takes_1_to_2_ms(monkeypatch):
     )
     assert result.is_calibrated
     assert result.shapes["x"][1] == 8
+
+
+@pytest.mark.parametrize(
+    ("source", "samples", "kept"),
+    [(None, [7.0] * 3, True), (None, NOISY, False), ("other", [7.0] * 3, False)],
+)
+def test_resuming_keeps_only_quiet_cases_of_this_source(monkeypatch, source, samples, kept):
+    monkeypatch.setattr(measure, "_peak_flops", lambda device: None)
+    runner, old = measure.Bench(peers=[]), replace(measurement(SMALL), samples={"python": samples})
+    run = runner.run_of(ENTRY, [old])
+    runner.earlier = [replace(run, source_hash=source or run.source_hash)]
+    (new,) = runner.run([measure.Job(ENTRY, old.case, SMALL, "float32")])
+    assert (new.measurements == [old]) == kept

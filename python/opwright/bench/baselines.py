@@ -59,7 +59,7 @@ def check_importable(run: Run, contract: Contract, source_hash: str) -> None:
         raise ValueError(f"{refusal}: it is of other source ({hashes}). Run the benchmark again.")
     if noisy := noisy_cases(run):
         raise ValueError(
-            f"{refusal}: it is noisy in {', '.join(noisy)}. Run it again on a quieter machine."
+            f"{refusal}: it is noisy in {', '.join(noisy)}. Repeat those cases with --resume."
         )
     if missing := missing_cases(contract, run):
         raise ValueError(f"{refusal}: it lacks {', '.join(missing)}. Run it again without --dtype.")

@@ -94,6 +94,8 @@ def bench(options: argparse.Namespace) -> int:
         if options.profile is not None:
             return _profile(jobs[0], options.device, options.profile)
         folder.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
+        if options.resume and any(folder.glob("*.*.json")):
+            runner.earlier = artifact.load_folder(folder)
         runs = []
         try:
             for run in runner.run(jobs):

@@ -52,6 +52,7 @@ class Bench:
     lang: str = "python"
     peers: Sequence[str] = PEERS
     calibrate: bool = False
+    earlier: Sequence[Run] = ()  # whose good measurements need not be taken again
     notes: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -77,6 +78,23 @@ class Bench:
 
     def _flaws(self, m: Measurement) -> tuple[int, float]:
         return m.noisy + m.languages_disagree + (self.calibrate and not m.is_calibrated), m.noise
+
+    def _earlier(self, job: Job) -> Measurement | None:
+        entry, languages = job.entry, {"python", "c"} if self.lang == "both" else {self.lang}
+        wanted = (entry.name, self.sku(entry), entry.build_facts[self.device], self.calibrate)
+        for run in self.earlier:
+            for m in (
+                run.measurements
+                if (run.op, run.sku, run.source_hash, run.calibrated) == wanted
+                else ()
+            ):
+                if (m.case, m.dtype, set(m.samples)) == (
+                    job.name,
+                    job.dtype,
+                    languages,
+                ) and not self._flaws(m)[0]:
+                    return m
+        return None
 
     def measure(self, job: Job) -> Measurement:
         """Repeats a measurement that is noisy or otherwise flawed. Returns the best attempt."""
@@ -141,4 +159,4 @@ class Bench:
                 jobs, "checking and timing", unit="case", leave=False, mininterval=interval
             )
         for entry, own in itertools.groupby(progress, lambda job: job.entry):
-            yield self.run_of(entry, [self.measure(job) for job in own])
+            yield self.run_of(entry, [self._earlier(job) or self.measure(job) for job in own])

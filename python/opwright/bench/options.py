@@ -28,6 +28,11 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="where the JSON artifacts go (default: under ~/.cache/opwright/bench)",
     )
+    add(
+        "--resume",
+        action="store_true",
+        help="keep the good cases that --out has of this source and SKU",
+    )
     sizes = parser.add_mutually_exclusive_group()
     sizes.add_argument("--calibrate", action="store_true", help="size each case to take 1 to 2 ms")
     sizes.add_argument(
