@@ -4,5 +4,5 @@ CATALOGUE = {
     "add": "Adds two tensors with broadcasting, in every dtype, and in place as add_.",
     "resize": "Resizes images to the same pixels as Pillow and OpenCV.",
     "rms_norm": "Root-mean-square normalisation in one pass over memory, with its gradients.",
-    "softmax": "Softmax along any dimension.",
+    "softmax": "Softmax along any dimension, with its gradient.",
 }
