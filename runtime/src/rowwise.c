@@ -12,6 +12,7 @@ enum {
   CACHED_BYTES = 8 << 20,  // prefetching slows a tensor that is small enough to be in a cache
   LONGEST_IN_PANEL = 1 << 16,
   SUM_GROUPS = 16,  // a summed result has this many partial sums at most, whatever the threads
+  RECENT_ROWS = 8,  // it adds up this many rows plainly, then carries them into the partial sum
 };
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
   int64_t batch;  // rows for each call of the kernel
   int64_t group;  // rows for each partial sum
   int64_t pitch;  // of a panel
-  bool in_panels, fetches;
+  bool in_panels, any_summed, fetches;
   char *shared[OW_MAX_TENSORS];  // an OW_ROW_SHARED input's row, or such a result's partial sums
 } job;
 
@@ -50,6 +51,10 @@ void ow_split_rows(const ow_call *call, ow_rows *rows) {
 
 static bool is_present(const job *j, int t) { return j->call->tensors[t].ndim >= 0; }
 static ow_role role_of(const job *j, int t) { return j->call->tensor_params[t]->role; }
+
+static bool is_summed(const job *j, int t) {
+  return t >= j->call->op->input_count && role_of(j, t) == OW_ROW_SHARED;
+}
 
 static bool is_buffered(const job *j, int t) {
   return is_present(j, t) && role_of(j, t) == OW_ROW && (j->in_panels || j->rows.step[t] != 1);
@@ -82,22 +87,29 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
   int inputs = call->op->input_count, last = space->ndim - 1;
   int64_t length = j->rows.length;
   void *scratch = ow_scratch_bytes(length * j->pitch, j->real_size);
-  char *buffers[OW_MAX_TENSORS], *home[OW_MAX_TENSORS];
-  for (int t = 0; t < space->count; t++)
+  char *buffers[OW_MAX_TENSORS], *home[OW_MAX_TENSORS], *recent[OW_MAX_TENSORS];
+  for (int t = 0; t < space->count; t++) {
     buffers[t] = is_buffered(j, t) ? allocate_buffer(j, t) : NULL;
+    recent[t] = is_summed(j, t) ? ow_scratch_bytes(length, j->real_size) : NULL;
+  }
 
   for (int64_t row = begin, count, at[OW_MAX_TENSORS]; row < end; row += count) {
     count =
         ow_min_i64(ow_min_i64(j->batch, end - row), space->shape[last] - row % space->shape[last]);
-    count = ow_min_i64(count, j->group - row % j->group);
+    if (j->any_summed) count = ow_min_i64(count, RECENT_ROWS - row % RECENT_ROWS);
     ow_space_offsets(space, space->ndim, row, at);
     ow_tile tile = {.rows = count, .length = length};
     for (int t = 0; t < space->count; t++) {
       if (!is_present(j, t)) continue;
       int size = call->tensors[t].itemsize;
       if (role_of(j, t) == OW_ROW_SHARED) {
-        tile.data[t] = j->shared[t] + (t < inputs ? 0 : row / j->group * length * j->real_size);
-        if (t >= inputs && row % j->group == 0) memset(tile.data[t], 0, length * j->real_size);
+        tile.data[t] = t < inputs ? j->shared[t] : recent[t];
+        if (t < inputs) continue;
+        home[t] = j->shared[t] + row / j->group * length * j->real_size;
+        if (row % j->group == 0) {
+          memset(home[t], 0, length * j->real_size);
+          memset(recent[t], 0, length * j->real_size);
+        }
         continue;
       }
       home[t] = (char *)call->tensors[t].data + at[t] * size;
@@ -109,6 +121,8 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
     else j->kernel->rows(call, &tile, scratch, j->fetches);
     for (int t = inputs; t < space->count; t++) {
       if (buffers[t]) exchange(j, t, home[t], buffers[t], count);
+      if (recent[t] && ((row + count) % RECENT_ROWS == 0 || row + count == end))
+        j->kernel->carry(home[t], recent[t], length);
     }
   }
 }
@@ -138,13 +152,14 @@ void ow_run_rowwise(ow_call *call) {
   const ow_space *space = &j.rows.space;
   int inputs = call->op->input_count, size = call->tensors[call->op->leading].itemsize;
   int64_t length = j.rows.length, row_bytes = ow_max_i64(length, 1) * size;
-  bool across = lies_across(&j), any_buffered = false, any_summed = false;
+  bool across = lies_across(&j), any_buffered = false;
+  j.any_summed = false;
   j.real_size = size < 4 ? 4 : size;
   j.in_panels = j.kernel->panel && space->shape[space->ndim - 1] >= OW_PANEL / 2 &&
                 (across ? length <= LONGEST_IN_PANEL : length < SHORT_ROW);
   for (int t = 0; t < space->count; t++) {
     any_buffered |= is_buffered(&j, t);
-    any_summed |= t >= inputs && role_of(&j, t) == OW_ROW_SHARED;
+    j.any_summed |= is_summed(&j, t);
   }
 
   int64_t grain = ow_ceil_div(OW_GRAIN_BYTES / 2, row_bytes);
@@ -159,8 +174,11 @@ void ow_run_rowwise(ow_call *call) {
     j.pitch = j.batch | OW_PANEL;  // an odd multiple spreads a row over the cache's sets
     grain = ow_ceil_div(grain, j.batch) * j.batch;
   }
-  if (any_summed) grain = ow_max_i64(grain, ow_ceil_div(j.rows.count, SUM_GROUPS));
-  j.group = any_summed ? grain : INT64_MAX;
+  if (j.any_summed) {
+    grain = ow_max_i64(grain, ow_ceil_div(j.rows.count, SUM_GROUPS));
+    grain = ow_ceil_div(grain, RECENT_ROWS) * RECENT_ROWS;
+  }
+  j.group = j.any_summed ? grain : INT64_MAX;
   int64_t groups = ow_ceil_div(j.rows.count, grain);
   for (int t = 0; t < space->count; t++) {
     if (!is_present(&j, t) || role_of(&j, t) != OW_ROW_SHARED) continue;

@@ -201,6 +201,16 @@ OW_INLINE void ow_accumulate(ow_real *sums, ow_index i, ow_vec v) {
   ow_store(sums, i, ow_load(sums, i) + v);
 }
 
+// ow_rowwise_kernel.carry
+static inline void ow_carry(void *sums, void *recent, int64_t length) {
+  OW_FOR(i, ow_row_of(length), ({
+           ow_vec before = ow_load((ow_real *)sums, i), added = ow_load((ow_real *)recent, i);
+           ow_vec lost = added - (ow_store((ow_real *)sums, i, before + added) - before);
+           // An infinite sum has lost nothing.
+           ow_store((ow_real *)recent, i, ow_select(ow_abs(lost) < INFINITY, lost, ow_splat(0)));
+         }));
+}
+
 // ow_rowwise_kernel.total
 static inline void ow_total(void *out, const void *sums, int64_t count, int64_t length) {
   OW_FOR(i, ow_row_of(length), ({

@@ -23,6 +23,8 @@ typedef struct {
   void (*rows)(const ow_call *call, const ow_tile *tile, void *scratch, bool fetches);
   // `tile` is one panel of `rows` rows. NULL if the operator has a tensor that panels cannot carry.
   void (*panel)(const ow_call *call, const ow_tile *tile, void *scratch, int64_t pitch);
+  // Adds `length` ow_real from `recent` to `sums`, and leaves in `recent` what rounding lost.
+  void (*carry)(void *sums, void *recent, int64_t length);
   // Adds `count` arrays of `length` ow_real, in order, and stores the sum as ow_t.
   void (*total)(void *out, const void *sums, int64_t count, int64_t length);
 } ow_rowwise_kernel;
