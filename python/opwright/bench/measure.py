@@ -118,6 +118,8 @@ class Bench:
     def _attempts(self, job: Job, workload: Workload, agreement: str) -> Iterator[Measurement]:
         own, peers = workload.own_timers(self.lang), workload.peer_timers(self.peers, self.notes)
         timers = own | peers | {"copy": workload.copy_timer()}
+        # The copy evicts the inputs. Without this turn, ours alone would pay to bring them back.
+        timers["discarded"] = next(iter(own.values()))
         for samples in windows(timers, together=own):
             yield Measurement(
                 case=job.name,
