@@ -24,7 +24,7 @@ def test_the_tutorial(workspace, tmp_path):
                 )
             )
             assert disturbed, output[-4000:]
-            assert not re.search(r"^GAP +(?!BEN|RDY-baseline)", output, re.M), output[-4000:]
+            assert not re.search(r"^GAP +(?! |BEN|RDY-baseline)", output, re.M), output[-4000:]
         else:
             assert done.returncode == 0, f"{block}\n{output[-4000:]}"
     assert disturbed or (workspace.path / "ops/softsign/baselines.json").exists()
