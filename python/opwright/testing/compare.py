@@ -79,9 +79,12 @@ class Expectation:
                         + " (the contract is bit-exact)",
                     )
                 continue
-            errors = numerics.ulp_errors(got, exact, dtype, magnitude)
+            is_half = dtype in ("float16", "bfloat16")
+            wide_ulps = self.contract.tolerance.ulps.get("float32", 0) if is_half else 0
+            errors = numerics.ulp_errors(got, exact, dtype, magnitude, wide_ulps)
             worst = max(worst, float(errors.max(initial=0)))
-            slack = max(slack, self.limit * numerics.inflation(exact, dtype, magnitude))
+            if not wide_ulps:  # else the slack is float32's, and is judged there
+                slack = max(slack, self.limit * numerics.inflation(exact, dtype, magnitude))
             if (wrong := errors > self.limit).any():
                 size = f" (off by {worst:.3g} ULP; the contract allows {self.limit:g})"
                 return Verdict(worst, difference(result.name, wrong, got, exact, errors) + size)

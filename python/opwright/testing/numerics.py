@@ -62,9 +62,13 @@ def differs(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def ulp_errors(
-    got: np.ndarray, exact: np.ndarray, dtype: str, magnitude: object = 0.0
+    got: np.ndarray, exact: np.ndarray, dtype: str, magnitude: object = 0.0, wide_ulps: float = 0
 ) -> np.ndarray:
-    """Errors in units of `dtype`, taken at the larger of the exact value and `magnitude`."""
+    """Errors in units of `dtype`, taken at the larger of the exact value and `magnitude`.
+
+    With `wide_ulps`, the result was computed to that many float32 units of `magnitude` and then
+    rounded. The unit is then such that both errors together come to half of it.
+    """
     exact = np.asarray(exact, dtype=np.float64)
     if not DTYPES[dtype].floating:
         return np.asarray(np.abs(got.astype(np.float64) - exact))
@@ -73,9 +77,11 @@ def ulp_errors(
     with np.errstate(all="ignore"):
         target = np.clip(exact, -top, top)
         floor = np.nan_to_num(np.asarray(magnitude, dtype=np.float64), nan=0, posinf=0, neginf=0)
-        errors = np.abs(np.clip(got, -top, top) - target) / spacing(
-            np.maximum(np.abs(target), floor), dtype
-        )
+        if wide_ulps:
+            unit = spacing(target, dtype) + 2 * wide_ulps * spacing(floor, "float32")
+        else:
+            unit = spacing(np.maximum(np.abs(target), floor), dtype)
+        errors = np.abs(np.clip(got, -top, top) - target) / unit
     special = np.isnan(exact) | np.isnan(got) | np.isinf(exact)
     return np.where(special, np.where(differs(got, exact), np.inf, 0), errors)
 
