@@ -84,6 +84,10 @@ def op_library(name, tags = [], **contract):
             prints the key to use.
           bench: Benchmark cases. Each gives shapes and arguments by name, and "dtypes" if not all:
             `[{"x": [1024, 4096], "eps": 1e-5}]`. Shapes that follow from others may be left out.
+            `"order": {"x": (0, 2, 3, 1)}` lays a tensor out with its dimensions in that order, from
+            the outermost in memory.
+          bench_memory: Cases, written the same way, whose peak memory `bench --memory` measures:
+            the usual size, and ten times it.
           flops: An estimate of the arithmetic for each element of the result, such as `"2 * K"`,
             for the roofline plot. By default 1.
     """

@@ -1,7 +1,7 @@
 """The parsed contract. rules/defs.bzl documents its fields."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from opwright.contract.dtypes import LEADING
@@ -34,6 +34,8 @@ class BenchCase:
     shapes: Mapping[str, tuple[int, ...]]
     attributes: Mapping[str, Any]
     dtypes: tuple[str, ...]
+    # Of the tensors that are not row-major: their dimensions, from the outermost in memory.
+    orders: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Contract:
     approval: str
     tolerance: Tolerance
     bench: tuple[BenchCase, ...]
+    bench_memory: tuple[BenchCase, ...]
     flops: Expression
     equivalent_mutants: Mapping[str, str]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from opwright.contract.bench import parse_cases
 from opwright.contract.dtypes import DTYPES, LEADING
 from opwright.contract.errors import FieldError, choose_from
 from opwright.contract.expression import parse_expression
@@ -16,13 +17,11 @@ from opwright.contract.model import (
     FORMAT_VERSION,
     KINDS,
     LAYOUTS,
-    BenchCase,
     Contract,
     Requirement,
     Tolerance,
 )
 from opwright.contract.names import check_operator_name, check_symbol
-from opwright.contract.resolve import complete_shapes
 from opwright.contract.schema import RESULT, Param, parse_schema
 from opwright.contract.shapes import Pattern, Signature, parse_pattern
 
@@ -32,7 +31,7 @@ FIELDS = (
     *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
     *("layouts", "channels", "no_layouts", "prepare"),
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
-    *("bench", "flops"),
+    *("bench", "bench_memory", "flops"),
 )
 MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
 
@@ -94,16 +93,17 @@ def parse(raw: Mapping[str, Any]) -> Contract:
         approval=fields.text("approval"),
         tolerance=_tolerance(fields, dtypes),
         bench=(),
+        bench_memory=(),
         flops=parse_expression("1"),
         equivalent_mutants=fields.texts("equivalent_mutants"),
     )
     contract = _with_expressions(fields, contract)
     check_kind(fields, contract)
-    with fields.about("bench"):
-        cases = tuple(
-            _bench_case(contract, expect(case, dict)) for case in fields.get("bench", list)
-        )
-    return replace(contract, bench=cases)
+    return replace(
+        contract,
+        bench=parse_cases(fields, "bench", contract),
+        bench_memory=parse_cases(fields, "bench_memory", contract),
+    )
 
 
 def _result_key(name: str) -> str:
@@ -278,25 +278,3 @@ def _tolerance(fields: Fields, dtypes: tuple[str, ...]) -> Tolerance:
                     f"a limit is {limit!r}", "give a positive number, or none for bit-exact"
                 )
         return Tolerance({dtype: limits[dtype] for dtype in dtypes if dtype in limits}, reason)
-
-
-def _bench_case(contract: Contract, raw: dict[str, Any]) -> BenchCase:
-    subset(list(raw), ["dtypes", *(param.name for param in contract.params)])
-    shapes, attributes = {}, {}
-    for param in contract.params:
-        if param.name not in raw:
-            if not param.is_tensor and not param.has_default:
-                raise FieldError(f"a case lacks `{param.name}`", "add it: it has no default")
-        elif param.is_tensor:
-            shapes[param.name] = tuple(expect(size, int) for size in expect(raw[param.name], list))
-            if min(shapes[param.name], default=1) < 1:
-                raise FieldError(f"`{param.name}` is {raw[param.name]}", "use sizes from 1")
-        elif param.accepts(value := raw[param.name]) and (
-            not param.choices or value in param.choices
-        ):
-            attributes[param.name] = param.normalised(value)
-        else:
-            fix = choose_from(value, param.choices) if param.choices else f"write a {param.type}"
-            raise FieldError(f"`{param.name}` is {value!r}", fix)
-    dtypes = subset(raw["dtypes"], contract.dtypes) if "dtypes" in raw else contract.dtypes
-    return BenchCase(complete_shapes(contract, shapes, attributes), attributes, dtypes)
