@@ -9,6 +9,7 @@
 #include "call.h"
 #include "opwright/nvtx.h"
 #include "opwright/task.h"
+#include "peak.h"
 
 namespace {
 
@@ -166,6 +167,7 @@ PYBIND11_MODULE(_core, module) {
     return capsule;
   });
   module.attr("compiler") = "gcc " __VERSION__;
+  module.def("multiply_adds", multiply_adds);
   module.def("num_threads", ow_num_threads);
   module.def("set_num_threads", [](int count) { check(ow_set_num_threads(count)); });
   module.def("available_isas", ow_available_isas);

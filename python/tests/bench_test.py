@@ -210,7 +210,6 @@ def test_calibration_finds_the_size_that_takes_1_to_2_ms(monkeypatch):
     [(None, [7.0] * 3, True), (None, NOISY, False), ("other", [7.0] * 3, False)],
 )
 def test_resuming_keeps_only_quiet_cases_of_this_source(monkeypatch, source, samples, kept):
-    monkeypatch.setattr(measure, "_peak_flops", lambda device: None)
     runner, old = measure.Bench(peers=[]), replace(measurement(SMALL), samples={"python": samples})
     run = runner.run_of(ENTRY, [old])
     runner.earlier = [replace(run, source_hash=source or run.source_hash)]

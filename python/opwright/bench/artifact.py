@@ -7,7 +7,7 @@ import os
 import re
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,12 @@ def geometric_mean(values: Iterable[float]) -> float:
 
 
 def case_name(case: BenchCase) -> str:
-    shapes = ["x".join(map(str, shape)) or "scalar" for shape in case.shapes.values()]
+    """Such as `8x64x56x56@0,2,3,1 64x64x3x3 padding=1x1`, where `@` gives an order in memory."""
+    orders = {name: "@" + ",".join(map(str, order)) for name, order in case.orders.items()}
+    shapes = [
+        ("x".join(map(str, shape)) or "scalar") + orders.get(name, "")
+        for name, shape in case.shapes.items()
+    ]
     attributes = [
         f"{k}={'x'.join(map(str, v)) if isinstance(v, tuple) else v}"
         for k, v in case.attributes.items()
@@ -64,10 +69,19 @@ class Sku:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """What limits a case on the machine's roofline."""
+
+    resource: str  # "bandwidth" or "arithmetic"
+    share: float  # of the speed that it allows
+
+
+@dataclass(frozen=True)
 class Measurement:
     """One case in one dtype.
 
-    Samples are seconds for one call, and the nth of each were taken in one turn.
+    Samples are seconds for one call, and the nth of each were taken in one turn. A peer that is far
+    slower has fewer.
     """
 
     case: str  # as the contract has it, before any calibration
@@ -80,6 +94,8 @@ class Measurement:
     samples: dict[str, list[float]]  # by language
     peer_samples: dict[str, list[float]]
     copy_samples: list[float]
+    read_samples: list[float] = field(default_factory=list)  # only for a case that hardly writes
+    orders: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def own_samples(self) -> list[float]:
@@ -125,15 +141,29 @@ class Measurement:
         return statistics.median(self.copy_samples) / self.seconds
 
     @property
+    def traffic_seconds(self) -> float:
+        """How long the machine takes just to move as many bytes."""
+        return min(statistics.median(s) for s in (self.copy_samples, self.read_samples) if s)
+
+    def bound(self, peak_flops: float | None) -> Bound:
+        """`peak_flops` is that of float32, in which half types are computed too."""
+        rate = (peak_flops or math.inf) / (2 if self.dtype == "float64" else 1)
+        least = {"bandwidth": self.traffic_seconds, "arithmetic": self.flops / rate}
+        resource = max(least, key=least.__getitem__)
+        return Bound(resource, least[resource] / self.seconds)
+
+    @property
     def bench_case(self) -> BenchCase:
-        attributes = {k: tuple(v) if isinstance(v, list) else v for k, v in self.attributes.items()}
+        def frozen(items: dict[str, Any]) -> dict[str, Any]:
+            return {k: tuple(v) if isinstance(v, list) else v for k, v in items.items()}
+
         return BenchCase(
-            {name: tuple(shape) for name, shape in self.shapes.items()}, attributes, (self.dtype,)
+            frozen(self.shapes), frozen(self.attributes), (self.dtype,), frozen(self.orders)
         )
 
 
 # Written for readers of the file. Opwright itself works them out from the samples again.
-_DERIVED = ("seconds", "noise", "noisy", "peers", "speedup", "share_of_copy")
+_DERIVED = ("seconds", "noise", "noisy", "peers", "speedup", "share_of_copy", "bound")
 
 
 @dataclass(frozen=True)
@@ -146,13 +176,14 @@ class Run:
     created: str
     calibrated: bool
     versions: dict[str, str]  # of the peers
-    peak_flops: float | None  # of a large float32 matrix product
+    peak_flops: float | None  # in float32, on all threads
     measurements: list[Measurement]
 
     def to_json(self) -> dict[str, Any]:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
         for entry, measurement in zip(record["measurements"], self.measurements, strict=True):
             entry.update({name: getattr(measurement, name) for name in _DERIVED})
+            entry["bound"] = asdict(measurement.bound(self.peak_flops))
         return {**record, "seal": _seal(record)}
 
     @staticmethod

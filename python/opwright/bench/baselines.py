@@ -89,6 +89,8 @@ class Change:
 def _ratios(measurement: Measurement, peer: str) -> list[float]:
     """Turn by turn, so that whatever slowed the machine for a while cancels."""
     theirs = measurement.peer_samples.get(peer, measurement.copy_samples)
+    if len(theirs) != len(measurement.own_samples):  # it was too slow to take turns
+        return [a / b for a in theirs for b in measurement.own_samples]
     return [a / b for a, b in zip(theirs, measurement.own_samples, strict=True)]
 
 

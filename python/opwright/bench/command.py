@@ -9,9 +9,10 @@ from pathlib import Path
 from opwright import registry
 from opwright.bench import artifact, baselines, page, table
 from opwright.bench.artifact import Run, case_name
+from opwright.bench.inputs import HAS_TORCH
 from opwright.bench.measure import Bench, Job
 from opwright.bench.options import PEERS
-from opwright.bench.workload import HAS_TORCH, Workload, WrongResultError
+from opwright.bench.workload import Workload, WrongResultError
 
 
 def _baseline(entry: registry.Entry, sku: artifact.Sku) -> Run | None:

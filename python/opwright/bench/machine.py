@@ -8,6 +8,7 @@ from pathlib import Path
 from opwright import runtime
 from opwright._native import core
 from opwright.bench.artifact import Sku
+from opwright.bench.timing import cuda_timer, host_timer, take_turns
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -32,6 +33,18 @@ def sku(device: str, nvcc: str) -> Sku:
 
     major, minor = torch.cuda.get_device_capability()
     return Sku(device, torch.cuda.get_device_name(), f"sm_{major}{minor}", 1, nvcc)
+
+
+def peak_flops(device: str) -> float:
+    """In float32: of multiply-adds in registers on all threads, or of a GPU's matrix product."""
+    if device == "cpu":
+        flops, timer = core.multiply_adds(), host_timer(core.multiply_adds)
+    else:
+        import torch
+
+        matrix = torch.randn(8192, 8192, device=device)
+        flops, timer = 2 * len(matrix) ** 3, cuda_timer(lambda: matrix @ matrix)
+    return float(f"{flops / min(take_turns({'peak': timer})['peak']):.4g}")
 
 
 def peer_versions() -> dict[str, str]:

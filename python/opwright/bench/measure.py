@@ -1,28 +1,29 @@
 """From a contract's benchmark cases to a Run."""
 
 import datetime
-import functools
 import itertools
-import statistics
 import sys
+import time
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from opwright.bench import machine
-from opwright.bench.artifact import CALIBRATED_SECONDS, Measurement, Run, Sku
+from opwright.bench.artifact import Measurement, Run, Sku
+from opwright.bench.calibration import Calibration
 from opwright.bench.options import PEERS
-from opwright.bench.scaling import scaled
-from opwright.bench.timing import cuda_timer, host_timer, take_turns, windows
-from opwright.bench.workload import HAS_TORCH, Workload
+from opwright.bench.timing import windows
+from opwright.bench.workload import Workload
 from opwright.contract.model import BenchCase
 from opwright.registry import Entry
 
-_ATTEMPTS = 60  # further turns, in wait for a quiet stretch
-_RESIZINGS = 8  # in one calibration
-_CALIBRATIONS = 6  # since the machine's speed may drift after one
-_MOST_BYTES = {"cpu": 2**31, "cuda": 2**34}  # calibration grows no case beyond this
+# How long one size may go on, in wait for a quiet stretch.
+_MOST_TURNS, _MOST_SECONDS = 60, 10
+# A calibrated case that is out of range for this many turns on end gets another size.
+_DRIFTED_TURNS = 15
+_MOST_SIZES = 6
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,6 @@ class Job:
     data: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
-@functools.cache
-def _peak_flops(device: str) -> float | None:
-    if not HAS_TORCH:
-        return None
-    import torch
-
-    side = 8192 if device == "cuda" else 1024
-    matrix = torch.randn(side, side, device=device)
-    timer = (cuda_timer if device == "cuda" else host_timer)(lambda: matrix @ matrix)
-    return float(f"{2 * side**3 / min(take_turns({'product': timer}, 3)['product']):.4g}")
-
-
 @dataclass
 class Bench:
     device: str = "cpu"
@@ -54,90 +43,79 @@ class Bench:
     calibrate: bool = False
     earlier: Sequence[Run] = ()  # whose good measurements need not be taken again
     notes: set[str] = field(default_factory=set)
+    _peak_flops: float = 0.0  # the best so far: a busy moment can only lower it
 
     def __post_init__(self) -> None:
         machine.keep_freed_memory()
 
-    def _calibrate(self, workload: Workload) -> None:
-        low, high = CALIBRATED_SECONDS
-        for _ in range(_RESIZINGS):
-            seconds = statistics.median(
-                next(iter(take_turns(workload.own_timers(self.lang), 5).values()))
-            )
-            if 1.2 * low <= seconds <= 0.85 * high:
-                break
-            # Short of the full step, since a case slows down more than in proportion as it leaves a
-            # cache.
-            factor = min(
-                ((low * high) ** 0.5 / seconds) ** 0.85, _MOST_BYTES[self.device] / workload.bytes
-            )
-            case = scaled(workload.contract, workload.case, factor)
-            if case == workload.case:
-                break
-            workload.resize(case)
+    def _flaws(self, m: Measurement) -> int:
+        return m.noisy + m.languages_disagree + (self.calibrate and not m.is_calibrated)
 
-    def _flaws(self, m: Measurement) -> tuple[int, float]:
-        return m.noisy + m.languages_disagree + (self.calibrate and not m.is_calibrated), m.noise
+    def _is_like_this(self, run: Run, entry: Entry) -> bool:
+        return (
+            run.op == entry.name
+            and run.sku == self.sku(entry)
+            and run.source_hash == entry.build_facts[self.device]
+            and run.calibrated == self.calibrate
+        )
 
     def _earlier(self, job: Job) -> Measurement | None:
-        entry, languages = job.entry, {"python", "c"} if self.lang == "both" else {self.lang}
-        wanted = (entry.name, self.sku(entry), entry.build_facts[self.device], self.calibrate)
-        for run in self.earlier:
-            for m in (
-                run.measurements
-                if (run.op, run.sku, run.source_hash, run.calibrated) == wanted
-                else ()
-            ):
-                if (m.case, m.dtype, set(m.samples)) == (
-                    job.name,
-                    job.dtype,
-                    languages,
-                ) and not self._flaws(m)[0]:
-                    return m
+        """A flawless measurement of this job, if there is one already."""
+        languages = {"python", "c"} if self.lang == "both" else {self.lang}
+        runs = [run for run in self.earlier if self._is_like_this(run, job.entry)]
+        for m in (m for run in runs for m in run.measurements):
+            is_this_job = m.case == job.name and m.dtype == job.dtype
+            if is_this_job and set(m.samples) == languages and not self._flaws(m):
+                return m
         return None
 
     def measure(self, job: Job) -> Measurement:
         """Repeats a measurement that is noisy or otherwise flawed. Returns the best attempt."""
         workload = Workload(job.entry, job.case, job.dtype, self.device, job.data)
         agreement, attempts = workload.check(), []
-        for _ in range(_CALIBRATIONS if self.calibrate else 1):
-            if self.calibrate:
-                self._calibrate(workload)
-            for attempt in itertools.islice(self._attempts(job, workload, agreement), _ATTEMPTS):
-                if not self._flaws(attempt)[0]:
+        calibration = Calibration(workload, self.lang)
+        if self.calibrate:
+            calibration.search()
+        for _ in range(_MOST_SIZES if self.calibrate else 1):
+            for attempt in self._attempts(job, workload, agreement):
+                if not self._flaws(attempt):
                     return attempt
                 attempts.append(attempt)
-                if (
-                    self.calibrate
-                    and not any(m.is_calibrated for m in attempts[-15:])
-                    and len(attempts) % 15 == 0
-                ):
-                    break
-        return min(attempts, key=self._flaws)
+            if self.calibrate and not attempts[-1].is_calibrated:
+                calibration.correct(attempts[-1].seconds)
+        return min(attempts, key=lambda m: (self._flaws(m), m.noise))
 
     def _attempts(self, job: Job, workload: Workload, agreement: str) -> Iterator[Measurement]:
+        """A measurement after each further turn, while there is hope of a better one at this size."""
         own, peers = workload.own_timers(self.lang), workload.peer_timers(self.peers, self.notes)
-        timers = own | peers | {"copy": workload.copy_timer()}
-        # The copy evicts the inputs. Without this turn, ours alone would pay to bring them back.
-        timers["discarded"] = next(iter(own.values()))
-        for samples in windows(timers, together=own):
-            yield Measurement(
+        turns = windows(own | peers | workload.traffic_timers(), together=own)
+        case, deadline = workload.case, time.monotonic() + _MOST_SECONDS
+        drifted: deque[bool] = deque(maxlen=_DRIFTED_TURNS)
+        for samples in itertools.islice(turns, _MOST_TURNS):
+            attempt = Measurement(
                 case=job.name,
                 dtype=job.dtype,
-                shapes={name: list(shape) for name, shape in workload.case.shapes.items()},
-                attributes=dict(workload.case.attributes),
+                shapes={name: list(shape) for name, shape in case.shapes.items()},
+                attributes=dict(case.attributes),
+                orders={name: list(order) for name, order in case.orders.items()},
                 bytes=workload.bytes,
                 flops=workload.flops,
                 agreement=agreement,
                 samples={name: samples[name] for name in own},
                 peer_samples={name: samples[name] for name in peers},
                 copy_samples=samples["copy"],
+                read_samples=samples.get("read", []),
             )
+            yield attempt
+            drifted.append(self.calibrate and not attempt.is_calibrated)
+            if sum(drifted) == _DRIFTED_TURNS or time.monotonic() > deadline:
+                return
 
     def sku(self, entry: Entry) -> Sku:
         return machine.sku(self.device, entry.build_facts["nvcc"])
 
     def run_of(self, entry: Entry, measurements: list[Measurement]) -> Run:
+        self._peak_flops = max(self._peak_flops, machine.peak_flops(self.device))
         return Run(
             op=entry.name,
             sku=self.sku(entry),
@@ -145,7 +123,7 @@ class Bench:
             created=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
             calibrated=self.calibrate,
             versions=machine.peer_versions(),
-            peak_flops=_peak_flops(self.device),
+            peak_flops=self._peak_flops,
             measurements=measurements,
         )
 

@@ -7,7 +7,6 @@ from html import escape
 from opwright.bench import table
 from opwright.bench.artifact import Measurement, Run
 
-_COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#b03a5b", "#7551a8", "#8a6d1f", "#17909c", "#5c6670")
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2329; background: #fff }
 body { max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
@@ -16,7 +15,7 @@ svg { width: 100%; height: auto; font: 12px system-ui, sans-serif } svg text { f
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: 13px; white-space: nowrap }
 td, th { padding: 2px 8px; text-align: right; border-bottom: 1px solid #dde2e6 }
-td:nth-child(-n+4), th:nth-child(-n+4) { text-align: left }
+.text { text-align: left }
 """
 _WIDTH = 1000
 _Point = tuple[str, Run, Measurement]  # with its colour
@@ -75,18 +74,19 @@ def _roofline(points: Sequence[_Point], legend: dict[str, str]) -> Iterator[str]
     ]
     if not spots:
         return
-    bandwidth = max(m.bytes / m.seconds / m.share_of_copy for _, _, m in points) / 1e9
+    bandwidth = max(m.bytes / m.traffic_seconds for _, _, m in points) / 1e9
     peak = max((run.peak_flops or 0) for _, run, _ in points) / 1e9 or math.inf
     ridge = [peak / bandwidth] if peak < math.inf else []
     x_of, x_ticks = _log_axis([spot[2] for spot in spots] + ridge, 60, _WIDTH - 170)
     roof = [(x, min(x * bandwidth, peak)) for x in sorted([x_ticks[0], *ridge, x_ticks[-1]])]
     y_of, y_ticks = _log_axis([spot[3] for spot in spots] + [y for _, y in roof], 400, 24)
-    ceiling = f", and a float32 matrix product's {peak:.0f} GFLOP/s" if ridge else ""
+    ceiling = f", and the peak of {peak:.0f} GFLOP/s in float32" if ridge else ""
     yield (
-        f"<p>The roof is the fastest copy's {bandwidth:.0f} GB/s{ceiling}. Operations are the "
+        f"<p>The roof is the fastest copy's or read's {bandwidth:.0f} GB/s{ceiling}. Operations are the "
         "contract's estimate.</p>"
     )
-    yield f'<svg viewBox="0 0 {_WIDTH} 444" role="img" aria-label="Roofline">'
+    height = max(444, 30 + 18 * len(legend))
+    yield f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="Roofline">'
     for tick in x_ticks:
         yield _line("grid", x_of(tick), 24, x_of(tick), 400) + _text(
             x_of(tick), 416, f"{tick:.3g}", "middle"
@@ -114,23 +114,30 @@ def _roofline(points: Sequence[_Point], legend: dict[str, str]) -> Iterator[str]
     yield "</svg>"
 
 
+def _table(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
+    """The first row is the header, and the first `left` columns are text."""
+    yield '<div class="scroll"><table>'
+    for k, row in enumerate(rows):
+        tag = "td" if k else "th"
+        starts = [f'<{tag} class="text">'] * left + [f"<{tag}>"] * (len(row) - left)
+        cells = (f"{start}{escape(cell)}</{tag}>" for start, cell in zip(starts, row, strict=True))
+        yield f"<tr>{''.join(cells)}</tr>"
+    yield "</table></div>"
+
+
 def _section(runs: Sequence[Run]) -> Iterator[str]:
-    colours = {run.op: _COLOURS[k % len(_COLOURS)] for k, run in enumerate(runs)}
+    # Steps of the golden angle keep neighbours apart, however many operators there are.
+    colours = {run.op: f"hsl({(208 + 137.5 * k) % 360:.0f} 65% 42%)" for k, run in enumerate(runs)}
     points = [(colours[run.op], run, m) for run in runs for m in run.measurements]
     yield f"<h2>{escape(str(runs[0].sku))}</h2>"
     yield from (f"<p>{escape(line)}</p>" for line in table.summary(runs))
+    yield from _table(table.operator_rows(runs), 1)
     yield "<h3>Speed-up over the fastest peer</h3>"
     yield from _speedups(points)
     yield "<h3>Roofline</h3>"
     yield from _roofline(points, colours)
-    yield (
-        "<h3>Measurements</h3><p>A ratio is the peer's time over ours.</p><div "
-        "class='scroll'><table>"
-    )
-    for k, row in enumerate(table.rows(runs)):
-        tag = "td" if k else "th"
-        yield "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-    yield "</table></div>"
+    yield "<h3>Measurements</h3><p>A ratio is the peer's time over ours.</p>"
+    yield from _table(table.rows(runs), 4)
 
 
 def render(runs: Sequence[Run]) -> str:

@@ -1,17 +1,42 @@
-"""Makes a benchmark case larger or smaller, and keeps its shapes consistent."""
+"""Makes a benchmark case larger or smaller, and keeps it the same kind of problem."""
 
 import ast
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from opwright.contract import Contract
+from opwright.contract.errors import FieldError
 from opwright.contract.model import BenchCase
-from opwright.contract.resolve import Binding, bind, with_definitions
+from opwright.contract.resolve import (
+    Binding,
+    Shape,
+    bind,
+    complete_shapes,
+    result_shapes,
+    with_definitions,
+)
+
+# A size that can be changed: a symbol, or a dimension of `...`.
+_Key = str | int
+_Sizes = Mapping[_Key, Any]  # integers, or fractions while they are being solved for
+
+_LARGE = 64  # above it a size is a length or a width; up to it, it may be a count of heads
+_SMALL = 8  # up to it a size is structure, such as a filter's
+_SHORT_ROW = 256  # an innermost size up to it, such as a head's, decides which code runs
+_FLOPS_PER_ELEMENT = 16  # roughly the arithmetic that takes as long as moving one element
+_CLOSE = 1.08  # a case within this factor of the wanted work is left as it is
+
+
+def _unit(size: int, wanted: float) -> int:
+    """A large size stays a multiple of 8 or more, so that it keeps to the same code paths."""
+    return next((unit for unit in (64, 16, 8) if size % unit == 0 and wanted >= 8 * unit), 1)
 
 
 def _times(size: int, factor: float) -> int:
-    """A large size stays a multiple of 8, so that it keeps to the same code paths."""
-    unit = 8 if size % 8 == 0 and size * factor >= 64 else 1
-    return max(1, round(size * factor / unit) * unit)
+    unit = _unit(size, size * factor)
+    return max(1, round(size * factor / unit)) * unit
 
 
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
@@ -20,56 +45,148 @@ def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: 
     assert binding.layout
     if factor >= 8 and f"N{binding.layout}" in contract.layouts:
         named = {"layout": f"N{binding.layout}"} if "layout" in case.attributes else {}
-        return BenchCase({name: (round(factor), *shape)}, {**case.attributes, **named}, case.dtypes)
-    at = (
-        0
-        if binding.batch and shape[0] > 1 and shape[0] * factor >= 3
-        else binding.layout.index("H")
-    )
+        orders = {name: (0, *(dim + 1 for dim in order)) for name, order in case.orders.items()}
+        shapes = {name: (round(factor), *shape)}
+        return BenchCase(shapes, {**case.attributes, **named}, case.dtypes, orders)
+    several = binding.batch and shape[0] > 1 and shape[0] * factor >= 3
+    at = 0 if several else binding.layout.index("H")
     attributes = dict(case.attributes)
     match binding.signature.patterns[contract.results[0].name].dims[0].size.tree:
-        case ast.Subscript(ast.Name(argument), ast.Constant(int(index))) if (
-            binding.layout[at] == "H"
-        ):
+        case ast.Subscript(ast.Name(argument), ast.Constant(int(index))) if not several:
             sizes = list(binding.values[argument])
             sizes[index] = _times(sizes[index], factor)
             attributes[argument] = tuple(sizes)
-    return BenchCase(
-        {name: (*shape[:at], _times(shape[at], factor), *shape[at + 1 :])}, attributes, case.dtypes
+    shapes = {name: (*shape[:at], _times(shape[at], factor), *shape[at + 1 :])}
+    return replace(case, shapes=shapes, attributes=attributes)
+
+
+class _Problem:
+    """A case of a tensor operator, as a function of its sizes."""
+
+    def __init__(self, contract: Contract, case: BenchCase, binding: Binding) -> None:
+        self.contract, self.case, self.binding = contract, case, binding
+        self.sizes: dict[_Key, int] = {
+            name: binding.values[name] for name in binding.signature.symbols
+        }
+        self.sizes.update(enumerate(binding.batch))
+        self.keys = {name: self._keys(name) for name in case.shapes}
+
+    def _keys(self, name: str) -> list[_Key | None]:
+        """Which size each of a tensor's dimensions is, where it is not derived."""
+        pattern, rank = self.binding.signature.patterns[name], len(self.binding.batch)
+        leading = len(self.case.shapes[name]) - len(pattern.dims)
+        return [*range(rank - leading, rank), *(dim.size.symbol for dim in pattern.dims)]
+
+    def shapes(self, sizes: _Sizes) -> dict[str, Shape]:
+        symbols = {key: size for key, size in sizes.items() if isinstance(key, str)}
+        values = with_definitions(self.contract, {**self.binding.values, **symbols})
+        batch = tuple(sizes[dim] for dim in range(len(self.binding.batch)))
+        binding, shapes = replace(self.binding, values=values, batch=batch), {}
+        for name, given in self.case.shapes.items():
+            whole = (b.shape(name)[::-1] for b in (self.binding, binding))
+            # A dimension that was broadcast stays so.
+            ends = zip(given[::-1], *whole, strict=False)
+            shapes[name] = tuple(new if size == old else size for size, old, new in ends)[::-1]
+        return shapes
+
+    def _empty_tensors(self, shapes: Mapping[str, Shape]) -> list[bool]:
+        results = result_shapes(self.contract, shapes, self.case.attributes)
+        return [min(shape, default=1) < 1 for shape in (*shapes.values(), *results)]
+
+    def allows(self, sizes: _Sizes) -> bool:
+        try:
+            shapes = complete_shapes(self.contract, self.shapes(sizes), self.case.attributes)
+        except (FieldError, ZeroDivisionError):
+            return False
+        return self._empty_tensors(shapes) == self._empty_tensors(self.case.shapes)
+
+    def work(self, sizes: _Sizes) -> float:
+        shapes = self.shapes(sizes)
+        binding = bind(self.contract, shapes, self.case.attributes)
+        results = [math.prod(binding.shape(result.name)) for result in self.contract.results]
+        moved = sum(results) + sum(map(math.prod, shapes.values()))
+        flops = self.contract.flops.evaluate(binding.values) * next(filter(None, results), 0)
+        return float(max(1, moved * _FLOPS_PER_ELEMENT + flops))
+
+    def _batch(self, growing: bool) -> list[_Key]:
+        """The sizes that only count independent problems, the largest first."""
+        contract, rank = self.contract, len(self.binding.batch)
+        dims = max(self.keys.values(), key=len)
+        if any(self.binding.signature.patterns[name].batched for name in self.keys):
+            # Rows keep their length: it decides which code runs.
+            row = rank - 1 if contract.kind == "elementwise" and rank > 1 else None
+            row = self.binding.values[contract.axis] % max(rank, 1) if contract.axis else row
+            keys: list[_Key] = [dim for dim in range(rank) if dim != row]
+        else:
+            keys = [key for key in dims[:1] if key is not None and key in self.sizes]
+        elements = {name: math.prod(shape) for name, shape in self.case.shapes.items()}
+        batched = sum(count for name, count in elements.items() if {*keys} & {*self.keys[name]})
+        # A few rows against large weights are bound by reading those, and many rows are not.
+        if 2 * batched < sum(elements.values()) and (growing or len(dims) < 3):
+            return []
+        return sorted(keys, key=lambda key: -self.sizes[key])
+
+    def stages(self, growing: bool) -> Iterator[tuple[list[_Key], int]]:
+        """The sizes to change together, each time with how far they may fall; the safest first."""
+        batch = self._batch(growing)
+        yield from (([key], 1) for key in batch)
+        innermost = {keys[-1] for keys in self.keys.values() if keys}
+        rest = {key: size for key, size in self.sizes.items() if key not in batch}
+        free = {k: size for k, size in rest.items() if size > _SHORT_ROW or k not in innermost}
+        for sizes, floor in ((free, _LARGE), (free, _SMALL), (rest, _SMALL)):
+            yield [key for key, size in sizes.items() if size > floor], floor
+        # What is left of a case whose sizes are all small.
+        yield from (
+            ([key], 1) for key in sorted(self.sizes, key=lambda key: -self.sizes[key]) if growing
+        )
+
+
+def _level(size: int, floor: int, power: float) -> float:
+    """`size` at a power of 1 and `floor` at 0, so that the largest sizes move the most."""
+    return float(floor * (size / floor) ** power if size > floor else max(1, power) ** 8)
+
+
+def _power_for(
+    problem: _Problem, sizes: _Sizes, keys: Sequence[_Key], floor: int, work: float
+) -> float:
+    low, high = 0.0, 32.0
+    for _ in range(24):
+        power = (low + high) / 2
+        trial = {key: min(_level(sizes[key], floor, power), 2**40) for key in keys}
+        low, high = (power, high) if problem.work({**sizes, **trial}) < work else (low, power)
+    return high
+
+
+def _nearest_allowed(
+    problem: _Problem, sizes: _Sizes, keys: Sequence[_Key], wanted: float
+) -> _Sizes:
+    """Leaves the sizes as they are if `requires` holds nowhere near."""
+    unit = _unit(sizes[keys[0]], wanted)
+    middle = round(wanted / unit) * unit
+    near = range(max(unit, middle - 16 * unit), middle + 16 * unit + 1, unit)
+    trials = (
+        {**sizes, **dict.fromkeys(keys, size)}
+        for size in sorted(near, key=lambda n: abs(n - wanted))
     )
+    return next(filter(problem.allows, trials), sizes)
 
 
 def scaled(contract: Contract, case: BenchCase, factor: float) -> BenchCase:
-    """About `factor` times the work: along the largest batch dimension, or else the first named
-    size.
-    """
+    """About `factor` times the work: by the batch, and then by the largest other sizes."""
     binding = bind(contract, case.shapes, case.attributes)
     if binding.layout:
         return _scale_image(contract, case, binding, factor)
-    rank = len(binding.batch)
-    axis = binding.values[contract.axis] % max(rank, 1) if contract.axis else None
-    # Rows keep their length: it decides which code runs.
-    kept = rank - 1 if contract.kind == "elementwise" and rank > 1 else axis
-    dims = [d for d in range(rank) if d != kept] or (
-        [] if binding.signature.symbols else list(range(rank))
-    )
-    if not dims:
-        symbol = next(iter(binding.signature.symbols), None)
-        if symbol is None:
-            return case
-        values = with_definitions(
-            contract, {**binding.values, symbol: _times(binding.values[symbol], factor)}
-        )
-        return replace(
-            case, shapes={name: replace(binding, values=values).shape(name) for name in case.shapes}
-        )
-
-    dim = max(dims, key=binding.batch.__getitem__)
-    shapes = {}
-    for name, shape in case.shapes.items():
-        pattern = binding.signature.patterns[name]
-        at = len(shape) - len(pattern.dims) - rank + dim
-        if pattern.batched and at >= 0 and shape[at] == binding.batch[dim]:
-            shape = (*shape[:at], _times(shape[at], factor), *shape[at + 1 :])
-        shapes[name] = shape
-    return replace(case, shapes=shapes)
+    problem = _Problem(contract, case, binding)
+    sizes: _Sizes = problem.sizes
+    work = factor * problem.work(sizes)
+    for keys, floor in problem.stages(growing=factor > 1):
+        if 1 / _CLOSE < problem.work(sizes) / work < _CLOSE:
+            break
+        # Equal sizes stay equal. The largest go last, and make up for the rounding of the others.
+        while keys := [key for key in keys if sizes[key] > floor or floor == 1]:
+            least = min(sizes[key] for key in keys)
+            equal = [key for key in keys if sizes[key] == least]
+            wanted = _level(least, floor, _power_for(problem, sizes, keys, floor, work))
+            sizes = _nearest_allowed(problem, sizes, equal, wanted)
+            keys = [key for key in keys if key not in equal]
+    return replace(case, shapes=problem.shapes(sizes))

@@ -51,13 +51,15 @@ def rows(runs: Sequence[Run]) -> list[list[str]]:
             *["from C"] * both,
             *peers,
             "fastest",
-            "of copy",
+            "bound by",
+            "share",
             "noise",
             "",
         ]
     ]
     for run, m in pairs:
         from_c = [duration(statistics.median(m.samples["c"])) if "c" in m.samples else "-"] * both
+        bound = m.bound(run.peak_flops)
         table.append(
             [
                 *(
@@ -71,19 +73,60 @@ def rows(runs: Sequence[Run]) -> list[list[str]]:
                     *from_c,
                     *(_ratio(m.peers.get(name, 0) / m.seconds) for name in peers),
                 ),
-                *(_ratio(m.speedup), f"{m.share_of_copy:.0%}", f"{m.noise:.1%}", _remarks(run, m)),
+                *(_ratio(m.speedup), bound.resource, f"{bound.share:.0%}"),
+                *(f"{m.noise:.1%}", _remarks(run, m)),
             ]
         )
     return table
 
 
+def _speedups(run: Run, dtype: str | None = None) -> list[float]:
+    return [m.speedup for m in run.measurements if m.speedup and dtype in (None, m.dtype)]
+
+
+def _mean(ratios: Sequence[float]) -> str:
+    return _ratio(geometric_mean(ratios) if ratios else None)
+
+
+def _shares(run: Run, resource: str) -> str:
+    bounds = [m.bound(run.peak_flops) for m in run.measurements]
+    shares = [bound.share for bound in bounds if bound.resource == resource]
+    ends = [f"{end(shares):.0%}" for end in (min, max)] if shares else ["-"]
+    return " to ".join(dict.fromkeys(ends))
+
+
+def operator_rows(runs: Sequence[Run]) -> list[list[str]]:
+    """A header, and for each operator its geometric means and its shares of the roofline."""
+    header = ["operator", "cases", "mean", "float32", "lowest", "of bandwidth", "of FMA peak"]
+    return [header] + [
+        [
+            *(run.op, str(len(run.measurements))),
+            *(_mean(_speedups(run)), _mean(_speedups(run, "float32"))),
+            _ratio(min(_speedups(run), default=None)),
+            *(_shares(run, "bandwidth"), _shares(run, "arithmetic")),
+        ]
+        for run in runs
+    ]
+
+
 def summary(runs: Sequence[Run]) -> Iterator[str]:
-    ratios = {run.op: [m.speedup for m in run.measurements if m.speedup] for run in runs}
-    if everything := [ratio for own in ratios.values() for ratio in own]:
-        each = ", ".join(f"{op} {geometric_mean(own):.2f}x" for op, own in ratios.items() if own)
+    if ratios := [ratio for run in runs for ratio in _speedups(run)]:
         yield (
-            "Against the fastest peer of each case: geometric mean "
-            f"{geometric_mean(everything):.2f}x, lowest {min(everything):.2f}x ({each})."
+            f"Against the fastest peer of each case: geometric mean {_mean(ratios)}, lowest "
+            f"{_ratio(min(ratios))}."
+        )
+        every, float32 = (
+            [geometric_mean(own) for run in runs if (own := _speedups(run, dtype))]
+            for dtype in (None, "float32")
+        )
+        yield (
+            f"Over operators, each counted once: geometric mean {_mean(every)}, lowest "
+            f"{_ratio(min(every))}" + (f"; in float32 alone {_mean(float32)}." if float32 else ".")
+        )
+    if peak := max(run.peak_flops or 0 for run in runs):
+        yield (
+            f"A share is of the peak of {peak / 1e9:.0f} GFLOP/s in float32, or of the speed of just "
+            "moving as many bytes, whichever bounds the case."
         )
     yield from sorted(
         {
@@ -109,6 +152,8 @@ def render(runs: Sequence[Run]) -> str:
             f"{group[0].sku}. A ratio is the peer's time over ours.",
             "",
             *aligned(rows(group), 4),
+            "",
+            *aligned(operator_rows(group), 1),
             "",
             *summary(group),
         ]

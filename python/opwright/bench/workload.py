@@ -1,10 +1,7 @@
 """One case in one dtype: its data, the check of its result, and everyone who computes it."""
 
 import functools
-import importlib.util
-import inspect
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,20 +9,19 @@ import numpy as np
 
 import opwright
 from opwright import _eager
+from opwright.bench.inputs import HAS_TORCH, Inputs, as_array
+from opwright.bench.peers import Peers
 from opwright.bench.timing import Timer, cuda_timer, host_timer
-from opwright.contract.dtypes import DTYPES
 from opwright.contract.model import BenchCase
 from opwright.contract.resolve import bind
-from opwright.registry import Entry, load_module
-from opwright.testing import numerics, values
+from opwright.registry import Entry
 from opwright.testing.compare import Expectation
-from opwright.testing.oracle import Oracle, call_by_name, unavailable
+from opwright.testing.oracle import Oracle, unavailable
 
-HAS_TORCH = importlib.util.find_spec("torch") is not None
 if HAS_TORCH:
     import torch
 
-    from opwright.testing.convert import from_torch, to_torch
+_MOSTLY_READ = 0.9  # of an operator's bytes
 
 
 class WrongResultError(ValueError):
@@ -46,76 +42,27 @@ class Workload:
         data: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         """`data` gives the elements of some tensors; the others are random."""
-        self.entry, self.contract, self.case, self.dtype, self.device = (
-            entry,
-            entry.contract,
-            case,
-            dtype,
-            device,
-        )
-        self._dtypes = {name: self.contract.param(name).dtype_for(dtype) for name in case.shapes}
-        self._values = self._draw(data or {})
-        tensors = {
-            name: self._tensor(self._values[name], kind) for name, kind in self._dtypes.items()
-        }
-        self._use(case, tensors)
-
-    def _use(self, case: BenchCase, tensors: Mapping[str, Any]) -> None:
-        absent = dict.fromkeys(p.name for p in self.contract.inputs)
-        self.case = case
-        self.arguments = self.contract.with_defaults({**absent, **case.attributes, **tensors})
-        self.call = functools.partial(getattr(opwright.ops, self.entry.name), **self.arguments)
-        self.results = _as_tuple(self.call())
-        self.bytes = sum(tensor.nbytes for tensor in (*tensors.values(), *self.results))
-        sizes = bind(self.contract, case.shapes, case.attributes).values
-        self.flops = self.contract.flops.evaluate(sizes) * math.prod(self.results[0].shape)
+        self.entry, self.contract, self.dtype, self.device = entry, entry.contract, dtype, device
+        self._inputs = Inputs(entry, dtype, device, data)
+        self.resize(case)
 
     def resize(self, case: BenchCase) -> None:
-        """Repeats or cuts the data, on its device: a GPU's calibrated case is gigabytes."""
-
-        def resized(tensor: Any, shape: tuple[int, ...]) -> Any:
-            if not HAS_TORCH:
-                return np.resize(tensor, shape)
-            count = math.prod(shape)
-            repeated = tensor.reshape(1, -1).expand(-(-count // tensor.numel()), -1).reshape(-1)
-            return repeated[:count].view(shape)
-
-        self._use(
-            case,
-            {name: resized(self.arguments[name], shape) for name, shape in case.shapes.items()},
-        )
-
-    def _draw(self, data: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        rng, drawn = np.random.default_rng(0), {}
-        for name, shape in self.case.shapes.items():
-            dtype = self._dtypes[name]
-            if name in data:
-                drawn[name] = numerics.quantise(data[name], dtype)
-            elif dtype == self.dtype or DTYPES[dtype].floating:
-                drawn[name] = values.draw(rng, shape, dtype)
-            else:  # indices or a mask, for which 0 and 1 are valid
-                drawn[name] = rng.integers(0, 2, shape).astype(dtype)
-        return drawn
-
-    def _tensor(self, array: np.ndarray, dtype: str) -> Any:
-        return (
-            to_torch(array, dtype).to(self.device)
-            if HAS_TORCH
-            else numerics.to_stored(array, dtype)
-        )
+        self.case, self.arguments = case, self._inputs.arguments(case)
+        self.call = functools.partial(getattr(opwright.ops, self.entry.name), **self.arguments)
+        self.results = _as_tuple(self.call())
+        self._bytes_read = sum(self.arguments[name].nbytes for name in case.shapes)
+        self.bytes = self._bytes_read + sum(result.nbytes for result in self.results)
+        sizes = bind(self.contract, case.shapes, case.attributes).values
+        elements = next(filter(None, (math.prod(result.shape) for result in self.results)), 0)
+        self.flops = self.contract.flops.evaluate(sizes) * elements
 
     def check(self) -> str:
-        """How the result agrees with the reference. Raises if not. Call it before resize."""
+        """How the result agrees with the reference. Raises if it does not."""
         if reason := unavailable(self.contract):
             return f"not checked: {reason}"
-        expectation = Expectation(
-            Oracle(self.contract, self.entry.folder), self.arguments | self._values, self.dtype
-        )
-        as_array = (
-            from_torch
-            if HAS_TORCH
-            else lambda r: r.astype(np.float64) if r.dtype.kind == "f" else r
-        )
+        arrays = {name: as_array(self.arguments[name]) for name in self.case.shapes}
+        oracle = Oracle(self.contract, self.entry.folder)
+        expectation = Expectation(oracle, self.arguments | arrays, self.dtype)
         verdict = expectation.judge([as_array(result) for result in self.results])
         if verdict.problem:
             raise WrongResultError(
@@ -139,46 +86,21 @@ class Workload:
             timers["c"] = cuda_timer(lambda: from_c(1)) if self.device == "cuda" else from_c
         return timers
 
-    def copy_timer(self) -> Timer:
-        """A copy that reads and writes as many bytes in all as the operator does."""
-        source = np.ones(max(1, self.bytes // 8), np.float32)
-        if not HAS_TORCH:
-            return self.timer(functools.partial(np.copyto, np.ones_like(source), source))
-        tensor = to_torch(source, "float32").to(self.device)
-        return self.timer(functools.partial(tensor.clone().copy_, tensor))
-
-    def _peer_call(self, module: Any, name: str) -> Callable[[], object] | None:
-        if name in ("opencv", "pillow"):
-            if self.device != "cpu" or self.dtype == "bfloat16" or not hasattr(module, name):
-                return None
-            arrays = {key: np.asarray(self.arguments[key]) for key in self._dtypes}
-            return call_by_name(getattr(module, name), self.arguments | arrays)
-        if not HAS_TORCH or not hasattr(module, "torch_eager"):
-            return None
-        function = module.torch_eager
-        arguments = {
-            key: value
-            for key, value in self.arguments.items()
-            if key in inspect.signature(function).parameters
-        }
-        function(**arguments)
-        if name == "inductor":
-            torch.compiler.reset()
-            function = torch.compile(function, dynamic=False, fullgraph=True)
-        return functools.partial(function, **arguments)
-
     def peer_timers(self, names: Sequence[str], notes: set[str]) -> dict[str, Timer]:
         """The peers that can compute this case. Why the others cannot goes into `notes`."""
-        timers = {}
-        path = self.entry.folder / "peers.py"
-        for name in names if path.exists() else ():
-            try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")
-                    if call := self._peer_call(load_module(path), name):
-                        call()
-                        timers[name] = self.timer(call)
-            except (ImportError, RuntimeError) as error:
-                reason = (str(error).strip().splitlines() or [type(error).__name__])[0][:100]
-                notes.add(f"{self.entry.name} in {self.dtype} has no {name} peer: {reason}")
+        peers = Peers(self.entry, self.arguments, self.dtype, self.device)
+        return {name: self.timer(call) for name, call in peers.ready(names, notes)}
+
+    def traffic_timers(self) -> dict[str, Timer]:
+        """What moves as many bytes as the operator, and does no more.
+
+        That is a copy. Reading alone is faster, so an operator that hardly writes gets that too.
+        """
+        shape = (2, max(1, self.bytes // 8))
+        if not HAS_TORCH:
+            return {"copy": self.timer(functools.partial(np.copyto, *np.ones(shape, np.float32)))}
+        both = torch.ones(shape, dtype=torch.float32, device=self.device)
+        timers = {"copy": self.timer(functools.partial(both[0].copy_, both[1]))}
+        if self._bytes_read >= _MOSTLY_READ * self.bytes:
+            timers["read"] = self.timer(both.sum)
         return timers

@@ -1,0 +1,57 @@
+"""Finds the size at which a case takes 1 to 2 ms."""
+
+import math
+import statistics
+
+from opwright.bench.artifact import CALIBRATED_SECONDS
+from opwright.bench.scaling import scaled
+from opwright.bench.timing import take_turns
+from opwright.bench.workload import Workload
+
+_AIM = math.sqrt(math.prod(CALIBRATED_SECONDS))
+_MARGIN = 1.18  # how far from the aim will do, with room left for the machine to drift
+_RESIZINGS = 10
+_MOST_BYTES = {"cpu": 2**31, "cuda": 2**34}  # no case grows beyond this
+
+
+class Calibration:
+    """Every size is scaled from the contract's case, so that rounding does not add up."""
+
+    def __init__(self, workload: Workload, lang: str) -> None:
+        self._workload, self._lang, self._case = workload, lang, workload.case
+        self._factor, self._most = 1.0, max(1.0, _MOST_BYTES[workload.device] / workload.bytes)
+
+    def _seconds(self) -> float:
+        timer = next(iter(self._workload.own_timers(self._lang).values()))
+        if (seconds := timer(1)) > 10 * _AIM:  # too far off for precision to matter
+            return seconds
+        return statistics.median(take_turns({"ours": timer}, 3)["ours"])
+
+    def _resize(self, factor: float) -> None:
+        self._factor = min(factor, self._most)
+        case = scaled(self._workload.contract, self._case, self._factor)
+        if case != self._workload.case:
+            self._workload.resize(case)
+
+    def search(self) -> None:
+        """Steps in proportion to the time, and bisects where that overshoots, as at a cache's edge."""
+        too_small, too_large, misses = 0.0, math.inf, {}
+        for _ in range(_RESIZINGS):
+            step = _AIM / self._seconds()
+            if 1 / _MARGIN <= step <= _MARGIN:
+                return
+            misses[self._factor] = max(step, 1 / step)
+            if step > 1:
+                too_small = self._factor
+            else:
+                too_large = self._factor
+            guess = self._factor * step
+            self._resize(
+                guess if too_small < guess < too_large else math.sqrt(too_small * too_large)
+            )
+        self._resize(min(misses, key=misses.__getitem__))
+
+    def correct(self, seconds: float) -> None:
+        """For a case that took `seconds` among its peers, whatever it takes alone."""
+        # Short of the full step: a case slows down more than in proportion as it leaves a cache.
+        self._resize(self._factor * (_AIM / seconds) ** 0.7)

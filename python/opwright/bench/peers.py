@@ -1,0 +1,80 @@
+"""The calls that an operator's peers.py offers."""
+
+import functools
+import inspect
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from opwright.bench.inputs import HAS_TORCH
+from opwright.registry import Entry, load_module
+from opwright.testing.oracle import call_by_name
+
+Call = Callable[[], object]
+
+
+def first_line(problem: object) -> str:
+    return (str(problem).strip().splitlines() or [type(problem).__name__])[0][:100]
+
+
+class Peers:
+    """The peers of one call."""
+
+    def __init__(self, entry: Entry, arguments: Mapping[str, Any], dtype: str, device: str) -> None:
+        self._entry, self._arguments, self._dtype, self._device = entry, arguments, dtype, device
+
+    @functools.cached_property
+    def _module(self) -> ModuleType | None:
+        path = self._entry.folder / "peers.py"
+        return load_module(path) if path.exists() else None
+
+    @functools.cached_property
+    def _torch_arguments(self) -> dict[str, Any]:
+        assert self._module
+        available = dict(self._arguments)
+        if hasattr(self._module, "torch_saved"):
+            available |= call_by_name(self._module.torch_saved, available)
+        wanted = inspect.signature(self._module.torch_eager).parameters
+        return {name: value for name, value in available.items() if name in wanted}
+
+    def _on_arrays(self, prepare: Callable[..., Call | None]) -> Call | None:
+        if self._device != "cpu" or self._dtype == "bfloat16":
+            return None
+        tensors = [p.name for p in self._entry.contract.inputs]
+        arrays = {k: np.asarray(v) for k in tensors if (v := self._arguments[k]) is not None}
+        return call_by_name(prepare, {**self._arguments, **arrays})
+
+    def prepare(self, name: str) -> Call | None:
+        """A peer's call, with its untimed work done; None if the operator has no such peer."""
+        if name in ("opencv", "pillow"):
+            prepare = getattr(self._module, name, None)
+            return self._on_arrays(prepare) if prepare else None
+        function = getattr(self._module, "torch_eager", None) if HAS_TORCH else None
+        if function and name == "inductor":
+            import torch
+
+            torch.compiler.reset()
+            function = torch.compile(function, dynamic=False, fullgraph=True)
+        return functools.partial(function, **self._torch_arguments) if function else None
+
+    def ready(self, names: Sequence[str], notes: set[str]) -> Iterator[tuple[str, Call]]:
+        """The peers that can compute this case, each called once. `notes` gets the others."""
+        lacks_torch_equal = False
+        for name in sorted(names):
+            if name == "inductor" and lacks_torch_equal:
+                continue
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    if call := self.prepare(name):
+                        call()
+            except (ImportError, RuntimeError) as error:
+                lacks_torch_equal |= name == "eager" and isinstance(error, NotImplementedError)
+                reason = first_line(error)
+                notes.add(f"{self._entry.name} in {self._dtype} has no {name} peer: {reason}")
+            else:
+                if call:
+                    yield name, call
