@@ -10,7 +10,14 @@
     }                                                              \
   }
 
-#define DEFINE(name, bound, exact)                                    \
+#define ow_sigmoid_slope(x)               \
+  ({                                      \
+    __auto_type slope = (x);              \
+    ow_sigmoid_with_slope(slope, &slope); \
+    slope;                                \
+  })
+
+#define DEFINE(name, bound, exact, growth)                            \
   MAP(name##_of_f32, float, f32, float, f32, OW_LANES_F32, ow_##name) \
   MAP(name##_of_f64, double, f64, double, f64, OW_LANES_F64, ow_##name)
 MATH_FUNCTIONS(DEFINE)
@@ -21,6 +28,6 @@ MAP(narrow_bf16, ow_bf16, bf16, float, f32, OW_LANES_F32, )
 
 #define QUOTE_(name) #name
 #define QUOTE(name) QUOTE_(name)
-#define LIST(name, bound, exact) {name##_of_f32, name##_of_f64},
+#define LIST(name, bound, exact, growth) {name##_of_f32, name##_of_f64},
 const math_probe OW_PASTE(probe_, OW_ISA) = {
     QUOTE(OW_ISA), {MATH_FUNCTIONS(LIST)}, widen_f16, narrow_f16, widen_bf16, narrow_bf16};

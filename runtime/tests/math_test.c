@@ -29,14 +29,15 @@ static void find_probes(void) {
   }
 }
 
-#define EXACT(name, bound, exact) \
-  static long double exact_##name(long double x) { return exact; }
+#define EXACT(name, bound, exact, growth)                          \
+  static long double exact_##name(long double x) { return exact; } \
+  static long double growth_##name(long double x) { return growth; }
 MATH_FUNCTIONS(EXACT)
-#define LIST(name, bound, exact) {#name, bound, exact_##name},
+#define LIST(name, bound, exact, growth) {#name, bound, exact_##name, growth_##name},
 static const struct {
   const char *name;
   double bound;
-  long double (*exact)(long double);
+  long double (*exact)(long double), (*growth)(long double);
 } functions[] = {MATH_FUNCTIONS(LIST)};
 
 static bool same(double a, double b) { return (isnan(a) && isnan(b)) || !memcmp(&a, &b, sizeof a); }
@@ -60,6 +61,7 @@ typedef struct {
     probes[0]->functions[f].precision(y, x, BATCH);                                  \
     for (int k = 0; k < BATCH; k++) {                                                \
       double error = ulps(y[k], functions[f].exact(x[k]), sizeof(type) == 8);        \
+      if (isfinite(error)) error /= functions[f].growth(x[k]);                       \
       if (error > worst->error) *worst = (worst_case){error, x[k]};                  \
     }                                                                                \
     for (int p = 1; p < probe_count; p++) {                                          \

@@ -33,5 +33,11 @@
 #define ow_log(x) OW_BY_PRECISION(ow_log, x)(x)
 #define ow_tanh(x) OW_BY_PRECISION(ow_tanh, x)(x)
 #define ow_sigmoid(x) OW_BY_PRECISION(ow_sigmoid, x)(x)
+#define ow_sigmoid_with_slope(x, slope) OW_BY_PRECISION(ow_sigmoid_with_slope, x)(x, slope)
+#define ow_gaussian(x) OW_BY_PRECISION(ow_gaussian, x)(x)
+#define ow_normal_cdf(x) OW_BY_PRECISION(ow_normal_cdf, x)(x)
+#define ow_silu(x) OW_BY_PRECISION(ow_silu, x)(x)
+#define ow_gelu(x) OW_BY_PRECISION(ow_gelu, x)(x)
+#define ow_gelu_tanh(x) OW_BY_PRECISION(ow_gelu_tanh, x)(x)
 
 #endif

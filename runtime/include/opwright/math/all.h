@@ -10,17 +10,23 @@
 // exact.
 #define LN2_HIGH BY(0x1.62ep-1f, 0x1.62e42feep-1)
 #define LN2_LOW BY(0x1.0bfbe8p-15f, 0x1.a39ef35793c76p-33)
+#define LOG2_E 0x1.71547652b82fep0
 // Adding this rounds to an integer, which is then in the low bits of the sum.
 #define ROUNDER BY(0x1.8p23f, 0x1.8p52)
 #define POLYNOMIAL(x, coefficients) \
   F(ow_horner)(x, coefficients, sizeof coefficients / sizeof(REAL))
+#define POLYNOMIAL_IN_PAIRS(x, coefficients) \
+  F(ow_horner_in_pairs)(x, coefficients, sizeof coefficients / sizeof(REAL))
 
 // clang-format off
 #include "opwright/math/basic.h"
 #include "opwright/math/exp.h"
 #include "opwright/math/log.h"
+#include "opwright/math/normal.h"
 #include "opwright/math/sigmoid.h"
+#include "opwright/math/silu.h"
 #include "opwright/math/tanh.h"
+#include "opwright/math/gelu.h"
 // clang-format on
 
 #undef REAL
@@ -32,5 +38,7 @@
 #undef SPLAT
 #undef LN2_HIGH
 #undef LN2_LOW
+#undef LOG2_E
 #undef ROUNDER
 #undef POLYNOMIAL
+#undef POLYNOMIAL_IN_PAIRS

@@ -18,3 +18,14 @@ OW_INLINE VEC F(ow_horner)(VEC x, const REAL *coefficients, int count) {
   for (int k = 1; k < count; k++) sum = F(ow_fma)(sum, x, SPLAT(coefficients[k]));
   return sum;
 }
+
+// The same polynomial, two coefficients at a step. It is a little less accurate, but its chain of
+// dependent operations is half as long, and that chain is what bounds a long function's speed.
+OW_INLINE VEC F(ow_horner_in_pairs)(VEC x, const REAL *coefficients, int count) {
+  VEC sum = F(ow_horner)(x, coefficients, 2 - count % 2);
+#pragma GCC unroll 16
+  for (int k = 2 - count % 2; k < count; k += 2) {
+    sum = F(ow_fma)(sum, x * x, F(ow_horner)(x, coefficients + k, 2));
+  }
+  return sum;
+}

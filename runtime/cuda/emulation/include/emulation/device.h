@@ -118,6 +118,8 @@ auto max(A a, B b) -> decltype(a + b) {
 
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline float normcdff(float x) { return float(erfc(-x / sqrt(2.0)) / 2); }
+inline double normcdf(double x) { return double(erfcl(-x / sqrtl(2)) / 2); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline int __float2int_rn(float x) { return int(lrintf(x)); }
 inline int __popc(unsigned x) { return __builtin_popcount(x); }

@@ -125,6 +125,27 @@ OW_DEVICE void store(T *p, const Pack<real<T>, N> &pack, int64_t count = N) {
   }
 }
 
+// e^(-x^2 / 2), corrected for the rounding of the square. It is zero well before 40.
+template <class R>
+OW_DEVICE R gaussian(R x) {
+  const R half = x * R(-0.5), exponent = x * half, y = exp(exponent);
+  return fabs(x) > 40 ? 0 : fma(y, fma(x, half, -exponent), y);
+}
+
+// x / (1 + e^-t). Where e^-t might overflow, e^t is applied in halves, neither of them denormal.
+template <class R>
+OW_DEVICE R times_sigmoid(R x, R t) {
+  const bool low = t < -80;
+  const R e = exp(low ? t / 2 : -t);
+  return low ? x * e * e : x / (1 + e);
+}
+
+template <class R>
+OW_DEVICE R gelu_tanh(R x) {
+  const double linear = 1.5957691216057307;  // sqrt(8 / pi)
+  return times_sigmoid(x, x * fma(x * x, R(0.044715 * linear), R(linear)));
+}
+
 }  // namespace ow
 
 // The CPU's math vocabulary. These are CUDA's functions, so their last bits may differ from it.
@@ -143,7 +164,19 @@ OW_UNARY(ow_log, logf(x), log(x))
 OW_UNARY(ow_tanh, tanhf(x), tanh(x))
 OW_UNARY(ow_sigmoid, (x < 0 ? expf(x) : 1) / (1 + expf(-fabsf(x))),
          (x < 0 ? exp(x) : 1) / (1 + exp(-fabs(x))))
+OW_UNARY(ow_gaussian, ow::gaussian(x), ow::gaussian(x))
+OW_UNARY(ow_normal_cdf, normcdff(x), normcdf(x))
+OW_UNARY(ow_silu, ow::times_sigmoid(x, x), ow::times_sigmoid(x, x))
+OW_UNARY(ow_gelu, (x * normcdff(x)), (x * normcdf(x)))
+OW_UNARY(ow_gelu_tanh, ow::gelu_tanh(x), ow::gelu_tanh(x))
 #undef OW_UNARY
+
+template <class R>
+OW_DEVICE R ow_sigmoid_with_slope(R x, R *slope) {
+  const R e = ow_exp(-ow_abs(x)), larger = 1 / (1 + e), smaller = e * larger;
+  *slope = smaller * larger;
+  return x < 0 ? smaller : larger;
+}
 
 OW_DEVICE float ow_fma(float a, float b, float c) { return fmaf(a, b, c); }
 OW_DEVICE double ow_fma(double a, double b, double c) { return fma(a, b, c); }
