@@ -1,0 +1,104 @@
+#include "opwright/kernel.h"
+#include "terms.h"
+
+// The gradient is read in strips along its innermost dimension, which is either kept or summed. The
+// terms are cut into groups, by their number alone, and each group has partial sums of its own.
+enum { STRIP = 2048, GROUP_ELEMENTS = 1 << 16, MOST_GROUPS = 16, RECENT = 8 };
+
+typedef struct {
+  sum_plan plan;
+  const ow_t *grad;
+  ow_t *out;
+  ow_real *partial;  // [group][result]
+  int64_t groups;
+  bool sums_along;  // the strips
+  // The innermost dimension, and its strips.
+  int64_t length, step, strips;
+} job;
+
+static const ow_t *consecutive(const job *j, const ow_t *from, int64_t count, ow_t *buffer) {
+  if (j->step == 1) return from;
+  for (int64_t k = 0; k < count; k++) buffer[k] = from[k * j->step];
+  return buffer;
+}
+
+static int64_t offset_in(const ow_space *space, int64_t index, int tensor) {
+  int64_t offsets[OW_MAX_TENSORS];
+  ow_space_offsets(space, space->ndim, index, offsets);
+  return offsets[tensor];
+}
+
+// Strip `index` of a space starts at this point of it, and has `*count` elements.
+static int64_t strip_start(const job *j, int64_t index, int64_t *count) {
+  const int64_t along = index % j->strips * STRIP;
+  *count = ow_min_i64(STRIP, j->length - along);
+  return index / j->strips * j->length + along;
+}
+
+// The strips of a space, or its points if the strips lie in the other one.
+static int64_t units(const job *j, int64_t points, bool has_strips) {
+  return has_strips && points ? points / j->length * j->strips : points;
+}
+
+static void sum_groups(void *context, int64_t begin, int64_t end) {
+  const job *j = context;
+  const int64_t terms = units(j, j->plan.terms, j->sums_along);
+  const int64_t results = units(j, j->plan.results, !j->sums_along);
+  ow_t buffer[STRIP];
+  ow_real recent[STRIP];
+  for (int64_t task = begin; task < end; task++) {
+    const int64_t group = task / results, last = terms * (group + 1) / j->groups;
+    int64_t width = 1, count;
+    const int64_t first = j->sums_along ? task % results : strip_start(j, task % results, &width);
+    const ow_t *from = j->grad + offset_in(&j->plan.kept, first, 0);
+    ow_real *sums = j->partial + group * j->plan.results + first;
+    memset(sums, 0, width * sizeof *sums);
+    memset(recent, 0, width * sizeof *sums);
+    for (int64_t term = terms * group / j->groups; term < last; term++) {
+      count = width;
+      const int64_t point = j->sums_along ? strip_start(j, term, &count) : term;
+      const ow_t *strip =
+          consecutive(j, from + offset_in(&j->plan.summed, point, 0), count, buffer);
+      if (j->sums_along) recent[0] += OW_SUM(i, ow_row_of(count), ow_load(strip, i))[0];
+      else OW_FOR(i, ow_row_of(count), ow_accumulate(recent, i, ow_load(strip, i)));
+      if ((last - 1 - term) % RECENT == 0) ow_carry(sums, recent, width);
+    }
+  }
+}
+
+static void add_groups(void *context, int64_t begin, int64_t end) {
+  const job *j = context;
+  const ow_space *kept = &j->plan.kept;
+  const int64_t length = kept->shape[kept->ndim - 1], step = kept->stride[1][kept->ndim - 1];
+  for (int64_t first = begin, count; first < end; first += count) {
+    count = ow_min_i64(ow_min_i64(STRIP, end - first), length - first % length);
+    ow_t totals[STRIP], *to = j->out + offset_in(kept, first, 1);
+    OW_FOR(i, ow_row_of(count), ({
+             ow_vec total = ow_load(j->partial + first, i);
+             for (int64_t group = 1; group < j->groups; group++)
+               total += ow_load(j->partial + group * j->plan.results + first, i);
+             ow_store(totals, i, total);
+           }));
+    for (int64_t k = 0; k < count; k++) to[k * step] = totals[k];
+  }
+}
+
+OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *operand, const ow_tensor *out) {
+  job j = {plan_sum(grad, out), grad->data, out->data};
+  const ow_space *kept = &j.plan.kept, *summed = &j.plan.summed;
+  const int64_t across = ow_abs_i64(kept->stride[0][kept->ndim - 1]);
+  const int64_t along = ow_abs_i64(summed->stride[0][summed->ndim - 1]);
+  j.sums_along = j.plan.terms > 1 && (j.plan.results == 1 || along < across);
+  const ow_space *inner = j.sums_along ? summed : kept;
+  j.length = inner->shape[inner->ndim - 1];
+  j.step = inner->stride[0][inner->ndim - 1];
+  j.strips = ow_ceil_div(j.length, STRIP);
+  j.groups = ow_min_i64(j.plan.terms * j.plan.results / GROUP_ELEMENTS, j.plan.terms / 32);
+  j.groups = ow_max_i64(1, ow_min_i64(j.groups, MOST_GROUPS));
+  j.partial = ow_scratch(ow_real, j.groups * j.plan.results);
+
+  const int64_t tasks = j.groups * units(&j, j.plan.results, !j.sums_along);
+  const int64_t elements = ow_ceil_div(j.plan.results * ow_max_i64(j.plan.terms, 1), tasks);
+  ow_parallel_for(tasks, GROUP_ELEMENTS / elements, sum_groups, &j);
+  ow_parallel_for(j.plan.results, GROUP_ELEMENTS, add_groups, &j);
+}
