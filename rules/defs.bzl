@@ -6,7 +6,8 @@ def op_library(name, tags = [], **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
     Beside the BUILD file it expects `kernel.c`, `reference.py`, `peers.py` and, unless the kind is
-    elementwise, `kernel.cu`. Headers there (`*.h`, `*.cuh`) can be included by the kernels. A second
+    elementwise, `kernel.cu`. Headers there (`*.h`, `*.cuh`) can be included by the kernels, and
+    the Python files can import `from .shared`, if there is a `shared.py`. A second
     operator in the package, such as `rms_norm_backward` beside `rms_norm`, puts the rest of its name
     before each file (`backward_kernel.c`) and its whole name before each target
     (`:rms_norm_backward_py`).
@@ -47,13 +48,22 @@ def op_library(name, tags = [], **contract):
             arguments are `grad` (for several results, `grad_<result>`), `y` for the result, and any
             of this operator's own. It returns `grad_<input>` for each input that has a gradient;
             a single result is the first input's. Without one, asking for a gradient is an error.
+            It may take `bool need_<input>`, to skip a gradient that nobody wants. One that takes
+            just `(Tensor grad, Tensor operand)` says that each input's gradient is `grad`, and sums
+            that down to an operand that was broadcast.
+          autocast: What torch.autocast casts the floating inputs to: "lower" for its own dtype,
+            "float32", or "widest", the default, which is float32 if their dtypes differ.
 
         Shapes
           shapes: For each tensor and "return", its pattern: `"[..., D]"`, `"[M, K + 1]"`. `...` is
             any leading dimensions, the same for all tensors, and `H | 1` is either size. An image
             operator describes one image, as `"[H, W, C]"`. A custom operator may give a list of
             such dicts: a call takes the first that fits its ranks and its "when" condition.
-            Elementwise operators, and those with `axis`, leave it out.
+            Elementwise operators, and those with `axis`, leave it out. A custom operator's
+            result may be `"like(x)"`, with the shape and memory order of that input, or
+            `"like(x, need_x)"`. It is `[0]` if the input is None or the condition is false.
+          lies_like: The input whose order of dimensions in memory a new result has, if their ranks
+            are equal. Custom operators only; without it, results are contiguous.
           broadcast: Whether `...` is broadcast, as it always is for elementwise operators.
           axis: The int argument that names the dimension that rows lie along. Row-wise only.
           define: Derived sizes: `{"OH": "(H - KH) // stride[0] + 1"}`.

@@ -30,9 +30,7 @@ class Call {
   void prepare() {
     check(ow_plan(&call_, op_, args_));
     for (int k = 0; !out_ && k < op_->output_count; k++) {
-      const Tensor *model = same_strides_as(call_.specs[k]);
-      const py::object fresh = (model ? model : &tensors_[0])->allocate(call_.specs[k], model);
-      tensors_[op_->input_count + k].read(result(k), fresh);
+      tensors_[op_->input_count + k].read(result(k), allocate(k));
       outputs_[k] = &tensors_[op_->input_count + k].view;
     }
   }
@@ -109,9 +107,21 @@ class Call {
       const int t = op_->input_count + k;
       outputs_[k] =
           read(t, result(k), count > 1 ? PySequence_Fast_GET_ITEM(out_.ptr(), k) : out_.ptr());
+      // torch has the last word on writing to an inference tensor.
+      if (may_defer_ && !deferred && tensors_[t].kind == Tensor::Kind::torch)
+        deferred = torch->is_frozen(tensors_[t].object);
       if (tensors_[t].read_only)
         result(k).refuse(PyExc_ValueError, "is read-only; the result needs writable memory");
     }
+  }
+
+  py::object allocate(int k) const {
+    const ow_spec &spec = call_.specs[k];
+    const int t = result(k).param->lies_like - 1;
+    if (t >= 0 && call_.tensors[t].ndim == spec.ndim && !ow_is_contiguous(&call_.tensors[t]))
+      return tensors_[0].allocate_in_order_of(spec, call_.tensors[t]);
+    const Tensor *model = same_strides_as(spec);
+    return (model ? model : &tensors_[0])->allocate(spec, model);
   }
 
   // An elementwise result lies as its first input of that shape does, as in torch. Any other is

@@ -32,7 +32,7 @@ py::object call(py::handle function, const Args &...args) {
 // opwright._arrays
 struct Arrays {
   py::handle ndarray, empty, empty_like, dtypes;  // NumPy's; `dtypes` is indexed by ow_dtype
-  py::handle export_other, allocate_other, adopt;
+  py::handle export_other, allocate_other, allocate_ordered, adopt;
 
   explicit Arrays(py::handle module)
       : ndarray(keep(module.attr("ndarray"))),
@@ -41,13 +41,15 @@ struct Arrays {
         dtypes(keep(module.attr("dtypes"))),
         export_other(keep(module.attr("export_other"))),
         allocate_other(keep(module.attr("allocate_other"))),
+        allocate_ordered(keep(module.attr("allocate_ordered"))),
         adopt(keep(module.attr("adopt"))) {}
 };
 
 // opwright._torch.hooks
 struct Torch {
   py::handle tensor, parameter, empty_like, dtypes, is_grad_enabled, increment_version, forward_ad;
-  py::handle is_neg = keep(tensor.attr("is_neg")),
+  py::handle allocate_ordered, is_inference_mode_enabled;
+  py::handle is_neg = keep(tensor.attr("is_neg")), is_inference = keep(tensor.attr("is_inference")),
              requires_grad = keep(tensor.attr("requires_grad"));
   std::vector<py::handle> interceptors;
   const DLPackExchangeAPI *exchange;
@@ -59,7 +61,9 @@ struct Torch {
         dtypes(keep(module.attr("dtypes"))),
         is_grad_enabled(keep(module.attr("is_grad_enabled"))),
         increment_version(keep(module.attr("increment_version"))),
-        forward_ad(keep(module.attr("forward_ad"))) {
+        forward_ad(keep(module.attr("forward_ad"))),
+        allocate_ordered(keep(module.attr("allocate_ordered"))),
+        is_inference_mode_enabled(keep(module.attr("is_inference_mode_enabled"))) {
     for (py::handle asks : module.attr("interceptors")) interceptors.push_back(asks.inc_ref());
     py::object api = tensor.attr("__dlpack_c_exchange_api__");
     exchange = static_cast<const DLPackExchangeAPI *>(
@@ -84,7 +88,12 @@ struct Torch {
            call(is_grad_enabled).ptr() == Py_True;
   }
 
-  // Whether a mode, a tracer or forward-mode differentiation wants to see every call.
+  bool is_frozen(py::handle given) const {
+    return call(is_inference, given).ptr() == Py_True &&
+           call(is_inference_mode_enabled).ptr() != Py_True;
+  }
+
+  // Whether a mode, autocast, a tracer or forward-mode differentiation wants to see every call.
   bool is_intercepting() const {
     for (py::handle asks : interceptors) {
       if (PyObject_IsTrue(call(asks).ptr())) return true;

@@ -41,9 +41,7 @@ class Tensor {
   py::object allocate(const ow_spec &spec, bool same_strides) const {
     if (same_strides && kind != Kind::other)
       return call(kind == Kind::torch ? torch->empty_like : arrays->empty_like, object);
-    py::tuple shape(spec.ndim);
-    for (int d = 0; d < spec.ndim; d++)
-      PyTuple_SET_ITEM(shape.ptr(), d, PyLong_FromLongLong(spec.shape[d]));
+    const py::tuple shape = tuple_of(spec.shape, spec.ndim);
     const ow_dtype dtype = ow_dtype_from_dlpack(spec.dtype);
     if (kind == Kind::torch) {
       PyObject *stack[] = {object.ptr(), shape.ptr(), PyTuple_GET_ITEM(torch->dtypes.ptr(), dtype)};
@@ -56,6 +54,16 @@ class Tensor {
     return call(arrays->allocate_other, object, shape, py::str(ow_dtype_name(dtype)));
   }
 
+  // Likewise, with its dimensions ordered in memory as those of `model` are, if its kind allows.
+  py::object allocate_in_order_of(const ow_spec &spec, const ow_tensor &model) const {
+    const py::handle dtypes = kind == Kind::torch ? torch->dtypes : arrays->dtypes;
+    const py::handle dtype = PyTuple_GET_ITEM(dtypes.ptr(), ow_dtype_from_dlpack(spec.dtype));
+    if (kind == Kind::other || dtype.is_none()) return allocate(spec, false);
+    return call(kind == Kind::torch ? torch->allocate_ordered : arrays->allocate_ordered, object,
+                tuple_of(spec.shape, spec.ndim), dtype, tuple_of(model.shape, model.ndim),
+                tuple_of(model.stride, model.ndim));
+  }
+
   bool matches(const ow_spec &spec) const {
     return view.ndim == spec.ndim && view.dtype.code == spec.dtype.code &&
            view.dtype.bits == spec.dtype.bits &&
@@ -63,6 +71,12 @@ class Tensor {
   }
 
  private:
+  static py::tuple tuple_of(const int64_t *items, int count) {
+    py::tuple all(count);
+    for (int k = 0; k < count; k++) PyTuple_SET_ITEM(all.ptr(), k, PyLong_FromLongLong(items[k]));
+    return all;
+  }
+
   py::object export_capsule() const {
     if (kind == Kind::numpy) {
       PyObject *stack[] = {object.ptr(), names().version.ptr()};

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright.contract.dtypes import DTYPES
+from opwright.contract.dtypes import CUDA, DTYPES
+from opwright.contract.resolve import Shape, memory_order
 
-_CUDA = 2  # DLDeviceType
 _LEGACY_DEFAULT_STREAM = 1
 
 ndarray = np.ndarray
@@ -18,7 +18,7 @@ dtypes = tuple(None if name == "bfloat16" else np.dtype(name) for name in DTYPES
 
 
 def _on_cuda(tensor: Any) -> bool:
-    return hasattr(tensor, "__dlpack_device__") and tensor.__dlpack_device__()[0] == _CUDA
+    return hasattr(tensor, "__dlpack_device__") and tensor.__dlpack_device__()[0] == CUDA
 
 
 def export_other(tensor: Any) -> object:
@@ -65,6 +65,13 @@ def allocate_other(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
             f"no result can be allocated beside a {type(like).__name__} on cuda; pass `out`"
         )
     return library.empty_like(like, shape=shape, dtype=dtype)
+
+
+def allocate_ordered(
+    like: np.ndarray, shape: Shape, dtype: np.dtype, model_shape: Shape, model_strides: Shape
+) -> np.ndarray:
+    order = memory_order(model_shape, model_strides)
+    return np.empty([shape[d] for d in order], dtype).transpose(np.argsort(order))
 
 
 def adopt(like: Any, result: Any) -> Any:

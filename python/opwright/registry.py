@@ -4,11 +4,13 @@ import functools
 import importlib.util
 import json
 import sys
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from opwright.contract import Contract, load
+from opwright.contract.backward import Wiring, wire
 
 PACKAGE = Path(__file__).parent
 LIBRARIES = PACKAGE / "_lib"
@@ -32,10 +34,11 @@ class Entry:
 
 
 def load_module(path: Path) -> ModuleType:
-    """Runs one of an operator's Python files."""
-    spec = importlib.util.spec_from_file_location(
-        f"_opwright_{path.parent.name.replace('.', '_')}_{path.stem}", path
-    )
+    """Runs one of an operator's Python files. Its folder is its package, for `from .shared`."""
+    package = ModuleType(f"_opwright_{zlib.crc32(bytes(path.parent.absolute())):x}")
+    package.__path__ = [str(path.parent.absolute())]
+    sys.modules.setdefault(package.__name__, package)
+    spec = importlib.util.spec_from_file_location(f"{package.__name__}.{path.stem}", path)
     assert spec
     assert spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -52,6 +55,10 @@ def entries() -> dict[str, Entry]:
         for contract in root.glob("*/contract.json"):
             found.setdefault(contract.parent.name, Entry(contract.parent.name, contract.parent))
     return dict(sorted(found.items()))
+
+
+def wiring_of(contract: Contract) -> Wiring | None:
+    return wire(contract, entries()[contract.backward].contract) if contract.backward else None
 
 
 def select(names: list[str] | None) -> list[Entry]:

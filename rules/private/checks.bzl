@@ -20,7 +20,7 @@ def _build(op, suffix, variant, more = {}, **kwargs):
             Label("//runtime/runner"): "runner",
         } | more,
         files = {op.generated("contract.json"): "contract.json"} |
-                {file: name for file, name in op.data.items() if name == "reference.py"},
+                {file: name for file, name in op.data.items() if name in ("reference.py", "shared.py")},
         tags = ["manual"],
         visibility = ["//visibility:private"],
         **kwargs

@@ -78,7 +78,7 @@ def operator_layout(name, contract):
             stem + file: file
             for file in ["reference.py", "peers.py", "baselines.json"]
             if native.glob([stem + file], allow_empty = True)
-        },
+        } | {file: file for file in native.glob(["shared.py"], allow_empty = True)},
         target = lambda suffix: prefix + suffix,
         generated = lambda file: "%s.gen/%s" % (name, file),
         path = lambda file: (package + "/" + file).lstrip("/"),

@@ -139,6 +139,12 @@ void ow_set_result(ow_call *call, int result, bool batched, int ndim, const int6
   }
 }
 
+void ow_set_result_like(ow_call *call, int result, int t, bool wanted) {
+  const ow_tensor *model = wanted ? ow_optional(&call->tensors[t]) : NULL;
+  ow_set_result(call, result, false, model ? model->ndim : 1,
+                model ? model->shape : (int64_t[]){0});
+}
+
 int64_t ow_checked(char operation, int64_t a, int64_t b) {
   int64_t result = 0;
   bool failed;

@@ -32,6 +32,9 @@ void ow_scratch_release(ow_scratch_mark mark);
 ow_isa_id ow_current_isa(void);
 void ow_check_thread_setting(void);
 
+// How many threads a ow_parallel_for would have here: one within a task.
+int ow_threads_at_hand(void);
+
 // Runs `work` for workers 0 to count - 1 on the runtime's own threads, or for worker 0 alone if
 // they are busy. A worker that is not there by the time worker 0 is done does not run.
 void ow_pool_run(int count, void (*work)(void *context, int worker), void *context);

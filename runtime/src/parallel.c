@@ -83,6 +83,8 @@ int ow_num_threads(void) {
   return count ? count : (int)ow_min_i64(processors, MAX_THREADS);
 }
 
+int ow_threads_at_hand(void) { return in_task ? 1 : ow_num_threads(); }
+
 ow_status ow_set_num_threads(int count) {
   if (count < 0 || count > MAX_THREADS) {
     return ow_fail(OW_VALUE_ERROR,
@@ -146,7 +148,7 @@ void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) 
   if (count <= 0) return;
   grain = ow_max_i64(1, ow_min_i64(grain, count));
   int64_t grains = ow_ceil_div(count, grain);
-  int workers = grains < 2 || in_task ? 1 : (int)ow_min_i64(grains, ow_num_threads());
+  int workers = grains < 2 ? 1 : (int)ow_min_i64(grains, ow_threads_at_hand());
   if (workers == 1) {
     ow_scratch_mark mark = ow_scratch_top();
     task(context, 0, count);

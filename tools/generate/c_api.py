@@ -63,6 +63,8 @@ def descriptor(contract: Contract, param: Param) -> str:
         parts.append(f".choices = (const char *const[]){{{names}NULL}}")
     if param.is_tensor:
         parts.append(f".dtypes = {dtype_mask(param.dtypes)}")
+        if param in contract.results and (model := contract.model_of(param)):
+            parts.append(f".lies_like = 1 + {contract.inputs.index(contract.param(model))}")
         if contract.kind == "rowwise":
             parts.append(f".role = {_ROLES[contract.role(param)]}")
     return f"{{{', '.join(parts)}}}"

@@ -107,7 +107,10 @@ class _SignatureCheck:
             sizes = (
                 f"(int64_t[]){{{', '.join(self.c(dim.size.tree) for dim in pattern.dims) or 0}}}"
             )
-            if self.contract.kind == "image":
+            if pattern.like:
+                wanted = self.c(pattern.wanted.tree) if pattern.wanted else "true"
+                yield f"ow_set_result_like(call, {k}, {self.index[pattern.like]}, {wanted});"
+            elif self.contract.kind == "image":
                 yield f"ow_set_image_result(call, {sizes});"
             else:
                 yield (

@@ -1,6 +1,7 @@
 """Gradients: through the contract's backward operator, or else an error. Never a silent zero."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,8 +9,8 @@ from torch.autograd import forward_ad
 
 from opwright._torch.schema import for_dispatcher, in_order
 from opwright.contract import Contract
-from opwright.contract.backward import Wiring, wire
-from opwright.registry import entries
+from opwright.contract.backward import Wiring
+from opwright.registry import wiring_of
 
 
 def define_refusal(library: torch.library.Library) -> None:
@@ -28,11 +29,32 @@ def define_refusal(library: torch.library.Library) -> None:
     )
 
 
+def _listed(results: Any) -> Sequence[torch.Tensor]:
+    return [results] if isinstance(results, torch.Tensor) else results
+
+
 def _below_autograd(contract: Contract, keyset: Any, values: list[Any]) -> Any:
     args, kwargs = for_dispatcher(contract, values)
     with torch._C._AutoDispatchBelowAutograd():
         overload = getattr(torch.ops.opwright, contract.name).default
         return overload.redispatch(keyset & torch._C._after_autograd_keyset, *args, **kwargs)
+
+
+def _gradients(wiring: Wiring, ctx: Any, grads: Sequence[Any], needed: set[str]) -> dict[str, Any]:
+    """By the forward input's name."""
+    overload = getattr(torch.ops.opwright, wiring.backward.name).default
+    if wiring.only_sums:
+        (grad,) = grads
+        return {
+            name: grad if shape == grad.shape else overload(grad, grad.new_empty(()).expand(shape))
+            for name, shape in ctx.shapes.items()
+            if name in needed
+        }
+    known = ctx.attributes | dict(zip(ctx.saved_names, ctx.saved_tensors, strict=True))
+    known.update(zip(wiring.grads, grads, strict=True))
+    known.update((f"need_{name}", name in needed) for name in wiring.differentiated)
+    args, kwargs = for_dispatcher(wiring.backward, in_order(wiring.backward, [], known))
+    return dict(zip(wiring.differentiated, _listed(overload(*args, **kwargs)), strict=True))
 
 
 def _function(contract: Contract, wiring: Wiring | None) -> Any:
@@ -45,33 +67,18 @@ def _function(contract: Contract, wiring: Wiring | None) -> Any:
             name: value.shape for name, value in known.items() if isinstance(value, torch.Tensor)
         }
         if wiring:
-            known.update(
-                zip(wiring.results, result if isinstance(result, tuple) else [result], strict=True)
-            )
-            needed = {p.name: known[p.name] for p in wiring.backward.params if p.name in known}
-            ctx.saved_names = [
-                name for name, value in needed.items() if isinstance(value, torch.Tensor)
-            ]
-            ctx.save_for_backward(*(needed.pop(name) for name in ctx.saved_names))
-            ctx.attributes = needed
+            known.update(zip(wiring.results, _listed(result), strict=True))
+            kept = {name: known[name] for name in wiring.saved}
+            ctx.saved_names = [name for name in kept if isinstance(kept[name], torch.Tensor)]
+            ctx.save_for_backward(*map(kept.pop, ctx.saved_names))
+            ctx.attributes = kept
         return result
 
     def backward(ctx: Any, *grads: torch.Tensor) -> tuple[Any, ...]:
-        found = {}
-        if wiring:
-            known = ctx.attributes | dict(zip(ctx.saved_names, ctx.saved_tensors, strict=True))
-            known.update(zip(wiring.grads, grads, strict=True))
-            args, kwargs = for_dispatcher(wiring.backward, in_order(wiring.backward, [], known))
-            result = getattr(torch.ops.opwright, wiring.backward.name).default(*args, **kwargs)
-            found = dict(
-                zip(
-                    wiring.differentiated,
-                    result if isinstance(result, tuple) else [result],
-                    strict=True,
-                )
-            )
-        for name, wanted in zip(names, ctx.needs_input_grad[1:], strict=True):
-            if not wanted:
+        needed = set(itertools.compress(names, ctx.needs_input_grad[1:]))
+        found = _gradients(wiring, ctx, grads, needed) if wiring else {}
+        for name in names:
+            if name not in needed:
                 found[name] = None
             elif name not in found:
                 what = (
@@ -86,8 +93,7 @@ def _function(contract: Contract, wiring: Wiring | None) -> Any:
 
 
 def kernel(contract: Contract) -> Callable[..., Any]:
-    wiring = wire(contract, entries()[contract.backward].contract) if contract.backward else None
-    function = _function(contract, wiring)
+    function = _function(contract, wiring_of(contract))
 
     def dispatch(keyset: Any, *args: Any, **kwargs: Any) -> Any:
         values = in_order(contract, args, kwargs)

@@ -6,11 +6,13 @@ from typing import Any
 import torch
 
 from opwright import _eager
+from opwright._torch import hooks
 from opwright.contract import Contract
-from opwright.contract.dtypes import DTYPES
-from opwright.contract.resolve import result_shapes
+from opwright.contract.dtypes import CPU, CUDA, DTYPES
+from opwright.contract.resolve import Shape, result_shapes
+from opwright.contract.schema import Param
 
-_DEVICE_TYPES = {"cpu": 1, "meta": 1, "cuda": 2}  # DLDeviceType
+_DEVICE_TYPES = {"cpu": CPU, "meta": CPU, "cuda": CUDA}
 _OTHER_DEVICE, _FLOAT, _COMPLEX = 12, 2, 5
 
 
@@ -38,6 +40,18 @@ def _example(value: Any) -> Any:
             raise _UnknownError
         return value.node.hint
     return value
+
+
+def _typical(sizes: Sequence[Any]) -> Shape:
+    """Sizes or strides that are in the order of the real ones, even if they depend on data."""
+    try:
+        return tuple(_example(sizes))
+    except _UnknownError:
+        terms = [size.node.expr if isinstance(size, torch.SymInt) else size for size in sizes]
+        return tuple(
+            t if isinstance(t, int) else int(t.xreplace(dict.fromkeys(t.free_symbols, 4096)))
+            for t in terms
+        )
 
 
 def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tensor] = ()) -> None:
@@ -70,16 +84,16 @@ def results(contract: Contract, values: Sequence[Any]) -> Any:
     )
     leading = tensors[contract.leading.name]
 
-    def allocate(dtype: str, shape: tuple[Any, ...]) -> torch.Tensor:
-        # The same strides as the binding gives.
+    def allocate(result: Param, shape: Shape) -> torch.Tensor:
+        """With the same strides as the binding gives."""
+        dtype = getattr(torch, result.dtype_for(str(leading.dtype).removeprefix("torch.")))
+        model = tensors.get(contract.model_of(result) or "")
+        if model is not None and model.ndim == len(shape) and all(sizes := _typical(model.shape)):
+            return hooks.allocate_ordered(leading, shape, dtype, sizes, _typical(model.stride()))
         for tensor in tensors.values() if contract.kind == "elementwise" else ():
             if tensor.ndim == len(shape) and tuple(tensor.shape) == shape:
                 return torch.empty_like(tensor)
-        return leading.new_empty(shape, dtype=getattr(torch, dtype))
+        return leading.new_empty(shape, dtype=dtype)
 
-    name = str(leading.dtype).removeprefix("torch.")
-    fresh = [
-        allocate(r.dtype_for(name), shape)
-        for r, shape in zip(contract.results, shapes, strict=True)
-    ]
+    fresh = list(map(allocate, contract.results, shapes))
     return fresh[0] if len(fresh) == 1 else tuple(fresh)

@@ -10,8 +10,9 @@ from typing import Any
 import torch
 
 from opwright import _eager
-from opwright._torch import autograd, fake, routing, schema
+from opwright._torch import autocast, autograd, fake, routing, schema
 from opwright.contract import Contract
+from opwright.registry import wiring_of
 
 _LIBRARY = torch.library.Library("opwright", "FRAGMENT")
 autograd.define_refusal(_LIBRARY)
@@ -23,8 +24,11 @@ def _write_into(contract: Contract, values: list[Any], targets: Sequence[torch.T
         return out
     fake.validate(contract, values, targets)
     # The backward pass may need an input as it was before the write.
-    if contract.backward and torch.is_grad_enabled():
-        values = [v.clone() if any(v is target for target in targets) else v for v in values]
+    if (wiring := wiring_of(contract)) and torch.is_grad_enabled():
+        values = [
+            v.clone() if p.name in wiring.saved and any(v is target for target in targets) else v
+            for p, v in zip(contract.params, values, strict=True)
+        ]
     args, kwargs = schema.for_dispatcher(contract, values)
     results = getattr(torch.ops.opwright, contract.name).default(*args, **kwargs)
     for target, result in zip(targets, [results] if len(targets) == 1 else results, strict=True):
@@ -57,6 +61,7 @@ def define(contract: Contract) -> None:
     if contract.inplace:
         _LIBRARY.define(schema.in_place(contract))
         _LIBRARY.impl(f"{name}_", compute_in_place, "CompositeImplicitAutograd")
+    autocast.register(_LIBRARY, contract)
 
     routing.SIGNATURES[name] = (
         [(k, param.name) for k, param in enumerate(contract.params) if param.is_tensor],

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch.utils.dlpack import from_dlpack
 
-_CPU = 1  # DLDeviceType
+from opwright.contract.dtypes import CPU
+
 # For each operator: which arguments are tensors, the keyword-only names, and the results' names.
 SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
 
@@ -14,7 +15,7 @@ SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
 def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
     if not isinstance(value, torch.Tensor):
         if not isinstance(value, np.ndarray):
-            if value.__dlpack_device__()[0] != _CPU:
+            if value.__dlpack_device__()[0] != CPU:
                 return from_dlpack(value)
             value = np.from_dlpack(value)
         # A copy, since torch cannot hold a negative stride or a read-only array.

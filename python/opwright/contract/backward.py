@@ -12,6 +12,9 @@ class Wiring:
     results: tuple[str, ...]  # its names for the forward results
     grads: tuple[str, ...]  # its names for their gradients
     differentiated: tuple[str, ...]  # for each of its results, the forward input
+    saved: tuple[str, ...]  # the forward arguments and results that it takes
+    # It takes (grad, operand): each input's gradient is `grad`, summed down to that input's shape.
+    only_sums: bool = False
 
 
 def wire(forward: Contract, backward: Contract) -> Wiring:
@@ -20,7 +23,11 @@ def wire(forward: Contract, backward: Contract) -> Wiring:
 
     results = tuple(r.name for r in forward.results) if len(forward.results) > 1 else ("y",)
     grads = tuple(f"grad_{name}" for name in results) if len(results) > 1 else ("grad",)
-    available = [*grads, *results, *(param.name for param in forward.params)]
+    taken = [param.name for param in backward.params]
+    if taken == ["grad", "operand"]:
+        return Wiring(backward, results, grads, tuple(p.name for p in forward.inputs), (), True)
+    known = [*results, *(param.name for param in forward.params)]
+    available = [*grads, *known, *(f"need_{param.name}" for param in forward.inputs)]
     for param in backward.params:
         if param.name not in available and not param.has_default:
             raise error(
@@ -37,4 +44,5 @@ def wire(forward: Contract, backward: Contract) -> Wiring:
                 f"`{result.name}` is the gradient of no input",
                 choose_from(result.name, list(by_result)[:-1]),
             )
-    return Wiring(backward, results, grads, tuple(by_result[r.name] for r in backward.results))
+    differentiated = tuple(by_result[r.name] for r in backward.results)
+    return Wiring(backward, results, grads, differentiated, tuple(n for n in taken if n in known))

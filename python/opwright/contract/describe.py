@@ -64,6 +64,11 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
             f"through {contract.backward}" if contract.backward else "none; asking is an error",
         )
     )
+    if contract.lies_like:
+        lines.append(("Memory order", f"a new result has that of {contract.lies_like}"))
+    if contract.autocast != "widest":
+        dtype = "autocast's dtype" if contract.autocast == "lower" else contract.autocast
+        lines.append(("Autocast", f"casts the inputs to {dtype}"))
     lines.append(("Reference", contract.reference or f"none ({contract.waiver})"))
     if contract.oracles:
         lines.append(

@@ -44,3 +44,5 @@ DTYPES = {
 
 # In `tensor_dtypes`: whichever of the operator's `dtypes` the call has.
 LEADING = "T"
+
+CPU, CUDA = 1, 2  # DLDeviceType

@@ -11,6 +11,7 @@ _ONLY_FOR = {
     "channels": "image",
     "prepare": "image",
     "inplace": "elementwise",
+    "lies_like": "custom",
 }
 _OR_CUSTOM = 'or use kind = "custom"'
 

@@ -13,6 +13,7 @@ FORMAT_VERSION = 1
 KINDS = ("elementwise", "rowwise", "image", "custom")
 # Interleaved layouts come first: without `layout=`, a call takes the first that fits its rank.
 LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW", "HW")
+AUTOCASTS = ("widest", "lower", "float32")
 # What mkop leaves wherever the author has yet to write.
 PLACEHOLDER = "TODO(mkop)"
 
@@ -60,6 +61,8 @@ class Contract:
     prepare: bool
     inplace: bool
     backward: str | None
+    autocast: str
+    lies_like: str | None
     reference: str
     waiver: str
     oracles: Mapping[str, str]
@@ -113,6 +116,10 @@ class Contract:
 
     def param(self, name: str) -> Param:
         return next(param for param in (*self.params, *self.results) if param.name == name)
+
+    def model_of(self, result: Param) -> str | None:
+        """The input whose order of dimensions in memory a new result has."""
+        return self.signatures[0].patterns[result.name].like or self.lies_like
 
     def scope(self, signature: Signature) -> dict[str, Variable]:
         sizes = dict.fromkeys([*signature.symbols, *self.definitions], Variable("int"))

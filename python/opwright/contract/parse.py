@@ -14,6 +14,7 @@ from opwright.contract.expression import parse_expression
 from opwright.contract.fields import Fields, expect, subset
 from opwright.contract.kinds import check_kind
 from opwright.contract.model import (
+    AUTOCASTS,
     FORMAT_VERSION,
     KINDS,
     LAYOUTS,
@@ -27,7 +28,7 @@ from opwright.contract.shapes import Pattern, Signature, parse_pattern
 
 FIELDS = (
     *("format_version", "name", "build_file", "brief", "kind", "schema", "choices", "inplace"),
-    *("shapes", "broadcast", "axis", "define", "requires", "backward"),
+    *("shapes", "broadcast", "axis", "define", "requires", "lies_like", "backward", "autocast"),
     *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
     *("layouts", "channels", "no_layouts", "prepare"),
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
@@ -64,7 +65,11 @@ def parse(raw: Mapping[str, Any]) -> Contract:
     with fields.about("channels"):
         channels = subset(fields.get("channels", list), range(1, 32))
     fields.get("allow_spills", str)
+    with fields.about("autocast") as autocast:
+        (autocast,) = subset([autocast or AUTOCASTS[0]], AUTOCASTS)
     params, results = _params(fields, kind)
+    with fields.about("lies_like") as lies_like:
+        subset([lies_like] if lies_like else [], [p.name for p in params if p.is_tensor])
 
     contract = Contract(
         name=fields.name,
@@ -87,6 +92,8 @@ def parse(raw: Mapping[str, Any]) -> Contract:
         prepare=fields.get("prepare", bool),
         inplace=fields.get("inplace", bool),
         backward=backward or None,
+        autocast=autocast,
+        lies_like=lies_like or None,
         reference=fields.text("reference"),
         waiver=fields.text("waiver"),
         oracles=fields.texts("oracles"),
@@ -201,7 +208,11 @@ def _signature(raw: dict[str, Any], params: tuple[Param, ...], tensors: list[Par
             key = "return" if tensor.name == RESULT else tensor.name
             raise FieldError(f"`{key}` has no shape", f'add one, as in "{key}": "[..., D]"')
         pattern = patterns[tensor.name] = parse_pattern(texts[tensor.name])
-        if tensor not in params:
+        if pattern.like:
+            if tensor in params:
+                raise FieldError(f"the input `{tensor.name}` is `{pattern.text}`", "list its sizes")
+            subset([pattern.like], [p.name for p in params if p.is_tensor])
+        elif tensor not in params:
             if any(dim.or_one for dim in pattern.dims):
                 raise FieldError(
                     f"the result's shape `{pattern.text}` is ambiguous", "remove `| 1`"
@@ -249,6 +260,8 @@ def _with_expressions(fields: Fields, contract: Contract) -> Contract:
     with fields.about("shapes"):
         for signature in signatures:
             for pattern in signature.patterns.values():
+                if pattern.wanted:
+                    pattern.wanted.check(contract.scope(signature), "bool")
                 for dim in pattern.dims:
                     dim.size.check(contract.scope(signature), "int")
     with fields.about("flops"):

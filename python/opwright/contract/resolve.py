@@ -36,6 +36,10 @@ class Binding:
 
     def shape(self, name: str) -> Shape:
         pattern = self.signature.patterns[name]
+        if pattern.like:
+            model = self.values[pattern.like]
+            is_wanted = pattern.wanted is None or pattern.wanted.evaluate(self.values)
+            return tuple(model) if is_wanted and model is not None else (0,)
         sizes = tuple(dim.size.evaluate(self.values) for dim in pattern.dims)
         if self.layout:
             by_letter = dict(zip("HWC", sizes, strict=True))
@@ -94,6 +98,13 @@ def result_shapes(
 ) -> list[Shape]:
     binding = bind(contract, shapes, attributes)
     return [binding.shape(result.name) for result in contract.results]
+
+
+def memory_order(shape: Sequence[int], strides: Sequence[int]) -> list[int]:
+    """A tensor's dimensions from outermost to innermost. Those that take no step stay in place."""
+    moving = [d for d, stride in enumerate(strides) if stride and shape[d] > 1]
+    ordered = iter(sorted(moving, key=lambda d: -abs(strides[d])))
+    return [next(ordered) if d in moving else d for d in range(len(shape))]
 
 
 def meets_requirements(contract: Contract, binding: Binding) -> bool:

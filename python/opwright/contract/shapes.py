@@ -19,6 +19,9 @@ class Pattern:
     text: str
     batched: bool  # starts with `...`, which stands for any leading dimensions
     dims: tuple[Dim, ...]
+    # Written `like(x)` or `like(x, wanted)`: that input's shape, or [0] without it or if not wanted.
+    like: str | None = None
+    wanted: Expression | None = None
 
     def fits_rank(self, rank: int) -> bool:
         return rank >= len(self.dims) if self.batched else rank == len(self.dims)
@@ -35,6 +38,10 @@ class Signature:
 
 def parse_pattern(text: str) -> Pattern:
     tree = parse_tree(text)
+    match tree:
+        case ast.Call(ast.Name("like"), [ast.Name(model), *rest], []) if len(rest) < 2:
+            wanted = Expression.of(rest[0]) if rest else None
+            return Pattern(ast.unparse(tree), False, (), model, wanted)
     if not isinstance(tree, ast.List):
         raise FieldError(f"`{text}` is not a list of sizes", 'write it as "[..., D]" or "[M, K]"')
     items = tree.elts

@@ -14,19 +14,14 @@ import numpy as np
 import torch
 
 import opwright
-from opwright.contract.backward import wire
-from opwright.registry import Entry, entries
-from opwright.testing.case import Case
+from opwright.registry import Entry, entries, wiring_of
+from opwright.testing.case import Case, as_tuple
 from opwright.testing.compare import Expectation
 from opwright.testing.convert import from_torch, to_torch
 from opwright.testing.matrix import base_recipe
 from opwright.testing.numerics import FLOAT_FORMATS
 from opwright.testing.oracle import Oracle
 from opwright.testing.recipe import CaseBuilder
-
-
-def _as_tuple(results: Any) -> tuple[Any, ...]:
-    return results if isinstance(results, tuple) else (results,)
 
 
 class Subject:
@@ -51,7 +46,7 @@ class Subject:
         return {**case.arguments, **tensors}
 
     def expect_right(self, case: Case, results: Any) -> None:
-        outputs = [from_torch(torch.as_tensor(result)) for result in _as_tuple(results)]
+        outputs = [from_torch(torch.as_tensor(result)) for result in as_tuple(results)]
         if (
             problem := Expectation(self.oracle, case.plain_arguments(), case.dtype)
             .judge(outputs)
@@ -61,10 +56,10 @@ class Subject:
 
     def differentiable(self, arguments: dict[str, Any]) -> list[str]:
         """The inputs that the backward operator has a gradient for."""
-        if not self.contract.backward:
-            return []
-        wiring = wire(self.contract, entries()[self.contract.backward].contract)
-        return [name for name in wiring.differentiated if arguments[name] is not None]
+        wiring = wiring_of(self.contract)
+        given = [name for name in arguments if torch.is_tensor(arguments[name])]
+        names = [name for name in wiring.differentiated if name in given] if wiring else []
+        return [name for name in names if arguments[name].is_floating_point()]
 
 
 def check_eager(subject: Subject) -> None:
@@ -78,17 +73,17 @@ def check_eager(subject: Subject) -> None:
             results = subject.function(
                 **{k: v.numpy() if torch.is_tensor(v) else v for k, v in arguments.items()}
             )
-            assert all(type(result) is np.ndarray for result in _as_tuple(results))
+            assert all(type(result) is np.ndarray for result in as_tuple(results))
             subject.expect_right(case, results)
 
 
 def check_out(subject: Subject) -> None:
     case = subject.case()
     arguments = subject.arguments(case)
-    out = tuple(torch.zeros_like(result) for result in _as_tuple(subject.function(**arguments)))
+    out = tuple(torch.zeros_like(result) for result in as_tuple(subject.function(**arguments)))
     versions = [tensor._version for tensor in out]
     returned = subject.function(**arguments, out=out if len(out) > 1 else out[0])
-    assert all(a is b for a, b in zip(_as_tuple(returned), out, strict=True))
+    assert all(a is b for a, b in zip(as_tuple(returned), out, strict=True))
     assert all(tensor._version > before for tensor, before in zip(out, versions, strict=True))
     subject.expect_right(case, out)
     if subject.contract.inplace:
@@ -99,6 +94,9 @@ def check_out(subject: Subject) -> None:
 
 def check_opcheck(subject: Subject) -> None:
     arguments = subject.arguments(subject.case(next(iter(subject.floating), None)))
+    for name in set(map(subject.contract.model_of, subject.contract.results)) - {None}:
+        if torch.is_tensor(model := arguments[str(name)]) and model.ndim > 1:
+            arguments[str(name)] = model.mT.contiguous().mT  # the fake kernel must follow it too
     for name in subject.differentiable(arguments):
         arguments[name].requires_grad_()
     positional = tuple(arguments.pop(p.name) for p in subject.contract.params if not p.keyword_only)
@@ -114,6 +112,20 @@ def check_compile(subject: Subject) -> None:
     for length in (12, 21):
         case = subject.case(length=length)
         subject.expect_right(case, compiled(subject.arguments(case)))
+
+
+def check_autocast(subject: Subject) -> None:
+    """With inputs of mixed dtypes, it gives what it gives on the dtype that its contract names."""
+    contract = subject.contract
+    if not {"float32", "bfloat16"} <= set(subject.dtypes):
+        return
+    mixed = subject.arguments(subject.case("bfloat16"))
+    floating = [k for k, v in mixed.items() if torch.is_tensor(v) and v.dtype == torch.bfloat16]
+    mixed[floating[0]] = mixed[floating[0]].float()
+    dtype = torch.bfloat16 if contract.autocast == "lower" else torch.float32
+    wanted = subject.function(**mixed | {name: mixed[name].to(dtype) for name in floating})
+    with torch.autocast(subject.device, torch.bfloat16):
+        torch.testing.assert_close(subject.function(**mixed), wanted, equal_nan=True)
 
 
 def _slope(
@@ -142,7 +154,7 @@ def check_gradients(subject: Subject) -> None:
             arguments = subject.arguments(case)
             names = subject.differentiable(arguments) or [subject.contract.leading.name]
             inputs = [arguments[name].requires_grad_() for name in names]
-            results = _as_tuple(subject.function(**arguments))
+            results = as_tuple(subject.function(**arguments))
             if not all(result.is_floating_point() for result in results):
                 return
             weights = [
@@ -176,14 +188,14 @@ def check_cuda_graph(subject: Subject) -> None:
     arguments = subject.arguments(subject.case())
     tensors = [value for value in arguments.values() if torch.is_tensor(value)]
     wanted, values = (
-        _as_tuple(subject.function(**arguments)),
+        as_tuple(subject.function(**arguments)),
         [tensor.clone() for tensor in tensors],
     )
     for tensor in tensors:
         tensor.zero_()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        results = _as_tuple(subject.function(**arguments))
+        results = as_tuple(subject.function(**arguments))
     for tensor, value in zip(tensors, values, strict=True):
         tensor.copy_(value)
     graph.replay()
@@ -195,6 +207,7 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
     "out": check_out,
     "opcheck": check_opcheck,
     "compile": check_compile,
+    "autocast": check_autocast,
     "gradients": check_gradients,
 }
 

@@ -57,3 +57,7 @@ class Case:
     def describe(self, contract: Contract) -> list[str]:
         outputs = zip((result.name for result in contract.results), self.outputs, strict=True)
         return [f"{name}: {value}" for name, value in (*self.arguments.items(), *outputs)]
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)

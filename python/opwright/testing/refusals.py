@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
-from opwright.contract.dtypes import DTYPES, LEADING
+from opwright.contract.dtypes import CPU, CUDA, DTYPES, LEADING
 from opwright.contract.model import LAYOUTS
 from opwright.testing.case import Case, Refusal, Tensor
 from opwright.testing.placement import Placement, place
 from opwright.testing.recipe import CaseBuilder, Recipe
 
-_CPU, _CUDA = 1, 2  # DLDeviceType
 # (what is wrong, the changed arguments and outputs, the error)
 _Fault = tuple[str, dict[str, Any], type[Exception]]
 
@@ -45,6 +44,7 @@ def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
     batched = [
         name for name, t in base.tensors.items() if signature.patterns[name].batched and t.shape
     ]
+    unseen = 2 + max(size for tensor in base.tensors.values() for size in (0, *tensor.shape))
     for name, tensor in base.tensors.items():
         pattern = signature.patterns[name]
         if pattern.dims:
@@ -55,7 +55,7 @@ def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
             ValueError,
         )
         if name in batched[1:]:
-            yield f"{name}-batch", {name: _resized(tensor, 0, tensor.shape[0] + 2)}, ValueError
+            yield f"{name}-batch", {name: _resized(tensor, 0, unseen)}, ValueError
         for at, dim in enumerate(
             pattern.dims if contract.kind != "image" else (), -len(pattern.dims)
         ):
@@ -108,7 +108,7 @@ def _output_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_F
         yield f"{name}-rank", {name: _blank(out.dtype, (1, *out.shape))}, ValueError
         yield (
             f"{name}-device",
-            {name: replace(out, claimed_device=_CPU if on_cuda else _CUDA)},
+            {name: replace(out, claimed_device=CPU if on_cuda else CUDA)},
             ValueError,
         )
         if max(out.shape, default=0) > 1:
@@ -121,11 +121,12 @@ def _output_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_F
         for other, tensor in base.tensors.items() if contract.kind != "elementwise" else ():
             if (tensor.dtype, tensor.shape) == (out.dtype, out.shape):
                 yield f"{name}-is-{other}", {name: tensor}, ValueError
+    is_cpu_only = contract.cuda_dtypes and base.dtype not in contract.cuda_dtypes
     for name, tensor in base.tensors.items():
         yield (
             f"{name}-device",
-            {name: replace(tensor, claimed_device=_CPU if on_cuda else _CUDA)},
-            ValueError,
+            {name: replace(tensor, claimed_device=CPU if on_cuda else CUDA)},
+            TypeError if is_cpu_only and name == contract.leading.name else ValueError,
         )
 
 

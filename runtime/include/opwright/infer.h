@@ -43,6 +43,9 @@ OW_API void ow_bind_image(ow_call *call, int param, uint32_t layouts, uint32_t c
 OW_API void ow_set_result(ow_call *call, int result, bool batched, int ndim, const int64_t *shape);
 OW_API void ow_set_image_result(ow_call *call, const int64_t hwc[3]);
 
+// The shape of tensor `t`; or [0], if that is absent or the result is not wanted.
+OW_API void ow_set_result_like(ow_call *call, int result, int t, bool wanted);
+
 // Integer arithmetic as Python does it. Overflow and division by zero raise.
 OW_API int64_t ow_checked(char operation, int64_t a, int64_t b);
 

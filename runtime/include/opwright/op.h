@@ -30,6 +30,7 @@ typedef struct {
   ow_role role;                // OW_TENSOR
   int32_t length;              // OW_INTS, OW_FLOATS: the number of items, or 0 for any
   const char *const *choices;  // OW_CHOICE: ends with NULL
+  int32_t lies_like;           // a result: 1 + the tensor whose order in memory suits it best, or 0
 } ow_param;
 
 typedef struct {

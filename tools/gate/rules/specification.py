@@ -141,11 +141,12 @@ def _reference_is_independent(evidence: Evidence) -> Verdict:
     path = evidence.subject.reference
     fix = f"compute the answer in {path} with NumPy or the cited library alone"
     report = evidence.report("native")
-    for node in ast.walk(ast.parse(Path(path).read_bytes())):
-        if isinstance(node, ast.Import | ast.ImportFrom | ast.Attribute) and (
-            route := _KERNEL_ROUTES.search(ast.unparse(node))
-        ):
-            return gap(f"{path}:{node.lineno} uses {route[0]}, which can reach the kernel", fix)
+    for file in (Path(path), *Path(path).parent.glob("shared.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom | ast.Attribute) and (
+                route := _KERNEL_ROUTES.search(ast.unparse(node))
+            ):
+                return gap(f"{file}:{node.lineno} uses {route[0]}, which can reach the kernel", fix)
     # Kernels run in other processes, so only the reference can have loaded one here.
     if re.search(r"/(cpu|cuda)\.so$", Path("/proc/self/maps").read_text(), re.M):
         return gap("running the reference loaded an operator's library", fix)
