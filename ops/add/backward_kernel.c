@@ -1,12 +1,13 @@
 #include "opwright/kernel.h"
-#include "terms.h"
+#include "opwright/sum.h"
 
 // The gradient is read in strips along its innermost dimension, which is either kept or summed. The
 // terms are cut into groups, by their number alone, and each group has partial sums of its own.
 enum { STRIP = 2048, GROUP_ELEMENTS = 1 << 16, MOST_GROUPS = 16, RECENT = 8 };
 
 typedef struct {
-  sum_plan plan;
+  ow_sum_plan plan;
+  int64_t results, terms;
   const ow_t *grad;
   ow_t *out;
   ow_real *partial;  // [group][result]
@@ -42,8 +43,8 @@ static int64_t units(const job *j, int64_t points, bool has_strips) {
 
 static void sum_groups(void *context, int64_t begin, int64_t end) {
   const job *j = context;
-  const int64_t terms = units(j, j->plan.terms, j->sums_along);
-  const int64_t results = units(j, j->plan.results, !j->sums_along);
+  const int64_t terms = units(j, j->terms, j->sums_along);
+  const int64_t results = units(j, j->results, !j->sums_along);
   ow_t buffer[STRIP];
   ow_real recent[STRIP];
   for (int64_t task = begin; task < end; task++) {
@@ -51,7 +52,7 @@ static void sum_groups(void *context, int64_t begin, int64_t end) {
     int64_t width = 1, count;
     const int64_t first = j->sums_along ? task % results : strip_start(j, task % results, &width);
     const ow_t *from = j->grad + offset_in(&j->plan.kept, first, 0);
-    ow_real *sums = j->partial + group * j->plan.results + first;
+    ow_real *sums = j->partial + group * j->results + first;
     memset(sums, 0, width * sizeof *sums);
     memset(recent, 0, width * sizeof *sums);
     for (int64_t term = terms * group / j->groups; term < last; term++) {
@@ -76,7 +77,7 @@ static void add_groups(void *context, int64_t begin, int64_t end) {
     OW_FOR(i, ow_row_of(count), ({
              ow_vec total = ow_load(j->partial + first, i);
              for (int64_t group = 1; group < j->groups; group++)
-               total += ow_load(j->partial + group * j->plan.results + first, i);
+               total += ow_load(j->partial + group * j->results + first, i);
              ow_store(totals, i, total);
            }));
     for (int64_t k = 0; k < count; k++) to[k * step] = totals[k];
@@ -84,21 +85,23 @@ static void add_groups(void *context, int64_t begin, int64_t end) {
 }
 
 OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *operand, const ow_tensor *out) {
-  job j = {plan_sum(grad, out), grad->data, out->data};
+  job j = {.grad = grad->data, .out = out->data};
+  ow_plan_sum(&j.plan, (ow_tensor[]){*grad, *out}, 2);
   const ow_space *kept = &j.plan.kept, *summed = &j.plan.summed;
+  j.results = ow_space_size(kept), j.terms = ow_space_size(summed);
   const int64_t across = ow_abs_i64(kept->stride[0][kept->ndim - 1]);
   const int64_t along = ow_abs_i64(summed->stride[0][summed->ndim - 1]);
-  j.sums_along = j.plan.terms > 1 && (j.plan.results == 1 || along < across);
+  j.sums_along = j.terms > 1 && (j.results == 1 || along < across);
   const ow_space *inner = j.sums_along ? summed : kept;
   j.length = inner->shape[inner->ndim - 1];
   j.step = inner->stride[0][inner->ndim - 1];
   j.strips = ow_ceil_div(j.length, STRIP);
-  j.groups = ow_min_i64(j.plan.terms * j.plan.results / GROUP_ELEMENTS, j.plan.terms / 32);
+  j.groups = ow_min_i64(j.terms * j.results / GROUP_ELEMENTS, j.terms / 32);
   j.groups = ow_max_i64(1, ow_min_i64(j.groups, MOST_GROUPS));
-  j.partial = ow_scratch(ow_real, j.groups * j.plan.results);
+  j.partial = ow_scratch(ow_real, j.groups * j.results);
 
-  const int64_t tasks = j.groups * units(&j, j.plan.results, !j.sums_along);
-  const int64_t elements = ow_ceil_div(j.plan.results * ow_max_i64(j.plan.terms, 1), tasks);
+  const int64_t tasks = j.groups * units(&j, j.results, !j.sums_along);
+  const int64_t elements = ow_ceil_div(j.results * ow_max_i64(j.terms, 1), tasks);
   ow_parallel_for(tasks, GROUP_ELEMENTS / elements, sum_groups, &j);
-  ow_parallel_for(j.plan.results, GROUP_ELEMENTS, add_groups, &j);
+  ow_parallel_for(j.results, GROUP_ELEMENTS, add_groups, &j);
 }
