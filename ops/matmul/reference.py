@@ -1,8 +1,32 @@
-"""The oracle of matmul. It shares nothing with the kernel; docs/testing.md has its hooks."""
+"""The oracle of matmul."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from .shared import product, smallest_normal
 
-def reference(x: np.ndarray) -> np.ndarray:
-    """Floating tensors come as float64."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+
+def reference(a: np.ndarray, b: np.ndarray, dtype: str) -> np.ndarray:
+    return np.asarray(product(a, b, dtype), np.float64)
+
+
+def magnitude(a: np.ndarray, b: np.ndarray, dtype: str) -> np.ndarray:
+    """The terms cancel, and a denormal one is no more precise than the smallest normal one."""
+    return np.matmul(np.abs(a), np.abs(b)) + a.shape[-1] * smallest_normal(dtype)
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    yield {"a": [[1, 2], [3, 4]], "b": [[5, 6], [7, 8]], "expected": [[19, 22], [43, 50]]}
+    yield {"a": np.ones(512), "b": np.ones(512), "dtype": "bfloat16", "expected": 512}
+    yield {"a": np.ones((2, 0)), "b": np.ones((0, 3)), "expected": np.zeros((2, 3))}
+    yield {"a": [[0, 1]], "b": [[np.inf, 1], [1, 1]], "expected": [[np.nan, 1]]}
+    rng = np.random.default_rng(0)
+    for a, b in [
+        ((3, 1, 20), (20, 7)),  # the batch becomes rows
+        ((2, 5, 20), (20, 7)),
+        ((6, 20), (3, 20, 1)),  # or columns
+        ((3, 170, 150), (3, 150, 160)),  # the threads share each product
+    ]:
+        yield {"a": rng.standard_normal(a), "b": rng.standard_normal(b)}

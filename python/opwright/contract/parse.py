@@ -23,6 +23,7 @@ from opwright.contract.model import (
     Tolerance,
 )
 from opwright.contract.names import check_operator_name, check_symbol
+from opwright.contract.resolve import bind
 from opwright.contract.schema import RESULT, Param, parse_schema
 from opwright.contract.shapes import Pattern, Signature, parse_pattern
 
@@ -106,11 +107,7 @@ def parse(raw: Mapping[str, Any]) -> Contract:
     )
     contract = _with_expressions(fields, contract)
     check_kind(fields, contract)
-    return replace(
-        contract,
-        bench=parse_cases(fields, "bench", contract),
-        bench_memory=parse_cases(fields, "bench_memory", contract),
-    )
+    return _with_benchmarks(fields, contract)
 
 
 def _result_key(name: str) -> str:
@@ -264,11 +261,18 @@ def _with_expressions(fields: Fields, contract: Contract) -> Contract:
                     pattern.wanted.check(contract.scope(signature), "bool")
                 for dim in pattern.dims:
                     dim.size.check(contract.scope(signature), "int")
+    return replace(contract, requirements=requirements)
+
+
+def _with_benchmarks(fields: Fields, contract: Contract) -> Contract:
+    """`flops` may name sizes that only the benchmarked signatures have."""
+    timed, weighed = (parse_cases(fields, field, contract) for field in ("bench", "bench_memory"))
+    used = [bind(contract, case.shapes, case.attributes).signature for case in (*timed, *weighed)]
     with fields.about("flops"):
         flops = parse_expression(fields.get("flops", str) or "1")
-        for signature in signatures:
+        for signature in used or contract.signatures[:1]:
             flops.check(contract.scope(signature), "int")
-    return replace(contract, requirements=requirements, flops=flops)
+    return replace(contract, bench=timed, bench_memory=weighed, flops=flops)
 
 
 def _tolerance(fields: Fields, dtypes: tuple[str, ...]) -> Tolerance:

@@ -1,0 +1,7 @@
+#include "multiply.h"
+
+OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *a, const ow_tensor *b, bool need_a,
+                      bool need_b, const ow_tensor *grad_a, const ow_tensor *grad_b) {
+  if (need_a) multiply(plan_gradient(grad, a, b, grad_a, true));
+  if (need_b) multiply(plan_gradient(grad, a, b, grad_b, false));
+}

@@ -1,0 +1,8 @@
+#include "multiply.cuh"
+
+template <class T>
+void enqueue(ow::Stream &stream, const ow_tensor *grad, const ow_tensor *a, const ow_tensor *b,
+             bool need_a, bool need_b, const ow_tensor *grad_a, const ow_tensor *grad_b) {
+  if (need_a) multiply<T>(stream, plan_gradient(grad, a, b, grad_a, true));
+  if (need_b) multiply<T>(stream, plan_gradient(grad, a, b, grad_b, false));
+}

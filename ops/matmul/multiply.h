@@ -1,0 +1,47 @@
+// A planned product of stacks, on the runtime's GEMM.
+#ifndef OPS_MATMUL_MULTIPLY_H_
+#define OPS_MATMUL_MULTIPLY_H_
+
+#include "opwright/kernel.h"
+#include "stack.h"
+
+static ow_product moved(ow_product p, const ow_space *space, int64_t index) {
+  int64_t offsets[OW_MAX_TENSORS];
+  ow_space_offsets(space, space->ndim, index, offsets);
+  p.a.data = (ow_t *)p.a.data + offsets[LEFT];
+  p.b.data = (ow_t *)p.b.data + offsets[RIGHT];
+  p.c.data = (ow_t *)p.c.data + offsets[RESULT];
+  return p;
+}
+
+static void multiply_batches(void *context, int64_t begin, int64_t end) {
+  const stack_product *plan = context;
+  const int64_t terms = ow_space_size(&plan->batches.summed);
+  // All terms but the last are added up here, so that half types are rounded once.
+  ow_matrix sums = {NULL, sizeof(ow_real) == 8 ? ow_float64 : ow_float32, plan->first.n, 1};
+  if (terms > 1) sums.data = ow_scratch(ow_real, plan->first.m * plan->first.n);
+  for (int64_t index = begin; index < end; index++) {
+    ow_product first = moved(plan->first, &plan->batches.kept, index);
+    if (!terms) first.k = 0;
+    for (int64_t term = 0; !term || term < terms; term++) {
+      ow_product p = moved(first, &plan->batches.summed, term);
+      if (term) p.bias = sums;
+      if (term + 1 < terms) p.c = sums;
+      ow_gemm(&p);
+    }
+  }
+}
+
+// The threads take whole products, unless those are few and large enough to be shared.
+static void multiply(stack_product plan) {
+  enum { GRAIN = 1 << 18 };  // multiplications
+  const ow_product *p = &plan.first;
+  const int64_t count = ow_space_size(&plan.batches.kept), threads = ow_num_threads();
+  // A thin product costs what its reading does, and a tiny one what the call does.
+  const double work = (p->m + 8.0) * (p->n + 8.0) * (p->k + 8.0);
+  if (count % threads && count < 8 * threads && work > 4.0 * GRAIN * threads)
+    multiply_batches(&plan, 0, count);
+  else ow_parallel_for(count, GRAIN / work, multiply_batches, &plan);
+}
+
+#endif

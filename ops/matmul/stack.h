@@ -1,0 +1,81 @@
+// matmul and both of its gradients are one computation: products of two stacks of matrices, summed
+// wherever the result is broadcast. This plans it, for both devices.
+#ifndef OPS_MATMUL_STACK_H_
+#define OPS_MATMUL_STACK_H_
+
+#include "opwright/gemm.h"
+#include "opwright/sum.h"
+
+typedef struct {
+  ow_tensor batch;  // the leading dimensions
+  ow_matrix first;
+  int64_t rows, columns;
+} stack;
+
+// A tensor that lacks rows, or columns, has one.
+static inline stack stack_of(const ow_tensor *t, bool has_rows, bool has_columns) {
+  stack s = {*t, {t->data, t->dtype, 0, 0}, 1, 1};
+  int *last = &s.batch.ndim;
+  if (has_columns) s.columns = t->shape[--*last], s.first.column = t->stride[*last];
+  if (has_rows) s.rows = t->shape[--*last], s.first.row = t->stride[*last];
+  return s;
+}
+
+static inline stack transposed(stack s) {
+  const stack turned = {s.batch, ow_transposed(s.first), s.columns, s.rows};
+  return turned;
+}
+
+enum { LEFT, RIGHT, RESULT };
+
+typedef struct {
+  ow_sum_plan batches;
+  ow_product first;
+} stack_product;
+
+// Where the innermost dimension of `space` only continues a dimension of the matrices, in tensors
+// `x` and `y`, and tensor `still` does not move along it, it becomes part of that dimension.
+static inline void fold(ow_space *space, int64_t *size, int x, int64_t *x_stride, int y,
+                        int64_t *y_stride, int still) {
+  const int last = space->ndim - 1;
+  const int64_t x_next = space->stride[x][last], y_next = space->stride[y][last];
+  if (space->shape[last] == 1 || space->stride[still][last]) return;
+  if (*size == 1) *x_stride = x_next, *y_stride = y_next;
+  else if (x_next != *size * *x_stride || y_next != *size * *y_stride) return;
+  *size *= space->shape[last];
+  space->shape[last] = 1;
+}
+
+static inline stack_product plan_product(stack left, stack right, stack result) {
+  const ow_tensor batches[] = {left.batch, right.batch, result.batch};
+  const ow_product first = {left.rows,  right.columns, left.columns,
+                            left.first, right.first,   result.first};
+  stack_product plan;
+  plan.first = first;
+  ow_plan_sum(&plan.batches, batches, 3);
+  ow_product *p = &plan.first;
+  fold(&plan.batches.kept, &p->m, LEFT, &p->a.row, RESULT, &p->c.row, RIGHT);
+  fold(&plan.batches.kept, &p->n, RIGHT, &p->b.column, RESULT, &p->c.column, LEFT);
+  fold(&plan.batches.summed, &p->k, LEFT, &p->a.column, RIGHT, &p->b.row, RESULT);
+  return plan;
+}
+
+static inline stack_product plan_matmul(const ow_tensor *a, const ow_tensor *b,
+                                        const ow_tensor *out) {
+  const bool has_m = a->ndim > 1, has_n = b->ndim > 1;
+  return plan_product(stack_of(a, has_m, true), stack_of(b, true, has_n),
+                      stack_of(out, has_m, has_n));
+}
+
+// grad_a is grad b^T, and grad_b is a^T grad.
+static inline stack_product plan_gradient(const ow_tensor *grad, const ow_tensor *a,
+                                          const ow_tensor *b, const ow_tensor *out, bool of_a) {
+  const bool has_m = a->ndim > 1, has_n = b->ndim > 1;
+  const stack given = stack_of(grad, has_m, has_n);
+  return of_a
+             ? plan_product(given, transposed(stack_of(b, true, has_n)), stack_of(out, has_m, true))
+             : plan_product(transposed(stack_of(a, has_m, true)), given,
+                            stack_of(out, true, has_n));
+}
+
+#endif
