@@ -22,7 +22,7 @@ from tools.gate.workshop import CompileError, Workshop
 
 # A large kernel is sampled, so that the run takes minutes.
 MOST_MUTANTS = {"cpu": 32, "cuda": 12}
-_FLAGS = ["-O1", "-fsanitize=address"]
+_FLAGS = ["-O1", "-fsanitize=address", "--param=asan-instrumentation-with-call-threshold=100"]
 _SECONDS = 20  # for one case; a mutant that loops is killed by it
 
 
