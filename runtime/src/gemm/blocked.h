@@ -45,7 +45,7 @@ OW_INLINE void multiply_tile(const strip *s, int rows, int vectors, bool by_colu
 OW_INLINE void multiply_panels(const strip *s, int rows, bool by_columns) {
   const ow_real *b = s->b;
   const int64_t lines = s->next.data ? ow_ceil_div(s->depth * size_of(s->next.dtype), 64) : 0;
-  const int64_t share = ow_ceil_div(lines, ow_ceil_div(s->columns, OW_TILE_COLUMNS));
+  const int64_t share = (unsigned)lines / (unsigned)ow_ceil_div(s->columns, OW_TILE_COLUMNS) + 1;
   for (int64_t at = 0, line = 0; at < s->columns; at += OW_TILE_COLUMNS, b += s->panel_size) {
     for (const int64_t last = ow_min_i64(line + share, lines); line < last; line++) {
       for (int r = 0; r < OW_TILE_ROWS; r++)
@@ -112,6 +112,7 @@ static bool lies_by_columns(const ow_product *p) {
 
 static void finish_group(const ow_product *p, int64_t row, int64_t column, ow_matrix sums, int rows,
                          int64_t columns, ow_real *turned) {
+  if (sums.data == corner(p->c, row, column).data && !p->bias.data && !p->activation) return;
   if (!lies_by_columns(p)) {
     for (int r = 0; r < rows; r++) finish_row(p, row + r, column, corner(sums, r, 0).data, columns);
     return;
@@ -126,11 +127,12 @@ static void finish_group(const ow_product *p, int64_t row, int64_t column, ow_ma
 static void multiply_block(const ow_product *p, int64_t row, int64_t column, int64_t rows,
                            int64_t columns) {
   const int64_t width = round_up(columns, OW_TILE_COLUMNS);
-  const int64_t slab_depth = ow_min_i64(p->k, ow_max_i64(SLAB / width / CHAIN, 1) * CHAIN);
+  const int64_t slab_depth =
+      p->k * width <= SLAB ? p->k : ow_min_i64(p->k, ow_max_i64(SLAB / width / CHAIN, 1) * CHAIN);
   const bool in_one_slab = slab_depth == p->k;
   const bool sums_in_c = p->c.dtype == OW_DTYPE && p->c.column == 1 && p->bias.data != p->c.data &&
                          columns % OW_LANES == 0 && rows % 2 == 0 && in_one_slab;
-  ow_real *slab = ow_scratch(ow_real, slab_depth * width);
+  ow_real *slab = ow_scratch(ow_real, (slab_depth | 1) * width);
   ow_real *packed = ow_scratch(ow_real, GROUP * ow_max_i64(PADDED_CHAIN, width));
   ow_matrix sums = corner(p->c, row, column);
   if (!sums_in_c) {
@@ -146,7 +148,7 @@ static void multiply_block(const ow_product *p, int64_t row, int64_t column, int
       const strip whole = {.b = slab,
                            .depth = depth,
                            .columns = columns,
-                           .panel_size = depth * OW_TILE_COLUMNS,
+                           .panel_size = panel_size(depth),
                            .sums = own.data,
                            .pitch = own.row,
                            .is_first = !k};
@@ -212,6 +214,8 @@ static blocking best_blocking(const ow_product *p, int threads) {
 // Either operand can take either part, with the same bits. Weights are best left unpacked, as a.
 static void multiply_blocked(const ow_product *p) {
   const double work = (double)p->m * p->n * (p->k + 16);
+  // Choosing would take longer than a poor choice does.
+  if (work < THREAD_PRODUCTS / 8) return multiply_block(p, 0, 0, p->m, p->n);
   const int threads = fmin(ow_threads_at_hand(), 1 + work / THREAD_PRODUCTS);
   const ow_product turned = transposed_product(p);
   blocking job = best_blocking(p, threads), other = best_blocking(&turned, threads);

@@ -9,6 +9,9 @@ enum {
   PADDED_CHAIN = CHAIN + 64 / sizeof(ow_real),  // rows this far apart share no set of the cache
 };
 
+// With a spare row, panels start in different sets of the cache.
+OW_INLINE int64_t panel_size(int64_t depth) { return (depth | 1) * OW_TILE_COLUMNS; }
+
 OW_INLINE void pack_rows_of_b(ow_dtype dtype, ow_real *to, ow_matrix b, int64_t depth,
                               int64_t columns) {
   b.dtype = dtype;
@@ -22,10 +25,10 @@ OW_INLINE void pack_rows_of_b(ow_dtype dtype, ow_real *to, ow_matrix b, int64_t 
       for (int v = 0; v < OW_TILE_VECTORS; v++) {
         const ow_index i = {at + v * OW_LANES, OW_LANES};
         if (v * OW_LANES * size_of(dtype) % 64 == 0)
-          __builtin_prefetch(ahead + i.offset * size_of(dtype));
+          __builtin_prefetch(ahead + i.offset * size_of(dtype), 0, 2);
         ow_store(panel, ow_vector_at(v), load_as(dtype, row, i));
       }
-      panel += depth * OW_TILE_COLUMNS;
+      panel += panel_size(depth);
     }
     for (int v = 0; at < columns; v++, at += OW_LANES)
       ow_store(panel, ow_vector_at(v), load_as(dtype, row, lanes_at(at, columns)));
@@ -36,7 +39,7 @@ OW_INLINE void pack_rows_of_b(ow_dtype dtype, ow_real *to, ow_matrix b, int64_t 
 static void pack_b(ow_real *to, ow_matrix b, int64_t depth, int64_t columns) {
   if (b.column == 1) return BY_DTYPE(b.dtype, pack_rows_of_b, to, b, depth, columns);
   for (int64_t at = 0; at < columns; at += OW_LANES) {
-    ow_real *lanes = to + (at - at % OW_TILE_COLUMNS) * depth + at % OW_TILE_COLUMNS;
+    ow_real *lanes = to + at / OW_TILE_COLUMNS * panel_size(depth) + at % OW_TILE_COLUMNS;
     const ow_matrix part = corner(b, 0, at);
     const int count = lanes_at(at, columns).count;
     if (b.row == 1) turn(lanes, OW_TILE_COLUMNS, ow_transposed(part), count, depth);

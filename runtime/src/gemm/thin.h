@@ -7,6 +7,7 @@
 enum {
   FEW_ROWS = 4,
   STRIP = 1024,  // columns whose sums stay in the first-level cache
+  AHEAD = 4096,  // bytes of b that are on their way, over all the columns being read
   // Along a consecutive column, product k goes to chain k % SLOTS, on every ISA.
   SLOTS = 64 / sizeof(ow_real),
   PARTS = SLOTS / OW_LANES,
@@ -51,6 +52,10 @@ OW_INLINE void dots_as(ow_dtype dtype, const thin_job *j, int rows, int together
       EACH_DOT(r, c, part) dots[r][c][part] = ow_splat(0);
       int64_t k = begin;
       for (; k + SLOTS <= end; k += SLOTS) {
+        OW_UNROLL
+        for (int c = 0; c < together; c++)
+          __builtin_prefetch((const char *)columns[c] + k * size_of(dtype) + AHEAD / together, 0,
+                             2);
         EACH_DOT(r, c, part) {
           const ow_index i = {k + part * OW_LANES, OW_LANES};
           dots[r][c][part] = ow_fma(ow_load(j->a + r * j->pitch, i), load_as(dtype, columns[c], i),
