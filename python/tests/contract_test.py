@@ -6,7 +6,7 @@ import re
 import pytest
 
 from opwright.contract import ContractError, parse
-from opwright.contract.resolve import result_shapes
+from opwright.contract.resolve import memory_order, result_shapes
 
 # A contract as format version 1 stores it. Later releases must go on reading it.
 VERSION_1 = {
@@ -54,6 +54,29 @@ def test_shapes_follow_from_expressions():
         | {"kind": "custom", "shapes": shapes, "define": {"OUT": "max(D - K, 0) // 2"}, "bench": []}
     )
     assert result_shapes(contract, {"x": (3, 10), "weight": (3,)}, {"mode": "b"}) == [(3, 3, 2)]
+
+
+def with_result(pattern):
+    return {"kind": "custom", "shapes": VERSION_1["shapes"] | {"return": pattern}}
+
+
+def test_a_result_may_be_like_an_input():
+    contract = parse(VERSION_1 | with_result("like(x, mode == 'a')"))
+    shapes = {"x": (2, 3, 8), "weight": (8,)}
+    assert [result_shapes(contract, shapes, {"mode": m}) for m in "ab"] == [[(2, 3, 8)], [(0,)]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "strides", "order"),
+    [
+        ((2, 3, 4, 5), (60, 1, 15, 3), [0, 2, 3, 1]),
+        ((1, 3, 4, 5), (1, 1, 15, 3), [0, 2, 3, 1]),
+        ((2, 3, 4), (0, 1, -3), [0, 2, 1]),
+        ((2, 3), (1, 1), [0, 1]),
+    ],
+)
+def test_the_order_in_memory_ignores_strides_that_say_nothing(shape, strides, order):
+    assert memory_order(shape, strides) == order
 
 
 @pytest.mark.parametrize(
@@ -107,6 +130,12 @@ def test_shapes_follow_from_expressions():
         ({"bench": [{"x": [4, 8], "weight": [9]}]}, "bench", "`weight` is [9], and must be [8]"),
         ({"bench": [{"x": [4, 8], "mode": "c"}]}, "bench", "one of: a, b"),
         ({"brief": 3}, "brief", "write a string"),
+        ({"autocast": "low"}, "autocast", "lower"),
+        ({"lies_like": "x"}, "lies_like", "only for custom operators"),
+        ({"lies_like": "eps", "kind": "custom"}, "lies_like", "x, weight"),
+        (with_result("like(eps)"), "shapes", "x, weight"),
+        (with_result("like(x, D)"), "shapes", "write one of type bool"),
+        (with_result("like(x)") | {"kind": "rowwise"}, "shapes", 'use kind = "custom"'),
     ],
 )
 def test_a_fault_is_located(change, field, words):

@@ -49,3 +49,9 @@ def test_errors_in_float16(got, exact, magnitude, error):
     assert (
         ulp_errors(np.array([got], float), np.array([exact], float), "float16", magnitude) == error
     )
+
+
+def test_a_magnitude_excuses_only_float32s_error_in_a_half_type():
+    exact, magnitude = np.array([1.0]), 1024.0
+    one_unit_off = ulp_errors(exact + 2**-7, exact, "bfloat16", magnitude, wide_ulps=4)
+    assert one_unit_off == 2**-7 / (2**-7 + 8 * 2**-13)

@@ -70,6 +70,30 @@ print(all(concurrent.futures.ThreadPoolExecutor(8).map(work, range(200))))
     assert output_of(code) == "True"
 
 
+def test_every_operator_works_from_many_threads_and_after_a_fork():
+    code = """
+import concurrent.futures, os, torch
+from opwright import registry
+from opwright.testing.bindings import Subject
+from opwright.testing.case import as_tuple
+torch.set_num_threads(3)
+calls = []
+for entry in registry.entries().values():
+    subject = Subject(entry)
+    case = subject.case("float32", 128, batch=(40,), others=24)
+    assert not case.refusal, entry.name
+    calls.append((subject.function, subject.arguments(case)))
+def run(call):
+    return [result.numpy().tobytes() for result in as_tuple(call[0](**call[1]))]
+wanted = list(map(run, calls))
+print(list(concurrent.futures.ThreadPoolExecutor(6).map(run, calls * 4)) == wanted * 4, flush=True)
+if not os.fork():
+    os._exit(list(map(run, calls)) != wanted)
+print(os.wait()[1])
+"""
+    assert output_of(code).split() == ["True", "0"]
+
+
 def test_the_environment_chooses_the_isa_and_threads():
     code = "from opwright import runtime; print(runtime.isa(), runtime.num_threads())"
     assert output_of(code, OPWRIGHT_ISA="baseline", OPWRIGHT_NUM_THREADS="5") == "baseline 5"

@@ -9,7 +9,6 @@ from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from opwright import ops, registry
-from opwright._torch import autograd
 
 torch.manual_seed(0)
 X, WEIGHT = torch.randn(3, 8), torch.randn(8)
@@ -145,4 +144,4 @@ def test_inductor_compiles_all_forms_in_one_graph():
 def test_a_backward_operator_that_does_not_fit_is_named():
     forward = registry.entries()["softmax"].contract
     with pytest.raises(ValueError, match="softmax has nothing to pass as `weight`"):
-        autograd.kernel(dataclasses.replace(forward, backward="rms_norm_backward"))
+        registry.wiring_of(dataclasses.replace(forward, backward="rms_norm_backward"))
