@@ -1,20 +1,92 @@
-"""Imports benchmark runs as an operator's baselines. Nothing else writes baselines.json."""
+"""Imports benchmark runs as operators' baselines. Nothing else writes baselines.json."""
 
 import argparse
+import json
 import os
+import subprocess
 import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from opwright import registry
 from opwright.bench import artifact, baselines
 from opwright.bench.options import user_path
+from opwright.contract import Contract, load
+
+
+@dataclass(frozen=True)
+class Present:
+    """An operator as its files are now."""
+
+    contract: Contract
+    source_hashes: dict[str, str]  # by device
+
+
+def _package(workspace: Path, name: str) -> str:
+    """A second operator of a package, such as rms_norm_backward, is found under the first."""
+    folder = name
+    while folder and not (workspace / "ops" / folder / "BUILD.bazel").exists():
+        folder = folder.rpartition("_")[0]
+    if not folder:
+        raise ValueError(f"there is no operator {name!r} under ops/")
+    return f"ops/{folder}"
+
+
+def _bazel(workspace: Path, *arguments: str) -> str:
+    # This program's own import path must not reach the next one.
+    environment = {
+        k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))
+    }
+    command = [str(workspace / "tools" / "bazel"), *arguments]
+    done = subprocess.run(
+        command, cwd=workspace, env=environment, capture_output=True, text=True, errors="replace"
+    )
+    if done.returncode:
+        raise ValueError(f"`tools/bazel {' '.join(arguments)}` failed:\n{done.stderr[-2000:]}")
+    return done.stdout.strip()
+
+
+def _present(workspace: Path, names: Iterable[str]) -> dict[str, Present]:
+    """Has Bazel write the contracts and hash the kernels, which compiles nothing."""
+    if not (packages := {name: _package(workspace, name) for name in names}):
+        return {}
+    parts = ("gen/contract.json", "stamp")
+    targets = [f"//{package}:{name}.{part}" for name, package in packages.items() for part in parts]
+    _bazel(workspace, "build", "--noshow_progress", *targets)
+    built = Path(_bazel(workspace, "info", "bazel-bin"))
+    return {
+        name: Present(
+            load(built / package / f"{name}.gen/contract.json"),
+            json.loads((built / package / f"{name}.stamp.json").read_bytes()),
+        )
+        for name, package in packages.items()
+    }
+
+
+def _operators(workspace: Path, source: Path, names: list[str] | None) -> dict[str, Present]:
+    if not names:
+        return _present(workspace, {run.op for run in artifact.load_folder(source)})
+    named = _present(workspace, names)
+    backward = {each.contract.backward for each in named.values() if each.contract.backward}
+    return named | _present(workspace, backward - named.keys())
+
+
+def _import(workspace: Path, source: Path, operator: Present) -> None:
+    contract = operator.contract
+    runs = artifact.load_folder(source, [contract.name])
+    for run in runs:
+        baselines.check_importable(run, contract, operator.source_hashes[run.sku.device])
+    for run in runs:
+        baselines.store(workspace / contract.file("baselines.json"), run)
+        print(f"{contract.file('baselines.json')}: imported {run.sku.id}")
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="tools/bazel run //bench:update_baseline --", description=__doc__
     )
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "--from",
         dest="source",
         type=user_path,
@@ -22,32 +94,27 @@ def main(arguments: list[str]) -> int:
         metavar="DIR",
         help="a benchmark's --out",
     )
-    parser.add_argument(
+    add(
         "--op",
-        action="append",
-        required=True,
+        action="extend",
+        nargs="+",
         metavar="NAME",
-        help="with its backward operator; may be repeated",
+        help="only these, with their backward operators (default: all that DIR has)",
     )
     options = parser.parse_args(arguments)
-    workspace = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
+    workspace, problems = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"]), []
     try:
-        imports = []
-        for entry in registry.select(options.op):
-            path = workspace / entry.contract.file("baselines.json")
-            for run in artifact.load_folder(options.source, [entry.name]):
-                baselines.check_importable(run, entry.contract, entry.build_facts[run.sku.device])
-                baselines.entries(
-                    path
-                )  # a damaged file stops the import before anything is written
-                imports.append((path, run))
-        for path, run in imports:
-            baselines.store(path, run)
-            print(f"{path.relative_to(workspace)}: imported {run.sku.id}")
+        operators = _operators(workspace, options.source, options.op)
     except (ValueError, OSError) as error:
-        print(f"update_baseline: {error}", file=sys.stderr)
-        return 1
-    return 0
+        operators, problems = {}, [error]
+    for name in sorted(operators):
+        try:
+            _import(workspace, options.source, operators[name])
+        except (ValueError, OSError) as error:
+            problems.append(error)
+    for problem in problems:
+        print(f"update_baseline: {problem}", file=sys.stderr)
+    return int(bool(problems))
 
 
 if __name__ == "__main__":

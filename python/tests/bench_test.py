@@ -1,16 +1,26 @@
-"""Artifacts, baselines and reports, on made-up samples. No test here depends on a clock."""
+"""The benchmark, on made-up samples and timers. No verdict here depends on a clock."""
 
+import itertools
 import json
+import math
+import shutil
+from collections import Counter
 from dataclasses import replace
 
 import pytest
+import torch
 
-from opwright import registry
-from opwright.bench import artifact, baselines, measure, page, table
-from opwright.bench.artifact import Measurement, Run, Sku, case_name
+from opwright import cli, registry
+from opwright._native import core
+from opwright.bench import artifact, baselines, measure, memory, page, table, timing
+from opwright.bench.artifact import Bound, Measurement, Run, Sku, case_name
+from opwright.bench.inputs import Inputs
+from opwright.bench.peers import Peers
 from opwright.bench.scaling import scaled
 from opwright.bench.workload import Workload, WrongResultError
+from opwright.contract import ContractError, parse
 from opwright.contract.model import BenchCase
+from opwright.contract.resolve import complete_shapes
 
 ENTRY = registry.entries()["rms_norm"]
 SKU = Sku("cpu", "Chip <b>", "avx2", 2, "gcc 12")
@@ -177,7 +187,7 @@ def test_a_wrong_result_is_not_timed():
     workload = Workload(ENTRY, SMALL, "float32", "cpu")
     workload.results[0][1, 2] *= 1.0001
     with pytest.raises(WrongResultError, match=r"out\[1, 2\]"):
-        workload.check()
+        workload.checker()()
 
 
 @pytest.mark.parametrize(("noisy_attempts", "noisy"), [(2, False), (99, True)])
@@ -215,3 +225,254 @@ def test_resuming_keeps_only_quiet_cases_of_this_source(monkeypatch, source, sam
     runner.earlier = [replace(run, source_hash=source or run.source_hash)]
     (new,) = runner.run([measure.Job(ENTRY, old.case, SMALL, "float32")])
     assert (new.measurements == [old]) == kept
+
+
+def contract_of(schema, shapes, **fields):
+    given = {"name": "made", "schema": schema, "shapes": shapes, "dtypes": ["float32"], **fields}
+    return parse(json.loads(json.dumps({"format_version": 1, **given})))
+
+
+PRODUCT = {
+    "schema": "(Tensor a, Tensor b) -> Tensor",
+    "shapes": {"a": "[..., M, K]", "b": "[..., K, N]", "return": "[..., M, N]"},
+    "broadcast": True,
+    "flops": "2 * K",
+}
+ATTENTION = {
+    "schema": "(Tensor q, Tensor k, Tensor? mask=None) -> Tensor",
+    "shapes": {
+        "q": "[B, H, S, D]",
+        "k": "[B, G, T, D]",
+        "mask": "[B | 1, H | 1, S, T]",
+        "return": "[B, H, S, D]",
+    },
+    "requires": {"H % G == 0": "heads are grouped"},
+    "flops": "4 * T",
+}
+CONVOLUTION = {
+    "schema": "(Tensor grad, Tensor x, Tensor w, int stride=1, int groups=1) -> Tensor",
+    "shapes": {
+        "grad": "[N, O, OH, OW]",
+        "x": "[N, C, H, W]",
+        "w": "[O, I, KH, KW]",
+        "return": "like(x)",
+    },
+    "define": {"OH": "(H - KH) // stride + 1", "OW": "(W - KW) // stride + 1"},
+    "requires": {"C == I * groups and O % groups == 0": "channels are grouped"},
+    "flops": "2 * O * KH * KW // groups",
+}
+
+
+def rescaled(fields, case, factor):
+    contract = contract_of(**fields, bench=[case])
+    result = scaled(contract, contract.bench[0], factor)
+    assert complete_shapes(contract, result.shapes, result.attributes) == result.shapes
+    return result.shapes
+
+
+@pytest.mark.parametrize("factor", [1 / 120, 1 / 7, 3, 40])
+@pytest.mark.parametrize("a", [(1, 4096), (1, 1, 4096), (512, 4096), (4, 128, 4096)])
+def test_a_product_is_scaled_and_one_row_stays_one_row(a, factor):
+    shapes = rescaled(PRODUCT, {"a": a, "b": (4096, 11008)}, factor)
+    work = math.prod(shapes["a"]) * shapes["b"][1] / (math.prod(a) * 11008)
+    assert 0.8 < work / factor < 1.2
+    assert (math.prod(shapes["a"][:-1]) == 1) == (math.prod(a[:-1]) == 1)
+
+
+@pytest.mark.parametrize("factor", [1 / 200, 1 / 20, 1 / 4, 30])
+def test_attention_keeps_its_heads_and_its_square(factor):
+    case = {"q": (4, 32, 1024, 128), "k": (4, 8, 1024, 128), "mask": (1, 1, 1024, 1024)}
+    shapes = rescaled(ATTENTION, case, factor)
+    batch, _, length, _ = shapes["q"]
+    assert shapes == {
+        "q": (batch, 32, length, 128),
+        "k": (batch, 8, length, 128),
+        "mask": (1, 1, length, length),
+    }
+    assert length == 1024 or batch == 1
+    assert 0.8 < batch * length**2 / (4 * 1024**2) / factor < 1.2
+
+
+@pytest.mark.parametrize("factor", [1 / 60, 1 / 5, 9])
+@pytest.mark.parametrize("groups", [1, 32, 256])
+def test_a_convolution_keeps_its_filter_and_its_groups(groups, factor):
+    def work(shapes):
+        return math.prod(shapes["x"]) * (shapes["w"][0] // groups * 18 + 40)
+
+    case = {"grad": (8, 256, 27, 27), "x": (8, 256, 56, 56), "w": (256, 256 // groups, 3, 3)}
+    shapes = rescaled(CONVOLUTION, {**case, "stride": 2, "groups": groups}, factor)
+    assert shapes["w"][2:] == (3, 3)
+    assert 0.7 < work(shapes) / work(case) / factor < 1.4
+
+
+@pytest.mark.parametrize("entry", registry.entries().values(), ids=lambda entry: entry.name)
+def test_each_case_of_the_catalogue_has_its_own_name_and_can_be_scaled(entry):
+    contract = entry.contract
+    names = [(case_name(case), dtype) for case in contract.bench for dtype in case.dtypes]
+    assert len(set(names)) == len(names)
+    for case, factor in itertools.product(contract.bench, [1 / 4, 4]):
+        result = scaled(contract, case, factor)
+        assert complete_shapes(contract, result.shapes, result.attributes) == result.shapes
+        before, after = (sum(map(math.prod, each.shapes.values())) for each in (case, result))
+        assert after > before if factor > 1 else after < before
+
+
+@pytest.mark.parametrize("cliff", [1, 6])
+@pytest.mark.parametrize("rows", [1, 4096])
+def test_calibration_converges_before_any_peer_is_prepared(monkeypatch, rows, cliff):
+    """Past a megabyte, each further byte is `cliff` times as slow."""
+
+    def timers(self, lang):
+        seconds = 5e-6 + 8e-10 * (self.bytes + (cliff - 1) * max(0, self.bytes - 10**6))
+        sizes.append(self.bytes)
+        return {"python": lambda count: count * seconds}
+
+    sizes, prepared = [], []
+    monkeypatch.setattr(Workload, "own_timers", timers)
+    monkeypatch.setattr(Workload, "peer_timers", lambda self, *_: prepared.append(self.bytes) or {})
+    case = BenchCase({"x": (rows, 512), "weight": (512,)}, {}, ())
+    result = measure.Bench(calibrate=True).measure(measure.Job(ENTRY, "case", case, "float32"))
+    assert result.is_calibrated
+    assert prepared == [result.bytes]
+    assert len(set(sizes)) <= 8
+
+
+def test_a_case_that_is_slower_among_its_peers_is_sized_again(monkeypatch):
+    def timers(self, lang):
+        return {"python": lambda count: count * self.bytes * (2e-8 if prepared else 1e-8)}
+
+    prepared = []
+    monkeypatch.setattr(Workload, "own_timers", timers)
+    monkeypatch.setattr(Workload, "peer_timers", lambda self, *_: prepared.append(self.bytes) or {})
+    result = measure.Bench(calibrate=True).measure(measure.Job(ENTRY, "case", SMALL, "float32"))
+    assert (result.is_calibrated, len(prepared)) == (True, 2)
+
+
+@pytest.mark.parametrize(
+    ("ours", "peer", "most_calls", "samples"),
+    [(1.5e-3, 0.15, 3, 3), (0.3, 0.4, 10, 9), (5e-6, 5e-4, 200, 9)],
+)
+def test_long_calls_are_few(ours, peer, most_calls, samples):
+    calls = Counter()
+
+    def timer(name, seconds):
+        return lambda count: calls.update({name: count}) or count * seconds
+
+    found = timing.take_turns({"ours": timer("ours", ours), "peer": timer("peer", peer)})
+    assert found == {"ours": [ours] * 9, "peer": [peer] * samples}
+    assert calls["peer"] <= most_calls
+
+
+def test_one_stall_does_not_put_a_peer_out_of_the_turns():
+    stalls = iter([0.5])
+    timers = {"ours": lambda n: n * 1e-3, "peer": lambda n: n * 2e-3 + next(stalls, 0)}
+    assert timing.take_turns(timers)["peer"] == [2e-3] * 9
+
+
+def test_a_peer_with_fewer_samples_is_compared_too():
+    old = replace(run_with(), measurements=[replace(measurement(), peer_samples={"eager": [0.2]})])
+    (change,) = baselines.compare(old, old)
+    assert (change.after, change.regressed) == (200, False)
+
+
+def test_a_case_is_bound_by_what_would_take_longer():
+    m = replace(measurement(), flops=40_000_000)
+    assert m.bound(1e11) == m.bound(None) == Bound("bandwidth", 0.5)
+    assert replace(m, dtype="float64").bound(1e11) == Bound("arithmetic", pytest.approx(0.8))
+    assert replace(m, read_samples=[3e-4]).bound(1e11) == Bound("arithmetic", pytest.approx(0.4))
+    assert core.multiply_adds() == core.multiply_adds() > 0
+
+
+def test_the_summary_counts_each_operator_once():
+    many = [measurement(peer=1e-3), *[measurement(dtype="float16", peer=16e-3)] * 3]
+    runs = [
+        replace(run_with(), op=op, measurements=own)
+        for op, own in [("many", many), ("one", [measurement()])]
+    ]
+    assert table.operator_rows(runs)[1] == ["many", "4", "8.00x", "1.00x", "1.00x", "50%", "-"]
+    assert "once: geometric mean 4.00x, lowest 2.00x; in float32 alone 1.41x" in table.render(runs)
+
+
+def test_an_order_is_parsed_named_laid_out_and_stored(tmp_path):
+    fields = {**PRODUCT, "bench": [{"a": (2, 3), "b": (3, 5), "order": {"a": (0, 1), "b": (1, 0)}}]}
+    assert case_name(contract_of(**fields).bench[0]) == "2x3 3x5@1,0"
+    case = BenchCase({"x": (2, 3, 5), "weight": (5,)}, {}, ("float32",), {"x": (2, 0, 1)})
+    x = Inputs(ENTRY, "float32", "cpu").arguments(case)["x"]
+    assert (x.shape, x.stride()) == ((2, 3, 5), (3, 1, 6))
+    stored = replace(measurement(case), orders={"x": [2, 0, 1]})
+    artifact.save(replace(run_with(), measurements=[stored]), tmp_path)
+    assert artifact.load_folder(tmp_path)[0].measurements[0].bench_case == case
+
+
+@pytest.mark.parametrize("field", ["bench", "bench_memory"])
+@pytest.mark.parametrize("order", [{"b": (0, 0)}, {"b": (0, 1, 2)}, {"c": (0,)}, (1, 0)])
+def test_a_wrong_order_is_refused(field, order):
+    with pytest.raises(ContractError, match=f"`{field}`"):
+        contract_of(**PRODUCT, **{field: [{"a": (2, 3), "b": (3, 5), "order": order}]})
+
+
+def test_a_large_tensor_repeats_no_row():
+    case = BenchCase({"x": (600, 1024), "weight": (1024,)}, {}, ())
+    arguments = Inputs(ENTRY, "bfloat16", "cpu").arguments(case)
+    assert len(torch.cat([arguments["x"], arguments["weight"][None]]).float().unique(dim=0)) == 601
+
+
+def with_peers(folder, text):
+    for name in ("contract.json", "reference.py", "build.json"):
+        shutil.copy(ENTRY.folder / name, folder)
+    (folder / "peers.py").write_text(f"import torch\n{text}")
+    return registry.Entry(ENTRY.name, folder)
+
+
+def test_bench_data_chooses_the_elements_at_every_size(tmp_path):
+    entry = with_peers(
+        tmp_path, "def bench_data(rng, x): return {'x': rng.integers(7, 8, x.shape)}"
+    )
+    workload = Workload(entry, replace(SMALL, orders={"x": (1, 0)}), "float16", "cpu")
+    assert workload.checker()()
+    workload.resize(scaled(entry.contract, workload.case, 10))
+    x = workload.arguments["x"]
+    assert (x.unique().tolist(), x.dtype, x.stride(0), len(x) > 4) == ([7], torch.float16, 1, True)
+
+
+@pytest.mark.parametrize("data", ["{'x': x[0]}", "{'y': x}"])
+def test_bench_data_must_fit_the_case(tmp_path, data):
+    with pytest.raises(ValueError, match="bench_data of rms_norm"):
+        Workload(with_peers(tmp_path, f"def bench_data(x): return {data}"), SMALL, "float32", "cpu")
+
+
+def test_torch_saved_runs_once_and_outside_the_call(tmp_path):
+    text = """
+def torch_saved(x): return {"kept": x.add_(1)}
+def torch_eager(kept, eps): return kept + eps
+"""
+    peers = Peers(with_peers(tmp_path, text), {"x": torch.zeros(1), "eps": 2}, "float32", "cpu")
+    assert [call().item() for _, call in peers.ready(["eager"] * 2, set())] == [3, 3]
+
+
+def test_peak_memory_sees_a_temporary_and_nothing_else(tmp_path):
+    """Neither the peer's preparation nor what malloc has kept of it may count."""
+    text = """
+def torch_saved():
+    return {"scale": sum(torch.ones(n * 1_000_000).mean() for n in (30, 7, 2, 2))}
+def torch_eager(x, scale):
+    temporaries = [torch.ones(2_000_000) for _ in range(5)]
+    return x * scale
+"""
+    case = BenchCase({"x": (1000, 5000), "weight": (5000,)}, {}, ())
+    usage = memory.measure(
+        measure.Job(with_peers(tmp_path, text), "case", case, "float32"), "cpu", set()
+    )
+    ours, eager = usage.footprints["ours"], usage.footprints["eager"]
+    assert (usage.input_bytes, ours.result_bytes, eager.result_bytes) == (20_020_000, 2e7, 2e7)
+    assert ours.extra_bytes < 8e6
+    assert 38e6 < eager.extra_bytes < 48e6
+    assert "20.0 MB" in memory.render([usage], SKU)
+    memory.save([usage], SKU, {}, tmp_path)
+    (path,) = (tmp_path / "memory").iterdir()
+    assert json.loads(path.read_text())["cases"][0]["footprints"]["eager"] == vars(eager)
+
+
+def test_memory_needs_cases(capsys):
+    assert cli.main(["bench", "--memory", "--op", "resize"]) == 2
+    assert "`bench_memory`" in capsys.readouterr().err

@@ -1,5 +1,6 @@
 """Finds the size at which a case takes 1 to 2 ms."""
 
+import itertools
 import math
 import statistics
 
@@ -10,6 +11,8 @@ from opwright.bench.workload import Workload
 
 _AIM = math.sqrt(math.prod(CALIBRATED_SECONDS))
 _MARGIN = 1.18  # how far from the aim will do, with room left for the machine to drift
+# For further tries. A case that just fills a cache is noisy, and another size may be less so.
+_LATER_AIMS = (1.25 * _AIM, _AIM / 1.2, _AIM)
 _RESIZINGS = 10
 _MOST_BYTES = {"cpu": 2**31, "cuda": 2**34}  # no case grows beyond this
 
@@ -20,6 +23,7 @@ class Calibration:
     def __init__(self, workload: Workload, lang: str) -> None:
         self._workload, self._lang, self._case = workload, lang, workload.case
         self._factor, self._most = 1.0, max(1.0, _MOST_BYTES[workload.device] / workload.bytes)
+        self._later_aims = itertools.cycle(_LATER_AIMS)
 
     def _seconds(self) -> float:
         timer = next(iter(self._workload.own_timers(self._lang).values()))
@@ -34,7 +38,7 @@ class Calibration:
             self._workload.resize(case)
 
     def search(self) -> None:
-        """Steps in proportion to the time, and bisects where that overshoots, as at a cache's edge."""
+        """Steps in proportion to the time, and bisects where that overshoots, as caches make it."""
         too_small, too_large, misses = 0.0, math.inf, {}
         for _ in range(_RESIZINGS):
             step = _AIM / self._seconds()
@@ -52,6 +56,8 @@ class Calibration:
         self._resize(min(misses, key=misses.__getitem__))
 
     def correct(self, seconds: float) -> None:
-        """For a case that took `seconds` among its peers, whatever it takes alone."""
+        """Leaves a size that took `seconds` among its peers, and gave no good measurement."""
+        low, high = CALIBRATED_SECONDS
+        aim = next(self._later_aims) if low <= seconds <= high else _AIM
         # Short of the full step: a case slows down more than in proportion as it leaves a cache.
-        self._resize(self._factor * (_AIM / seconds) ** 0.7)
+        self._resize(self._factor * (aim / seconds) ** 0.7)

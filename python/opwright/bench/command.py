@@ -1,13 +1,14 @@
 """`opwright bench`, which is also //bench."""
 
 import argparse
+import itertools
 import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opwright import registry
-from opwright.bench import artifact, baselines, page, table
+from opwright.bench import artifact, baselines, machine, memory, page, table
 from opwright.bench.artifact import Run, case_name
 from opwright.bench.inputs import HAS_TORCH
 from opwright.bench.measure import Bench, Job
@@ -26,27 +27,31 @@ def _baseline(entry: registry.Entry, sku: artifact.Sku) -> Run | None:
     return None
 
 
-def _jobs(entry: registry.Entry, runner: Bench, options: argparse.Namespace) -> Iterator[Job]:
+def _jobs_of(entry: registry.Entry, options: argparse.Namespace, notes: set[str]) -> Iterator[Job]:
     contract = entry.contract
     if options.compare:
-        baseline = _baseline(entry, runner.sku(entry))
+        baseline = _baseline(entry, machine.sku(entry, options.device))
         cases = [(m.case, m.bench_case) for m in baseline.measurements] if baseline else []
     else:
-        cases = [(case_name(case), case) for case in contract.bench]
+        listed = contract.bench_memory if options.memory else contract.bench
+        cases = [(case_name(case), case) for case in listed]
     supported = contract.dtypes if options.device == "cpu" else contract.cuda_dtypes
     for name, case in cases:
         for dtype in case.dtypes:
             if dtype == "bfloat16" and not HAS_TORCH:
-                runner.notes.add(
-                    "bfloat16 was not timed, and no torch peer: torch is not installed"
-                )
+                notes.add("bfloat16 was not timed, and no torch peer: torch is not installed")
             elif dtype in supported and dtype in (options.dtype or supported):
                 yield Job(entry, name, case, dtype)
 
 
-def _check_device(device: str) -> None:
-    if device == "cuda" and not (HAS_TORCH and __import__("torch").cuda.is_available()):
+def _jobs(options: argparse.Namespace, notes: set[str]) -> list[Job]:
+    if options.device == "cuda" and not (HAS_TORCH and __import__("torch").cuda.is_available()):
         raise ValueError("--device cuda needs a GPU, and a CUDA build of torch that can see it")
+    jobs = [job for entry in registry.select(options.op) for job in _jobs_of(entry, options, notes)]
+    if not jobs:
+        field = "bench_memory" if options.memory else "bench"
+        raise ValueError(f"there is nothing to time: no case of `{field}` fits these options")
+    return jobs
 
 
 def _profile(job: Job, device: str, seconds: float) -> int:
@@ -81,17 +86,35 @@ def _default_folder() -> Path:
     return cache / "opwright" / "bench" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
+def _memory(options: argparse.Namespace, folder: Path) -> int:
+    if options.source or options.report or options.resume or options.profile is not None:
+        raise ValueError("--memory goes with none of --from, --report, --resume and --profile")
+    notes: set[str] = set()
+    jobs, usages = _jobs(options, notes), []
+    folder.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
+    for entry, own in itertools.groupby(jobs, lambda job: job.entry):
+        measured = [memory.measure(job, options.device, notes) for job in own]
+        facts = {
+            "source_hash": entry.build_facts[options.device],
+            "versions": machine.peer_versions(),
+        }
+        memory.save(measured, machine.sku(entry, options.device), facts, folder)
+        usages += measured
+    text = memory.render(usages, machine.sku(jobs[0].entry, options.device))
+    print("\n".join([text, *sorted(notes), f"Artifacts: {folder / 'memory'}"]))
+    return 0
+
+
 def bench(options: argparse.Namespace) -> int:
-    entries = registry.select(options.op)
     folder = options.source or options.out or _default_folder()
+    if options.memory:
+        return _memory(options, folder)
+    entries = registry.select(options.op)
     runner = Bench(options.device, options.lang, options.peer or PEERS, options.calibrate)
     if options.source:
         runs = artifact.load_folder(folder, options.op and [entry.name for entry in entries])
     else:
-        _check_device(options.device)
-        jobs = [job for entry in entries for job in _jobs(entry, runner, options)]
-        if not jobs:
-            raise ValueError("there is nothing to time: no case fits these options")
+        jobs = _jobs(options, runner.notes)
         if options.profile is not None:
             return _profile(jobs[0], options.device, options.profile)
         folder.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made

@@ -33,7 +33,7 @@ def as_array(tensor: Any) -> np.ndarray:
 def _repeated(period: Any, shape: tuple[int, ...], order: tuple[int, ...]) -> Any:
     """It is filled on the period's device: a GPU's calibrated case is gigabytes."""
     count, length = math.prod(shape), len(period)
-    flat = period.new_empty(count) if HAS_TORCH else np.empty(count, period.dtype)
+    flat: Any = period.new_empty(count) if HAS_TORCH else np.empty(count, period.dtype)
     whole = count - count % length
     flat[:whole].reshape(-1, length)[...] = period
     flat[whole:] = period[: count - whole]

@@ -9,8 +9,9 @@ from opwright import runtime
 from opwright._native import core
 from opwright.bench.artifact import Sku
 from opwright.bench.timing import cuda_timer, host_timer, take_turns
+from opwright.registry import Entry
 
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
 
 
 def _processor() -> str:
@@ -26,13 +27,15 @@ def _processor() -> str:
     return f"{facts.get('model name', platform.machine())} ({'/'.join(numbers)})"
 
 
-def sku(device: str, nvcc: str) -> Sku:
+def sku(entry: Entry, device: str) -> Sku:
     if device == "cpu":
         return Sku(device, _processor(), runtime.isa(), runtime.num_threads(), core.compiler)
     import torch
 
     major, minor = torch.cuda.get_device_capability()
-    return Sku(device, torch.cuda.get_device_name(), f"sm_{major}{minor}", 1, nvcc)
+    return Sku(
+        device, torch.cuda.get_device_name(), f"sm_{major}{minor}", 1, entry.build_facts["nvcc"]
+    )
 
 
 def peak_flops(device: str) -> float:
@@ -63,3 +66,11 @@ def keep_freed_memory() -> None:
     if mallopt:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def release_freed_memory() -> None:
+    """Now and from now on, so that the resident set is the memory in use."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "malloc_trim"):
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**16)
+        libc.malloc_trim(0)

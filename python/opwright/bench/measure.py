@@ -2,28 +2,30 @@
 
 import datetime
 import itertools
+import statistics
 import sys
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from opwright.bench import machine
-from opwright.bench.artifact import Measurement, Run, Sku
+from opwright.bench.artifact import Measurement, Run
 from opwright.bench.calibration import Calibration
 from opwright.bench.options import PEERS
-from opwright.bench.timing import windows
+from opwright.bench.timing import Timer, windows
 from opwright.bench.workload import Workload
 from opwright.contract.model import BenchCase
 from opwright.registry import Entry
 
 # How long one size may go on, in wait for a quiet stretch.
-_MOST_TURNS, _MOST_SECONDS = 60, 10
+_MOST_TURNS, _MOST_SECONDS = 40, 10
 # A calibrated case that is out of range for this many turns on end gets another size.
 _DRIFTED_TURNS = 15
-_MOST_SIZES = 6
+_MOST_SIZES = 4
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Bench:
     def _is_like_this(self, run: Run, entry: Entry) -> bool:
         return (
             run.op == entry.name
-            and run.sku == self.sku(entry)
+            and run.sku == machine.sku(entry, self.device)
             and run.source_hash == entry.build_facts[self.device]
             and run.calibrated == self.calibrate
         )
@@ -72,22 +74,34 @@ class Bench:
     def measure(self, job: Job) -> Measurement:
         """Repeats a measurement that is noisy or otherwise flawed. Returns the best attempt."""
         workload = Workload(job.entry, job.case, job.dtype, self.device, job.data)
-        agreement, attempts = workload.check(), []
-        calibration = Calibration(workload, self.lang)
+        check, calibration = workload.checker(), Calibration(workload, self.lang)
         if self.calibrate:
             calibration.search()
+        # The reference and Inductor's compiler each keep one core busy, for seconds.
+        with ThreadPoolExecutor(1) as pool:
+            checking = pool.submit(check)
+            peers = workload.peer_timers(self.peers, self.notes)
+        agreement = checking.result()
+        attempts: list[Measurement] = []
         for _ in range(_MOST_SIZES if self.calibrate else 1):
-            for attempt in self._attempts(job, workload, agreement):
+            if attempts:
+                timed = workload.case
+                calibration.correct(
+                    statistics.median(m.seconds for m in attempts[-_DRIFTED_TURNS:])
+                )
+                if workload.case != timed:
+                    peers = workload.peer_timers(self.peers, self.notes)
+            for attempt in self._attempts(job, workload, peers, agreement):
                 if not self._flaws(attempt):
                     return attempt
                 attempts.append(attempt)
-            if self.calibrate and not attempts[-1].is_calibrated:
-                calibration.correct(attempts[-1].seconds)
         return min(attempts, key=lambda m: (self._flaws(m), m.noise))
 
-    def _attempts(self, job: Job, workload: Workload, agreement: str) -> Iterator[Measurement]:
-        """A measurement after each further turn, while there is hope of a better one at this size."""
-        own, peers = workload.own_timers(self.lang), workload.peer_timers(self.peers, self.notes)
+    def _attempts(
+        self, job: Job, workload: Workload, peers: dict[str, Timer], agreement: str
+    ) -> Iterator[Measurement]:
+        """A measurement after each further turn, while this size may yet give a better one."""
+        own = workload.own_timers(self.lang)
         turns = windows(own | peers | workload.traffic_timers(), together=own)
         case, deadline = workload.case, time.monotonic() + _MOST_SECONDS
         drifted: deque[bool] = deque(maxlen=_DRIFTED_TURNS)
@@ -111,14 +125,11 @@ class Bench:
             if sum(drifted) == _DRIFTED_TURNS or time.monotonic() > deadline:
                 return
 
-    def sku(self, entry: Entry) -> Sku:
-        return machine.sku(self.device, entry.build_facts["nvcc"])
-
     def run_of(self, entry: Entry, measurements: list[Measurement]) -> Run:
         self._peak_flops = max(self._peak_flops, machine.peak_flops(self.device))
         return Run(
             op=entry.name,
-            sku=self.sku(entry),
+            sku=machine.sku(entry, self.device),
             source_hash=entry.build_facts[self.device],
             created=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
             calibrated=self.calibrate,

@@ -40,6 +40,11 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run this SKU's baseline again, and exit 1 on a regression",
     )
+    sizes.add_argument(
+        "--memory",
+        action="store_true",
+        help="measure the peak memory of the `bench_memory` cases, beside torch eager's",
+    )
     add(
         "--report",
         type=user_path,

@@ -82,8 +82,8 @@ def _roofline(points: Sequence[_Point], legend: dict[str, str]) -> Iterator[str]
     y_of, y_ticks = _log_axis([spot[3] for spot in spots] + [y for _, y in roof], 400, 24)
     ceiling = f", and the peak of {peak:.0f} GFLOP/s in float32" if ridge else ""
     yield (
-        f"<p>The roof is the fastest copy's or read's {bandwidth:.0f} GB/s{ceiling}. Operations are the "
-        "contract's estimate.</p>"
+        f"<p>The roof is the fastest copy's or read's {bandwidth:.0f} GB/s{ceiling}. Operations "
+        "are the contract's estimate.</p>"
     )
     height = max(444, 30 + 18 * len(legend))
     yield f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="Roofline">'

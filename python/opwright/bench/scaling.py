@@ -26,12 +26,16 @@ _LARGE = 64  # above it a size is a length or a width; up to it, it may be a cou
 _SMALL = 8  # up to it a size is structure, such as a filter's
 _SHORT_ROW = 256  # an innermost size up to it, such as a head's, decides which code runs
 _FLOPS_PER_ELEMENT = 16  # roughly the arithmetic that takes as long as moving one element
-_CLOSE = 1.08  # a case within this factor of the wanted work is left as it is
+_CLOSE = 1.15  # a case within this factor of the wanted work is left as it is
 
 
-def _unit(size: int, wanted: float) -> int:
-    """A large size stays a multiple of 8 or more, so that it keeps to the same code paths."""
-    return next((unit for unit in (64, 16, 8) if size % unit == 0 and wanted >= 8 * unit), 1)
+def _unit(size: int, wanted: float, is_width: bool = False) -> int:
+    """A large size stays a multiple of 8 or more, so that it keeps to the same code paths.
+
+    So does a small width of weights, such as a count of channels, which vectors lie along.
+    """
+    units = {64: 512, 16: 128, 8: 16 if is_width else 64}  # each with the least size for it
+    return next((unit for unit, least in units.items() if size % unit == 0 and wanted >= least), 1)
 
 
 def _times(size: int, factor: float) -> int:
@@ -70,6 +74,9 @@ class _Problem:
         }
         self.sizes.update(enumerate(binding.batch))
         self.keys = {name: self._keys(name) for name in case.shapes}
+        most = max(self.keys.values(), key=len)
+        # The sizes of the tensors that all of a batch shares.
+        self.widths = {key for keys in self.keys.values() if most[:1] != keys[:1] for key in keys}
 
     def _keys(self, name: str) -> list[_Key | None]:
         """Which size each of a tensor's dimensions is, where it is not derived."""
@@ -159,16 +166,31 @@ def _power_for(
 
 def _nearest_allowed(
     problem: _Problem, sizes: _Sizes, keys: Sequence[_Key], wanted: float
-) -> _Sizes:
-    """Leaves the sizes as they are if `requires` holds nowhere near."""
-    unit = _unit(sizes[keys[0]], wanted)
+) -> _Sizes | None:
+    """None if `requires` holds nowhere near."""
+    present = sizes[keys[0]]
+    unit = _unit(present, wanted, keys[0] in problem.widths)
     middle = round(wanted / unit) * unit
     near = range(max(unit, middle - 16 * unit), middle + 16 * unit + 1, unit)
-    trials = (
-        {**sizes, **dict.fromkeys(keys, size)}
-        for size in sorted(near, key=lambda n: abs(n - wanted))
-    )
-    return next(filter(problem.allows, trials), sizes)
+    for size in sorted(near, key=lambda size: abs(size - wanted)):
+        if problem.allows(trial := {**sizes, **dict.fromkeys(keys, size)}):
+            return None if size == present != middle else trial
+    return None
+
+
+def _adjusted(
+    problem: _Problem, start: _Sizes, keys: Sequence[_Key], floor: int, work: float
+) -> _Sizes:
+    """Equal sizes stay equal. The finest go last, and make up for the rounding of the others."""
+    sizes, left = start, [key for key in keys if start[key] > floor or floor == 1]
+    while left:
+        first = min(left, key=lambda key: (key not in problem.widths, start[key]))
+        equal = [first, *(key for key in left if start[key] == start[first] and key != first)]
+        wanted = _level(start[first], floor, _power_for(problem, sizes, left, floor, work))
+        if not (moved := _nearest_allowed(problem, sizes, equal, wanted)):
+            return _adjusted(problem, start, [k for k in keys if k not in equal], floor, work)
+        sizes, left = moved, [key for key in left if key not in equal]
+    return sizes
 
 
 def scaled(contract: Contract, case: BenchCase, factor: float) -> BenchCase:
@@ -182,11 +204,5 @@ def scaled(contract: Contract, case: BenchCase, factor: float) -> BenchCase:
     for keys, floor in problem.stages(growing=factor > 1):
         if 1 / _CLOSE < problem.work(sizes) / work < _CLOSE:
             break
-        # Equal sizes stay equal. The largest go last, and make up for the rounding of the others.
-        while keys := [key for key in keys if sizes[key] > floor or floor == 1]:
-            least = min(sizes[key] for key in keys)
-            equal = [key for key in keys if sizes[key] == least]
-            wanted = _level(least, floor, _power_for(problem, sizes, keys, floor, work))
-            sizes = _nearest_allowed(problem, sizes, equal, wanted)
-            keys = [key for key in keys if key not in equal]
+        sizes = _adjusted(problem, sizes, keys, floor, work)
     return replace(case, shapes=problem.shapes(sizes))

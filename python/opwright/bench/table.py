@@ -125,8 +125,8 @@ def summary(runs: Sequence[Run]) -> Iterator[str]:
         )
     if peak := max(run.peak_flops or 0 for run in runs):
         yield (
-            f"A share is of the peak of {peak / 1e9:.0f} GFLOP/s in float32, or of the speed of just "
-            "moving as many bytes, whichever bounds the case."
+            f"A share is of the peak of {peak / 1e9:.0f} GFLOP/s in float32, or of the speed of "
+            "just moving as many bytes, whichever bounds the case."
         )
     yield from sorted(
         {

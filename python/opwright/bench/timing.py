@@ -87,7 +87,7 @@ def _turns(
     plans = {name: _Plan.of(seconds[name], 1 if is_long else 2) for name in timers}
     groups = [list(together)] * bool(together) + [[name] for name in timers if name not in together]
     while True:
-        # The last contestant may have evicted the inputs, and the first would pay to bring them back.
+        # The last contestant may have evicted the inputs, which the first would pay for.
         if len(groups) > 1 and not is_long:
             timers[first](plans[first].calls * plans[first].batches)
         fastest = dict.fromkeys(timers, math.inf)

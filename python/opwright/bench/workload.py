@@ -3,7 +3,6 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from opwright.bench.timing import Timer, cuda_timer, host_timer
 from opwright.contract.model import BenchCase
 from opwright.contract.resolve import bind
 from opwright.registry import Entry
+from opwright.testing.case import as_tuple
 from opwright.testing.compare import Expectation
 from opwright.testing.oracle import Oracle, unavailable
 
@@ -26,10 +26,6 @@ _MOSTLY_READ = 0.9  # of an operator's bytes
 
 class WrongResultError(ValueError):
     """A wrong result is not timed."""
-
-
-def _as_tuple(results: Any) -> tuple[Any, ...]:
-    return results if isinstance(results, tuple) else (results,)
 
 
 class Workload:
@@ -49,27 +45,32 @@ class Workload:
     def resize(self, case: BenchCase) -> None:
         self.case, self.arguments = case, self._inputs.arguments(case)
         self.call = functools.partial(getattr(opwright.ops, self.entry.name), **self.arguments)
-        self.results = _as_tuple(self.call())
+        self.results = as_tuple(self.call())
         self._bytes_read = sum(self.arguments[name].nbytes for name in case.shapes)
         self.bytes = self._bytes_read + sum(result.nbytes for result in self.results)
         sizes = bind(self.contract, case.shapes, case.attributes).values
         elements = next(filter(None, (math.prod(result.shape) for result in self.results)), 0)
         self.flops = self.contract.flops.evaluate(sizes) * elements
 
-    def check(self) -> str:
-        """How the result agrees with the reference. Raises if it does not."""
+    def checker(self) -> Callable[[], str]:
+        """A function that says how the present result agrees with the reference, or raises.
+
+        It may be called after a resize, and on another thread.
+        """
         if reason := unavailable(self.contract):
-            return f"not checked: {reason}"
-        arrays = {name: as_array(self.arguments[name]) for name in self.case.shapes}
+            return lambda: f"not checked: {reason}"
         oracle = Oracle(self.contract, self.entry.folder)
-        expectation = Expectation(oracle, self.arguments | arrays, self.dtype)
-        verdict = expectation.judge([as_array(result) for result in self.results])
-        if verdict.problem:
-            raise WrongResultError(
-                f"{self.entry.name} is wrong in {self.dtype} at {dict(self.case.shapes)}: "
-                f"{verdict.problem}"
-            )
-        return f"{verdict.worst:.2f} ULP" if verdict.worst else "exact"
+        arrays = {name: as_array(self.arguments[name]) for name in self.case.shapes}
+        arguments, results = self.arguments | arrays, [as_array(each) for each in self.results]
+        where = f"{self.entry.name} is wrong in {self.dtype} at {dict(self.case.shapes)}"
+
+        def check() -> str:
+            verdict = Expectation(oracle, arguments, self.dtype).judge(results)
+            if verdict.problem:
+                raise WrongResultError(f"{where}: {verdict.problem}")
+            return f"{verdict.worst:.2f} ULP" if verdict.worst else "exact"
+
+        return check
 
     def timer(self, call: Callable[[], object]) -> Timer:
         return (cuda_timer if self.device == "cuda" else host_timer)(call)

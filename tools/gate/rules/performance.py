@@ -1,11 +1,11 @@
 """BEN and RDY. They judge stored runs and time nothing, so every machine gives the same verdict."""
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
 from opwright.bench import baselines
 from opwright.bench.artifact import Run, geometric_mean
+from opwright.registry import Entry
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import GAP, REQUIRES_CI, REQUIRES_GPU
 from tools.gate.rules import behaviour
@@ -102,9 +102,8 @@ def _tests(evidence: Evidence) -> Verdict:
 
 def _to_beat(evidence: Evidence) -> Verdict:
     run = _best_run(evidence, evidence.device if evidence.contract.cuda_dtypes else "cpu")
-    source = json.loads((evidence.subject.build("python") / "build.json").read_bytes())[
-        run.sku.device
-    ]
+    built = Entry(evidence.contract.name, evidence.subject.build("python"))
+    source = built.build_facts[run.sku.device]
     ratios = [m.speedup for m in run.measurements if m.speedup]
     figure = (
         f"{geometric_mean(ratios):.2f}x the fastest peer"
