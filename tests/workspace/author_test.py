@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 KINDS = {
-    "made_binary": "binary",
-    "made_rows": "rowwise --bare",
+    "made_binary": "binary --backward",
+    "made_rows": "rowwise --bare --backward",
     "made_image": "image",
     "made_custom": "custom",
 }
@@ -43,6 +43,36 @@ def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
     for name in KINDS:
         done = workspace.run(f"tools/bazel test //ops/{name}:golden_test", check=False)
         assert f"{name} gave a wrong result" in done.stdout + done.stderr
+
+
+# A run of no cases, which is all that a bare contract asks for.
+EMPTY_RUN = """
+import sys, pathlib
+from opwright.bench.artifact import Run, Sku, save
+from tools.generate.stamp import source_hash
+folder, op, kernel = sys.argv[1:]
+sku, source = Sku("cpu", "chip", "avx2", 2, "gcc"), source_hash([pathlib.Path(kernel)])
+save(Run(op, sku, source, "", True, {}, None, []), pathlib.Path(folder))
+"""
+
+
+def test_a_folder_of_runs_is_imported_without_compiling_a_kernel(workspace, tmp_path):
+    workspace.run("tools/bazel run //tools:mkop -- one --bare --backward")
+    workspace.run("tools/bazel run //tools:mkop -- two --bare")
+    edit(workspace, "ops/one/kernel.c", "return", "this is not C")
+    for op, kernel in {"one": "one/", "one_backward": "one/backward_", "two": "two/"}.items():
+        workspace.run(
+            f'python3 -B -c "$CODE" {tmp_path} {op} ops/{kernel}kernel.c',
+            CODE=EMPTY_RUN,
+            PYTHONPATH="python:.",
+        )
+    edit(workspace, "ops/two/kernel.c", "42", "43")
+    command = f"tools/bazel run //bench:update_baseline -- --from {tmp_path}"
+    whole = workspace.run(command, check=False)
+    assert (whole.returncode, "two on cpu-chip" in whole.stderr) == (1, True)
+    assert not (workspace.path / "ops/two/baselines.json").exists()
+    assert (workspace.path / "ops/one/backward_baselines.json").exists()
+    assert workspace.run(f"{command} --op one").stdout == whole.stdout
 
 
 def test_a_wrong_contract_and_a_missing_operator_are_gaps(workspace):

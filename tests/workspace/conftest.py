@@ -37,6 +37,10 @@ def _copy(tmp_path_factory):
         workspace.path,
         ignore=shutil.ignore_patterns("bazel-*", ".git", ".*_cache", "__pycache__"),
     )
+    # Bazel's own time limits would fail these tests on a machine that is only busy.
+    with (workspace.path / "user.bazelrc").open("a") as settings:
+        settings.write("\nstartup --local_startup_timeout_secs=1200 --connect_timeout_secs=600\n")
+        settings.write("test --test_timeout=7200\n")
     workspace.run("git init -q && git add -A")
     yield workspace
     workspace.run("tools/bazel clean --expunge")

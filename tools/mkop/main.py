@@ -8,6 +8,9 @@ import shutil
 import signal
 import sys
 import tempfile
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -37,25 +40,99 @@ def _starlark(text: str) -> str:
     )
 
 
-def skeleton(name: str, kind: str, bare: bool, spec: dict[str, str]) -> dict[str, str]:
-    """Each file's name and text."""
-    fields = {
-        field: _starlark(spec.get(field) or f"{PLACEHOLDER}: {hint}")
-        for field, hint in _SPEC_FIELDS.items()
-    }
-    tensors = ["a", "b"] if kind == "binary" else ["x"]
-    files = ["BUILD.bazel", "kernel.c", "reference.py", "peers.py"] + ["kernel.cu"] * (
-        kind not in ("unary", "binary")
+def _each(names: Sequence[str], pattern: str) -> str:
+    return ", ".join(map(pattern.format, names))
+
+
+def _declare(function: str, parameters: str) -> str:
+    """A C function's head, in lines as clang-format would fill them."""
+    items = f"{function}({parameters})".replace(" ", "\0").replace(",\0", ", ")
+    indent = " " * (len(function) + 1)
+    return textwrap.fill(items, 98, subsequent_indent=indent).replace("\0", " ")
+
+
+_TEMPLATES.filters["each"] = _each
+_TEMPLATES.globals["declare"] = _declare
+
+
+@dataclass(frozen=True)
+class Operator:
+    """One op_library of the new package."""
+
+    name: str
+    stem: str  # before the name of each of its files
+    kind: str  # as the contract has it
+    tensors: tuple[str, ...]
+    results: tuple[str, ...]
+    brief: str  # in Starlark, as is `reference`
+    reference: str
+
+    @property
+    def files(self) -> list[str]:
+        return ["kernel.c", "reference.py", "peers.py"] + ["kernel.cu"] * (
+            self.kind != "elementwise"
+        )
+
+    @property
+    def schema(self) -> str:
+        results = f"({_each(self.results, 'Tensor {}')})" if len(self.results) > 1 else "Tensor"
+        return f"({_each(self.tensors, 'Tensor {}')}) -> {results}"
+
+    def returns(self, tensor: str) -> str:
+        """The Python type of its results."""
+        return f"tuple[{_each(self.results, tensor)}]" if len(self.results) > 1 else tensor
+
+
+def _backward_of(forward: Operator, reference: str) -> Operator:
+    if forward.kind == "image":
+        raise ValueError(
+            "an image operator has no gradients. Drop --backward, or use --kind custom."
+        )
+    name, is_binary = f"{forward.name}_backward", len(forward.tensors) > 1
+    check_operator_name(name)
+    inputs = " and ".join(f"`{tensor}`" for tensor in forward.tensors)
+    return Operator(
+        name=name,
+        stem="backward_",
+        # The gradient of an operand that was broadcast is a sum, which is not elementwise.
+        kind="custom" if is_binary else forward.kind,
+        tensors=("grad", *forward.tensors),
+        results=tuple(f"grad_{tensor}" for tensor in forward.tensors) if is_binary else ("out",),
+        brief=_starlark(
+            f"The gradient{'s' * is_binary} of {forward.name} with respect to {inputs}, given that "
+            "of its result."
+        ),
+        reference=_starlark(f"the derivative of {reference}"),
     )
-    context = {
-        "name": name,
-        "kind": kind,
-        "bare": bare,
-        "tensors": tensors,
-        "todo": PLACEHOLDER,
-        **fields,
+
+
+def skeleton(
+    name: str, kind: str, bare: bool, backward: bool, spec: dict[str, str]
+) -> dict[str, str]:
+    """Each file's name and text."""
+    texts = {
+        field: spec.get(field) or f"{PLACEHOLDER}: {hint}" for field, hint in _SPEC_FIELDS.items()
     }
-    return {file: _TEMPLATES.get_template(f"{file}.j2").render(context) for file in files}
+    forward = Operator(
+        name=name,
+        stem="",
+        kind="elementwise" if kind in ("unary", "binary") else kind,
+        tensors=("a", "b") if kind == "binary" else ("x",),
+        results=("out",),
+        brief=_starlark(texts["brief"]),
+        reference=_starlark(texts["reference"]),
+    )
+    operators = [forward, _backward_of(forward, texts["reference"])] if backward else [forward]
+
+    def render(file: str, **context: object) -> str:
+        return _TEMPLATES.get_template(f"{file}.j2").render(todo=PLACEHOLDER, **context)
+
+    build = render(
+        "BUILD.bazel", operators=operators, bare=bare, approval=_starlark(texts["approval"])
+    )
+    return {"BUILD.bazel": build} | {
+        op.stem + file: render(file, op=op) for op in operators for file in op.files
+    }
 
 
 def _check_free(ops: Path, name: str, listed: dict[str, str]) -> None:
@@ -108,13 +185,16 @@ def main(arguments: list[str]) -> int:
         action="store_true",
         help="leave the contract open too, for someone else to fill in",
     )
+    parser.add_argument(
+        "--backward", action="store_true", help="write NAME_backward too, for the gradients"
+    )
     for field, hint in _SPEC_FIELDS.items():
         parser.add_argument(f"--{field}", metavar="TEXT", help=hint)
     options = parser.parse_args(arguments)
     name = options.name
     try:
         check_operator_name(name)
-        files = skeleton(name, options.kind, options.bare, vars(options))
+        files = skeleton(name, options.kind, options.bare, options.backward, vars(options))
         create(
             Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ".")),
             name,
@@ -127,6 +207,8 @@ def main(arguments: list[str]) -> int:
     print(f"Wrote {', '.join(files)} in ops/{name}, and an entry in {catalogue.PATH}.")
     print(f"Replace each {PLACEHOLDER}, then run:")
     print(f"  tools/bazel test //ops/{name}:golden_test")
+    if options.backward:
+        print(f"  tools/bazel test //ops/{name}:{name}_backward_golden_test //ops/{name}:py_test")
     print(f"  tools/bazel run //tools:gate -- {name} --phase done")
     return 0
 

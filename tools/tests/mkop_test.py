@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from opwright.contract import parse
+from opwright.contract.backward import wire
 from tools import catalogue
 from tools.mkop.main import KINDS, main
 
@@ -24,8 +25,8 @@ def ops(tmp_path, monkeypatch):
     return tmp_path / "ops"
 
 
-def contract_in(folder):
-    call = ast.parse((folder / "BUILD.bazel").read_text()).body[-1].value
+def contract_in(folder, position=-1):
+    call = ast.parse((folder / "BUILD.bazel").read_text()).body[position].value
     return parse(
         {"format_version": 1}
         | {k.arg: json.loads(json.dumps(ast.literal_eval(k.value))) for k in call.keywords}
@@ -43,6 +44,28 @@ def test_each_kind_has_a_valid_contract_in_five_files(ops, kind, bare):
     assert bool(contract_in(ops / "fresh").bench) != bare
     assert list(catalogue.read(ops / "catalogue.bzl")) == ["add", "fresh", "zip"]
     assert '# About zip.\n    "zip"' in (ops / "catalogue.bzl").read_text()
+
+
+@pytest.mark.parametrize("kind", ["unary", "binary", "rowwise", "custom"])
+def test_a_backward_operator_gives_every_input_a_gradient(ops, kind):
+    assert main(["fresh", "--kind", kind, "--backward"]) == 0
+    forward, backward = contract_in(ops / "fresh", -2), contract_in(ops / "fresh")
+    assert forward.backward == backward.name == "fresh_backward"
+    assert wire(forward, backward).differentiated == tuple(p.name for p in forward.inputs)
+    files = {"kernel.c", "reference.py", "peers.py"}
+    files |= {"kernel.cu"} if backward.kind != "elementwise" else set()
+    assert {path.name for path in ops.glob("fresh/backward_*")} == {f"backward_{f}" for f in files}
+    for file in ("backward_reference.py", "backward_peers.py"):
+        function = ast.parse((ops / "fresh" / file).read_text()).body[-1]
+        assert [each.arg for each in function.args.args] == [p.name for p in backward.params]
+    assert list(catalogue.read(ops / "catalogue.bzl")) == ["add", "fresh", "zip"]
+
+
+@pytest.mark.parametrize("arguments", [["fresh", "--kind", "image"], ["x" * 45]])
+def test_a_backward_operator_that_cannot_be_changes_nothing(ops, arguments):
+    before = snapshot(ops)
+    assert main([*arguments, "--backward"]) == 1
+    assert snapshot(ops) == before
 
 
 def test_text_stays_text(ops):
