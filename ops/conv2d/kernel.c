@@ -1,7 +1,8 @@
-#include "opwright/kernel.h"
+#include "convolve.h"
 
-// Whole tensors, with any strides. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *out) {
-  // TODO(mkop): compute out from x, and split the work with ow_parallel_for.
-  for (int64_t k = 0; k < ow_numel(out); k++) ow_put((ow_t *)out->data + ow_offset(out, k), 42);
+OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *weight, const ow_tensor *bias,
+                      ow_ints stride, ow_ints padding, ow_ints dilation, int64_t groups,
+                      const ow_tensor *out) {
+  const layer l = layer_of(x, weight, bias, stride, padding, dilation, groups, out);
+  convolve(&l);
 }

@@ -1,13 +1,8 @@
-#include "opwright/cuda/custom.cuh"
+#include "convolve.cuh"
 
 template <class T>
-__global__ void kernel(const __grid_constant__ ow_tensor x, const __grid_constant__ ow_tensor out,
-                       int64_t count) {
-  // TODO(mkop): compute out from x. docs/cuda.md lists the vocabulary.
-  OW_GRID_STRIDE(k, count) { *ow::element<T>(out, k) = ow::narrow<T>(42); }
-}
-
-template <class T>
-void enqueue(ow::Stream &stream, const ow_tensor *x, const ow_tensor *out) {
-  stream.launch(kernel<T>, ow::grid_for(ow_numel(out)), *x, *out, ow_numel(out));
+void enqueue(ow::Stream &stream, const ow_tensor *x, const ow_tensor *weight, const ow_tensor *bias,
+             ow_ints stride, ow_ints padding, ow_ints dilation, int64_t groups,
+             const ow_tensor *out) {
+  convolve<T>(stream, layer_of(x, weight, bias, stride, padding, dilation, groups, out));
 }

@@ -3,6 +3,13 @@
 import torch
 
 
-def torch_eager(x: torch.Tensor) -> torch.Tensor:
-    """It is timed as it is, and under torch.compile."""
-    raise NotImplementedError("TODO(mkop): the fastest way to do this in torch")
+def torch_eager(
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    stride: list[int],
+    padding: list[int],
+    dilation: list[int],
+    groups: int,
+) -> torch.Tensor:
+    return torch.nn.functional.conv2d(x, weight, bias, stride, padding, dilation, groups)
