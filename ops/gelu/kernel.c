@@ -1,6 +1,5 @@
 #include "opwright/kernel.h"
 
-// This serves both the CPU and CUDA. docs/kernels.md lists the vocabulary.
-OW_KERNEL ow_vec kernel(ow_vec x) {
-  return ow_splat(42);  // TODO(mkop): the expression
+OW_KERNEL ow_vec kernel(ow_vec x, int approximate) {
+  return approximate == APPROXIMATE_TANH ? ow_gelu_tanh(x) : ow_gelu(x);
 }
