@@ -1,6 +1,3 @@
 #include "opwright/kernel.h"
 
-// This serves both the CPU and CUDA. docs/kernels.md lists the vocabulary.
-OW_KERNEL ow_vec kernel(ow_vec a, ow_vec b) {
-  return ow_splat(42);  // TODO(mkop): the expression
-}
+OW_KERNEL ow_vec kernel(ow_vec gate, ow_vec up) { return ow_silu(gate) * up; }

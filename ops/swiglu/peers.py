@@ -3,6 +3,5 @@
 import torch
 
 
-def torch_eager(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
-    """It is timed as it is, and under torch.compile."""
-    raise NotImplementedError("TODO(mkop): the fastest way to do this in torch")
+def torch_eager(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
+    return torch.nn.functional.silu(gate) * up

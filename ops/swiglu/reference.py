@@ -1,8 +1,25 @@
-"""The oracle of swiglu. It shares nothing with the kernel; docs/testing.md has its hooks."""
+"""The oracle of swiglu."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from .shared import sigmoid
 
-def reference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Floating tensors come as float64."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+
+def reference(gate: np.ndarray, up: np.ndarray) -> np.ndarray:
+    return np.asarray(gate * sigmoid(gate.astype(np.longdouble)) * up, dtype=np.float64)
+
+
+def magnitude(up: np.ndarray, dtype: str) -> np.ndarray:
+    """A denormal factor is no more precise than the smallest normal one, and is then scaled up."""
+    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
+    return smallest * np.abs(up)
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    yield {"gate": [0, 200, -3e38, 3e38], "up": [5, 2, 1, 1], "expected": [0, 400, 0, 3e38]}
+    yield {"gate": [np.inf, -np.inf], "up": [1, 1], "expected": [np.inf, np.nan]}
+    yield {"gate": np.linspace(-110, 20, 521), "up": [3]}
+    yield {"gate": np.linspace(-750, 40, 791), "up": [3], "dtype": "float64"}
