@@ -1,7 +1,10 @@
-#include "opwright/kernel.h"
+#include "moments.h"
 
-// One row. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(ow_row row, const ow_t *x, ow_t *out) {
-  // TODO(mkop): reduce with OW_SUM or OW_MAX, then write each element.
-  OW_FOR(i, row, ow_store(out, i, ow_splat(42)));
+OW_KERNEL void kernel(ow_row row, const ow_t *x, const ow_t *weight, const ow_t *bias,
+                      ow_scalar eps, ow_t *out) {
+  moments m = moments_of(row, x, eps);
+  OW_FOR(i, row, ({
+           ow_vec unit = standardise(m, ow_load(x, i));
+           ow_store(out, i, ow_fma(unit, load_or(weight, i, 1), load_or(bias, i, 0)));
+         }));
 }

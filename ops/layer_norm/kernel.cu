@@ -1,7 +1,10 @@
-#include "opwright/cuda/rowwise.cuh"
+#include "moments.cuh"
 
-// One row, shared by a group of threads. docs/cuda.md lists the vocabulary.
-OW_KERNEL void kernel(const auto &row, auto x, auto out) {
-  // TODO(mkop): reduce with row.sum or row.max, then write each element.
-  row.each([&](auto i) { out.store(i, x(i) * 0 + 42); });
+OW_KERNEL void kernel(const auto &row, auto x, auto weight, auto bias, auto eps, auto out) {
+  const auto values = row.keep(x);
+  const auto m = moments_of(row, values, eps);
+  row.each([&](auto i) {
+    const auto unit = m.standardise(values(i)), scaled = weight ? unit * weight(i) : unit;
+    out.store(i, bias ? scaled + bias(i) : scaled);
+  });
 }

@@ -3,6 +3,7 @@
 import torch
 
 
-def torch_eager(x: torch.Tensor) -> torch.Tensor:
-    """It is timed as it is, and under torch.compile."""
-    raise NotImplementedError("TODO(mkop): the fastest way to do this in torch")
+def torch_eager(
+    x: torch.Tensor, weight: torch.Tensor | None, bias: torch.Tensor | None, eps: float
+) -> torch.Tensor:
+    return torch.nn.functional.layer_norm(x, x.shape[-1:], weight, bias, eps)

@@ -1,8 +1,48 @@
-"""The oracle of layer_norm. It shares nothing with the kernel; docs/testing.md has its hooks."""
+"""The oracle of layer_norm."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from .shared import mean, or_else, standardised
 
-def reference(x: np.ndarray) -> np.ndarray:
-    """Floating tensors come as float64."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+
+def reference(
+    x: np.ndarray, weight: np.ndarray | None, bias: np.ndarray | None, eps: float
+) -> np.ndarray:
+    unit, _ = standardised(x.astype(np.longdouble), eps)
+    return np.asarray(unit * or_else(weight, 1) + or_else(bias, 0), dtype=np.float64)
+
+
+def magnitude(
+    x: np.ndarray, weight: np.ndarray | None, bias: np.ndarray | None, eps: float, dtype: str
+) -> np.ndarray:
+    """The mean is known to a rounding of the typical deviation, however large it is itself, and the
+    bias may cancel the rest. A denormal is no more precise than the smallest normal number."""
+    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
+    unit, root = standardised(x, eps)
+    size = np.abs(unit) + mean(np.abs(unit)) + smallest / np.minimum(root, 1)
+    return size * np.abs(or_else(weight, 1)) + np.abs(or_else(bias, 0))
+
+
+def arguments(rng: np.random.Generator) -> dict[str, Any]:
+    return {"eps": float(rng.choice([1e-5, 1e-12, 0.25]))}
+
+
+def _plain(x: list[float], **others: Any) -> dict[str, Any]:
+    return {"x": x, "weight": None, "bias": None, **others}
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    yield {"x": [1, 5], "weight": [2, 3], "bias": [10, 20], "eps": 0.0, "expected": [8, 23]}
+    yield {"x": [1, 5], "weight": [2, 3], "bias": None, "eps": 0.0, "expected": [-2, 3]}
+    yield {"x": [1, 5], "weight": None, "bias": [10, 20], "eps": 0.0, "expected": [9, 21]}
+    # The mean lies halfway between two neighbouring numbers of the dtype.
+    yield _plain([2**23, 2**23 + 1] * 20, eps=0.0, expected=[-1, 1] * 20)
+    yield _plain([-(2**23) - 1, -(2**23)] * 20, eps=0.0, expected=[-1, 1] * 20)
+    yield _plain([2**52, 2**52 + 1] * 20, eps=0.0, dtype="float64", expected=[-1, 1] * 20)
+    yield _plain([1000.1] * 77, expected=[0] * 77)
+    yield _plain([7, 7], eps=0.0, expected=[np.nan] * 2)
+    # The squares overflow float16.
+    yield _plain([-300, 300] * 4, dtype="float16", expected=[-1, 1] * 4)

@@ -1,0 +1,65 @@
+"""The oracle of layer_norm_backward."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .shared import mean, or_else, standardised
+
+Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def _over_rows(x: np.ndarray) -> np.ndarray:
+    return np.asarray(x.sum(axis=tuple(range(x.ndim - 1))), dtype=np.float64)
+
+
+def reference(grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: float) -> Triple:
+    grad = grad.astype(np.longdouble)
+    unit, root = standardised(x.astype(np.longdouble), eps)
+    weighted = grad * or_else(weight, 1)
+    grad_x = (weighted - mean(weighted) - unit * mean(weighted * unit)) / root
+    return grad_x.astype(np.float64), _over_rows(grad * unit), _over_rows(grad)
+
+
+def magnitude(
+    grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: float, dtype: str
+) -> Triple:
+    """The terms cancel, so errors are measured against the sum of their sizes. The mean is known to
+    a rounding of the typical deviation. A denormal is no more precise than the smallest
+    normal number."""
+    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
+    unit, root = standardised(x, eps)
+    size = np.abs(unit) + mean(np.abs(unit)) + smallest / np.minimum(root, 1)
+    weighted = np.abs(grad * or_else(weight, 1)) + smallest
+    grad_x = (weighted + mean(weighted) + size * mean(weighted * size)) / root
+    return grad_x, _over_rows(np.abs(grad) * size + smallest), _over_rows(np.abs(grad))
+
+
+def arguments(rng: np.random.Generator) -> dict[str, Any]:
+    return {"eps": float(rng.choice([1e-5, 1e-12, 0.25]))}
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    empty = np.zeros((0, 8))
+    yield {"grad": empty, "x": empty, "weight": [1] * 8, "expected": (empty, [0] * 8, [0] * 8)}
+    # The mean lies halfway between two neighbouring float32 numbers.
+    yield {
+        "grad": [1, 0, 0, 0],
+        "x": [2**23, 2**23 + 1] * 2,
+        "weight": [1] * 4,
+        "eps": 0.0,
+        "expected": ([1, 0, -1, 0], [-1, 0, 0, 0], [1, 0, 0, 0]),
+    }
+    # A loss that is a mean gives every row the same gradient, so roundings all go the same way.
+    yield {"grad": np.full((1000, 2), 0.1), "x": [[1, 3]] * 1000, "weight": [1, 1]}
+    # bfloat16 cannot add up this many rows.
+    ones = np.ones((512, 2))
+    yield {
+        "grad": ones,
+        "x": ones * [1, 3],
+        "weight": [1, 1],
+        "eps": 0.0,
+        "dtype": "bfloat16",
+        "expected": (0 * ones, [-512, 512], [512, 512]),
+    }
