@@ -1,7 +1,17 @@
-#include "opwright/kernel.h"
+#include "rotate.h"
 
-// Whole tensors, with any strides. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *out) {
-  // TODO(mkop): compute out from x, and split the work with ow_parallel_for.
-  for (int64_t k = 0; k < ow_numel(out); k++) ow_put((ow_t *)out->data + ow_offset(out, k), 42);
+OW_KERNEL void rotate_row(int64_t half, const ow_t *x, const ow_t *cos, const ow_t *sin,
+                          ow_t *out) {
+  OW_FOR(i, ow_row_of(half), ({
+           ow_vec a = ow_load(x, i), b = ow_load(x + half, i);
+           ow_vec first = ow_fma(a, ow_load(cos, i), -(b * ow_load(sin, i)));
+           ow_vec second = ow_fma(b, ow_load(cos + half, i), a * ow_load(sin + half, i));
+           ow_store(out, i, first);
+           ow_store(out + half, i, second);
+         }));
+}
+
+OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *cos, const ow_tensor *sin,
+                      const ow_tensor *out) {
+  rotate(x, cos, sin, out);
 }

@@ -1,0 +1,71 @@
+// Gives each thread a pack from both halves of one row.
+#ifndef OPS_ROPE_ROTATE_CUH_
+#define OPS_ROPE_ROTATE_CUH_
+
+#include "opwright/cuda/custom.cuh"
+#include "views.h"
+
+struct Place {
+  int64_t batch, head, position, feature;
+};
+
+// A tensor of [B, H, S, D], reached N features at a time. With N > 1 they are consecutive.
+template <class T, int N>
+struct Heads {
+  T *data;
+  Place stride;
+  int64_t half;
+
+  Heads(const ow_tensor &t)
+      : data(static_cast<T *>(t.data)),
+        stride{t.stride[BATCH], t.stride[HEAD], t.stride[POSITION], t.stride[FEATURE]},
+        half(t.shape[FEATURE] / 2) {}
+
+  OW_DEVICE T *address(Place at, bool second) const {
+    return data + at.batch * stride.batch + at.head * stride.head + at.position * stride.position +
+           (at.feature + second * half) * stride.feature;
+  }
+  OW_DEVICE auto load(Place at, bool second) const {
+    return ow::load<N>(address(at, second), half - at.feature);
+  }
+  OW_DEVICE void store(Place at, bool second, const ow::Pack<ow::real<T>, N> &pack) const {
+    ow::store(address(at, second), pack, half - at.feature);
+  }
+};
+
+// The forward rotation, or its transpose. Neighbouring threads write neighbouring memory.
+template <class T, int N, bool Transposed>
+__global__ void rotate_kernel(Heads<T, N> x, Heads<T, N> cos, Heads<T, N> sin, Heads<T, N> out,
+                              Place sizes, bool heads_inside, int64_t count) {
+  OW_GRID_STRIDE(k, count) {
+    Place at;
+    at.batch = k;
+    at.feature = ow::take_digit(at.batch, sizes.feature) * N;
+    if (heads_inside) at.head = ow::take_digit(at.batch, sizes.head);
+    at.position = ow::take_digit(at.batch, sizes.position);
+    if (!heads_inside) at.head = ow::take_digit(at.batch, sizes.head);
+    const auto a = x.load(at, false), b = x.load(at, true);
+    const auto into_first = b * sin.load(at, Transposed),
+               into_second = a * sin.load(at, !Transposed);
+    const auto first = a * cos.load(at, false), second = b * cos.load(at, true);
+    out.store(at, false, Transposed ? first + into_first : first - into_first);
+    out.store(at, true, Transposed ? second - into_second : second + into_second);
+  }
+}
+
+template <class T, bool Transposed, int N = ow::pack_size<T>>
+void rotate(ow::Stream &stream, const ow_tensor &x, const ow_tensor &cos, const ow_tensor &sin,
+            const ow_tensor &out) {
+  for (const ow_tensor *t : {&x, &cos, &sin, &out}) {
+    if (N > 1 && t->stride[FEATURE] != 1) return rotate<T, Transposed, 1>(stream, x, cos, sin, out);
+  }
+  const Place sizes = {x.shape[BATCH], x.shape[HEAD], x.shape[POSITION],
+                       ow_ceil_div(x.shape[FEATURE] / 2, N)};
+  const int64_t count = sizes.batch * sizes.head * sizes.position * sizes.feature;
+  if (!count) return;
+  using View = Heads<T, N>;
+  stream.launch(rotate_kernel<T, N, Transposed>, ow::grid_for(count), View(x), View(cos), View(sin),
+                View(out), sizes, has_heads_inside(&out), count);
+}
+
+#endif
