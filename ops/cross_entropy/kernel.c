@@ -1,7 +1,56 @@
-#include "opwright/kernel.h"
+#include "blocks.h"
 
-// Whole tensors, with any strides. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *out) {
-  // TODO(mkop): compute out from x, and split the work with ow_parallel_for.
-  for (int64_t k = 0; k < ow_numel(out); k++) ow_put((ow_t *)out->data + ow_offset(out, k), 42);
+typedef struct {
+  by_position logits;
+  targets targets;
+  int64_t tile;  // the positions that are summarised together
+  ow_real *losses;
+} job;
+
+// loss = log(sum(exp(x))) - x[target], from each block's peak and total.
+static void losses_from(const summary *s, ow_real *losses) {
+  const ow_row blocks = panel_row(s->blocks, s->pitch);
+  const int64_t count = s->positions.end - s->positions.begin;
+  for (int64_t k = 0; k < count; k += OW_LANES) {
+    const ow_real *peaks = s->peaks + k, *totals = s->totals + k;
+    ow_vec peak = OW_MAX(i, blocks, ow_load(peaks, i));
+    ow_vec total = OW_SUM(i, blocks, ow_load(totals, i) * ow_exp(ow_load(peaks, i) - peak));
+    const ow_index own = {k, (int)ow_min_i64(count - k, OW_LANES)};
+    // The difference comes first: a large peak would round the logarithm away.
+    ow_store(losses, own, ow_log(total) + (peak - ow_load(s->picked, own)));
+  }
+  for (int64_t k = 0; k < count; k++) {
+    if (!counts(s->targets, s->positions.begin + k)) losses[k] = 0;
+  }
+}
+
+static void losses_of_tiles(void *context, int64_t begin, int64_t end) {
+  const job *j = context;
+  summary s = new_summary(&j->logits, &j->targets, j->tile);
+  for (int64_t k = begin; k < end; k += j->tile) {
+    summarise_positions(&s, (span){k, ow_min_i64(k + j->tile, end)});
+    losses_from(&s, j->losses + k);
+  }
+}
+
+OW_KERNEL void kernel(const ow_tensor *logits, const ow_tensor *target, int64_t ignore_index,
+                      int reduction, const ow_tensor *out) {
+  job j = {split_classes(logits)};
+  j.targets = checked_targets(target, j.logits.classes, ignore_index);
+  const ow_row positions = ow_row_of(j.targets.count);
+  j.losses = ow_scratch(ow_real, positions.length);
+  // Threads share the blocks of long rows, so that even one row can use them all. With short rows,
+  // each takes positions of its own.
+  j.tile =
+      j.logits.classes > BLOCK ? positions.length : grain_of(&j.logits, needs_panels(&j.logits));
+  ow_parallel_for(positions.length, j.tile, losses_of_tiles, &j);
+
+  if (reduction == REDUCTION_NONE) {
+    const ow_tensor each = ow_scratch_like(out);
+    OW_FOR(i, positions, ow_store((ow_t *)each.data, i, ow_load(j.losses, i)));
+    ow_copy(out, &each);
+  } else {
+    const ow_real sum = OW_SUM(i, positions, ow_load(j.losses, i))[0];
+    ow_put(out->data, reduction == REDUCTION_MEAN ? sum / j.targets.counted : sum);
+  }
 }

@@ -1,13 +1,49 @@
-#include "opwright/cuda/custom.cuh"
+#include "softmax.cuh"
 
+// loss = log(sum(exp(x))) - x[target]. Each goes to `out`; or, if there are `sums`, into its
+// block's.
 template <class T>
-__global__ void kernel(const __grid_constant__ ow_tensor x, const __grid_constant__ ow_tensor out,
-                       int64_t count) {
-  // TODO(mkop): compute out from x. docs/cuda.md lists the vocabulary.
-  OW_GRID_STRIDE(k, count) { *ow::element<T>(out, k) = ow::narrow<T>(42); }
+__global__ void losses_kernel(const __grid_constant__ by_position logits,
+                              const __grid_constant__ ow_tensor target, int64_t positions,
+                              int64_t ignore_index, const __grid_constant__ ow_tensor out,
+                              double *sums) {
+  double sum = 0;
+  each_position(positions, [&](int64_t position, bool is_present) {
+    const int64_t wanted = *ow::element<int64_t>(target, position);
+    const Classes<T> x(logits, position, is_present && wanted != ignore_index);
+    const Softmax softmax = softmax_of(x);
+    if (!is_present || threadIdx.x) return;
+    const float picked = is_class(wanted, logits) ? ow::widen(x.data[wanted * x.step]) : NAN;
+    // The difference comes first: a large peak would round the logarithm away.
+    const float loss = wanted == ignore_index ? 0 : ow_log(softmax.total) + (softmax.peak - picked);
+    if (sums) sum += loss;
+    else *ow::element<T>(out, position) = ow::narrow<T>(loss);
+  });
+  if (!sums) return;
+  sum = ow::column_reduce(sum, ow::Sum());
+  if (!threadIdx.x && !threadIdx.y) sums[blockIdx.x] = sum;
 }
 
 template <class T>
-void enqueue(ow::Stream &stream, const ow_tensor *x, const ow_tensor *out) {
-  stream.launch(kernel<T>, ow::grid_for(ow_numel(out)), *x, *out, ow_numel(out));
+__global__ void total_kernel(const double *sums, int count, const unsigned long long *divisor,
+                             T *out) {
+  double sum = 0;
+  OW_GRID_STRIDE(k, count) sum += sums[k];
+  sum = ow::block_reduce(sum, ow::Sum());
+  if (!threadIdx.x) *out = ow::narrow<T>(divisor ? sum / *divisor : sum);
+}
+
+template <class T>
+void enqueue(ow::Stream &stream, const ow_tensor *logits, const ow_tensor *target,
+             int64_t ignore_index, int reduction, const ow_tensor *out) {
+  const by_position split = split_classes(logits);
+  const int64_t positions = ow_numel(target);
+  const ow::Grid grid = grid_over(split, positions);
+  double *sums = reduction == REDUCTION_NONE ? nullptr : stream.scratch<double>(grid.blocks.x);
+  if (positions)
+    stream.launch(losses_kernel<T>, grid, split, *target, positions, ignore_index, *out, sums);
+  if (!sums) return;
+  stream.launch(total_kernel<T>, ow::grid_for(BLOCK_THREADS, BLOCK_THREADS), sums,
+                int(grid.blocks.x), divisor_for(stream, target, ignore_index, reduction),
+                static_cast<T *>(out->data));
 }

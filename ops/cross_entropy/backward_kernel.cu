@@ -1,0 +1,36 @@
+#include "softmax.cuh"
+
+// grad_logits = (softmax(logits) - one_hot(target)) * the gradient of that position's loss.
+template <class T>
+__global__ void gradient_kernel(const __grid_constant__ ow_tensor grad,
+                                const __grid_constant__ by_position logits,
+                                const __grid_constant__ ow_tensor target, int64_t positions,
+                                int64_t ignore_index, const unsigned long long *divisor,
+                                const __grid_constant__ by_position out) {
+  each_position(positions, [&](int64_t position, bool is_present) {
+    const int64_t wanted = *ow::element<int64_t>(target, position);
+    const bool counts = wanted != ignore_index;
+    const Classes<T> x(logits, position, is_present && counts), result(out, position, is_present);
+    const Softmax softmax = softmax_of(x);
+    // A reduced loss's gradient has no dimensions, so every position finds its one element.
+    const float given = is_class(wanted, logits) ? ow::widen(*ow::element<T>(grad, position)) : NAN;
+    const float share = divisor ? given / *divisor : given, inverse = 1 / softmax.total;
+    result.each([&](int64_t at) {
+      const auto probabilities = ow_exp(x.load(at) - softmax.peak) * inverse;
+      result.store(at, ow::make_pack<float, Classes<T>::N>([&](int k) {
+                     return counts ? (probabilities.lane[k] - (at + k == wanted)) * share : 0;
+                   }));
+    });
+  });
+}
+
+template <class T>
+void enqueue(ow::Stream &stream, const ow_tensor *grad, const ow_tensor *logits,
+             const ow_tensor *target, int64_t ignore_index, int reduction, const ow_tensor *out) {
+  const by_position split = split_classes(logits);
+  const int64_t positions = ow_numel(target);
+  if (!positions) return;
+  stream.launch(gradient_kernel<T>, grid_over(split, positions), *grad, split, *target, positions,
+                ignore_index, divisor_for(stream, target, ignore_index, reduction),
+                split_classes(out));
+}

@@ -1,0 +1,30 @@
+"""What cross_entropy_backward is timed beside."""
+
+import numpy as np
+import torch
+
+from .shared import any_classes
+
+
+def bench_data(
+    rng: np.random.Generator, logits: torch.Tensor, target: torch.Tensor
+) -> dict[str, np.ndarray]:
+    return {"target": any_classes(rng, logits, target)}
+
+
+def torch_eager(
+    grad: torch.Tensor,
+    logits: torch.Tensor,
+    target: torch.Tensor,
+    ignore_index: int,
+    reduction: str,
+) -> torch.Tensor:
+    """Autograd saves the log-probabilities and the count, so torch is not charged for them. The logits
+    stand in for the first, and take the same time."""
+    if logits.ndim > 2:
+        raise NotImplementedError("torch has another backward function for each rank")
+    aten, code = torch.ops.aten, ("none", "mean", "sum").index(reduction)
+    counted = logits.new_full((), target.numel())
+    slopes = aten.nll_loss_backward(grad, logits, target, None, code, ignore_index, counted)
+    result: torch.Tensor = aten._log_softmax_backward_data(slopes, logits, -1, logits.dtype)
+    return result

@@ -1,0 +1,115 @@
+// Threads along x share one position's classes, and read them once for their peak and total.
+#ifndef OPS_CROSS_ENTROPY_SOFTMAX_CUH_
+#define OPS_CROSS_ENTROPY_SOFTMAX_CUH_
+
+#include "opwright/cuda/custom.cuh"
+#include "positions.h"
+
+#define BLOCK_THREADS 256
+// A position gets more threads while each has more classes than this.
+#define THREAD_CLASSES 64
+#define MOST_BLOCKS 4096
+
+// Where classes lie across memory, each thread has a position, so that neighbours read neighbours.
+inline ow::Grid grid_over(const by_position &logits, int64_t positions) {
+  unsigned threads = 1;
+  while (logits.step == 1 && threads < BLOCK_THREADS && threads * THREAD_CLASSES < logits.classes)
+    threads *= 2;
+  const unsigned groups = BLOCK_THREADS / threads;
+  return {dim3(unsigned(ow_min_i64(ow_ceil_div(positions, groups), MOST_BLOCKS))),
+          dim3(threads, groups)};
+}
+
+// Calls f(position, is_present) in step for the whole block, since reductions synchronise it. A
+// group that is past the end is given the block's first position.
+template <class F>
+OW_DEVICE void each_position(int64_t count, F f) {
+  for (int64_t first = int64_t(blockIdx.x) * blockDim.y; first < count;
+       first += int64_t(gridDim.x) * blockDim.y) {
+    const bool is_present = first + threadIdx.y < count;
+    f(is_present ? first + threadIdx.y : first, is_present);
+  }
+}
+
+// One position's classes, a pack at a time.
+template <class T>
+struct Classes {
+  static constexpr int N = ow::pack_size<T>;
+  using Pack = ow::Pack<float, N>;
+  T *data;
+  int64_t count, step;
+
+  OW_DEVICE Classes(const by_position &t, int64_t position, bool is_wanted)
+      : data(ow::element<T>(t.starts, position)), count(is_wanted ? t.classes : 0), step(t.step) {}
+
+  template <class F>
+  OW_DEVICE void each(F f) const {
+    for (int64_t at = threadIdx.x * N; at < count; at += blockDim.x * N) f(at);
+  }
+
+  // Classes past the end are masked.
+  OW_DEVICE Pack load(int64_t at) const {
+    if (step == 1 && at + N <= count) return ow::load<N>(data + at);
+    return ow::make_pack<float, N>(
+        [&](int k) { return at + k < count ? ow::widen(data[(at + k) * step]) : -INFINITY; });
+  }
+
+  OW_DEVICE void store(int64_t at, const Pack &pack) const {
+    if (step == 1) return ow::store(data + at, pack, count - at);
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+      if (at + k < count) data[(at + k) * step] = ow::narrow<T>(pack.lane[k]);
+    }
+  }
+};
+
+struct Softmax {
+  float peak, total;  // the total is that of exp(x - peak)
+};
+
+// What to subtract from logits with this peak. If they are all masked, their total is 0 and not
+// NaN.
+OW_DEVICE float shift_for(float peak) { return peak == -INFINITY ? 0 : peak; }
+
+// Every thread of the block must call it.
+template <class T>
+OW_DEVICE Softmax softmax_of(const Classes<T> &x) {
+  float peak = -INFINITY;
+  double total = 0;  // one thread may add up a whole row
+  x.each([&](int64_t at) {
+    const auto values = x.load(at);
+    const float before = peak;
+    for (float value : values.lane) peak = fmaxf(peak, value);
+    if (peak != before) total *= ow_exp(before - peak);
+    float sum = 0;
+    for (float weight : ow_exp(values - shift_for(peak)).lane) sum += weight;
+    total += sum;
+  });
+  const float highest = ow::block_reduce(peak, ow::Max());
+  return {highest, ow::block_reduce(float(total) * ow_exp(peak - shift_for(highest)), ow::Sum())};
+}
+
+OW_DEVICE bool is_class(int64_t target, const by_position &logits) {
+  return target >= 0 && target < logits.classes;
+}
+
+static __global__ void count_kernel(const __grid_constant__ ow_tensor target, int64_t positions,
+                                    int64_t ignore_index, unsigned long long *counted) {
+  unsigned long long own = 0;
+  OW_GRID_STRIDE(k, positions) own += *ow::element<int64_t>(target, k) != ignore_index;
+  own = ow::warp_reduce(own, ow::Sum());
+  if (threadIdx.x % warpSize == 0) atomicAdd(counted, own);
+}
+
+// The number of targets that count, in device memory, if the reduction divides by it.
+inline const unsigned long long *divisor_for(ow::Stream &stream, const ow_tensor *target,
+                                             int64_t ignore_index, int reduction) {
+  if (reduction != REDUCTION_MEAN) return nullptr;
+  auto *counted = stream.zeros<unsigned long long>(1);
+  const int64_t positions = ow_numel(target);
+  if (positions)
+    stream.launch(count_kernel, ow::grid_for(positions), *target, positions, ignore_index, counted);
+  return counted;
+}
+
+#endif
