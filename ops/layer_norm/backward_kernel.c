@@ -4,16 +4,26 @@
 // grad_x = (g - mean(g) - u * mean(g * u)) * scale.
 OW_KERNEL void kernel(ow_row row, const ow_t *grad, const ow_t *x, const ow_t *weight,
                       ow_scalar eps, ow_t *grad_x, ow_real *grad_weight, ow_real *grad_bias) {
+  // The first two passes wait for memory. The last two have the time to fetch what comes next.
+  const ow_row first = ow_row_of(row.length);
+  row.fetches = true;
   ow_real length = row.length;
-  moments m = moments_of(row, x, eps);
-  ow_real *weighted = row.scratch;
-  ow_vec level =
-      OW_SUM(i, row, ow_store(weighted, i, ow_load(grad, i) * load_or(weight, i, 1))) / length;
-  ow_vec along = OW_SUM(i, row, ow_load(weighted, i) * standardise(m, ow_load(x, i))) / length;
+  moments m = moments_of(first, x, eps);
+  ow_vec level = OW_SUM(i, first, ow_load(grad, i) * load_or(weight, i, 1)) / length;
+  ow_vec dot = OW_SUM(
+      i, row, ({
+        ow_vec given = ow_load(grad, i), share = given * standardise(m, ow_load(x, i));
+        // Both are loaded before either is stored, or the second load might wait for the store.
+        ow_vec shares = ow_load(grad_weight, i) + share, givens = ow_load(grad_bias, i) + given;
+        ow_vec weighted = share * load_or(weight, i, 1);
+        ow_store(grad_weight, i, shares);
+        ow_store(grad_bias, i, givens);
+        weighted;
+      }));
+  ow_vec along = dot / length;
   OW_FOR(i, row, ({
-           ow_vec unit = standardise(m, ow_load(x, i)), given = ow_load(grad, i);
-           ow_accumulate(grad_weight, i, given * unit);
-           ow_accumulate(grad_bias, i, given);
-           ow_store(grad_x, i, (ow_load(weighted, i) - level - unit * along) * m.scale);
+           __builtin_prefetch(x + row.length + i.offset, 0, 2);
+           ow_vec centred = ow_load(grad, i) * load_or(weight, i, 1) - level;
+           ow_store(grad_x, i, ow_fma(-standardise(m, ow_load(x, i)), along, centred) * m.scale);
          }));
 }

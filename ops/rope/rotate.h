@@ -6,7 +6,10 @@
 
 // The positions of a run take about this much of each table, so that the next head finds it in
 // cache.
-#define RUN_BYTES 8192
+#define RUN_BYTES 16384
+// The hardware does not foresee stores that alternate between the halves of a row.
+#define AHEAD_BYTES 1024
+#define LINE_BYTES 64
 
 typedef struct {
   ow_tensor x, cos, sin, out;
@@ -33,6 +36,8 @@ static void rotate_runs(void *context, int64_t begin, int64_t end) {
     ow_t *out = row_at(&r->out, at[BATCH], at[HEAD], at[POSITION]);
     const int64_t rows = ow_min_i64(r->run, shape[r->inner] - at[r->inner]);
     for (int64_t n = 0; n < rows; n++) {
+      const char *next = (char *)(out + n * out_step) + AHEAD_BYTES;
+      for (size_t b = 0; b < 2 * half * sizeof *out; b += LINE_BYTES) __builtin_prefetch(next + b);
       rotate_row(half, x + n * x_step, cos + n * cos_step, sin + n * sin_step, out + n * out_step);
     }
   }
