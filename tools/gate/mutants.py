@@ -2,9 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import PurePath
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
 
 # Comments, literals and preprocessor lines, which are left alone.
 _NOT_CODE = re.compile(
@@ -58,6 +58,11 @@ class Mutant:
         return f"{PurePath(self.path).name}: {' '.join(changed.split())}"
 
     @property
+    def keys(self) -> set[str]:
+        """Its own key, and that of its unchanged line, which stands for every mutant there."""
+        return {self.key, replace(self, after=self.before).key}
+
+    @property
     def rank(self) -> bytes:
         """An arbitrary but fixed order, to sample by."""
         return hashlib.sha256(self.key.encode()).digest()
@@ -93,6 +98,16 @@ def _replacement(code: str, token: re.Match[str], is_cuda: bool) -> str | None:
         return _FUNCTIONS[text]
     # More memory than is needed is no fault, so a size goes down.
     return _other_number(text, -1 if _SIZE_FOLLOWS.search(before) else 1)
+
+
+def included_by(kernel: str, sources: Collection[str]) -> list[str]:
+    """The kernel's file, and those of its folder's `sources` that it includes at any depth."""
+    reached = [kernel]
+    for path in reached:
+        names = re.findall(r'#\s*include\s*"([^"]+)"', Path(path).read_text(errors="replace"))
+        named = {PurePath(name).name for name in names}
+        reached += [p for p in sources if PurePath(p).name in named and p not in reached]
+    return reached
 
 
 def mutants_of(path: str, text: str) -> Iterator[Mutant]:

@@ -17,7 +17,7 @@ from opwright.testing.recipe import CaseBuilder
 from opwright.testing.runner import Runner
 from opwright.testing.targets import open_targets
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.mutants import Mutant, mutants_of
+from tools.gate.mutants import Mutant, included_by, mutants_of
 from tools.gate.workshop import CompileError, Workshop
 
 # A large kernel is sampled, so that the run takes minutes.
@@ -77,10 +77,9 @@ class _Trials:
 def try_mutants(evidence: Evidence) -> Outcome:
     subject, trials = evidence.subject, _Trials(evidence)
     marks = {key for key, reason in evidence.contract.equivalent_mutants.items() if reason.strip()}
-    sources = {
-        "cpu": subject.cpu_sources,
-        "cuda": [p for p in subject.cuda_sources if p not in subject.cpu_sources],
-    }
+    on_cpu = included_by(subject.cpu_sources[0], subject.cpu_sources)
+    on_gpu = subject.cuda_sources and included_by(subject.cuda_sources[0], subject.cuda_sources)
+    sources = {"cpu": on_cpu, "cuda": [path for path in on_gpu if path not in on_cpu]}
     planted = {
         device: [
             mutant
@@ -94,7 +93,7 @@ def try_mutants(evidence: Evidence) -> Outcome:
         for device, own in planted.items()
         for m in sorted(own, key=lambda m: m.rank)[: MOST_MUTANTS[device]]
     ]
-    tried = [(mutant, on_cuda) for mutant, on_cuda in sample if mutant.key not in marks]
+    tried = [(mutant, on_cuda) for mutant, on_cuda in sample if not mutant.keys & marks]
     # The unchanged kernels go through the same steps, or a broken set-up would kill every mutant.
     controls = [(None, on_cuda) for on_cuda in sorted({on_cuda for _, on_cuda in tried})]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -104,7 +103,7 @@ def try_mutants(evidence: Evidence) -> Outcome:
             "the unchanged kernel fails where its mutants are tried", "mend the EXEC findings first"
         )
     survived = survived[len(controls) :]
-    keys = {mutant.key for own in planted.values() for mutant in own}
+    keys = {key for own in planted.values() for mutant in own for key in mutant.keys}
     survivors = [mutant for (mutant, _), lives in zip(tried, survived, strict=True) if lives]
     return Outcome(
         planted=sum(map(len, planted.values())),

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tools.gate.findings import Finding, Result, render, render_all
-from tools.gate.mutants import mutants_of
+from tools.gate.mutants import included_by, mutants_of
 
 GOOD = Finding("SPEC-brief", "PASS", "a | <b>")
 NO_GPU = Finding("EXEC-gpu", "N-A", "[requires GPU] emulated only")
@@ -65,3 +65,22 @@ def test_the_catalogue_is_one_table():
 )
 def test_mutants(path, line, wanted):
     assert [mutant.apply(line) for mutant in mutants_of(path, line)] == wanted
+
+
+def test_only_included_files_are_mutated(tmp_path):
+    texts = {
+        "kernel.c": '#include "a.h"',
+        "a.h": '#include "b.h"',
+        "b.h": '#include "a.h"',
+        "c.h": "",
+    }
+    paths = [str(tmp_path / name) for name in texts]
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    assert included_by(paths[0], paths) == paths[:3]
+
+
+def test_a_mark_may_name_a_whole_line():
+    mutants = list(mutants_of("ops/x/kernel.c", "  int grain = 4 * rows;  // in rows"))
+    assert len(mutants) == 2
+    assert all("kernel.c: int grain = 4 * rows;" in mutant.keys for mutant in mutants)
