@@ -62,11 +62,11 @@ template <class T>
 __global__ void total_kernel(T *out, int64_t step, const real<T> *sums, int64_t groups,
                              int64_t length) {
   const int64_t at = int64_t(blockIdx.x) * blockDim.x + threadIdx.x;
-  real<T> total = 0;
+  double total = 0;  // equal partial sums would all round the same way in float
   for (int64_t k = threadIdx.y; at < length && k < groups; k += blockDim.y)
     total += sums[k * length + at];
   total = column_reduce(total, Sum());
-  if (at < length && threadIdx.y == 0) out[at * step] = narrow<T>(total);
+  if (at < length && threadIdx.y == 0) out[at * step] = narrow<T>(real<T>(total));
 }
 
 // The smallest power of two that is at least `wanted`, up to `most`.
