@@ -19,8 +19,8 @@ def torch_eager(
     ignore_index: int,
     reduction: str,
 ) -> torch.Tensor:
-    """Autograd saves the log-probabilities and the count, so torch is not charged for them. The logits
-    stand in for the first, and take the same time."""
+    """Autograd saves the log-probabilities and the count, so torch is not charged for them. The
+    logits stand in for the first, and take the same time."""
     if logits.ndim > 2:
         raise NotImplementedError("torch has another backward function for each rank")
     aten, code = torch.ops.aten, ("none", "mean", "sum").index(reduction)

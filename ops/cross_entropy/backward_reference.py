@@ -37,8 +37,8 @@ def magnitude(
     dtype: str,
 ) -> np.ndarray:
     """The difference from the peak is rounded, and exp turns that error into a relative one. At the
-    target, 1 may cancel the probability. A denormal probability is no more precise than the smallest
-    normal one, and is then scaled up."""
+    target, 1 may cancel the probability. A denormal probability is no more precise than the
+    smallest normal one, and is then scaled up."""
     smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     sizes = _softmax(logits) * np.clip(-below_peak(logits), 1, 1000) + smallest
     sizes += one_hot(target, sizes.shape[-1])

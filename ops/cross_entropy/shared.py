@@ -44,7 +44,7 @@ def drawn_targets(
 def large_cases() -> Iterator[dict[str, Any]]:
     """Rows of several blocks, and many positions, along memory and across it."""
     rng = np.random.default_rng(0)
-    for positions, classes in ((4, 9001), (50, 4100), (700, 40), (1100, 21)):
+    for positions, classes in ((4, 17001), (50, 4100), (700, 40), (1100, 21)):
         for order in ("C", "F"):
             logits = np.array(
                 3 * rng.standard_normal((positions, classes)), np.float32, order=order

@@ -93,9 +93,10 @@ OW_DEVICE bool is_class(int64_t target, const by_position &logits) {
   return target >= 0 && target < logits.classes;
 }
 
-static __global__ void count_kernel(const __grid_constant__ ow_tensor target, int64_t positions,
-                                    int64_t ignore_index, unsigned long long *counted) {
-  unsigned long long own = 0;
+template <class Count>
+__global__ void count_kernel(const __grid_constant__ ow_tensor target, int64_t positions,
+                             int64_t ignore_index, Count *counted) {
+  Count own = 0;
   OW_GRID_STRIDE(k, positions) own += *ow::element<int64_t>(target, k) != ignore_index;
   own = ow::warp_reduce(own, ow::Sum());
   if (threadIdx.x % warpSize == 0) atomicAdd(counted, own);
@@ -105,10 +106,12 @@ static __global__ void count_kernel(const __grid_constant__ ow_tensor target, in
 inline const unsigned long long *divisor_for(ow::Stream &stream, const ow_tensor *target,
                                              int64_t ignore_index, int reduction) {
   if (reduction != REDUCTION_MEAN) return nullptr;
-  auto *counted = stream.zeros<unsigned long long>(1);
+  using Count = unsigned long long;
+  Count *counted = stream.zeros<Count>(1);
   const int64_t positions = ow_numel(target);
   if (positions)
-    stream.launch(count_kernel, ow::grid_for(positions), *target, positions, ignore_index, counted);
+    stream.launch(count_kernel<Count>, ow::grid_for(positions), *target, positions, ignore_index,
+                  counted);
   return counted;
 }
 

@@ -4,8 +4,6 @@
 
 #include "opwright/kernel.h"
 
-#define SMALL_MEAN_SQUARE 0.25f  // as a share of the variance
-
 typedef struct {
   ow_vec mean, scale;  // the scale is 1 / sqrt(variance + eps)
   ow_vec shift;        // what rounding took from the mean, scaled
@@ -29,9 +27,9 @@ OW_KERNEL moments moments_of(ow_row row, const ow_t *x, ow_scalar eps) {
   row.fetches = false;
   ow_vec mean = OW_SUM(i, row, ow_load(x, i)) / length;
   ow_vec variance = mean_square - mean * mean, residue = {};
-  // That is accurate while the mean is small beside the deviations. The rows of a panel choose one
-  // by one, so that their results do not depend on their neighbours.
-  ow_mask is_offset = ~(mean * mean < variance * SMALL_MEAN_SQUARE);
+  // That is accurate while the mean is under half a standard deviation. The rows of a panel choose
+  // one by one, so that their results do not depend on their neighbours.
+  ow_mask is_offset = ~(ow_square(mean + mean) < variance);
   if (ow_any((ow_vi32)is_offset)) refine(row, x, mean, is_offset, &residue, &variance);
   ow_vec scale = 1 / ow_sqrt(variance + eps);
   return (moments){mean, scale, residue * scale};

@@ -44,5 +44,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield _plain([2**52, 2**52 + 1] * 20, eps=0.0, dtype="float64", expected=[-1, 1] * 20)
     yield _plain([1000.1] * 77, expected=[0] * 77)
     yield _plain([7, 7], eps=0.0, expected=[np.nan] * 2)
+    # The squares overflow, though those of the deviations do not.
+    yield _plain([2**70 - 2**50, 2**70 + 2**50], expected=[-1, 1])
     # The squares overflow float16.
     yield _plain([-300, 300] * 4, dtype="float16", expected=[-1, 1] * 4)

@@ -1,8 +1,8 @@
 #include "rotate.cuh"
 
 // A table's gradient is grad * x for cos, and grad * rotate_half(x) for sin. One thread adds up all
-// the rows that share an element, so the order is fixed; and in double, so that it need not be
-// clever.
+// the rows that share an element, so the order is fixed. It adds in double, since they may be
+// thousands.
 template <class T>
 __global__ void sum_table_kernel(Heads<T, 1> grad, Heads<T, 1> x, bool is_sin, Heads<T, 1> out,
                                  Place sharers, int64_t positions, int64_t count) {

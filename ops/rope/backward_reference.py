@@ -44,8 +44,8 @@ def magnitude(
     need_sin: bool,
     dtype: str,
 ) -> Triple:
-    """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is no
-    more precise than the smallest normal one."""
+    """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
+    no more precise than the smallest normal one."""
     smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     terms = np.abs(grad * over_heads(cos)) + np.abs(rotate_half(grad * over_heads(sin)))
     return (

@@ -7,7 +7,6 @@
 // The positions of a run take about this much of each table, so that the next head finds it in
 // cache.
 #define RUN_BYTES 16384
-// The hardware does not foresee stores that alternate between the halves of a row.
 #define AHEAD_BYTES 1024
 #define LINE_BYTES 64
 
@@ -20,6 +19,11 @@ typedef struct {
 
 // The file that includes this defines it. `half` is the length of each half of a row.
 OW_KERNEL void rotate_row(int64_t half, const ow_t *x, const ow_t *cos, const ow_t *sin, ow_t *out);
+
+// The hardware does not foresee stores that alternate between the halves of a row.
+OW_KERNEL void prefetch(const void *row, int64_t bytes) {
+  for (int64_t k = 0; k < bytes; k += LINE_BYTES) __builtin_prefetch((char *)row + AHEAD_BYTES + k);
+}
 
 static void rotate_runs(void *context, int64_t begin, int64_t end) {
   const rotation *r = context;
@@ -36,8 +40,7 @@ static void rotate_runs(void *context, int64_t begin, int64_t end) {
     ow_t *out = row_at(&r->out, at[BATCH], at[HEAD], at[POSITION]);
     const int64_t rows = ow_min_i64(r->run, shape[r->inner] - at[r->inner]);
     for (int64_t n = 0; n < rows; n++) {
-      const char *next = (char *)(out + n * out_step) + AHEAD_BYTES;
-      for (size_t b = 0; b < 2 * half * sizeof *out; b += LINE_BYTES) __builtin_prefetch(next + b);
+      prefetch(out + n * out_step, shape[FEATURE] * sizeof *out);
       rotate_row(half, x + n * x_step, cos + n * cos_step, sin + n * sin_step, out + n * out_step);
     }
   }

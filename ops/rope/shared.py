@@ -18,7 +18,7 @@ def over_heads(table: np.ndarray) -> np.ndarray:
 
 def widened(**tensors: np.ndarray) -> dict[str, np.ndarray]:
     """Doubles a generated case's rows, so that their halves have the lengths under test. One odd
-    length stays, to be refused. A case that is large in every dimension loses most batches and heads."""
+    length stays, to be refused. A very large case loses most of its batch and its heads."""
     if tensors["x"].shape[-1] == _REFUSED_WIDTH:
         return {}
     if tensors["x"].size > _MOST_ELEMENTS:
