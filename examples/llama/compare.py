@@ -21,13 +21,28 @@ def generate(model: Any, batch: Batch, count: int, **options: Any) -> Tensor:
     return tokens[:, batch["input_ids"].shape[1] :]
 
 
+def _labels(batch: Batch) -> Tensor:
+    """Neither padding nor the token that is predicted from padding counts."""
+    is_real = batch["attention_mask"].bool()
+    return batch["input_ids"].masked_fill(~(is_real & is_real.roll(1, 1)), -100)
+
+
 def training_step(model: Any, batch: Batch) -> Tensor:
     """The loss. The gradients are left in the parameters."""
-    # Neither padding nor the token that is predicted from padding counts.
-    is_real = batch["attention_mask"].bool()
-    labels = batch["input_ids"].masked_fill(~(is_real & is_real.roll(1, 1)), -100)
     model.zero_grad()
-    loss = model(**batch, labels=labels, use_cache=False).loss
+    loss = model(**batch, labels=_labels(batch), use_cache=False).loss
+    loss.backward()
+    return loss.detach()
+
+
+def precise_training_step(model: Any, batch: Batch) -> Tensor:
+    """The same with the loss alone in float64, as a yardstick.
+
+    torch's float32 cross-entropy has more error than all the rest of a trained model.
+    """
+    model.zero_grad()
+    logits = model(**batch, use_cache=False).logits[:, :-1].flatten(0, 1)
+    loss = torch.nn.functional.cross_entropy(logits.double(), _labels(batch)[:, 1:].flatten())
     loss.backward()
     return loss.detach()
 

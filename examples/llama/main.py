@@ -87,14 +87,18 @@ def _same_tokens(ours: Any, theirs: Any, batch: compare.Batch, tokenizer: Any, c
 
 
 def _same_gradients(ours: Any, theirs: Any, batch: compare.Batch) -> bool:
-    losses = [compare.training_step(model, batch).item() for model in (ours, theirs)]
-    worst, name = compare.worst_gradient(ours, theirs)
+    print(f"Training step: the loss is {compare.training_step(ours, batch):.6f}.")
+    steps = {
+        "as it is": compare.training_step,
+        "with a float64 loss": compare.precise_training_step,
+    }
+    for label, step in steps.items():  # the last one decides
+        loss = step(theirs, batch)
+        worst, name = compare.worst_gradient(ours, theirs)
+        print(f"  torch {label}: {loss:.6f}; worst relative difference {worst:.1e}, in {name}")
     same = worst <= GRADIENT_LIMIT
-    print(
-        f"Training step: the loss is {losses[0]:.6f}, and torch's {losses[1]:.6f}. The gradients "
-        f"are {'the same' if same else 'DIFFERENT'}: the worst relative difference is {worst:.1e}, "
-        f"in {name}, and {GRADIENT_LIMIT:.0e} is allowed."
-    )
+    verdict = "the same, to within" if same else "DIFFERENT, by more than"
+    print(f"The gradients are {verdict} {GRADIENT_LIMIT:.0e} of those with a float64 loss.")
     return same
 
 
