@@ -52,8 +52,9 @@ static void exchange(const by_position *t, span positions, span classes, ow_t *p
   for (int64_t k = positions.begin, run; k < positions.end; k += run, panel += run) {
     run = ow_min_i64(positions.end - k, line - k % line);
     ow_t *home = start_of(t, k) + classes.begin * t->step;
-    if (inwards) ow_copy_2d(panel, packed, home, strided, length, run, sizeof *home);
-    else ow_copy_2d(home, strided, panel, packed, length, run, sizeof *home);
+    ow_t *to = inwards ? panel : home, *from = inwards ? home : panel;
+    ow_copy_2d(to, inwards ? packed : strided, from, inwards ? strided : packed, length, run,
+               sizeof *to);
   }
 }
 
