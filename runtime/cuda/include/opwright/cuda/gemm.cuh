@@ -74,10 +74,13 @@ struct Staged {
 
   template <class Load>
   OW_DEVICE void fetch(int64_t origin, int64_t size, int64_t k, int64_t end, Load load) {
+    const int count = k + step < end ? int(min(size - origin - first, int64_t(Width))) : 0;
+#pragma unroll
+    for (int r = 0; r < Width / side; r++) values[r] = 0;
 #pragma unroll
     for (int r = 0; r < Width / side; r++) {
-      const int64_t at = origin + first + r * side;
-      values[r] = at < size && k + step < end ? load(at, k + step) : 0;
+      if (r * side >= count) break;
+      values[r] = load(origin + first + r * side, k + step);
     }
   }
 
@@ -92,8 +95,8 @@ __global__ void __launch_bounds__(threads, 1)
     tiled_kernel(const __grid_constant__ P p, const Plan plan) {
   // The four extra columns spread a column's elements over the banks.
   __shared__ __align__(16) float as[side][tile_m + 4], bs[side][tile_n + 4];
-  const int low = threadIdx.x % side * 4, high = threadIdx.x / side * 4;
-  const int row = p.c_along_i ? low : high, column = p.c_along_i ? high : low;
+  __shared__ float cs[tile_m][tile_n + 1];
+  const int row = threadIdx.x / side * 4, column = threadIdx.x % side * 4;
   Staged<tile_m> a(p.a_along_k);
   Staged<tile_n> b(p.b_along_k);
   for (int64_t index = blockIdx.x; index < plan.pieces(p); index += gridDim.x) {
@@ -128,11 +131,19 @@ __global__ void __launch_bounds__(threads, 1)
       a.share(as), b.share(bs);
       __syncthreads();
     }
+// By way of shared memory, so that neighbouring threads store neighbouring elements.
 #pragma unroll
-    for (int e = 0; e < 32; e++) {
-      const int64_t i = top + row + e / 16 * (tile_m / 2) + e / 4 % 4, j = left + column + e % 4;
-      if (i < p.m && j < p.n) plan.put(p, at, i, j, total[e / 4][e % 4]);
+    for (int e = 0; e < 32; e++)
+      cs[row + e / 16 * (tile_m / 2) + e / 4 % 4][column + e % 4] = total[e / 4][e % 4];
+    __syncthreads();
+    const int rows = int(min(p.m - top, int64_t(tile_m))),
+              columns = int(min(p.n - left, int64_t(tile_n)));
+#pragma unroll 1
+    for (int e = threadIdx.x; e < rows * columns; e += threads) {
+      const int i = p.c_along_i ? e % rows : e / columns, j = p.c_along_i ? e / rows : e % columns;
+      plan.put(p, at, top + i, left + j, cs[i][j]);
     }
+    __syncthreads();  // before the next piece overwrites `cs`
   }
 }
 
@@ -153,7 +164,7 @@ __global__ void __launch_bounds__(threads, 1)
     float total[thin_rows] = {};
     for (int64_t k = at.begin + lane; column < columns && k < at.end;) {
       float sums[thin_rows] = {};
-#pragma unroll 2
+#pragma unroll 1
       for (const int64_t stop = min(k + chain * lanes, at.end); k < stop; k += lanes) {
         const float y = turned ? p.a(at.batch, column, k) : p.b(at.batch, k, column);
 #pragma unroll
