@@ -5,6 +5,25 @@
 #include "layer.h"
 #include "opwright/cuda/custom.cuh"
 
+// Divides by multiplying with 2^(63 + shift) / size, rounded up, which is exact below 2^63.
+struct Radix {
+  int64_t size;
+  int shift = 0;
+  uint64_t inverse;
+
+  explicit Radix(int64_t wanted) : size(ow_max_i64(wanted, 1)) {
+    while ((size - 1) >> shift) shift++;
+    inverse = uint64_t((((unsigned __int128)1 << (63 + shift)) - 1) / size + 1);
+  }
+
+  // Returns index % size, and leaves index / size.
+  OW_DEVICE int64_t take(int64_t &index) const {
+    const int64_t whole = index;
+    index = uint64_t((unsigned __int128)uint64_t(2 * whole) * inverse >> 64) >> shift;
+    return whole - index * size;
+  }
+};
+
 struct Pixel {
   int64_t image, y, x;
 };
@@ -16,22 +35,21 @@ struct Term {
 template <class T>
 struct Access {
   layer l;
+  Radix rows{l.axes[0].out}, columns{l.axes[1].out}, down{l.axes[0].taps}, across{l.axes[1].taps};
+  Radix inner{is_interleaved(l.x) ? l.inputs : 1};
 
   __host__ __device__ int64_t pixels() const { return l.images * l.axes[0].out * l.axes[1].out; }
   __host__ __device__ int64_t depth() const { return l.inputs * l.axes[0].taps * l.axes[1].taps; }
   __host__ __device__ static bool is_interleaved(const planes &p) { return p.channel == 1; }
 
   OW_DEVICE Pixel pixel(int64_t index) const {
-    const int64_t x = ow::take_digit(index, l.axes[1].out),
-                  y = ow::take_digit(index, l.axes[0].out);
+    const int64_t x = columns.take(index), y = rows.take(index);
     return {index, y, x};
   }
 
   // Neighbouring terms read neighbouring elements of x.
   OW_DEVICE Term term(int64_t index) const {
-    const int64_t input = is_interleaved(l.x) ? ow::take_digit(index, l.inputs) : 0;
-    const int64_t x = ow::take_digit(index, l.axes[1].taps),
-                  y = ow::take_digit(index, l.axes[0].taps);
+    const int64_t input = inner.take(index), x = across.take(index), y = down.take(index);
     return {input + index, y, x};
   }
 

@@ -45,8 +45,8 @@ static void move_result(const layer *l, const box *b, const panel *q, ow_real *p
   const planes *y = &l->y;
   const int64_t rows = y->step[0] == b->size[2] * y->step[1] ? b->size[1] : 1;  // in one run
   ow_t *first = (ow_t *)y->data + q->channel * y->channel + b->first[2] * y->step[1];
-  run r = {first,  y->step[1],     q->channel_step * y->channel, rows * b->size[2], q->lanes,
-           packed, OW_TILE_COLUMNS};
+  run r = {.step = y->step[1], .count = rows * b->size[2], .packed = packed};
+  r.lanes = q->lanes, r.lane_step = q->channel_step * y->channel, r.pitch = OW_TILE_COLUMNS;
   for (int64_t n = b->first[0]; n < b->first[0] + b->size[0]; n++) {
     for (int64_t row = b->first[1]; row < b->first[1] + b->size[1]; row += rows) {
       r.tensor = first + n * y->image + row * y->step[0];
@@ -61,13 +61,11 @@ static void move_result(const layer *l, const box *b, const panel *q, ow_real *p
 static void share_panels(const layer *l, int64_t sets, ow_task task, void *context) {
   enum { LEAST_WORK = 1 << 17, CHANNELS_OF_PIECE = 256 };
   const int64_t items = sets * count_panels(l), threads = ow_num_threads();
-  const int64_t pixels = l->images * l->axes[0].out * l->axes[1].out;
-  const int64_t work = pixels / sets * (depth_of(l) + 16) * OW_TILE_COLUMNS + 1;
+  const int64_t work = pixels_of(l) / sets * (depth_of(l) + 16) * OW_TILE_COLUMNS + 1;
   const int64_t shared = ow_min_i64(count_siblings(l), CHANNELS_OF_PIECE / OW_TILE_COLUMNS);
   const int64_t pieces = threads * ow_max_i64(1, items / (threads * shared));
-  ow_parallel_for(
-      items, ow_max_i64(pieces > 4 * threads ? 1 : ow_ceil_div(items, pieces), LEAST_WORK / work),
-      task, context);
+  const int64_t grain = pieces > 4 * threads ? 1 : ow_ceil_div(items, pieces);
+  ow_parallel_for(items, ow_max_i64(grain, LEAST_WORK / work), task, context);
 }
 
 #endif

@@ -9,9 +9,12 @@
 template <class T>
 OW_DEVICE float sum_terms(const Access<T> &at, int64_t group, int64_t output, Pixel p) {
   float total = 0;
+#pragma unroll 1
   for (Term t = {}; t.input < at.l.inputs; t.input++) {
     float sum = 0;
+#pragma unroll 1
     for (t.y = 0; t.y < at.l.axes[0].taps; t.y++) {
+#pragma unroll 1
       for (t.x = 0; t.x < at.l.axes[1].taps; t.x++) {
         if (at.l.flipped && !at.x_at(group, p, t)) continue;
         sum = fmaf(at.x(group, p, t), ow::widen(at.w(group, output, t)), sum);

@@ -45,10 +45,8 @@ static void stream_slices(void *context, int64_t begin, int64_t end) {
 }
 
 static void stream_filter_gradients(const layer *l) {
-  enum { SLICE_PIXELS = 512, LEAST_SLICES = 2 };
-  totals t = totals_for(
-      l, ow_max_i64(l->images * l->axes[0].out * l->axes[1].out / SLICE_PIXELS, LEAST_SLICES));
-  t.sums = ow_scratch(ow_real, count_panels(l) * t.slices * t.size);
+  enum { SLICE_PIXELS = 512 };
+  totals t = totals_for(l, affordable_slices(l, pixels_of(l) / SLICE_PIXELS + 2), true);
   ow_parallel_for(t.slices, 1, stream_slices, &t);
   join_slices(&t);
 }

@@ -14,8 +14,8 @@ static void direct_task(void *context, int64_t begin, int64_t end) {
   job *j = context;
   const layer *l = j->l;
   const int64_t panels = count_panels(l);
-  ow_real *copy = ow_scratch(ow_real, j->in.size), *own = scratch_rows(j->packed ? 0 : j->rows),
-          *bias = scratch_rows(1);
+  ow_real *copy = ow_scratch(ow_real, j->in.size);
+  ow_real *own = scratch_rows(j->packed ? 0 : j->rows), *bias = scratch_rows(1);
   int64_t *pixel_at = even_offsets(j->tiles.pixels, 0);
   wishes ahead = no_wishes();
   product p = {.ahead = &ahead,
@@ -49,18 +49,17 @@ static void direct_task(void *context, int64_t begin, int64_t end) {
 // Few enough for the window to stay in the second-level cache, unless one or two boxes would do.
 static int64_t box_pixels(const layer *l) {
   enum { FEWEST = 72, MOST = 224, WINDOW_BYTES = 192 << 10 };
-  int64_t bytes = (l->inputs + 1) * sizeof(ow_real), pixels = l->images;
+  int64_t bytes = l->inputs * sizeof(ow_real);
   for (int d = 0; d < 2; d++)
-    bytes *= ow_min_i64(l->axes[d].stride * l->axes[d].dilation, l->axes[d].taps),
-        pixels *= l->axes[d].out;
-  return pixels <= 2 * MOST ? MOST
-                            : ow_max_i64(FEWEST, ow_min_i64(WINDOW_BYTES / (bytes + 1), MOST));
+    bytes *= ow_min_i64(l->axes[d].stride * l->axes[d].dilation, l->axes[d].taps);
+  if (pixels_of(l) <= 2 * MOST) return MOST;
+  return ow_max_i64(FEWEST, ow_min_i64(WINDOW_BYTES / (bytes + 1), MOST));
 }
 
 // Computes the boxes that `wanted` marks, or all if it is NULL. Returns false if `l` is flipped and
 // a filter is not finite; the result is then wrong.
 static bool convolve_boxes(const layer *l, tiling tiles, atomic_bool *wanted) {
-  job j = {l, tiles, window_of(l, &tiles, true), pack_plain, depth_of(l), .direct = wanted};
+  job j = {l, tiles, window_of(l, &tiles), pack_plain, depth_of(l), .direct = wanted};
   j.terms = term_offsets(l, &j.in);
   if (pays_to_pack_all(&j)) pack_all(&j);
   share_panels(l, tiles.boxes, direct_task, &j);

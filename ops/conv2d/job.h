@@ -1,4 +1,4 @@
-// What the two algorithms share: packed filters before the sums, and the epilogue after them.
+// What the algorithms share: packed filters before the sums, and the epilogue after them.
 #ifndef OPS_CONV2D_JOB_H_
 #define OPS_CONV2D_JOB_H_
 
@@ -48,9 +48,8 @@ static inline void run_and_release(ow_task task, void *context) {
 
 // The row that a panel's sums start from. `room` holds one.
 static const ow_real *bias_row(const layer *l, const panel *q, ow_real *room) {
-  if (!l->bias) return zero_row;
-  move_bias(l, q, room, pack_run);
-  return room;
+  if (l->bias) move_bias(l, q, room, pack_run);
+  return l->bias ? room : zero_row;
 }
 
 // The epilogue. `sums` has a row for each pixel, bias included, which is rounded here once.

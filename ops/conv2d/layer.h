@@ -29,6 +29,16 @@ typedef struct {
   bool flipped;  // whether the filters' last tap reads the first position
 } layer;
 
+// The positions from the first to the last that `count` neighbouring outputs read.
+static inline int64_t span_of(axis a, int64_t count) {
+  return (count - 1) * a.stride + (a.taps - 1) * a.dilation + 1;
+}
+
+// How many of `count` positions, from `first` on and `step` apart, are below `edge`.
+static inline int64_t count_below(int64_t edge, int64_t first, int64_t step, int64_t count) {
+  return ow_min_i64(ow_ceil_div(ow_max_i64(edge - first, 0), step), count);
+}
+
 static inline void *data_of(const ow_tensor *t) { return t && ow_numel(t) ? t->data : NULL; }
 
 static inline planes planes_of(const ow_tensor *t) {

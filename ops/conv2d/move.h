@@ -27,16 +27,13 @@ OW_INLINE void transpose(ow_vec rows[OW_LANES]) {
   OW_UNROLL
   for (int round = 0; round < __builtin_ctz(OW_LANES); round++) {
     const int span = 1 << round;
+    const bool zips = span < SEGMENT;
+    const ow_mask swap = lane + (((lane & span) != 0) & (OW_LANES - span));
     ow_vec next[OW_LANES];
     EACH(k, OW_LANES) {
-      if (span < SEGMENT) {
-        const int first = k - k % SEGMENT + k % SEGMENT / 2;
-        next[k] =
-            __builtin_shuffle(rows[first], rows[first + SEGMENT / 2], zip + k % 2 * SEGMENT / 2);
-      } else {
-        const ow_mask order = lane + (((lane & span) != 0) & (OW_LANES - span)) + (k & span);
-        next[k] = __builtin_shuffle(rows[k & ~span], rows[k | span], order);
-      }
+      const int first = zips ? k - k % SEGMENT + k % SEGMENT / 2 : k & ~span;
+      const ow_mask order = zips ? zip + k % 2 * SEGMENT / 2 : swap + (k & span);
+      next[k] = __builtin_shuffle(rows[first], rows[first + (zips ? SEGMENT / 2 : span)], order);
     }
     EACH(k, OW_LANES) rows[k] = next[k];
   }

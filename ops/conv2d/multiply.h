@@ -62,7 +62,7 @@ OW_INLINE void multiply_tile(const product *p, bool lanewise, int rows, int vect
   }
 }
 
-// Whole tiles, and then one or two short ones, so that at most one row is wasted.
+// Whole tiles, and then one or two short ones, so that little is wasted on spare rows.
 OW_INLINE void multiply_rows(const product *p, bool lanewise, int vectors) {
   int64_t top = 0;
   for (int64_t left; (left = p->rows - top) > SHORT_ROWS; top += OW_TILE_ROWS) {

@@ -18,6 +18,10 @@ static inline int64_t count_panels(const layer *l) {
   return count_siblings(l) * (is_lanewise(l) ? ow_ceil_div(l->groups, OW_TILE_COLUMNS) : l->groups);
 }
 
+static inline int64_t pixels_of(const layer *l) {
+  return l->images * l->axes[0].out * l->axes[1].out;
+}
+
 // The terms of one sum.
 static inline int64_t depth_of(const layer *l) {
   return l->inputs * l->axes[0].taps * l->axes[1].taps;
@@ -49,8 +53,8 @@ typedef struct {
 } term_order;
 
 static term_order order_of(const layer *l) {
-  const bool channels_last = l->w.step[1] != 1 || l->w.step[0] != l->axes[1].taps;
-  term_order order = {.input = 2 * channels_last, .down = !channels_last};
+  const bool taps_last = l->w.step[1] == 1 && l->w.step[0] == l->axes[1].taps;
+  term_order order = {.input = taps_last ? 0 : 2, .down = taps_last};
   order.size[order.input] = l->inputs, order.step[order.input] = l->w.input;
   for (int d = 0; d < 2; d++)
     order.size[order.down + d] = l->axes[d].taps, order.step[order.down + d] = l->w.step[d];
@@ -60,14 +64,15 @@ static term_order order_of(const layer *l) {
 // Between a panel's filters and depth_of(l) rows of working memory.
 static void move_filters(const layer *l, const panel *q, ow_real *packed, mover move_run) {
   term_order o = order_of(l);
-  for (int d = 1;
-       d >= 0 && (o.size[d] == 1 || o.size[2] == 1 || o.step[d] == o.size[2] * o.step[2]); d--) {
+  // The innermost loop takes in those that continue it.
+  for (int d = 1; d >= 0; d--) {
     if (o.size[2] == 1) o.step[2] = o.step[d];
+    else if (o.size[d] > 1 && o.step[d] != o.size[2] * o.step[2]) break;
     o.size[2] *= o.size[d], o.size[d] = 1;
   }
   ow_t *first = (ow_t *)l->w.data + q->group * l->w.group + q->output * l->w.output;
-  run r = {first,  o.step[2],      is_lanewise(l) ? l->w.group : l->w.output, o.size[2], q->lanes,
-           packed, OW_TILE_COLUMNS};
+  run r = {.step = o.step[2], .count = o.size[2], .packed = packed, .pitch = OW_TILE_COLUMNS};
+  r.lanes = q->lanes, r.lane_step = is_lanewise(l) ? l->w.group : l->w.output;
   for (int64_t i = 0; i < o.size[0]; i++) {
     for (int64_t j = 0; j < o.size[1]; j++, r.packed += r.count * OW_TILE_COLUMNS) {
       r.tensor = first + i * o.step[0] + j * o.step[1];
@@ -78,8 +83,9 @@ static void move_filters(const layer *l, const panel *q, ow_real *packed, mover 
 
 // Between a panel's bias and one row.
 static void move_bias(const layer *l, const panel *q, ow_real *packed, mover move_run) {
-  move_run(&(run){(ow_t *)l->bias + q->channel * l->bias_step, 0, q->channel_step * l->bias_step, 1,
-                  q->lanes, packed});
+  run r = {(ow_t *)l->bias + q->channel * l->bias_step, .count = 1, .packed = packed};
+  r.lanes = q->lanes, r.lane_step = q->channel_step * l->bias_step;
+  move_run(&r);
 }
 
 static bool is_finite(const ow_real *packed, int64_t rows, int64_t lanes) {

@@ -26,14 +26,13 @@ static bool is_plain(const layer *l) {
 }
 
 static void multiply_images(const layer *l, int64_t first, int64_t count) {
-  ow_gemm(
-      &(ow_product){count * l->axes[0].out * l->axes[1].out,
-                    l->outputs,
-                    l->inputs,
-                    {(ow_t *)l->x.data + first * l->x.image, OW_DTYPE, l->x.step[1], l->x.channel},
-                    {l->w.data, OW_DTYPE, l->w.input, l->w.output},
-                    {(ow_t *)l->y.data + first * l->y.image, OW_DTYPE, l->y.step[1], l->y.channel},
-                    {l->bias, OW_DTYPE, 0, l->bias_step}});
+  const planes *x = &l->x, *y = &l->y;
+  ow_product p = {count * l->axes[0].out * l->axes[1].out, l->outputs, l->inputs};
+  p.a = (ow_matrix){(ow_t *)x->data + first * x->image, OW_DTYPE, x->step[1], x->channel};
+  p.b = (ow_matrix){l->w.data, OW_DTYPE, l->w.input, l->w.output};
+  p.c = (ow_matrix){(ow_t *)y->data + first * y->image, OW_DTYPE, y->step[1], y->channel};
+  p.bias = (ow_matrix){l->bias, OW_DTYPE, 0, l->bias_step};
+  ow_gemm(&p);
 }
 
 static void multiply_plain(const layer *l) {

@@ -9,8 +9,8 @@
 // With fewer channels or pixels, the transforms cost more than they save.
 static bool suits_winograd(const layer *l) {
   enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 36, MOST_DILATION = 4 };
-  bool suits = ow_min_i64(l->inputs, l->outputs) >= FEWEST_CHANNELS &&
-               l->images * l->axes[0].out * l->axes[1].out >= FEWEST_PIXELS;
+  bool suits =
+      ow_min_i64(l->inputs, l->outputs) >= FEWEST_CHANNELS && pixels_of(l) >= FEWEST_PIXELS;
   for (int d = 0; d < 2; d++) {
     const axis a = l->axes[d];
     suits &= a.taps == 3 && a.stride == 1 && a.dilation <= MOST_DILATION && a.out >= 3 * a.dilation;
@@ -143,7 +143,7 @@ static bool convolve_quads(const layer *l) {
   enum { BOX_PIXELS = 224 };
   const tiling tiles =
       tile_result(l, BOX_PIXELS, (int64_t[]){1, 2 * l->axes[0].dilation, 2 * l->axes[1].dilation});
-  job j = {l, tiles, window_of(l, &tiles, false), pack_slabs, slab_rows(l, l->inputs), 9 * SLAB};
+  job j = {l, tiles, copied_window(l, &tiles), pack_slabs, slab_rows(l, l->inputs), 9 * SLAB};
   j.terms = even_offsets(SLAB, 1);
   j.direct = memset(ow_scratch(atomic_bool, tiles.boxes), 0, tiles.boxes);
   if (pays_to_pack_all(&j)) pack_all(&j);

@@ -18,10 +18,9 @@ static bool suits_regions(const layer *l) {
   return !j.failed;
 }
 
-// The taps of position `at` that are before x, and those that are not beyond it.
+// The taps of output `at` that read below `edge`.
 static inline int64_t taps_before(axis a, int64_t at, int64_t edge) {
-  return ow_min_i64(ow_ceil_div(ow_max_i64(edge + a.padding - at * a.stride, 0), a.dilation),
-                    a.taps);
+  return count_below(edge, at * a.stride - a.padding, a.dilation, a.taps);
 }
 
 // `l` with only the region that starts at position `begin` of axis `d`. It keeps one tap at least.

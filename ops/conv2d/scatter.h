@@ -24,12 +24,11 @@ static void add_shares(const layer *l, const ow_real *shares, int64_t pitch, int
     const int64_t y = row * down.stride + k % down.taps * down.dilation - down.padding - top;
     for (int64_t tap = 0; y >= 0 && y < height && tap < across.taps; tap++) {
       const int64_t left = tap * across.dilation - across.padding;
-      const int64_t end =
-          ow_min_i64(ow_ceil_div(ow_max_i64(across.in - left, 0), across.stride), across.out);
+      const int64_t end = count_below(across.in, left, across.stride, across.out);
       const ow_real *from = shares + (k * across.taps + tap) * pitch;
       ow_real *to = totals + (k / down.taps * height + y) * across.in + left;
       OW_UNROLL_TWICE
-      for (int64_t x = ow_ceil_div(ow_max_i64(-left, 0), across.stride); x < end; x++)
+      for (int64_t x = count_below(0, left, across.stride, end); x < end; x++)
         to[x * across.stride] += from[x];
     }
   }
@@ -51,27 +50,26 @@ static void scatter_bands(void *context, int64_t begin, int64_t end) {
   const int64_t depth = depth_of(l);
   const int64_t rows =
       y->step[0] == across.out * y->step[1] ? ow_ceil_div(SHARE_PIXELS, across.out) : 1;
-  ow_real *shares = ow_scratch(ow_real, depth * rows * across.out),
-          *totals = ow_scratch(ow_real, l->inputs * j->height * across.in);
+  ow_real *shares = ow_scratch(ow_real, depth * rows * across.out);
+  ow_real *totals = ow_scratch(ow_real, l->inputs * j->height * across.in);
   for (int64_t item = begin; item < end; item++) {
-    const int64_t top = item % j->bands * j->height, group = item / j->bands % l->groups,
-                  n = item / j->bands / l->groups;
-    const int64_t height = ow_min_i64(j->height, down.in - top),
-                  reach = (down.taps - 1) * down.dilation;
-    const int64_t stop =
-        ow_min_i64(ow_ceil_div(top + height + down.padding, down.stride), down.out);
+    const int64_t top = item % j->bands * j->height;
+    const int64_t group = item / j->bands % l->groups, n = item / j->bands / l->groups;
+    const int64_t height = ow_min_i64(j->height, down.in - top);
+    const int64_t reach = (down.taps - 1) * down.dilation;
+    const int64_t stop = count_below(top + height, -down.padding, down.stride, down.out);
     memset(totals, 0, l->inputs * height * across.in * sizeof(ow_real));
-    for (int64_t row = ow_ceil_div(ow_max_i64(top + down.padding - reach, 0), down.stride);
-         row < stop; row += rows) {
+    for (int64_t row = count_below(top, reach - down.padding, down.stride, stop); row < stop;
+         row += rows) {
       const int64_t count = ow_min_i64(rows, stop - row), pixels = count * across.out;
       ow_t *grad =
           (ow_t *)y->data + n * y->image + group * l->outputs * y->channel + row * y->step[0];
-      ow_gemm(&(ow_product){depth,
-                            pixels,
-                            l->outputs,
-                            {(ow_t *)j->filters + group * l->outputs * depth, OW_DTYPE, 1, depth},
-                            {grad, OW_DTYPE, y->channel, y->step[1]},
-                            {shares, sizeof(ow_real) == 8 ? ow_float64 : ow_float32, pixels, 1}});
+      ow_product p = {depth, pixels, l->outputs};
+      p.a = (ow_matrix){(ow_t *)j->filters + group * l->outputs * depth, OW_DTYPE, 1, depth};
+      p.b = (ow_matrix){grad, OW_DTYPE, y->channel, y->step[1]};
+      p.c =
+          (ow_matrix){shares, _Generic(*shares, float: ow_float32, double: ow_float64), pixels, 1};
+      ow_gemm(&p);
       for (int64_t k = 0; k < count; k++)
         add_shares(l, shares + k * across.out, pixels, row + k, totals, top, height);
     }

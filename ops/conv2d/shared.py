@@ -115,6 +115,8 @@ _LAYERS = (
     Layer((1,), 3, 17, (68, 13), (4, 4), (4, 4), (0, 0)),  # patches
     Layer((), 2, 16, (19, 18), groups=2, dilation=(2, 1)),
     Layer((2,), 5, 7, (12, 70), padding=(0, 1)),  # many boxes
+    Layer((1,), 5, 7, (13, 72), padding=(0, 0)),  # read in place, up to the end of the tensor
+    Layer((1,), 7, 5, (11, 70), padding=(2, 2)),
     Layer((4,), 9, 70, (9, 8), (1, 1), padding=(0, 0)),
     Layer((2,), 6, 5, (12, 11), (1, 1), padding=(0, 0)),
     Layer((1,), 200, 9, (7, 9), (1, 1), (2, 2), (0, 0)),
@@ -170,6 +172,10 @@ def _uneven_samples(rng: np.random.Generator, names: Sequence[str]) -> Iterator[
     for spread in (names, names[:1]):
         sample = _sample(rng, quads, names)
         yield sample | {k: sample[k] * 10 ** rng.uniform(-3, 3, sample[k].shape) for k in spread}
+    # A mask hides rows that are far larger than the one that counts.
+    sample = _sample(rng, quads, names)
+    rows = np.where(np.arange(7) % 3, 1e6, 1)[:, None]
+    yield sample | {"weight": sample["weight"] * [[1], [0], [0]], names[0]: sample[names[0]] * rows}
     # The transforms overflow, though the result does not.
     sample = _sample(rng, quads, names)
     yield sample | {"weight": np.sign(sample["weight"]) * 2e38} | {names[0]: sample[names[0]] / 1e4}

@@ -5,21 +5,19 @@
 
 #include "panels.h"
 
-enum { STREAM_TAPS = 9, STREAM_LANES = OW_LANES < 8 ? OW_LANES : 8 };
+// The most taps, and what the number of channels is a multiple of.
+enum { STREAM_TAPS = 9, STREAM_UNIT = 8 };
 
 // The columns of the result whose taps are all inside x: the first, and the one after the last.
-static inline int64_t first_inside(axis a) {
-  return ow_ceil_div(ow_max_i64(a.padding, 0), a.stride);
-}
+static inline int64_t first_inside(axis a) { return count_below(0, -a.padding, a.stride, a.out); }
 static inline int64_t end_inside(axis a) {
-  const int64_t room = ow_max_i64(a.in + a.padding - (a.taps - 1) * a.dilation, 0);
-  return ow_min_i64(ow_ceil_div(room, a.stride), a.out);
+  return count_below(a.in, (a.taps - 1) * a.dilation - a.padding, a.stride, a.out);
 }
 
 static bool suits_streaming(const layer *l) {
   const axis a = l->axes[1];
   const bool is_dense = l->x.channel == 1 && l->y.channel == 1 && l->x.step[1] == l->groups;
-  return l->inputs == 1 && l->outputs == 1 && l->groups % 8 == 0 && is_dense &&
+  return l->inputs == 1 && l->outputs == 1 && l->groups % STREAM_UNIT == 0 && is_dense &&
          depth_of(l) <= STREAM_TAPS && a.stride <= 2 &&
          end_inside(a) - first_inside(a) >= 2 * OW_TILE_ROWS;
 }
@@ -40,17 +38,18 @@ typedef void (*stream_step)(const stream *s, int pixels, int64_t channel, int ve
 // Visits all channels, and meanwhile fetches what the pixels below will need.
 OW_INLINE void stream_channels(const stream *shared, int pixels, stream_step step) {
   const stream s = *shared;
-  int64_t channel = 0;
-  for (; channel + OW_TILE_COLUMNS <= s.channels; channel += OW_TILE_COLUMNS) {
+  int64_t c = 0;
+  for (; c + OW_TILE_COLUMNS <= s.channels; c += OW_TILE_COLUMNS) {
     for (int64_t row = 0; row < s.fresh_rows; row++) {
       for (int64_t k = 0; k < s.stride; k++)
-        ow_fetch(s.fresh[row], (channel * s.stride + k * OW_TILE_COLUMNS) * pixels,
+        ow_fetch(s.fresh[row], (c * s.stride + k * OW_TILE_COLUMNS) * pixels,
                  pixels * OW_TILE_COLUMNS);
     }
-    EACH(r, pixels) ow_fetch(s.y + s.y_row, r * s.y_step + channel, OW_TILE_COLUMNS);
-    step(&s, pixels, channel, OW_TILE_VECTORS, OW_LANES);
+    EACH(r, pixels) ow_fetch(s.y + s.y_row, r * s.y_step + c, OW_TILE_COLUMNS);
+    step(&s, pixels, c, OW_TILE_VECTORS, OW_LANES);
   }
-  for (; channel < s.channels; channel += STREAM_LANES) step(&s, pixels, channel, 1, STREAM_LANES);
+  for (; c + OW_LANES <= s.channels; c += OW_LANES) step(&s, pixels, c, 1, OW_LANES);
+  if (OW_LANES > (int)STREAM_UNIT && c < s.channels) step(&s, pixels, c, 1, STREAM_UNIT);
 }
 
 // The same lane of a panel's first row as `channel`.

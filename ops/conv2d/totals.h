@@ -13,12 +13,17 @@ typedef struct {
   ow_real *sums;  // [panel][slice][size]
 } totals;
 
-// With `wanted` slices, or as many as a few megabytes hold. It has no sums yet.
-static totals totals_for(const layer *l, int64_t wanted) {
+// `wanted` slices, or as many as a few megabytes hold.
+static int64_t affordable_slices(const layer *l, int64_t wanted) {
   enum { MOST_SUMS = 1 << 19 };
-  const int64_t rows = with_spare(depth_of(l)) + 1,
-                most = MOST_SUMS / (l->groups * l->outputs * rows);
-  return (totals){l, ow_max_i64(1, ow_min_i64(wanted, most)), rows * OW_TILE_COLUMNS};
+  return ow_max_i64(1,
+                    ow_min_i64(wanted, MOST_SUMS / (l->groups * l->outputs * (depth_of(l) + 1))));
+}
+
+static totals totals_for(const layer *l, int64_t slices, bool has_sums) {
+  const int64_t size = (with_spare(depth_of(l)) + 1) * OW_TILE_COLUMNS;
+  return (totals){l, slices, size,
+                  has_sums ? ow_scratch(ow_real, count_panels(l) * slices * size) : NULL};
 }
 
 static inline ow_real *bias_of(const totals *t, ow_real *sums) {

@@ -5,6 +5,8 @@
 
 #include "boxes.h"
 
+enum { FEW_CHANNELS = 8 };
+
 // The positions that are copied along one axis: all from the first to the last that is read; or, if
 // a stride or a dilation skips so many that this is fewer, a run of them for each tap.
 typedef struct {
@@ -19,37 +21,47 @@ typedef struct {
   int64_t pixel[3], tap[2], input;  // steps between the box's images, rows and columns, and so on
 } window;
 
-static window window_of(const layer *l, const tiling *t, bool may_stay) {
-  const planes *x = &l->x;
-  window w = {may_stay && sizeof(ow_t) == sizeof(ow_real) && !is_lanewise(l) &&
-              (x->channel == 1 || l->inputs < 8)};
+// Few channels gain nothing from being consecutive.
+static bool can_stay(const layer *l) {
+  bool can = sizeof(ow_t) == sizeof(ow_real) && !is_lanewise(l) &&
+             (l->x.channel == 1 || l->inputs < FEW_CHANNELS);
   for (int d = 0; d < 2; d++) {
     const axis a = l->axes[d];
-    w.in_place &=
-        a.padding <= 0 && (a.out - 1) * a.stride + (a.taps - 1) * a.dilation - a.padding < a.in;
-    w.pixel[d + 1] = a.stride * x->step[d], w.tap[d] = a.dilation * x->step[d];
+    can &= a.padding <= 0 && span_of(a, a.out) - a.padding <= a.in;
   }
-  w.pixel[0] = x->image, w.input = x->channel;
-  if (w.in_place) return w;
+  return can;
+}
 
-  w.input = is_lanewise(l) ? OW_TILE_COLUMNS : 1;
-  w.is_flat = l->inputs < 8 && !is_lanewise(l) && x->channel == 1 && x->step[1] == l->inputs &&
-              l->axes[1].stride <= l->axes[1].taps && l->axes[1].dilation == 1;
+static window copied_window(const layer *l, const tiling *t) {
+  const axis across = l->axes[1];
+  window w = {.input = is_lanewise(l) ? OW_TILE_COLUMNS : 1};
+  w.is_flat = l->inputs < FEW_CHANNELS && !is_lanewise(l) && l->x.channel == 1 &&
+              l->x.step[1] == l->inputs && across.stride <= across.taps && across.dilation == 1;
   w.pitch = w.is_flat ? l->inputs : ow_ceil_div(l->inputs * w.input, OW_LANES) * OW_LANES;
   // Pixels that are a multiple of 512 bytes apart would share a few sets of the cache.
   if (w.pitch * sizeof(ow_real) % 512 == 0) w.pitch += 64 / sizeof(ow_real);
-  w.size = w.pitch;
+  int64_t step = w.pitch;
   for (int d = 1; d >= 0; d--) {
     const axis a = l->axes[d];
-    const int64_t count = t->size[d + 1],
-                  span = (count - 1) * a.stride + (a.taps - 1) * a.dilation + 1;
-    const bool skips = count * a.taps < span;
-    w.along[d] = skips ? (stretch){a.taps, count, a.stride} : (stretch){1, span, 1};
-    w.pixel[d + 1] = w.size * (skips ? 1 : a.stride),
-                w.tap[d] = w.size * (skips ? count : a.dilation);
-    w.size *= w.along[d].runs * w.along[d].length;
+    const int64_t count = t->size[d + 1];
+    const bool skips = count * a.taps < span_of(a, count);
+    w.along[d] = skips ? (stretch){a.taps, count, a.stride} : (stretch){1, span_of(a, count), 1};
+    w.pixel[d + 1] = skips ? step : step * a.stride;
+    w.tap[d] = step * (skips ? count : a.dilation);
+    step *= w.along[d].runs * w.along[d].length;
   }
-  w.pixel[0] = w.size, w.size = w.size * t->size[0] + OW_LANES;  // for the last whole vector
+  w.pixel[0] = step;
+  w.size = step * t->size[0] + OW_LANES;  // the last vector may reach beyond the last pixel
+  return w;
+}
+
+static window window_of(const layer *l, const tiling *t) {
+  if (!can_stay(l)) return copied_window(l, t);
+  window w = {.in_place = true, .pixel[0] = l->x.image, .input = l->x.channel};
+  for (int d = 0; d < 2; d++) {
+    w.pixel[d + 1] = l->axes[d].stride * l->x.step[d];
+    w.tap[d] = l->axes[d].dilation * l->x.step[d];
+  }
   return w;
 }
 
@@ -71,7 +83,7 @@ static const int64_t *term_offsets(const layer *l, const window *w) {
   return table;
 }
 
-// Fills a table from even_offsets, whose spare rows stay valid.
+// The offset of each pixel of a box, and then those of the spare rows.
 static void pixel_offsets(const window *w, const box *b, int64_t *table) {
   for (int64_t n = 0; n < b->size[0]; n++) {
     for (int64_t y = 0; y < b->size[1]; y++) {
@@ -86,23 +98,17 @@ static void pixel_offsets(const window *w, const box *b, int64_t *table) {
 static void copy_run(const layer *l, const window *w, const panel *q, ow_t *row, int64_t left,
                      ow_real *to) {
   const stretch s = w->along[1];
-  const int64_t begin = ow_min_i64(ow_ceil_div(ow_max_i64(-left, 0), s.step), s.length);
-  const int64_t end =
-      row ? ow_min_i64(ow_ceil_div(ow_max_i64(l->axes[1].in - left, 0), s.step), s.length) : begin;
+  const int64_t begin = count_below(0, left, s.step, s.length);
+  const int64_t end = row ? count_below(l->axes[1].in, left, s.step, s.length) : begin;
   for (int64_t at = 0; at < begin * w->pitch; at += OW_LANES) put(to + at, ow_splat(0));
-  if (begin < end) {
-    run r = {row + (left + begin * s.step) * l->x.step[1],
-             s.step * l->x.step[1],
-             l->x.channel,
-             end - begin,
-             l->inputs,
-             to + begin * w->pitch,
-             w->pitch};
+  const int64_t parts = is_lanewise(l) ? l->inputs : 1;
+  for (int64_t c = 0; c < parts && begin < end; c++) {
+    run r = {.step = s.step * l->x.step[1], .count = end - begin, .pitch = w->pitch};
+    r.tensor = row + (left + begin * s.step) * l->x.step[1] + c * l->x.channel;
+    r.packed = to + begin * w->pitch + c * w->input;
+    r.lanes = is_lanewise(l) ? q->lanes : l->inputs, r.lane_step = parts * l->x.channel;
     if (w->is_flat) r.lanes *= r.count, r.count = 1;
-    if (is_lanewise(l)) r.lane_step *= l->inputs, r.lanes = q->lanes;
-    for (int64_t c = is_lanewise(l) ? l->inputs : 1; c > 0;
-         c--, r.tensor += l->x.channel, r.packed += w->input)
-      pack_run(&r);
+    pack_run(&r);
   }
   for (int64_t at = end * w->pitch; at < s.length * w->pitch; at += OW_LANES)
     put(to + at, ow_splat(0));
@@ -112,8 +118,8 @@ static void copy_run(const layer *l, const window *w, const panel *q, ow_t *row,
 static const ow_real *open_window(const layer *l, const window *w, const box *b, const panel *q,
                                   ow_real *copy) {
   const axis down = l->axes[0], across = l->axes[1];
-  const int64_t top = b->first[1] * down.stride - down.padding,
-                left = b->first[2] * across.stride - across.padding;
+  const int64_t top = b->first[1] * down.stride - down.padding;
+  const int64_t left = b->first[2] * across.stride - across.padding;
   ow_t *x = (ow_t *)l->x.data + b->first[0] * l->x.image + q->group * l->inputs * l->x.channel;
   if (w->in_place) return (ow_real *)x + top * l->x.step[0] + left * l->x.step[1];
   ow_real *to = copy;
