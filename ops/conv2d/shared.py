@@ -182,7 +182,7 @@ def _uneven_samples(rng: np.random.Generator, names: Sequence[str]) -> Iterator[
 
 
 def layer_samples(*names: str) -> Iterator[dict[str, Any]]:
-    """Each layer in both orders of memory, and by turns in another dtype. `names` are the tensors besides the bias."""
+    """Each layer in both orders of memory, and in a second dtype. `names` lacks the bias."""
     rng = np.random.default_rng(0)
     for number, layer in enumerate(_LAYERS):
         yield from (_sample(rng, layer, names, "float32", last) for last in (False, True))
