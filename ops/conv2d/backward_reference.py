@@ -35,9 +35,9 @@ def reference(
         of_images[window] += (filters[tap].swapaxes(1, 2).copy() @ given).reshape(
             *images.shape[:3], *size
         )
-    inside = (slice(p, p + n) for p, n in zip(padding, x.shape[-2:], strict=True))
+    down, across = (slice(p, p + n) for p, n in zip(padding, x.shape[-2:], strict=True))
     return (
-        of_images[(..., *inside)].reshape(x.shape) if need_x else np.zeros(0),
+        of_images[..., down, across].reshape(x.shape) if need_x else np.zeros(0),
         of_filters.reshape(weight.shape) if need_weight else np.zeros(0),
         given.sum(axis=3).sum(axis=0).ravel() if need_bias and bias is not None else np.zeros(0),
     )

@@ -79,7 +79,8 @@ def _draw_layer(rng: np.random.Generator, x: Shape, weight: Shape) -> Layer:
     groups, outputs, inputs = small(x[-3], 3), small(weight[0], 9), small(weight[1], 9)
     kind = rng.random()
     if kind < 0.1 and all(x + weight) and max(x + weight) < 40:  # for Winograd's algorithm
-        return Layer(batch[:1] and (1,), *pair(32, 33, 41), pair(8, 9, 10), padding=pair(0, 1, 2))
+        inputs, outputs = pair(32, 33, 41)
+        return Layer(batch[:1] and (1,), inputs, outputs, pair(8, 9, 10), padding=pair(0, 1, 2))
     if kind < 0.45:  # depthwise, with or without a multiplier
         groups, inputs, outputs = groups * 3, min(inputs, 1), min(outputs, pair(1, 2)[0])
     elif kind < 0.75 and groups <= 3:
