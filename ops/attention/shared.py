@@ -127,9 +127,9 @@ def tiled_calls() -> Iterator[Call]:
         call = random_call(2, 1, queries, 150) | {"mask": bias(key[None, :150] % 50 < 30)}
         call["k"][:, 40], call["v"][:, 130], call["v"][:, 31] = np.nan, np.inf, np.nan
         yield call
-    call = random_call(1, 1, 20, 20) | {"mask": bias(query[:20] != 3), "causal": True}
+    call = random_call(1, 1, 20, 20)
     call["q"][:, 3], call["k"][:, 19], call["v"][:, 18] = np.nan, np.nan, np.nan
-    yield call
+    yield call | {"mask": bias(query[:20] != 3), "causal": True}
 
     # Scores that rise, or fall, by more than the exponential's range.
     for queries in (1, 20):
