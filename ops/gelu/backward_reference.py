@@ -41,5 +41,5 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"grad": [2], "x": x, "approximate": approximate, "expected": [1, 2, 0]}
     for approximate, lowest in (("none", -40), ("tanh", -23)):
         for dtype in ("float32", "float64", "float16", "bfloat16"):
-            x = np.linspace(lowest, 9, 1500)
-            yield {"grad": [3], "x": x, "approximate": approximate, "dtype": dtype}
+            ramp = np.linspace(lowest, 9, 1500)
+            yield {"grad": [3], "x": ramp, "approximate": approximate, "dtype": dtype}

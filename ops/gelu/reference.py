@@ -33,5 +33,5 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"x": x, "approximate": approximate, "expected": expected}
     for approximate, lowest in (("none", -40), ("tanh", -23)):
         for dtype in ("float32", "float64", "float16", "bfloat16"):
-            x = np.linspace(lowest, 9, 1500)
-            yield {"x": x, "approximate": approximate, "dtype": dtype}
+            ramp = np.linspace(lowest, 9, 1500)
+            yield {"x": ramp, "approximate": approximate, "dtype": dtype}
