@@ -9,10 +9,11 @@ from opwright.bench.scaling import scaled
 from opwright.bench.timing import take_turns
 from opwright.bench.workload import Workload
 
-_AIM = math.sqrt(math.prod(CALIBRATED_SECONDS))
+# Not the range's geometric middle: the longer a call, the less Python adds to its time from C.
+_AIM = statistics.mean(CALIBRATED_SECONDS)
 _MARGIN = 1.18  # how far from the aim will do, with room left for the machine to drift
 # For further tries. A case that just fills a cache is noisy, and another size may be less so.
-_LATER_AIMS = (1.25 * _AIM, _AIM / 1.2, _AIM)
+_LATER_AIMS = (_MARGIN * _AIM, _AIM / _MARGIN, _AIM)
 _RESIZINGS = 10
 _MOST_BYTES = {"cpu": 2**31, "cuda": 2**34}  # no case grows beyond this
 
@@ -38,22 +39,21 @@ class Calibration:
             self._workload.resize(case)
 
     def search(self) -> None:
-        """Steps in proportion to the time, and bisects where that overshoots, as caches make it."""
-        too_small, too_large, misses = 0.0, math.inf, {}
+        """Steps in proportion to the time; once it has been on both sides, it interpolates."""
+        misses: dict[float, float] = {}  # by factor, the logarithm of its time over the aim
+        quick: float | None = None
+        slow: float | None = None
         for _ in range(_RESIZINGS):
-            step = _AIM / self._seconds()
-            if 1 / _MARGIN <= step <= _MARGIN:
+            miss = misses[self._factor] = math.log(self._seconds() / _AIM)
+            if abs(miss) <= math.log(_MARGIN):
                 return
-            misses[self._factor] = max(step, 1 / step)
-            if step > 1:
-                too_small = self._factor
+            quick, slow = (self._factor, slow) if miss < 0 else (quick, self._factor)
+            if quick is None or slow is None or quick == slow:
+                self._resize(self._factor / math.exp(miss))
             else:
-                too_large = self._factor
-            guess = self._factor * step
-            self._resize(
-                guess if too_small < guess < too_large else math.sqrt(too_small * too_large)
-            )
-        self._resize(min(misses, key=misses.__getitem__))
+                way = misses[quick] / (misses[quick] - misses[slow])
+                self._resize(quick * (slow / quick) ** way)
+        self._resize(min(misses, key=lambda factor: abs(misses[factor])))
 
     def correct(self, seconds: float) -> None:
         """Leaves a size that took `seconds` among its peers, and gave no good measurement."""
