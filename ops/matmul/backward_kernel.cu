@@ -3,6 +3,6 @@
 template <class T>
 void enqueue(ow::Stream &stream, const ow_tensor *grad, const ow_tensor *a, const ow_tensor *b,
              bool need_a, bool need_b, const ow_tensor *grad_a, const ow_tensor *grad_b) {
-  if (need_a) multiply<T>(stream, plan_gradient(grad, a, b, grad_a, true));
-  if (need_b) multiply<T>(stream, plan_gradient(grad, a, b, grad_b, false));
+  if (need_a) multiply<T>(stream, plan_grad_a(stacks_of(grad_a, b, grad)));
+  if (need_b) multiply<T>(stream, plan_grad_b(stacks_of(a, grad_b, grad)));
 }

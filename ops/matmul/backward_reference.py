@@ -60,4 +60,7 @@ def samples() -> Iterator[dict[str, Any]]:
     for a, b in [((4, 5, 6), (6, 7)), ((5, 6), (4, 6, 7)), ((2, 1, 5, 6), (3, 6, 7))]:
         grad = np.matmul(np.zeros(a), np.zeros(b)).shape
         yield {k: rng.standard_normal(v) for k, v in {"grad": grad, "a": a, "b": b}.items()}
-    yield {k: rng.standard_normal((3, 150, 150)) for k in ("grad", "a", "b")}
+    # Terms of one sign round the worst.
+    positive = {"grad": rng.random((700, 40)), "a": rng.random((700, 20)), "b": np.ones((20, 40))}
+    for dtype in ("float32", "float64"):
+        yield positive | {"dtype": dtype}

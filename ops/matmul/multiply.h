@@ -39,9 +39,9 @@ static void multiply(stack_product plan) {
   const int64_t count = ow_space_size(&plan.batches.kept), threads = ow_num_threads();
   // A thin product costs what its reading does, and a tiny one what the call does.
   const double work = (p->m + 8.0) * (p->n + 8.0) * (p->k + 8.0);
-  if (count % threads && count < 8 * threads && work > 4.0 * GRAIN * threads)
-    multiply_batches(&plan, 0, count);
-  else ow_parallel_for(count, GRAIN / work, multiply_batches, &plan);
+  const bool is_shared = count % threads && count < 8 * threads && work > 4.0 * GRAIN * threads;
+  const int64_t grain = is_shared ? count : GRAIN / work;
+  ow_parallel_for(count, grain, multiply_batches, &plan);
 }
 
 #endif

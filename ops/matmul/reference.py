@@ -23,6 +23,9 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"a": np.ones((2, 0)), "b": np.ones((0, 3)), "expected": np.zeros((2, 3))}
     yield {"a": [[0, 1]], "b": [[np.inf, 1], [1, 1]], "expected": [[np.nan, 1]]}
     rng = np.random.default_rng(0)
+    # Terms of one sign round the worst.
+    for dtype in ("float32", "float64"):
+        yield {"a": rng.random((20, 700)), "b": rng.random((700, 40)), "dtype": dtype}
     for a, b in [
         ((3, 1, 20), (20, 7)),  # the batch becomes rows
         ((2, 5, 20), (20, 7)),

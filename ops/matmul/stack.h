@@ -60,22 +60,26 @@ static inline stack_product plan_product(stack left, stack right, stack result) 
   return plan;
 }
 
-static inline stack_product plan_matmul(const ow_tensor *a, const ow_tensor *b,
-                                        const ow_tensor *out) {
+// Tensors with the shapes of a, of b and of their product.
+typedef struct {
+  stack a, b, product;
+} stacks;
+
+static inline stacks stacks_of(const ow_tensor *a, const ow_tensor *b, const ow_tensor *product) {
   const bool has_m = a->ndim > 1, has_n = b->ndim > 1;
-  return plan_product(stack_of(a, has_m, true), stack_of(b, true, has_n),
-                      stack_of(out, has_m, has_n));
+  const stacks all = {stack_of(a, has_m, true), stack_of(b, true, has_n),
+                      stack_of(product, has_m, has_n)};
+  return all;
 }
 
-// grad_a is grad b^T, and grad_b is a^T grad.
-static inline stack_product plan_gradient(const ow_tensor *grad, const ow_tensor *a,
-                                          const ow_tensor *b, const ow_tensor *out, bool of_a) {
-  const bool has_m = a->ndim > 1, has_n = b->ndim > 1;
-  const stack given = stack_of(grad, has_m, has_n);
-  return of_a
-             ? plan_product(given, transposed(stack_of(b, true, has_n)), stack_of(out, has_m, true))
-             : plan_product(transposed(stack_of(a, has_m, true)), given,
-                            stack_of(out, true, has_n));
+static inline stack_product plan_matmul(stacks s) { return plan_product(s.a, s.b, s.product); }
+
+// With the gradients in place of the product, and of the operand that is wanted.
+static inline stack_product plan_grad_a(stacks s) {
+  return plan_product(s.product, transposed(s.b), s.a);
+}
+static inline stack_product plan_grad_b(stacks s) {
+  return plan_product(transposed(s.a), s.product, s.b);
 }
 
 #endif
