@@ -17,6 +17,8 @@ def _literal(value: Any) -> str:
 
 def _argument(param: Param) -> str:
     kind = param.type.replace("int", "SymInt").replace("[]", f"[{param.length or ''}]")
+    if param.length and isinstance(param.default, int):
+        kind = f"int[{param.length}]"  # torch repeats a single int for this, but not for SymInt[N]
     default = f"={_literal(param.default)}" if param.has_default else ""
     return f"{kind}{'?' * param.optional} {param.name}{default}"
 

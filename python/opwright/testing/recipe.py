@@ -254,10 +254,22 @@ class CaseBuilder:
             )
             for r in contract.results
         ]
+        for k, result in enumerate(contract.results if recipe.style == "as_given" else ()):
+            model = arguments.get(contract.model_of(result) or "")
+            if model and len(model.shape) == len(outputs[k].shape) and all(outputs[k].shape):
+                outputs[k] = _ordered_like(outputs[k], model)
         if recipe.style == "in_place":
             outputs[0] = arguments[contract.inputs[recipe.variant % len(contract.inputs)].name]
         refusal = None if binding else Refusal(ValueError, tuple(drawn))
         return Case(name, recipe.dtype, arguments, tuple(outputs), refusal)
+
+
+def _ordered_like(result: Tensor, model: Tensor) -> Tensor:
+    """A dense result whose dimensions lie in memory as those of `model` do."""
+    strides, step = [0] * len(result.shape), 1
+    for dim in sorted(reversed(range(len(strides))), key=lambda d: abs(model.placement.strides[d])):
+        strides[dim], step = step, step * result.shape[dim]
+    return replace(result, placement=Placement(tuple(strides)))
 
 
 def _expand(rng: np.random.Generator, array: np.ndarray) -> np.ndarray:
