@@ -3,7 +3,7 @@
 
 // The gradient is read in strips along its innermost dimension, which is either kept or summed. The
 // terms are cut into groups, by their number alone, and each group has partial sums of its own.
-enum { STRIP = 2048, GROUP_ELEMENTS = 1 << 16, MOST_GROUPS = 16, RECENT = 8 };
+enum { STRIP = 2048, GROUP_ELEMENTS = 1 << 16, MOST_GROUPS = 16, RECENT = 16 };
 
 typedef struct {
   ow_sum_plan plan;
@@ -41,28 +41,47 @@ static int64_t units(const job *j, int64_t points, bool has_strips) {
   return has_strips && points ? points / j->length * j->strips : points;
 }
 
+static void add_one(const job *j, const ow_t *from, int64_t term, int64_t count, ow_real *recent) {
+  ow_t buffer[STRIP];
+  const int64_t point = j->sums_along ? strip_start(j, term, &count) : term;
+  const ow_t *strip = consecutive(j, from + offset_in(&j->plan.summed, point, 0), count, buffer);
+  // A sum prefetches from `result` on.
+  const ow_row row = {count, .fetches = j->sums_along, .result = (const char *)strip + 1536};
+  if (j->sums_along) recent[0] += OW_SUM(i, row, ow_load(strip, i))[0];
+  else OW_FOR(i, ow_row_of(count), ow_accumulate(recent, i, ow_load(strip, i)));
+}
+
+// Four streams keep more reads in flight, and the sums are stored a quarter as often.
+static void add_four(const job *j, const ow_t *from, int64_t term, int64_t count, ow_real *recent) {
+  const ow_t *s[4];
+  for (int k = 0; k < 4; k++) s[k] = from + offset_in(&j->plan.summed, term + k, 0);
+  OW_FOR(
+      i, ow_row_of(count),
+      ow_accumulate(recent, i,
+                    (ow_load(s[0], i) + ow_load(s[1], i)) + (ow_load(s[2], i) + ow_load(s[3], i))));
+}
+
 static void sum_groups(void *context, int64_t begin, int64_t end) {
   const job *j = context;
   const int64_t terms = units(j, j->terms, j->sums_along);
   const int64_t results = units(j, j->results, !j->sums_along);
-  ow_t buffer[STRIP];
   ow_real recent[STRIP];
   for (int64_t task = begin; task < end; task++) {
     const int64_t group = task / results, last = terms * (group + 1) / j->groups;
-    int64_t width = 1, count;
+    int64_t width = 1;
     const int64_t first = j->sums_along ? task % results : strip_start(j, task % results, &width);
     const ow_t *from = j->grad + offset_in(&j->plan.kept, first, 0);
     ow_real *sums = j->partial + group * j->results + first;
     memset(sums, 0, width * sizeof *sums);
     memset(recent, 0, width * sizeof *sums);
-    for (int64_t term = terms * group / j->groups; term < last; term++) {
-      count = width;
-      const int64_t point = j->sums_along ? strip_start(j, term, &count) : term;
-      const ow_t *strip =
-          consecutive(j, from + offset_in(&j->plan.summed, point, 0), count, buffer);
-      if (j->sums_along) recent[0] += OW_SUM(i, ow_row_of(count), ow_load(strip, i))[0];
-      else OW_FOR(i, ow_row_of(count), ow_accumulate(recent, i, ow_load(strip, i)));
-      if ((last - 1 - term) % RECENT == 0) ow_carry(sums, recent, width);
+    for (int64_t term = terms * group / j->groups; term < last;) {
+      for (const int64_t stop = ow_min_i64(term + RECENT, last); term < stop;) {
+        const bool takes_four = !j->sums_along && j->step == 1 && term + 4 <= stop;
+        if (takes_four) add_four(j, from, term, width, recent);
+        else add_one(j, from, term, width, recent);
+        term += takes_four ? 4 : 1;
+      }
+      ow_carry(sums, recent, width);
     }
   }
 }
