@@ -26,7 +26,8 @@ def reference(
         right, grad = b[:, None], grad[..., None]
     if a.ndim == 1:
         left, grad = a[None], grad[..., None, :]
-    grad_a = grad_b = np.zeros(0)
+    grad_a: np.ndarray = np.zeros(0)
+    grad_b: np.ndarray = np.zeros(0)
     if need_a:
         grad_a = _summed(product(grad, right.mT, dtype), left).reshape(a.shape)
     if need_b:

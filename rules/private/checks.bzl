@@ -8,6 +8,10 @@ load("//toolchains:folder.bzl", "folder")
 
 _INCOMPATIBLE = [Label("@platforms//:incompatible")]
 
+def repeated_by_the_gate(tags):
+    """The tags of a test that :done_test runs too. A manual operator's gate may never be run."""
+    return tags if "manual" in tags else tags + ["in_done_test"]
+
 def _build(op, suffix, variant, more = {}, **kwargs):
     """A folder with all that opwright.testing needs to run one build of the operator."""
     name = "%s.%s" % (op.name, suffix)
@@ -46,8 +50,9 @@ def declare_tests(op, tags):
       op: From operator_layout.
       tags: Tags for the tests.
     """
+    repeated = repeated_by_the_gate(tags)
     native_build = _build(op, "native", "native")
-    _matrix_test(op, "golden_test", [native_build], tags = tags)
+    _matrix_test(op, "golden_test", [native_build], tags = repeated)
     _matrix_test(op, "sanitized_test", [_build(op, "sanitized", "sanitized")], tags = ["manual"])
 
     needs_qemu = [] if QEMU else _INCOMPATIBLE
@@ -56,7 +61,7 @@ def declare_tests(op, tags):
 
     if op.has_cuda:
         emulated = {op.name + ".emulated.so": "cuda.so", Label("//runtime/runner:libemulated_device.so"): "device.so"}
-        _matrix_test(op, "cuda_emulated_test", [_build(op, "on_emulator", "sanitized", emulated)], tags = tags)
+        _matrix_test(op, "cuda_emulated_test", [_build(op, "on_emulator", "sanitized", emulated)], tags = repeated)
         real = {op.name + ".cuda.so": "cuda.so", Label("//runtime/runner:libdevice.so"): "device.so"}
         _matrix_test(
             op,
@@ -72,7 +77,7 @@ def declare_tests(op, tags):
         name = op.target("py_test"),
         srcs = [Label("//rules/harness:binding_test.py")],
         env = {"OPWRIGHT_OP": op.name},
-        tags = tags,
+        tags = repeated,
         deps = [op.target("py"), Label("//python:testing")],
     )
 

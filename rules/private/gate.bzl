@@ -6,6 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "py_binary")
 load("//rules/harness:pytest.bzl", "pytest_test")
 load("//toolchains:c.bzl", "ARITHMETIC_COPTS", "ISA_COPTS")
+load(":checks.bzl", "repeated_by_the_gate")
 
 # In the workspace of the operator, which need not be ours.
 _CATALOGUE = "//ops:catalogue.bzl"
@@ -81,7 +82,7 @@ def declare_gate(op, test_tags = []):
             name = op.target(phase + "_test"),
             srcs = [Label("//rules/harness:gate_test.py")],
             args = ["--capture=no"],
-            tags = test_tags,
+            tags = test_tags if phase == "done" else repeated_by_the_gate(test_tags),
             timeout = "long" if phase == "done" else "moderate",
             **common
         )

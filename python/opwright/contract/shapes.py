@@ -19,7 +19,7 @@ class Pattern:
     text: str
     batched: bool  # starts with `...`, which stands for any leading dimensions
     dims: tuple[Dim, ...]
-    # Written `like(x)` or `like(x, wanted)`: that input's shape, or [0] without it or if not wanted.
+    # Written `like(x)` or `like(x, wanted)`: that input's shape; [0] if absent or not wanted.
     like: str | None = None
     wanted: Expression | None = None
 

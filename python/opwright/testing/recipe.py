@@ -9,7 +9,13 @@ import numpy as np
 
 from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES, LEADING
-from opwright.contract.resolve import Binding, bind, meets_requirements, with_definitions
+from opwright.contract.resolve import (
+    Binding,
+    bind,
+    meets_requirements,
+    memory_order,
+    with_definitions,
+)
 from opwright.testing import values
 from opwright.testing.case import Case, Refusal, Tensor
 from opwright.testing.numerics import quantise
@@ -267,7 +273,7 @@ class CaseBuilder:
 def _ordered_like(result: Tensor, model: Tensor) -> Tensor:
     """A dense result whose dimensions lie in memory as those of `model` do."""
     strides, step = [0] * len(result.shape), 1
-    for dim in sorted(reversed(range(len(strides))), key=lambda d: abs(model.placement.strides[d])):
+    for dim in reversed(memory_order(model.shape, model.placement.strides)):
         strides[dim], step = step, step * result.shape[dim]
     return replace(result, placement=Placement(tuple(strides)))
 
