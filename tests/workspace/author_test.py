@@ -34,7 +34,7 @@ def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
         reference.write_text(
             re.sub(
                 "raise .*",
-                "return a + b" if kind == "binary" else "return x",
+                "return a + b" if "binary" in kind else "return x",
                 reference.read_text(),
             )
         )
