@@ -40,3 +40,5 @@ def samples() -> Iterator[dict[str, Any]]:
     }
     cos, sin = np.random.default_rng(0).standard_normal((2, 2, 70, 64))
     yield {"x": projected((2, 5, 70, 64), 1), "cos": cos, "sin": sin}
+    # Row-major, with positions for more than one run and a part of another.
+    yield {"x": np.random.default_rng(1).standard_normal((2, 2, 70, 64)), "cos": cos, "sin": sin}
