@@ -79,25 +79,42 @@ class Attributes {
     return chars && strlen(chars) == size_t(size) ? chars : "(not printable)";
   }
 
+  // -1 for what is no sequence of numbers.
+  static Py_ssize_t size_of(Subject subject, py::handle given) {
+    const bool is_text = PyUnicode_Check(given.ptr()) || PyBytes_Check(given.ptr());
+    const bool has_items = PySequence_Check(given.ptr()) && !is_text;
+    const Py_ssize_t size = has_items ? PySequence_Size(given.ptr()) : -1;
+    if (size < 0) PyErr_Clear();
+    if (size > 1 << 16)
+      subject.refuse(PyExc_ValueError,
+                     "has " + std::to_string(size) + " items; supported: at most 65536");
+    return size;
+  }
+
   template <class T>
   const std::vector<T> &list(Subject subject, py::handle given,
                              std::forward_list<std::vector<T>> &kept,
                              T (Attributes::*item)(Subject, py::handle)) {
-    constexpr Py_ssize_t most = 1 << 16;
+    const ow_param &param = *subject.param;
     std::vector<T> &items = kept.emplace_front();
-    const bool is_text = PyUnicode_Check(given.ptr()) || PyBytes_Check(given.ptr());
-    const Py_ssize_t size =
-        is_text || !PySequence_Check(given.ptr()) ? -1 : PySequence_Size(given.ptr());
+    const Py_ssize_t size = size_of(subject, given);
     if (size < 0) {
-      PyErr_Clear();
-      if (!subject.param->length) subject.refuse_type(given, "a list or tuple of numbers");
-      items.assign(subject.param->length, (this->*item)(subject, given));
+      if (!param.repeats) subject.refuse_type(given, "a list or tuple of numbers");
+      items.assign(param.repeats, (this->*item)(subject, given));
     }
-    if (size > most)
-      subject.refuse(PyExc_ValueError,
-                     "has " + std::to_string(size) + " items; supported: at most 65536");
-    for (Py_ssize_t k = 0; k < size; k++)
-      items.push_back((this->*item)(subject, own(PySequence_GetItem(given.ptr(), k))));
+    for (Py_ssize_t k = 0; k < size; k++) {
+      const py::object entry = own(PySequence_GetItem(given.ptr(), k));
+      const Py_ssize_t columns = param.columns ? size_of(subject, entry) : -1;
+      if (columns < 0) {
+        items.push_back((this->*item)(subject, entry));
+      } else if (columns != param.columns || size * columns != param.length) {
+        subject.refuse(PyExc_ValueError,
+                       py::str("is {} x {}; expected {} x {}")
+                           .format(size, columns, param.length / param.columns, param.columns));
+      }
+      for (Py_ssize_t c = 0; c < columns; c++)
+        items.push_back((this->*item)(subject, own(PySequence_GetItem(entry.ptr(), c))));
+    }
     return items;
   }
 

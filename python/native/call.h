@@ -2,6 +2,8 @@
 #ifndef OPWRIGHT_NATIVE_CALL_H_
 #define OPWRIGHT_NATIVE_CALL_H_
 
+#include <sys/sysinfo.h>
+
 #include "attributes.h"
 #include "tensor.h"
 
@@ -9,13 +11,15 @@ class Call {
  public:
   // `given` holds the arguments in the schema's order, then `out`. With `may_defer`, a call that
   // torch's dispatcher must see is only checked for its types, and `deferred` is set.
-  Call(const ow_op *op, PyObject *const *given, bool may_defer) : op_(op), may_defer_(may_defer) {
+  Call(const ow_op *op, PyObject *const *given, bool may_defer, int position = -1)
+      : op_(op), may_defer_(may_defer), position_(position) {
     for (int p = 0, t = 0; p < op->param_count; p++) {
-      const Subject subject = {op, &op->params[p]};
+      const Subject subject = {op, &op->params[p], position};
       const bool is_tensor = subject.param->type == OW_TENSOR;
       if (given[p] == Py_None && subject.param->optional)
         args_[p] = {.none = true, .tensor = nullptr};
-      else if (is_tensor) args_[p] = {.none = false, .tensor = read(t, subject, given[p])};
+      else if (is_tensor)
+        args_[p] = {.none = false, .tensor = read(t, subject, as_array(given, p))};
       else args_[p] = attributes_.read(subject, given[p]);
       t += is_tensor;
     }
@@ -29,10 +33,8 @@ class Call {
   // Validates the call, and allocates the results that `out` does not give.
   void prepare() {
     check(ow_plan(&call_, op_, args_));
-    for (int k = 0; !out_ && k < op_->output_count; k++) {
-      tensors_[op_->input_count + k].read(result(k), allocate(k));
-      outputs_[k] = &tensors_[op_->input_count + k].view;
-    }
+    if (is_image()) expect_room_for(new_bytes());
+    allocate_results();
   }
 
   bool on_cuda() const { return call_.device.device_type == kDLCUDA; }
@@ -80,7 +82,53 @@ class Call {
   }
 
  private:
-  Subject result(int k) const { return {op_, &op_->params[op_->param_count + k]}; }
+  friend class ListCall;
+
+  Subject result(int k) const { return {op_, &op_->params[op_->param_count + k], position_}; }
+
+  bool is_image() const { return op_->run == ow_run_image; }
+
+  // Argument `p`, with a Pillow image as its pixels. An image operator's last argument is `layout`.
+  py::object as_array(PyObject *const *given, int p) const {
+    const py::handle value = given[p];
+    if (!is_image() || PyObject_HasAttr(value.ptr(), names().dlpack.ptr()))
+      return py::reinterpret_borrow<py::object>(value);
+    try {
+      return call(arrays->from_pillow, value, py::handle(given[op_->param_count - 1]));
+    } catch (const py::error_already_set &error) {
+      if (!error.matches(PyExc_ValueError)) throw;
+      Subject{op_, &op_->params[p], position_}.refuse(PyExc_ValueError, py::str(error.value()));
+    }
+  }
+
+  // What the first result takes of the host's memory, if it is to be allocated.
+  double new_bytes() const {
+    const ow_spec &spec = call_.specs[0];
+    double bytes = out_ || on_cuda() ? 0 : spec.dtype.bits / 8;
+    for (int d = 0; d < spec.ndim; d++) bytes *= spec.shape[d];
+    return bytes;
+  }
+
+  // The system might grant more than it has, and end the process once the pages are written.
+  void expect_room_for(double bytes) const {
+    constexpr double GIB = 1 << 30;
+    struct sysinfo system;
+    if (bytes < GIB || sysinfo(&system)) return;
+    const double memory = (double(system.totalram) + system.totalswap) * system.mem_unit;
+    if (bytes <= memory) return;
+    raise(
+        PyExc_ValueError,
+        py::str(
+            "{}: the result would take {:.0f} GiB; supported: this machine's {:.0f} GiB of memory")
+            .format(op_->name, bytes / GIB, memory / GIB));
+  }
+
+  void allocate_results() {
+    for (int k = 0; !out_ && k < op_->output_count; k++) {
+      tensors_[op_->input_count + k].read(result(k), allocate(k));
+      outputs_[k] = &tensors_[op_->input_count + k].view;
+    }
+  }
 
   const DLTensor *read(int t, Subject subject, py::handle given) {
     if (torch && torch->is_tensor(given)) {
@@ -146,6 +194,7 @@ class Call {
 
   const ow_op *op_;
   bool may_defer_, any_torch_ = false;
+  int position_;
   py::handle out_;
   Attributes attributes_;
   Tensor tensors_[OW_MAX_TENSORS];

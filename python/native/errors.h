@@ -38,9 +38,12 @@ inline py::object own(PyObject *result) {
 struct Subject {
   const ow_op *op;
   const ow_param *param;
+  int position = -1;  // in a list of images
 
   [[noreturn]] void refuse(PyObject *type, const std::string &problem) const {
-    raise(type, std::string(op->name) + ": " + param->name + " " + problem);
+    const std::string image =
+        position < 0 ? "" : "image " + std::to_string(position) + " of the list: ";
+    raise(type, std::string(op->name) + ": " + image + param->name + " " + problem);
   }
 
   [[noreturn]] void refuse_type(py::handle given, const char *supported) const {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "call.h"
+#include "list_call.h"
 #include "opwright/nvtx.h"
 #include "opwright/task.h"
 #include "peak.h"
@@ -42,29 +42,20 @@ class Operator {
 
   py::object run(Arguments given, bool may_defer) {
     Range range(range_);
-    Call call(op(), items(given), may_defer);
-    if (call.deferred) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
-    call.prepare();
-    const ow_launcher launch = launcher(call);
-    void *stream = call.stream();
-    ow_status status;
-    {
-      std::optional<py::gil_scoped_release> unlocked;
-      if (!call.is_tiny()) unlocked.emplace();
-      status = call.run(launch, stream);
-    }
-    check(status);
-    return call.results();
+    return complete(Call(op(), items(given), may_defer));
+  }
+
+  py::object run_list(const py::list &rows, bool stacks) {
+    Range range(range_);
+    return complete(ListCall(op(), rows, stacks, true));
   }
 
   double repeat(int64_t count, const py::args &given) {
-    Call call(op(), items({&PyTuple_GET_ITEM(given.ptr(), 0), given.size()}), false);
-    call.prepare();
-    const ow_launcher launch = launcher(call);
-    void *stream = call.stream();
-    const auto start = std::chrono::steady_clock::now();
-    for (int64_t k = 0; k < count; k++) check(call.invoke(launch, stream));
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return time(count, Call(op(), items({&PyTuple_GET_ITEM(given.ptr(), 0), given.size()}), false));
+  }
+
+  double repeat_list(int64_t count, const py::list &rows, bool stacks) {
+    return time(count, ListCall(op(), rows, stacks, false));
   }
 
   void validate(py::list given, py::list out) {
@@ -86,6 +77,30 @@ class Operator {
   }
 
  private:
+  py::object complete(auto &&call) {
+    if (call.deferred) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
+    call.prepare();
+    const ow_launcher launch = launcher(call.on_cuda());
+    void *stream = call.stream();
+    ow_status status;
+    {
+      std::optional<py::gil_scoped_release> unlocked;
+      if (!call.is_tiny()) unlocked.emplace();
+      status = call.run(launch, stream);
+    }
+    check(status);
+    return call.results();
+  }
+
+  double time(int64_t count, auto &&call) {
+    call.prepare();
+    const ow_launcher launch = launcher(call.on_cuda());
+    void *stream = call.stream();
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t k = 0; k < count; k++) check(call.invoke(launch, stream));
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
   PyObject *const *items(Arguments given) {
     if (given.size() != size_t(op()->param_count + 1))
       raise(PyExc_TypeError, name_ + ": wrong number of arguments");
@@ -106,8 +121,8 @@ class Operator {
     return op_;
   }
 
-  ow_launcher launcher(const Call &call) {
-    if (!call.on_cuda()) return nullptr;
+  ow_launcher launcher(bool on_cuda) {
+    if (!on_cuda) return nullptr;
     if (!launcher_) {
       launcher_ = reinterpret_cast<ow_launcher>(
           load("/cuda.so", "ow_launch_",
@@ -152,7 +167,9 @@ PYBIND11_MODULE(_core, module) {
            [](Operator &self, const py::args &given) {
              return self.run({&PyTuple_GET_ITEM(given.ptr(), 0), given.size()}, false);
            })
+      .def("call_list", &Operator::run_list)
       .def("repeat", &Operator::repeat)
+      .def("repeat_list", &Operator::repeat_list)
       .def("validate", &Operator::validate);
   module.def("use_arrays", [](py::handle hooks) { arrays = new Arrays(hooks); });
   module.def("use_torch", [](py::handle hooks) {

@@ -16,6 +16,10 @@ class Operator:
     def repeat(self, count: int, *arguments_then_out: Any) -> float:
         """The seconds that `count` calls from C take. On CUDA, that is only to enqueue them."""
 
+    def call_list(self, rows: list[tuple[Any, ...]], stacks: bool) -> Any:
+        """As `call`, with a row of arguments for each image of a list. See list_call.h."""
+
+    def repeat_list(self, count: int, rows: list[tuple[Any, ...]], stacks: bool) -> float: ...
     def validate(self, arguments: list[Any], out: list[Any]) -> None:
         """Checks a call whose tensors are (dtype code, bits, device type, device id, shape)."""
 

@@ -12,6 +12,7 @@ from opwright.registry import entries
 # and so traces through_torch and never the binding.
 is_compiling: Callable[[], bool] = bool
 through_torch: Callable[[str, list[Any], Any, bool], Any]
+list_through_torch: Callable[[str, list[tuple[Any, ...]], bool], Any]
 
 
 @functools.cache

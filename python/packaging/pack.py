@@ -12,9 +12,11 @@ from wheel.wheelfile import WheelFile
 
 _STUB_IMPORTS = """\
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal, overload
 
-from opwright.typing import Tensor, TensorT
+from numpy.typing import NDArray
+
+from opwright.typing import PillowImage, Tensor, TensorT
 """
 
 

@@ -15,7 +15,7 @@ def _runfiles_path(folder):
     return "../" + folder.removeprefix("external/") if folder.startswith("external/") else folder
 
 def _manifest_impl(ctx):
-    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr._headers]).compilation_context
+    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr._headers + ctx.attr.toolkit]).compilation_context
     includes = context.system_includes.to_list() + context.includes.to_list()
     manifest = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(manifest, json.encode(json.decode(ctx.attr.facts) | {
@@ -35,6 +35,7 @@ _manifest = rule(
         "facts": attr.string(doc = "The fields of tools.gate.subject.Subject that the macro knows, as JSON."),
         "catalogue": attr.label(allow_single_file = True),
         "data": attr.label_list(allow_files = True),
+        "toolkit": attr.label_list(doc = "Headers that only this kind of operator has."),
         "_headers": attr.label_list(default = ["//runtime/cuda", "//runtime/cuda/emulation:headers"]),
         "_recorder": attr.label(default = "//tools/gate:libnvtx_recorder.so", allow_single_file = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
@@ -68,6 +69,7 @@ def declare_gate(op, test_tags = []):
             name = manifest,
             facts = json.encode(facts | {"phase": phase}),
             catalogue = _CATALOGUE,
+            toolkit = op.toolkit,
             data = [op.name + ".sources"] + sources.keys() + data,
             tags = ["manual"],
         )

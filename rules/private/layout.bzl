@@ -72,6 +72,7 @@ def operator_layout(name, contract):
         cpu_sources = [kernel] + headers,
         cuda_sources = [cuda_kernel] + headers + native.glob(["*.cuh"], allow_empty = True) if has_cuda else [],
         stem = stem,
+        toolkit = [Label("//runtime/image")] if contract.get("kind") == "image" else [],
         python_folder = "%s.python/_opwright_ops/%s" % (name, name),
         # By the name that each has in the operator's Python folder.
         data = {

@@ -55,7 +55,7 @@ def declare_c(op):
             copts = COPTS + copts + ["-DOW_ISA=" + isa],
             linkstatic = True,
             target_compatible_with = isa_constraint(isa),
-            deps = [Label("//runtime:headers")],
+            deps = [Label("//runtime:headers")] + op.toolkit,
             **_INTERNAL
         )
     cc_library(
@@ -81,7 +81,7 @@ def declare_cuda(op, allow_spills):
     sources = {
         "srcs": [op.generated(op.name + ".launch.cu")],
         "hdrs": op.cuda_sources,
-        "deps": [Label("//runtime/cuda")],
+        "deps": [Label("//runtime/cuda")] + op.toolkit,
     }
     cuda_library(name = op.name + ".launch", allow_spills = allow_spills, **(sources | _INTERNAL))
     emulated_cuda_library(name = op.name + ".emulated", **(sources | _INTERNAL))

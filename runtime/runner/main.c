@@ -17,13 +17,19 @@ static const ow_op *op;
 static ow_launcher launcher;
 static ow_device opened, *device;
 
+// One call, or one image of a list.
+typedef struct {
+  ow_value args[OW_MAX_PARAMS];
+  const DLTensor *outputs[OW_MAX_OUTPUTS];
+} item;
+
 typedef struct {
   int poison;
   bool in_graph;
-  ow_value args[OW_MAX_PARAMS];
-  const DLTensor *outputs[OW_MAX_OUTPUTS];
+  int item_count;  // more than one make a list
+  item *items;
   int count;
-  guarded tensors[OW_MAX_TENSORS];
+  guarded *tensors;
   bool no_room;
 } request;
 
@@ -93,8 +99,24 @@ static ow_status transfer(request *r, bool to_device) {
   return status ? status : device->synchronize();
 }
 
+static const DLTensor *read_item(const void *items, int64_t index, ow_value *args) {
+  const item *own = (const item *)items + index;
+  memcpy(args, own->args, sizeof own->args);
+  return own->outputs[0];
+}
+
 static ow_status call(request *r) {
-  return ow_invoke(op, r->args, r->outputs, launcher, device ? device->stream : NULL);
+  void *stream = device ? device->stream : NULL;
+  if (r->item_count == 1) return ow_invoke(op, r->items->args, r->items->outputs, launcher, stream);
+  return ow_invoke_list(op, r->items, r->item_count, read_item, launcher, stream);
+}
+
+static bool is_output(const request *r, const guarded *g) {
+  bool found = false;
+  for (const item *own = r->items; own < r->items + r->item_count; own++) {
+    for (int k = 0; k < op->output_count; k++) found |= own->outputs[k] == &g->tensor;
+  }
+  return found;
 }
 
 // A graph is captured before the inputs are on the device, so only work that is in it can be right.
@@ -128,8 +150,14 @@ static void serve(void) {
     errx(2, "%s", ow_last_error());
   r->poison = read_integer();
   r->in_graph = read_integer();
-  for (int p = 0; p < op->param_count; p++) r->args[p] = read_value(r, op->params[p].type);
-  for (int k = 0; k < op->output_count; k++) r->outputs[k] = read_tensor(r);
+  r->item_count = read_integer();
+  r->items = request_memory(r->item_count * sizeof(item));
+  r->tensors =
+      request_memory(r->item_count * (op->input_count + op->output_count) * sizeof(guarded));
+  for (item *own = r->items; own < r->items + r->item_count; own++) {
+    for (int p = 0; p < op->param_count; p++) own->args[p] = read_value(r, op->params[p].type);
+    for (int k = 0; k < op->output_count; k++) own->outputs[k] = read_tensor(r);
+  }
 
   int status = r->no_room ? NO_ROOM : (int)survivable(device ? run_on_device(r) : run_on_cpu(r));
   write_integer(status);
@@ -138,9 +166,7 @@ static void serve(void) {
     size_t size = r->no_room ? 0 : ow_numel(&g->host) * g->host.itemsize;
     char *elements = request_memory(size);
     write_integer(size ? guarded_inspect(g, elements) : 0);
-    bool is_output = false;
-    for (int k = 0; k < op->output_count; k++) is_output |= r->outputs[k] == &g->tensor;
-    write_bytes(elements, is_output ? size : 0);
+    write_bytes(elements, is_output(r, g) ? size : 0);
     guarded_destroy(g);
   }
   end_reply();

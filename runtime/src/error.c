@@ -52,7 +52,10 @@ ow_status ow_protect(void (*body)(void *context), void *context) {
   return here.status;
 }
 
-void ow_prefix_error(const char *name) { ow_fail(OW_OK, "%s: %s", name, message); }
+void ow_prefix_error(const char *name, int position) {
+  if (position < 0) ow_fail(OW_OK, "%s: %s", name, message);
+  else ow_fail(OW_OK, "%s: image %d of the list: %s", name, position, message);
+}
 
 void ow_append(ow_text *text, const char *format, ...) {
   size_t used = strlen(text->chars);

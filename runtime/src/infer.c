@@ -55,6 +55,10 @@ void ow_refuse(ow_call *call, const char *requirement, uint32_t params) {
     if (params >> p & 1)
       ow_append(&given, "%s%s", given.chars[0] ? " and " : "", describe_argument(call, p).chars);
   }
+  if (params & OW_QUOTE_DTYPE) {
+    ow_append(&given, "%s%s has dtype %s", given.chars[0] ? " and " : "",
+              call->tensor_params[call->op->leading]->name, ow_dtype_name(call->dtype));
+  }
   ow_raise(OW_VALUE_ERROR, "%s; %s", given.chars, requirement);
 }
 

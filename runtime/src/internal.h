@@ -17,8 +17,8 @@ typedef struct {
 void ow_append(ow_text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
 ow_text ow_shape_text(int ndim, const int64_t *shape);
 
-// Puts the operator's name before this thread's message.
-void ow_prefix_error(const char *name);
+// Puts the operator's name before this thread's message, and a position in a list unless it is -1.
+void ow_prefix_error(const char *name, int position);
 
 // This thread's scratch memory is a stack.
 typedef struct {
@@ -53,6 +53,12 @@ void ow_space_swap(ow_space *space, int a, int b);
 // If a tensor lies along another dimension than the last, makes that one the last but one, so that
 // tiles of the last two dimensions are compact in every tensor. Tells whether it did.
 bool ow_space_pair_transposed(ow_space *space);
+
+// The addresses of a view's lowest and highest byte.
+void ow_bounds(const ow_tensor *t, uintptr_t *low, uintptr_t *high);
+
+// Raises if the output of one image of a list overlaps a tensor of another.
+void ow_check_list_overlap(const ow_call *first);
 
 // Both answer true where a bounded search cannot tell.
 bool ow_overlaps_itself(const ow_tensor *t);

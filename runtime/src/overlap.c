@@ -36,8 +36,7 @@ static bool reaches(sum *s, int first, int64_t target) {
   return false;
 }
 
-// The addresses of a view's lowest and highest byte.
-static void bounds(const ow_tensor *t, uintptr_t *low, uintptr_t *high) {
+void ow_bounds(const ow_tensor *t, uintptr_t *low, uintptr_t *high) {
   *low = (uintptr_t)t->data;
   *high = *low + t->itemsize - 1;
   for (int d = 0; d < t->ndim; d++) {
@@ -48,8 +47,8 @@ static void bounds(const ow_tensor *t, uintptr_t *low, uintptr_t *high) {
 
 bool ow_overlap(const ow_tensor *a, const ow_tensor *b) {
   uintptr_t a_low, a_high, b_low, b_high;
-  bounds(a, &a_low, &a_high);
-  bounds(b, &b_low, &b_high);
+  ow_bounds(a, &a_low, &a_high);
+  ow_bounds(b, &b_low, &b_high);
   if (a_high < b_low || b_high < a_low || !ow_numel(a) || !ow_numel(b)) return false;
 
   // They share a byte if steps up from a's lowest and down from b's highest can meet.

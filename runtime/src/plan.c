@@ -124,7 +124,7 @@ static void plan(void *context) {
   op->infer(call);
 }
 
-ow_status ow_plan(ow_call *call, const ow_op *op, const ow_value *args) {
+static ow_status plan_at(int position, ow_call *call, const ow_op *op, const ow_value *args) {
   if (op->abi_version != OW_ABI_VERSION) {
     return ow_fail(OW_VALUE_ERROR,
                    "%s: built for runtime ABI %d, but this runtime has %d; rebuild it", op->name,
@@ -134,8 +134,31 @@ ow_status ow_plan(ow_call *call, const ow_op *op, const ow_value *args) {
   call->args = args;
   call->batch_source = call->axis = -1;
   call->batch_ndim = 0;
+  call->position = position;
+  call->next = NULL;
   ow_status status = ow_protect(plan, call);
-  if (status) ow_prefix_error(op->name);
+  if (status) ow_prefix_error(op->name, position);
+  return status;
+}
+
+ow_status ow_plan(ow_call *call, const ow_op *op, const ow_value *args) {
+  return plan_at(-1, call, op, args);
+}
+
+ow_status ow_plan_next(ow_call *call, ow_call *previous, const ow_op *op, const ow_value *args) {
+  ow_status status = plan_at(previous ? previous->position + 1 : 0, call, op, args);
+  if (status || !previous) return status;
+  const char *name = op->params[0].name;
+  if (call->dtype != previous->dtype) {
+    status = ow_fail(OW_TYPE_ERROR, "%s has dtype %s, and those before it %s; a list has one dtype",
+                     name, ow_dtype_name(call->dtype), ow_dtype_name(previous->dtype));
+  } else if (memcmp(&call->device, &previous->device, sizeof call->device)) {
+    status =
+        ow_fail(OW_VALUE_ERROR, "%s is on %s, and those before it on %s; a list is on one device",
+                name, ow_device_text(call->device).chars, ow_device_text(previous->device).chars);
+  }
+  if (status) ow_prefix_error(op->name, call->position);
+  else previous->next = call;
   return status;
 }
 

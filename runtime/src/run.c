@@ -9,6 +9,7 @@ typedef struct {
   ow_call *call;
   const DLTensor *const *outputs;
   ow_launcher launcher;
+  int position;  // of the image of a list that is being checked, or -1
 } request;
 
 static void read_output(ow_call *call, int k, const DLTensor *given) {
@@ -36,8 +37,8 @@ static void read_outputs(void *context) {
 }
 
 ow_status ow_check_outputs(ow_call *call, const DLTensor *const *outputs) {
-  ow_status status = ow_protect(read_outputs, &(request){call, outputs, NULL});
-  if (status) ow_prefix_error(call->op->name);
+  ow_status status = ow_protect(read_outputs, &(request){call, outputs, NULL, -1});
+  if (status) ow_prefix_error(call->op->name, -1);
   return status;
 }
 
@@ -64,37 +65,38 @@ static bool is_aligned(const ow_tensor *t) {
   return t->ndim < 0 || ((uintptr_t)t->data & (t->itemsize - 1)) == 0;
 }
 
+// An output, and the aligned memory that stands in for it.
+typedef struct stand_in {
+  ow_tensor original;
+  const ow_tensor *aligned;
+  struct stand_in *earlier;
+} stand_in;
+
 // NumPy can view a byte buffer at any offset. Kernels get an aligned copy of such a tensor.
 static void run_on_cpu(void *context) {
-  ow_call *call = context;
-  int inputs = call->op->input_count, count = inputs + call->op->output_count;
+  ow_call *first = context;
+  const ow_op *op = first->op;
   ow_check_thread_setting();
-  call->kernel = call->op->kernels[ow_current_isa()][call->dtype];
-  const ow_tensor *original[OW_MAX_TENSORS];
-  for (int t = 0; t < count; t++) {
-    original[t] = NULL;
-    if (is_aligned(&call->tensors[t])) continue;
-    original[t] = memcpy(ow_scratch(ow_tensor, 1), &call->tensors[t], sizeof(ow_tensor));
-    call->tensors[t] = ow_scratch_like(original[t]);
-    if (t < inputs) ow_copy(&call->tensors[t], original[t]);
+  const void *kernel = op->kernels[ow_current_isa()][first->dtype];
+  stand_in *latest = NULL;
+  for (ow_call *call = first; call; call = call->next) {
+    call->kernel = kernel;
+    for (int t = 0; t < op->input_count + op->output_count; t++) {
+      if (is_aligned(&call->tensors[t])) continue;
+      const stand_in this = {call->tensors[t], &call->tensors[t], latest};
+      call->tensors[t] = ow_scratch_like(&this.original);
+      if (t < op->input_count) ow_copy(this.aligned, &this.original);
+      else latest = memcpy(ow_scratch(stand_in, 1), &this, sizeof this);
+    }
   }
-  call->op->run(call);
-  for (int t = inputs; t < count; t++) {
-    if (original[t]) ow_copy(original[t], &call->tensors[t]);
-  }
+  op->run(first);
+  for (; latest; latest = latest->earlier) ow_copy(&latest->original, latest->aligned);
 }
 
-static void run(void *context) {
-  const request *r = context;
-  ow_call *call = r->call;
+// Tells whether any output has elements.
+static bool check_memory(const ow_call *call, bool on_cuda) {
   int inputs = call->op->input_count, count = inputs + call->op->output_count;
-  const char *leading = call->tensor_params[call->op->leading]->name;
-  bool on_cuda = call->device.device_type == kDLCUDA, any_work = false;
-  if (on_cuda != (r->launcher != NULL)) {
-    ow_raise(OW_VALUE_ERROR, "%s is on %s, but this entry point is for %s tensors", leading,
-             ow_device_text(call->device).chars, on_cuda ? "cpu" : "cuda");
-  }
-  read_outputs(context);
+  bool any_work = false;
   for (int t = 0; t < count; t++) {
     const ow_tensor *view = ow_optional(&call->tensors[t]);
     const char *name = call->tensor_params[t]->name;
@@ -106,9 +108,28 @@ static void run(void *context) {
     }
     if (t >= inputs) check_overlap(call, t), any_work = true;
   }
+  return any_work;
+}
+
+static void run(void *context) {
+  request *r = context;
+  ow_call *first = r->call;
+  const char *leading = first->tensor_params[first->op->leading]->name;
+  bool on_cuda = first->device.device_type == kDLCUDA, any_work = false;
+  if (on_cuda != (r->launcher != NULL)) {
+    ow_raise(OW_VALUE_ERROR, "%s is on %s, but this entry point is for %s tensors", leading,
+             ow_device_text(first->device).chars, on_cuda ? "cpu" : "cuda");
+  }
+  for (; r->call; r->call = r->call->next, r->outputs++) {
+    r->position = r->call->position;
+    read_outputs(r);
+    any_work |= check_memory(r->call, on_cuda);
+  }
+  r->position = -1;
   if (!any_work) return;
-  ow_range_push(call->op->kernel_range);
-  ow_status status = on_cuda ? r->launcher(call) : ow_protect(run_on_cpu, call);
+  if (first->next) ow_check_list_overlap(first);
+  ow_range_push(first->op->kernel_range);
+  ow_status status = on_cuda ? r->launcher(first) : ow_protect(run_on_cpu, first);
   ow_range_pop();
   if (status) ow_raise(status, "%s", ow_last_error());
 }
@@ -116,10 +137,11 @@ static void run(void *context) {
 ow_status ow_run(ow_call *call, const DLTensor *const *outputs, ow_launcher launcher,
                  void *stream) {
   call->stream = stream;
+  request r = {call, outputs, launcher, -1};
   ow_range_push(call->op->entry_range);
-  ow_status status = ow_protect(run, &(request){call, outputs, launcher});
+  ow_status status = ow_protect(run, &r);
   ow_range_pop();
-  if (status) ow_prefix_error(call->op->name);
+  if (status) ow_prefix_error(call->op->name, r.position);
   return status;
 }
 

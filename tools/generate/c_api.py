@@ -31,14 +31,14 @@ def declarations(params: Iterable[Param]) -> str:
     )
 
 
-def values(params: Iterable[Param]) -> str:
-    """The initialiser of an array of ow_value."""
+def values(params: Iterable[Param], owner: str = "") -> str:
+    """The initialiser of an array of ow_value. `owner` comes before each name."""
 
     def value(p: Param) -> str:
-        member = _TYPES[p.type][1]
+        member, name = _TYPES[p.type][1], owner + p.name
         if _is_boxed(p):
-            return f"{{.none = !{p.name}, .{member} = {p.name} ? *{p.name} : 0}}"
-        return f"{{.{member} = {p.name}}}"
+            return f"{{.none = !{name}, .{member} = {name} ? *{name} : 0}}"
+        return f"{{.{member} = {name}}}"
 
     return f"{{{', '.join(map(value, params))}}}"
 
@@ -58,6 +58,10 @@ def descriptor(contract: Contract, param: Param) -> str:
         parts.append(".optional = true")
     if param.length:
         parts.append(f".length = {param.length}")
+    if param.repeats:
+        parts.append(f".repeats = {param.repeats}")
+    if param.columns:
+        parts.append(f".columns = {param.columns}")
     if param.choices:
         names = "".join(f'"{choice}", ' for choice in param.choices)
         parts.append(f".choices = (const char *const[]){{{names}NULL}}")

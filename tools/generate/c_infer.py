@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 
 from opwright.contract import Contract
 from opwright.contract.describe import signature_text
+from opwright.contract.dtypes import DTYPES
 from opwright.contract.expression import Expression, Variable, type_of
 from opwright.contract.model import LAYOUTS
+from opwright.contract.parse import MAX_PARAMS
 from opwright.contract.shapes import Signature
 from tools.generate.text import c_string
 
@@ -70,6 +72,8 @@ class _Translator:
         if isinstance(relation, ast.Is | ast.IsNot):
             return f"{negation}ow_is_none(call, {self.position[name]})"
         if isinstance(right, ast.Constant) and isinstance(right.value, str):
+            if name == "dtype":
+                return f"call->dtype {_RELATIONS[type(relation)]} {DTYPES[right.value].enumerator}"
             choice = self.scope[name].choices.index(right.value)
             return f"call->choices[{self.position[name]}] {_RELATIONS[type(relation)]} {choice}"
         return f"{self(left)} {_RELATIONS[type(relation)]} {self(right)}"
@@ -82,7 +86,7 @@ def _boolean(value: bool) -> str:
 class _SignatureCheck:
     def __init__(self, contract: Contract, signature: Signature) -> None:
         self.contract, self.signature = contract, signature
-        self.c = _Translator(contract, contract.scope(signature))
+        self.c = _Translator(contract, contract.requirement_scope(signature))
         self.index = {param.name: k for k, param in enumerate(contract.inputs)}
         self.patterns = {name: signature.patterns[name] for name in self.index}
 
@@ -111,7 +115,7 @@ class _SignatureCheck:
                 wanted = self.c(pattern.wanted.tree) if pattern.wanted else "true"
                 yield f"ow_set_result_like(call, {k}, {self.index[pattern.like]}, {wanted});"
             elif self.contract.kind == "image":
-                yield f"ow_set_image_result(call, {sizes});"
+                yield f"ow_set_image_result(call, {self._result_layout()}, {sizes});"
             else:
                 yield (
                     f"ow_set_result(call, {k}, {_boolean(pattern.batched)}, {len(pattern.dims)}, "
@@ -122,6 +126,12 @@ class _SignatureCheck:
         if self.contract.kind == "image":
             return f"hwc[{at + 3}]"
         return f"ow_size(&call->tensors[{self.index[name]}], {at})"
+
+    def _result_layout(self) -> str:
+        given = self.contract.result_layout
+        if given in self.c.position:
+            return f"call->args[{self.c.position[given]}].text"
+        return c_string(given) if given else "NULL"
 
     def _bind_image(self) -> Iterator[str]:
         layouts = sum(1 << LAYOUTS.index(layout) for layout in self.contract.layouts)
@@ -161,7 +171,7 @@ class _SignatureCheck:
             for required in [r for r in pending if not r.condition.names & undefined.keys()]:
                 pending.remove(required)
                 quoted = sum(
-                    1 << self.c.position[name]
+                    1 << self.c.position.get(name, MAX_PARAMS)  # OW_QUOTE_DTYPE
                     for name in self._arguments_behind(required.condition)
                 )
                 refusal = f"ow_refuse(call, {c_string(required.message)}, {quoted:#x})"

@@ -103,3 +103,10 @@ def device_row(contract: Contract, tensor: Argument) -> str:
         tensor.role
     ]
     return f"tensors.template {view}_of<{element}>({tensor.tensor})"
+
+
+def device_images(contract: Contract, tensor: Argument) -> str:
+    """An image kernel.cu's view of a tensor."""
+    (dtype,) = contract.param(tensor.name).dtypes
+    element = "T" if dtype == LEADING else device_type(dtype)
+    return f"ow::Images<{'' if tensor.is_result else 'const '}{element}>::of(call, {tensor.tensor})"

@@ -1,6 +1,7 @@
 """Pieces of an operator's Python functions and their type stubs."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from opwright.contract import Contract
 from opwright.contract.schema import Param
@@ -12,11 +13,12 @@ def _annotation(contract: Contract, param: Param) -> str:
     if param.is_tensor:
         kind = "TensorT" if param == contract.inputs[0] else "Tensor"
     elif param.choices:
-        choices = contract.layouts if param not in contract.kernel_params else param.choices
+        choices = param.choices if param in contract.options else contract.layouts
         kind = f"Literal[{', '.join(map(repr, choices))}]"
     elif param.type.endswith("[]"):
         item = param.type.removesuffix("[]")
-        kind = f"Sequence[{item}]" + (f" | {item}" if param.length else "")
+        kind = f"Sequence[{item}]" + (f" | {item}" if param.repeats else "")
+        kind += f" | Sequence[{kind}] | Tensor" if param.columns else ""
     else:
         kind = _SCALARS[param.type]
     return kind + (" | None" if param.optional else "")
@@ -27,15 +29,55 @@ def result_annotation(contract: Contract) -> str:
     return "TensorT" if count == 1 else f"tuple[{', '.join(['TensorT'] * count)}]"
 
 
-def annotated_parameters(contract: Contract, *, with_out: bool) -> str:
+@dataclass(frozen=True)
+class Overload:
+    """The types of an image operator for one kind of first argument."""
+
+    images: str
+    result: str
+    is_list: bool = False
+
+
+def overloads(contract: Contract) -> list[Overload]:
+    if contract.kind != "image":
+        return []
+    several = "{}" if contract.stacks else "list[{}]"
+    return [
+        Overload("TensorT", "TensorT"),
+        Overload("PillowImage", "NDArray[Any]"),
+        Overload("Sequence[TensorT]", several.format("TensorT"), is_list=True),
+        Overload("Sequence[Tensor | PillowImage]", several.format("Any"), is_list=True),
+    ]
+
+
+def list_forms(contract: Contract) -> str:
+    """The forms of the arguments after the images, for opwright._lists."""
+
+    def form(p: Param) -> str:
+        if not p.type.endswith("[]"):
+            return "_lists.ONE"
+        if p.columns:
+            return str(p.length)
+        return "_lists.ONE_OR_TUPLE" if p.repeats and p.extent != "C" else "_lists.SEVERAL"
+
+    return f"{{{', '.join(f'{p.name!r}: {form(p)}' for p in contract.attributes)}}}"
+
+
+def annotated_parameters(
+    contract: Contract, *, with_out: bool, overload: Overload | None = None
+) -> str:
     def one(p: Param) -> str:
-        return f"{p.name}: {_annotation(contract, p)}" + (
-            f" = {p.default!r}" if p.has_default else ""
-        )
+        kind = _annotation(contract, p)
+        if overload and p.is_tensor:
+            kind = overload.images
+        elif overload and overload.is_list:
+            kind += f" | Sequence[{kind}]" + " | Tensor" * (not p.choices and not p.columns)
+        return f"{p.name}: {kind}" + (f" = {p.default!r}" if p.has_default else "")
 
     keywords = [one(p) for p in contract.params if p.keyword_only]
     if with_out:
-        keywords.append(f"out: {result_annotation(contract)} | None = None")
+        out = overload.result if overload else result_annotation(contract)
+        keywords.append(f"out: {out}{' | Tensor' * out.startswith('list')} | None = None")
     positional = [one(p) for p in contract.params if not p.keyword_only]
     return ", ".join([*positional, *(["*", *keywords] if keywords else [])])
 

@@ -27,3 +27,4 @@ def register() -> None:
     core.use_torch(hooks)
     _eager.is_compiling = torch.compiler.is_dynamo_compiling
     _eager.through_torch = routing.through_torch
+    _eager.list_through_torch = routing.list_through_torch

@@ -68,3 +68,8 @@ def define(contract: Contract) -> None:
         [param.name for param in contract.params if param.keyword_only],
         [result.name for result in contract.results],
     )
+    routing.LISTS[name] = [
+        (k, param.repeats)
+        for k, param in enumerate(contract.params)
+        if param.repeats or param.columns
+    ]

@@ -6,14 +6,28 @@ import numpy as np
 import torch
 from torch.utils.dlpack import from_dlpack
 
+from opwright import _arrays
 from opwright.contract.dtypes import CPU
 
 # For each operator: which arguments are tensors, the keyword-only names, and the results' names.
 SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
+# For each operator, the lists that the dispatcher takes only flat and in full: their positions, and
+# how many items one number stands for.
+LISTS: dict[str, list[tuple[int, int]]] = {}
+
+
+def _flat(value: Any, repeats: int) -> list[Any]:
+    if isinstance(value, np.ndarray | np.generic | torch.Tensor):
+        value = value.tolist()
+    if not isinstance(value, list | tuple | range):
+        return [value] * repeats
+    return [number for item in value for number in _flat(item, 1)]
 
 
 def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
     if not isinstance(value, torch.Tensor):
+        if not isinstance(value, np.ndarray):
+            value = _arrays.from_pillow(value, None)
         if not isinstance(value, np.ndarray):
             if value.__dlpack_device__()[0] != CPU:
                 return from_dlpack(value)
@@ -30,6 +44,8 @@ def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> An
     for position, name in tensors:
         if arguments[position] is not None:
             arguments[position] = _as_tensor(op, name, arguments[position])
+    for position, repeats in LISTS[op]:
+        arguments[position] = _flat(arguments[position], repeats)
     split = len(arguments) - len(keyword_names)
     positional, keywords = (
         arguments[:split],
@@ -48,3 +64,22 @@ def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> An
         return out
     getattr(torch.ops.opwright, op).out(*positional, **keywords, **targets)
     return tuple(out) if len(results) > 1 else out
+
+
+def list_through_torch(op: str, rows: list[tuple[Any, ...]], stacks: bool) -> Any:
+    """The dispatcher sees a call for each image. A row ends with the layout and `out`."""
+    results = []
+    for image, *attributes, layout, out in rows:
+        tensor = _as_tensor(op, SIGNATURES[op][0][0][1], image)
+        own = layout.removeprefix("N") if layout and tensor.ndim == 3 else layout
+        results.append(
+            through_torch(op, [tensor, *attributes, own], None if stacks else out, False)
+        )
+    if not stacks:
+        return results
+    if len({tuple(result.shape[1:]) for result in results}) != 1:
+        raise ValueError(f"{op}: the results are one batch, so their sizes and channels must agree")
+    batch, out = torch.cat(results), rows[0][-1]
+    if out is not None and (out.shape != batch.shape or out.dtype != batch.dtype):
+        raise ValueError(f"{op}: out is not a {batch.dtype} tensor of shape {list(batch.shape)}")
+    return batch if out is None else out.copy_(batch)

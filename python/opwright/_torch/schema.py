@@ -17,9 +17,13 @@ def _literal(value: Any) -> str:
 
 def _argument(param: Param) -> str:
     kind = param.type.replace("int", "SymInt").replace("[]", f"[{param.length or ''}]")
-    if param.length and isinstance(param.default, int):
-        kind = f"int[{param.length}]"  # torch repeats a single int for this, but not for SymInt[N]
-    default = f"={_literal(param.default)}" if param.has_default else ""
+    value = param.normalised(param.default)
+    if param.type == "int[]" and param.length and isinstance(param.default, int):
+        # torch repeats a single int for this, but not for SymInt[N].
+        kind, value = f"int[{param.length}]", param.default
+    elif param.type == "float[]" and value:
+        value = tuple(map(float, value))
+    default = f"={_literal(value)}" if param.has_default else ""
     return f"{kind}{'?' * param.optional} {param.name}{default}"
 
 
@@ -53,7 +57,10 @@ def in_place(contract: Contract) -> str:
 
 def in_order(contract: Contract, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
     """Every argument. The dispatcher leaves out those that have their default."""
-    return [*args, *(kwargs.get(p.name, p.default) for p in contract.params[len(args) :])]
+    return [
+        *args,
+        *(kwargs.get(p.name, p.normalised(p.default)) for p in contract.params[len(args) :]),
+    ]
 
 
 def for_dispatcher(contract: Contract, values: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:

@@ -43,7 +43,7 @@ def case_name(case: BenchCase) -> str:
         f"{k}={'x'.join(map(str, v)) if isinstance(v, tuple) else v}"
         for k, v in case.attributes.items()
     ]
-    return " ".join([*shapes, *attributes])
+    return " ".join([*["list"] * case.listed, *shapes, *attributes])
 
 
 @dataclass(frozen=True)
@@ -96,6 +96,7 @@ class Measurement:
     copy_samples: list[float]
     read_samples: list[float] = field(default_factory=list)  # only for a case that hardly writes
     orders: dict[str, list[int]] = field(default_factory=dict)
+    listed: bool = False
 
     @property
     def own_samples(self) -> list[float]:
@@ -158,7 +159,11 @@ class Measurement:
             return {k: tuple(v) if isinstance(v, list) else v for k, v in items.items()}
 
         return BenchCase(
-            frozen(self.shapes), frozen(self.attributes), (self.dtype,), frozen(self.orders)
+            frozen(self.shapes),
+            frozen(self.attributes),
+            (self.dtype,),
+            frozen(self.orders),
+            self.listed,
         )
 
 

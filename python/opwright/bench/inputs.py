@@ -43,6 +43,16 @@ def _repeated(period: Any, shape: tuple[int, ...], order: tuple[int, ...]) -> An
     return stored.permute(back) if HAS_TORCH else stored.transpose(back)
 
 
+def list_shapes(case: BenchCase, batch: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """Sides grow by multiples of 6, so a crop stays inside, and NV12's planes stay whole."""
+    at = 1 if case.attributes.get("layout") == "NCHW" else 0
+    shapes = [list(batch[1:]) for _ in range(batch[0])]
+    for k, shape in enumerate(shapes):
+        shape[at] += 6 * (3 * k % 7)
+        shape[at + 1] += 6 * (5 * k % 11)
+    return list(map(tuple, shapes))
+
+
 class Inputs:
     """An operator's arguments in one dtype, at any size. Tensors are torch's if it is installed."""
 
@@ -73,7 +83,11 @@ class Inputs:
         for name, shape in case.shapes.items():
             if name not in self._periods:
                 self._periods[name] = self._period(name)
-            given[name] = _repeated(self._periods[name], shape, case.orders.get(name, ()))
+            period = self._periods[name]
+            if case.listed:
+                given[name] = [_repeated(period, own, ()) for own in list_shapes(case, shape)]
+            else:
+                given[name] = _repeated(period, shape, case.orders.get(name, ()))
         return self._entry.contract.with_defaults({**given, **case.attributes})
 
     def replacements(self, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -112,6 +112,7 @@ class Bench:
                 shapes={name: list(shape) for name, shape in case.shapes.items()},
                 attributes=dict(case.attributes),
                 orders={name: list(order) for name, order in case.orders.items()},
+                listed=case.listed,
                 bytes=workload.bytes,
                 flops=workload.flops,
                 agreement=agreement,

@@ -1,8 +1,9 @@
 """Makes a benchmark case larger or smaller, and keeps it the same kind of problem."""
 
 import ast
+import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,6 +27,7 @@ _LARGE = 64  # above it a size is a length or a width; up to it, it may be a cou
 _SMALL = 8  # up to it a size is structure, such as a filter's
 _SHORT_ROW = 256  # an innermost size up to it, such as a head's, decides which code runs
 _FLOPS_PER_ELEMENT = 16  # roughly the arithmetic that takes as long as moving one element
+_NUDGES = 256  # how many further heights are tried, where `requires` refuses one
 _CLOSE = 1.15  # a case within this factor of the wanted work is left as it is
 
 
@@ -43,25 +45,44 @@ def _times(size: int, factor: float) -> int:
     return max(1, round(size * factor / unit)) * unit
 
 
+def _fitting(contract: Contract, cases: Iterable[BenchCase]) -> BenchCase | None:
+    """The first that the contract allows."""
+    for case in cases:
+        with contextlib.suppress(FieldError):
+            complete_shapes(contract, case.shapes, case.attributes)
+            return case
+    return None
+
+
+def _as_batch(case: BenchCase, layout: str, count: int) -> BenchCase:
+    ((name, shape),) = case.shapes.items()
+    named = {"layout": f"N{layout}"} if "layout" in case.attributes else {}
+    orders = {name: (0, *(dim + 1 for dim in order)) for name, order in case.orders.items()}
+    return BenchCase({name: (count, *shape)}, {**case.attributes, **named}, case.dtypes, orders)
+
+
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
     """More images if there are, or will be, several; else a taller one, with a taller result."""
     ((name, shape),) = case.shapes.items()
     assert binding.layout
-    if factor >= 8 and f"N{binding.layout}" in contract.layouts:
-        named = {"layout": f"N{binding.layout}"} if "layout" in case.attributes else {}
-        orders = {name: (0, *(dim + 1 for dim in order)) for name, order in case.orders.items()}
-        shapes = {name: (round(factor), *shape)}
-        return BenchCase(shapes, {**case.attributes, **named}, case.dtypes, orders)
-    several = binding.batch and shape[0] > 1 and shape[0] * factor >= 3
+    several = binding.batch and shape[0] > 1 and (shape[0] * factor >= 3 or case.listed)
     at = 0 if several else binding.layout.index("H")
     attributes = dict(case.attributes)
-    match binding.signature.patterns[contract.results[0].name].dims[0].size.tree:
+    height = binding.signature.patterns[contract.results[0].name].dims[0].size
+    match height.tree:
         case ast.Subscript(ast.Name(argument), ast.Constant(int(index))) if not several:
             sizes = list(binding.values[argument])
             sizes[index] = _times(sizes[index], factor)
             attributes[argument] = tuple(sizes)
-    shapes = {name: (*shape[:at], _times(shape[at], factor), *shape[at + 1 :])}
-    return replace(case, shapes=shapes, attributes=attributes)
+    least = _times(shape[at], factor)
+    options = [
+        replace(case, shapes={name: (*shape[:at], size, *shape[at + 1 :])}, attributes=attributes)
+        for size in range(least, least + _NUDGES)
+    ]
+    if factor >= 2 and f"N{binding.layout}" in contract.layouts:
+        batch = _as_batch(case, binding.layout, round(factor))
+        options.insert(0 if factor >= 8 else len(options), batch)
+    return _fitting(contract, options) or case
 
 
 class _Problem:

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,10 @@ class WrongResultError(ValueError):
     """A wrong result is not timed."""
 
 
+def _in_turn(calls: Sequence[Callable[[], object]]) -> Callable[[], object]:
+    return calls[0] if len(calls) == 1 else lambda: [call() for call in calls]
+
+
 class Workload:
     def __init__(
         self,
@@ -45,12 +50,21 @@ class Workload:
     def resize(self, case: BenchCase) -> None:
         self.case, self.arguments = case, self._inputs.arguments(case)
         self.call = functools.partial(getattr(opwright.ops, self.entry.name), **self.arguments)
-        self.results = as_tuple(self.call())
-        self._bytes_read = sum(self.arguments[name].nbytes for name in case.shapes)
+        results = self.call()
+        self.results = tuple(results) if case.listed else as_tuple(results)
+        self._bytes_read = sum(call[name].nbytes for call in self._calls() for name in case.shapes)
         self.bytes = self._bytes_read + sum(result.nbytes for result in self.results)
         sizes = bind(self.contract, case.shapes, case.attributes).values
         elements = next(filter(None, (math.prod(result.shape) for result in self.results)), 0)
-        self.flops = self.contract.flops.evaluate(sizes) * elements
+        self.flops = self.contract.flops.evaluate(sizes) * elements * len(self._calls())
+
+    def _calls(self) -> list[dict[str, Any]]:
+        """The arguments; of a list, each image's own."""
+        if not self.case.listed:
+            return [self.arguments]
+        (name,), layout = self.case.shapes, self.arguments["layout"]
+        shared = self.arguments | {"layout": layout and layout.removeprefix("N")}
+        return [shared | {name: image} for image in self.arguments[name]]
 
     def checker(self) -> Callable[[], str]:
         """A function that says how the present result agrees with the reference, or raises.
@@ -60,15 +74,25 @@ class Workload:
         if reason := unavailable(self.contract):
             return lambda: f"not checked: {reason}"
         oracle = Oracle(self.contract, self.entry.folder)
-        arrays = {name: as_array(self.arguments[name]) for name in self.case.shapes}
-        arguments, results = self.arguments | arrays, [as_array(each) for each in self.results]
+        calls = [
+            call | {name: as_array(call[name]) for name in self.case.shapes}
+            for call in self._calls()
+        ]
+        results = [as_array(each) for each in self.results]
+        if self.case.listed:
+            answers = [[each[None] if self.contract.stacks else each] for each in results]
+        else:
+            answers = [results]
         where = f"{self.entry.name} is wrong in {self.dtype} at {dict(self.case.shapes)}"
 
         def check() -> str:
-            verdict = Expectation(oracle, arguments, self.dtype).judge(results)
-            if verdict.problem:
-                raise WrongResultError(f"{where}: {verdict.problem}")
-            return f"{verdict.worst:.2f} ULP" if verdict.worst else "exact"
+            worst = 0.0
+            for arguments, own in zip(calls, answers, strict=True):
+                verdict = Expectation(oracle, arguments, self.dtype).judge(own)
+                if verdict.problem:
+                    raise WrongResultError(f"{where}: {verdict.problem}")
+                worst = max(worst, verdict.worst)
+            return f"{worst:.2f} ULP" if worst else "exact"
 
         return check
 
@@ -79,9 +103,12 @@ class Workload:
         timers = {} if lang == "c" else {"python": self.timer(self.call)}
         if lang != "python":
             operator, arguments = _eager.operator(self.entry.name), list(self.arguments.values())
+            rows = [(*call.values(), None) for call in self._calls()]
 
             # It allocates the results once, before its clock starts.
             def from_c(count: int) -> float:
+                if self.case.listed:
+                    return operator.repeat_list(count, rows, self.contract.stacks)
                 return operator.repeat(count, *arguments, None)
 
             timers["c"] = cuda_timer(lambda: from_c(1)) if self.device == "cuda" else from_c
@@ -89,8 +116,13 @@ class Workload:
 
     def peer_timers(self, names: Sequence[str], notes: set[str]) -> dict[str, Timer]:
         """The peers that can compute this case. Why the others cannot goes into `notes`."""
-        peers = Peers(self.entry, self.arguments, self.dtype, self.device)
-        return {name: self.timer(call) for name, call in peers.ready(names, notes)}
+        if self.case.listed:  # Inductor would compile each size
+            names = [name for name in names if name != "inductor"]
+        each = [
+            dict(Peers(self.entry, call, self.dtype, self.device).ready(names, notes))
+            for call in self._calls()
+        ]
+        return {name: self.timer(_in_turn([own[name] for own in each])) for name in each[0]}
 
     def traffic_timers(self) -> dict[str, Timer]:
         """What moves as many bytes as the operator, and does no more.

@@ -6,7 +6,7 @@ from typing import Any
 from opwright.contract.errors import FieldError, choose_from
 from opwright.contract.fields import Fields, expect, subset
 from opwright.contract.model import BenchCase, Contract
-from opwright.contract.resolve import complete_shapes
+from opwright.contract.resolve import bind, complete_shapes, meets_requirements
 from opwright.contract.schema import Param
 
 _ByTensor = dict[str, tuple[int, ...]]
@@ -51,7 +51,7 @@ def _orders(raw: object, shapes: Mapping[str, tuple[int, ...]]) -> _ByTensor:
 
 def _case(contract: Contract, raw: dict[str, Any]) -> BenchCase:
     names = [param.name for param in contract.params]
-    subset(list(raw), ["dtypes", "order", *names])
+    subset(list(raw), ["dtypes", "order", "as_list", *names])
     shapes, attributes = {}, {}
     for param in contract.params:
         if param.name not in raw:
@@ -65,4 +65,12 @@ def _case(contract: Contract, raw: dict[str, Any]) -> BenchCase:
     settings = {key: value for key, value in raw.items() if key not in names}
     dtypes = subset(settings.get("dtypes", list(contract.dtypes)), contract.dtypes)
     shapes = complete_shapes(contract, shapes, attributes)
-    return BenchCase(shapes, attributes, dtypes, _orders(settings.get("order", {}), shapes))
+    binding = bind(contract, shapes, attributes)
+    for dtype in dtypes:
+        if not meets_requirements(contract, binding, dtype):
+            raise FieldError(f"a case breaks `requires` in {dtype}", 'list its other "dtypes"')
+    orders = _orders(settings.get("order", {}), shapes)
+    listed = expect(settings.get("as_list", False), bool)
+    if listed and (orders or not (binding.layout and binding.batch)):
+        raise FieldError('a case has "as_list"', 'give it a batch of images, and no "order"')
+    return BenchCase(shapes, attributes, dtypes, orders, listed)

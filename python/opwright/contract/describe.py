@@ -40,11 +40,7 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
         lines.append(("Broadcasting", "over `...`, as in NumPy"))
     lines += [("Where", f"{name} = {size.text}") for name, size in contract.definitions.items()]
     lines += [("Requires", required.message) for required in contract.requirements]
-    lines += [
-        (p.name, ", ".join(f'"{c}"' for c in p.choices))
-        for p in contract.kernel_params
-        if p.choices
-    ]
+    lines += [(p.name, ", ".join(f'"{c}"' for c in p.choices)) for p in contract.options]
     lines.append(("CPU dtypes", ", ".join(contract.dtypes)))
     lines.append(("CUDA dtypes", ", ".join(contract.cuda_dtypes) or f"none ({contract.no_cuda})"))
     for tensor in (*contract.inputs, *contract.results):
@@ -58,6 +54,15 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
             ("Layouts", ", ".join(contract.layouts) + "; by default the first that fits the rank")
         )
         lines.append(("Channels", ", ".join(map(str, contract.channels))))
+        if contract.result_layout:
+            lines.append(("Result layout", contract.result_layout))
+        results = "one tensor" if contract.stacks else "a list"
+        lines.append(
+            (
+                "Lists",
+                f"of images of any sizes, with arguments for all or for each; gives {results}",
+            )
+        )
     lines.append(
         (
             "Gradient",

@@ -3,16 +3,19 @@
 from opwright.contract.dtypes import DTYPES, LEADING
 from opwright.contract.errors import choose_from
 from opwright.contract.fields import Fields
-from opwright.contract.model import Contract
+from opwright.contract.model import LAYOUTS, Contract
 
 _ONLY_FOR = {
     "axis": "rowwise",
     "layouts": "image",
     "channels": "image",
     "prepare": "image",
+    "whole_pixels": "image",
+    "result_layout": "image",
     "inplace": "elementwise",
     "lies_like": "custom",
 }
+_RESULT_LAYOUTS = tuple(layout for layout in LAYOUTS if "C" in layout)
 _OR_CUSTOM = 'or use kind = "custom"'
 
 
@@ -120,3 +123,9 @@ def _image(fields: Fields, contract: Contract) -> None:
         raise fields.error(
             "layouts", "HW is an image of one channel", "remove it, or add 1 to `channels`"
         )
+    if given := contract.result_layout:
+        arguments = {p.name: p.choices for p in contract.options if not p.optional}
+        for layout in arguments.get(given, [given]):
+            if layout not in _RESULT_LAYOUTS:
+                fix = f"name one of {', '.join(_RESULT_LAYOUTS)}, or a str argument with no others"
+                raise fields.error("result_layout", f"`{layout}` is no layout of a result", fix)

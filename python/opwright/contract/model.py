@@ -37,6 +37,7 @@ class BenchCase:
     dtypes: tuple[str, ...]
     # Of the tensors that are not row-major: their dimensions, from the outermost in memory.
     orders: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    listed: bool = False  # the images of the batch come as a list, and their sizes differ a little
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Contract:
     channels: tuple[int, ...]
     no_layouts: str
     prepare: bool
+    whole_pixels: bool
+    result_layout: str | None  # a layout, or the name of the argument that gives one
     inplace: bool
     backward: str | None
     autocast: str
@@ -83,9 +86,20 @@ class Contract:
 
     @property
     def kernel_params(self) -> tuple[Param, ...]:
-        """The arguments that a kernel sees: the driver uses up the axis and the layout."""
-        taken = "layout" if self.kind == "image" else self.axis
-        return tuple(param for param in self.params if param.name != taken)
+        """The arguments that a kernel sees: the driver uses up the axis and the layouts."""
+        taken = ("layout", self.result_layout) if self.kind == "image" else (self.axis,)
+        return tuple(param for param in self.params if param.name not in taken)
+
+    @property
+    def options(self) -> tuple[Param, ...]:
+        """The str arguments that the schema declares."""
+        is_added = self.kind == "image"
+        return tuple(p for p in self.params if p.choices and not (is_added and p.name == "layout"))
+
+    @property
+    def stacks(self) -> bool:
+        """Whether every result is a batch, so that those of a list of images make one tensor."""
+        return self.result_layout in ("NHWC", "NCHW")
 
     @property
     def leading(self) -> Param:
@@ -124,6 +138,9 @@ class Contract:
     def scope(self, signature: Signature) -> dict[str, Variable]:
         sizes = dict.fromkeys([*signature.symbols, *self.definitions], Variable("int"))
         return {param.name: param.variable for param in self.params} | sizes
+
+    def requirement_scope(self, signature: Signature) -> dict[str, Variable]:
+        return self.scope(signature) | {"dtype": Variable("str", choices=self.dtypes)}
 
     def role(self, tensor: Param) -> str:
         """How a row-wise operator's tensor is cut into rows: "row", "shared" or "scalar"."""

@@ -31,7 +31,7 @@ FIELDS = (
     *("format_version", "name", "build_file", "brief", "kind", "schema", "choices", "inplace"),
     *("shapes", "broadcast", "axis", "define", "requires", "lies_like", "backward", "autocast"),
     *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
-    *("layouts", "channels", "no_layouts", "prepare"),
+    *("layouts", "channels", "no_layouts", "prepare", "whole_pixels", "result_layout"),
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
     *("bench", "bench_memory", "flops"),
 )
@@ -91,6 +91,8 @@ def parse(raw: Mapping[str, Any]) -> Contract:
         channels=channels,
         no_layouts=fields.text("no_layouts"),
         prepare=fields.get("prepare", bool),
+        whole_pixels=fields.get("whole_pixels", bool),
+        result_layout=fields.get("result_layout", str) or None,
         inplace=fields.get("inplace", bool),
         backward=backward or None,
         autocast=autocast,
@@ -232,6 +234,14 @@ def _signature(raw: dict[str, Any], params: tuple[Param, ...], tensors: list[Par
     return Signature(patterns, symbols, when)
 
 
+def _channel_counts(contract: Contract) -> dict[str, str]:
+    return {
+        f"len({p.name}) in (1, C)": f"{p.name} must be one number, or one for each channel"
+        for p in contract.params
+        if p.extent == "C"
+    }
+
+
 def _with_expressions(fields: Fields, contract: Contract) -> Contract:
     """Adds `define` and `requires`, and checks every expression under every signature."""
     defined = fields.texts("define")
@@ -248,12 +258,11 @@ def _with_expressions(fields: Fields, contract: Contract) -> Contract:
                 size.check(contract.scope(signature), "int")
             contract = replace(contract, definitions={**contract.definitions, name: size})
     with fields.about("requires"):
-        requirements = tuple(
-            Requirement(parse_expression(c), m) for c, m in fields.texts("requires").items()
-        )
+        conditions = {**fields.texts("requires"), **_channel_counts(contract)}
+        requirements = tuple(Requirement(parse_expression(c), m) for c, m in conditions.items())
         for signature in signatures:
             for requirement in requirements:
-                requirement.condition.check(contract.scope(signature), "bool")
+                requirement.condition.check(contract.requirement_scope(signature), "bool")
     with fields.about("shapes"):
         for signature in signatures:
             for pattern in signature.patterns.values():

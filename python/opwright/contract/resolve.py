@@ -10,6 +10,7 @@ from typing import Any
 
 from opwright.contract.errors import FieldError
 from opwright.contract.model import Contract
+from opwright.contract.schema import RESULT
 from opwright.contract.shapes import Pattern, Signature
 
 Shape = tuple[Any, ...]  # of int, or of torch.SymInt
@@ -18,6 +19,12 @@ Shape = tuple[Any, ...]  # of int, or of torch.SymInt
 def image_layout(contract: Contract, rank: int, given: str | None) -> str | None:
     fitting = (name for name in contract.layouts if len(name) == rank and given in (None, name))
     return next(fitting, None)
+
+
+def result_layout(contract: Contract, layout: str, arguments: Mapping[str, Any]) -> str:
+    """That of the result, for an image in `layout`."""
+    given = contract.result_layout
+    return str(arguments.get(given, given)) if given else layout
 
 
 def broadcast(a: Sequence[Any], b: Sequence[Any]) -> Shape:
@@ -33,6 +40,7 @@ class Binding:
     values: Mapping[str, Any]  # symbols, definitions and arguments
     batch: Shape
     layout: str | None = None
+    result_layout: str | None = None
 
     def shape(self, name: str) -> Shape:
         pattern = self.signature.patterns[name]
@@ -41,10 +49,10 @@ class Binding:
             is_wanted = pattern.wanted is None or pattern.wanted.evaluate(self.values)
             return tuple(model) if is_wanted and model is not None else (0,)
         sizes = tuple(dim.size.evaluate(self.values) for dim in pattern.dims)
-        if self.layout:
-            by_letter = dict(zip("HWC", sizes, strict=True))
-            layout = "HWC" if self.layout == "HW" and sizes[2] != 1 else self.layout
-            return (*self.batch, *(by_letter[letter] for letter in layout.removeprefix("N")))
+        if layout := self.result_layout if name == RESULT else self.layout:
+            by_letter = dict(zip("NHWC", (*(self.batch or (1,)), *sizes), strict=True))
+            layout = "HWC" if layout == "HW" and sizes[2] != 1 else layout
+            return tuple(by_letter[letter] for letter in layout)
         return (*self.batch, *sizes) if pattern.batched else sizes
 
 
@@ -75,13 +83,16 @@ def bind(contract: Contract, shapes: Mapping[str, Shape], attributes: Mapping[st
         {p.name: shapes.get(p.name) for p in contract.inputs} | dict(attributes)
     )
     batch: Shape = ()
-    layout = None
+    layout = wanted = None
     if contract.kind == "image":
         ((name, shape),) = shapes.items() or [("", ())]
         if not (layout := image_layout(contract, len(shape), values["layout"])):
             raise LookupError("no layout has that rank")
         by_letter = dict(zip(layout, shape, strict=True))
         batch = (by_letter["N"],) if "N" in layout else ()
+        wanted = result_layout(contract, layout, values)
+        if batch and "N" not in wanted and batch[0] != 1:
+            raise LookupError(f"{wanted} holds one image")
         shapes = {name: tuple(by_letter.get(letter, 1) for letter in "HWC")}
     signature = next((s for s in contract.signatures if _fits(s, shapes, values)), None)
     if signature is None:
@@ -90,7 +101,7 @@ def bind(contract: Contract, shapes: Mapping[str, Shape], attributes: Mapping[st
         values[symbol] = shapes[name][at]
     for name, shape in shapes.items():
         batch = broadcast(batch, _batch_of(signature.patterns[name], shape))
-    return Binding(signature, with_definitions(contract, values), batch, layout)
+    return Binding(signature, with_definitions(contract, values), batch, layout, wanted)
 
 
 def result_shapes(
@@ -107,8 +118,11 @@ def memory_order(shape: Sequence[int], strides: Sequence[int]) -> list[int]:
     return [next(ordered) if d in moving else d for d in range(len(shape))]
 
 
-def meets_requirements(contract: Contract, binding: Binding) -> bool:
-    return all(required.condition.evaluate(binding.values) for required in contract.requirements)
+def meets_requirements(contract: Contract, binding: Binding, dtype: str | None = None) -> bool:
+    """Without a `dtype`, those that depend on it are passed over."""
+    conditions = (required.condition for required in contract.requirements)
+    values = {**binding.values, "dtype": dtype}
+    return all(c.evaluate(values) for c in conditions if dtype or "dtype" not in c.names)
 
 
 def complete_shapes(

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opwright.contract.dtypes import LEADING
@@ -13,7 +13,7 @@ from opwright.contract.names import check_argument_name
 TYPES = ("Tensor", "int", "float", "bool", "str", "int[]", "float[]")
 RESULT = "out"  # the name of a single result
 _EXAMPLE = 'write it as "(Tensor x, float eps=1e-6) -> Tensor"'
-_PARAM = re.compile(r"(\w+)(?:\[(\d{0,2})\])?(\??) (\w+)(?: ?= ?(.+))?")
+_PARAM = re.compile(r"(\w+)(?:\[(\d{0,2}|\*|C)\]|\[([1-9])\]\[([1-9])\])?(\??) (\w+)(?: ?= ?(.+))?")
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "int": (int,),
     "float": (int, float),
@@ -33,10 +33,18 @@ class Param:
     default: Any = None
     choices: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = (LEADING,)
+    columns: int = 0  # of a matrix, which is a list of `length` numbers, row after row
+    # Of a list of any length, for which one number may stand: "*", or "C" if it is by channel.
+    extent: str = ""
 
     @property
     def is_tensor(self) -> bool:
         return self.type == "Tensor"
+
+    @property
+    def repeats(self) -> int:
+        """The length of the list that one number stands for; 0 if none may."""
+        return 0 if self.columns else self.length or int(bool(self.extent))
 
     @property
     def variable(self) -> Variable:
@@ -50,7 +58,11 @@ class Param:
         """`value` as the kernel sees it: a list as a tuple of its full length."""
         if value is None or not self.type.endswith("[]"):
             return value
-        return tuple(value) if isinstance(value, list | tuple) else (value,) * self.length
+        if not isinstance(value, list | tuple):
+            return (value,) * self.repeats
+        if self.columns and all(isinstance(row, list | tuple) for row in value):
+            return tuple(item for row in value for item in row)
+        return tuple(value)
 
     def accepts(self, value: object) -> bool:
         """Whether `value` is a literal of this argument's type."""
@@ -60,7 +72,7 @@ class Param:
         if self.type.endswith("[]"):
             items = list(self.normalised(value))
             if self.length not in (0, len(items)) or not (
-                self.length or isinstance(value, list | tuple)
+                self.repeats or isinstance(value, list | tuple)
             ):
                 return False
         kinds = _PYTHON_TYPES[self.type.removesuffix("[]")]
@@ -78,7 +90,9 @@ def _parse_param(text: str, keyword_only: bool) -> Param:
     match = _PARAM.fullmatch(text)
     if not match:
         raise FieldError(f"`{text}` is not a type and a name", _EXAMPLE)
-    base, length, optional, name, default = match.groups()
+    base, length, rows, columns, optional, name, default = match.groups()
+    extent = length if length in ("*", "C") else ""
+    length = "" if extent else int(rows) * int(columns) if rows else length
     kind = base + ("" if length is None else "[]")
     if kind not in TYPES:
         raise FieldError(f"`{kind}` is no supported type", choose_from(kind, TYPES))
@@ -91,6 +105,7 @@ def _parse_param(text: str, keyword_only: bool) -> Param:
         value = ...
     value = tuple(value) if isinstance(value, list) else value
     param = Param(name, kind, bool(optional), int(length or 0), keyword_only, bool(default), value)
+    param = replace(param, columns=int(columns or 0), extent=extent)
     if default and not param.accepts(value):
         fix = f"write a literal {kind}" + ("" if optional else f", or `{kind}?` to allow None")
         raise FieldError(f"the default of `{name}` is {default}", fix)

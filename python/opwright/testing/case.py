@@ -1,5 +1,6 @@
 """One call of an operator, in full."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,6 +41,11 @@ class Case:
     outputs: tuple[Tensor, ...]  # an output that is also an argument is that very object
     refusal: Refusal | None = None
     expected: tuple[Any, ...] | None = None  # a sample's own answers, checked beside the oracle's
+    rest: tuple["Case", ...] = ()  # the further images, if this is the first of a list
+
+    @property
+    def members(self) -> tuple["Case", ...]:
+        return (self, *self.rest)
 
     @property
     def tensors(self) -> dict[str, Tensor]:
@@ -47,7 +53,8 @@ class Case:
 
     @property
     def size(self) -> int:
-        return sum(int(np.prod(tensor.shape)) for tensor in (*self.tensors.values(), *self.outputs))
+        tensors = (t for case in self.members for t in (*case.tensors.values(), *case.outputs))
+        return sum(math.prod(tensor.shape) for tensor in tensors)
 
     def plain_arguments(self) -> dict[str, Any]:
         return {
@@ -56,7 +63,8 @@ class Case:
 
     def describe(self, contract: Contract) -> list[str]:
         outputs = zip((result.name for result in contract.results), self.outputs, strict=True)
-        return [f"{name}: {value}" for name, value in (*self.arguments.items(), *outputs)]
+        lines = [f"{name}: {value}" for name, value in (*self.arguments.items(), *outputs)]
+        return lines + [f"then in the list: {case.id}" for case in self.rest[:8]]
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:

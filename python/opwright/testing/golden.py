@@ -1,12 +1,13 @@
 """Runs cases on targets, and judges what comes back."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from opwright.contract.resolve import image_layout
+from opwright.contract.resolve import image_layout, result_layout
 from opwright.testing import matrix, numerics
 from opwright.testing.case import Case, Tensor
 from opwright.testing.compare import Expectation, difference
@@ -89,9 +90,9 @@ class Golden:
                 )
                 if not same:
                     worst = max(worst, self._expect_right(case, outputs))
-                if not first:
+                if not first and not case.rest:
                     self._expect_same_when_interleaved(case, target, outputs)
-                elif not same and not self.on_cuda:
+                elif first and not same and not self.on_cuda:
                     self._refuse_difference(
                         Fault.VARIES, f"Against {targets[0].label}", outputs, first
                     )
@@ -147,6 +148,8 @@ class Golden:
         return outcome.outputs
 
     def _expect_right(self, case: Case, outputs: list[np.ndarray]) -> float:
+        if case.rest:
+            return self._expect_each_right(case, outputs)
         if not any(output.size for output in outputs):
             return 0.0
         expectations = (self._expectations or {}).get(case.id)
@@ -165,10 +168,19 @@ class Golden:
         self.report.slack.setdefault(case.dtype, []).append(verdicts[0].slack)
         return verdicts[0].worst
 
+    def _expect_each_right(self, case: Case, outputs: list[np.ndarray]) -> float:
+        worst = 0.0
+        for k, (member, output) in enumerate(zip(case.members, outputs, strict=True)):
+            try:
+                worst = max(worst, self._expect_right(replace(member, rest=()), [output]))
+            except _FaultError as error:
+                raise _FaultError(error.fault, f"image {k}: {error.detail}") from None
+        return worst
+
     def _refuse_difference(
         self, fault: Fault, other: str, got: list[np.ndarray], wanted: list[np.ndarray]
     ) -> None:
-        for result, a, b in zip(self.contract.results, got, wanted, strict=True):
+        for result, a, b in zip(itertools.cycle(self.contract.results), got, wanted):
             if (wrong := numerics.differs(a, b)).any():
                 raise _FaultError(fault, f"{other}: {difference(result.name, wrong, a, b)}")
 
@@ -182,8 +194,13 @@ class Golden:
         ):
             return
 
+        # A result with a layout of its own keeps that.
+        own, others = (
+            result_layout(self.contract, each, case.arguments) for each in (layout, other)
+        )
+
         def interleaved(array: np.ndarray, dtype: str, keep: bool) -> Tensor:
-            turned = from_nhwc(to_nhwc(array, layout), other)
+            turned = from_nhwc(to_nhwc(array, layout if keep else own), other if keep else others)
             placement = place(np.random.default_rng(0), turned.shape, 1, "dense")
             return Tensor(dtype, turned.shape, placement, turned if keep else None)
 
@@ -201,7 +218,7 @@ class Golden:
         )
         (result,) = self._expect_success(twin, self._call(twin, target))
         self._refuse_difference(
-            Fault.LAYOUT, f"Against {other}", outputs, [from_nhwc(to_nhwc(result, other), layout)]
+            Fault.LAYOUT, f"Against {other}", outputs, [from_nhwc(to_nhwc(result, others), own)]
         )
 
     def _record(self, case: Case, worst: float) -> None:
@@ -214,10 +231,10 @@ class Golden:
         if not any(np.prod(out.shape) for out in case.outputs):
             return
         report.variants["dtype", case.dtype] += 1
-        report.variants.update(
-            (p.name, case.arguments[p.name]) for p in contract.kernel_params if p.choices
-        )
-        if contract.kind == "image":
+        report.variants.update((p.name, case.arguments[p.name]) for p in contract.options)
+        if case.rest:
+            report.variants["list", case.dtype] += 1
+        elif contract.kind == "image":
             (image,) = case.tensors.values()
             layout = image_layout(contract, len(image.shape), case.arguments["layout"]) or ""
             channels = image.shape[layout.index("C")] if "C" in layout else 1

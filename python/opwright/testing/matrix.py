@@ -7,6 +7,7 @@ from dataclasses import replace
 from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES
 from opwright.testing.case import Case
+from opwright.testing.lists import lists
 from opwright.testing.placement import STYLES
 from opwright.testing.recipe import SCALAR, CaseBuilder, Recipe
 from opwright.testing.refusals import refusals
@@ -114,8 +115,8 @@ def _combinations(builder: CaseBuilder, dtype: str) -> Iterator[Case]:
     contract = builder.contract
     options = {
         p.name: p.choices or (False, True)
-        for p in contract.kernel_params
-        if p.choices or p.type == "bool"
+        for p in contract.params
+        if p in contract.options or p.type == "bool"
     }
     combinations = itertools.product(*options.values()) if options else []
     for k, combination in enumerate(itertools.islice(combinations, _MOST_COMBINATIONS)):
@@ -131,4 +132,6 @@ def cases(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Case]:
             yield case
     yield from map(builder.build, recipes(builder, dtype, on_cuda))
     yield from _combinations(builder, dtype)
+    if builder.contract.kind == "image":
+        yield from lists(builder, dtype, _formats(builder.contract), on_cuda)
     yield from refusals(builder, base_recipe(builder.contract, dtype), on_cuda)

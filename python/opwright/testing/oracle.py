@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
-from opwright.contract.resolve import image_layout
+from opwright.contract.resolve import image_layout, result_layout
 from opwright.registry import load_module
 
 
@@ -106,4 +106,5 @@ class Oracle:
             ]
         if each[0].ndim < 2:  # a magnitude for the whole image
             each = [value.reshape(1, 1, -1) for value in each]
-        return (from_nhwc(np.stack([np.atleast_3d(image) for image in each]), layout),)
+        stacked = np.stack([np.atleast_3d(image) for image in each])
+        return (from_nhwc(stacked, result_layout(self.contract, layout, arguments)),)

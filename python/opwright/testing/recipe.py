@@ -77,7 +77,7 @@ class CaseBuilder:
         for _ in range(_ATTEMPTS):
             drawn, dtypes = self._draw(rng, recipe)
             drawn.update(fixed or {})
-            binding = self._bind(drawn)
+            binding = self._bind(drawn, recipe.dtype)
             if binding:
                 break
         if recipe.style == "expanded":
@@ -98,7 +98,7 @@ class CaseBuilder:
         drawn |= {
             name: quantise(drawn[name], dtypes[name]) for name in dtypes if drawn[name] is not None
         }
-        binding = self._bind(drawn)
+        binding = self._bind(drawn, dtype)
         if not binding:
             raise ValueError(
                 f"sample {number} of {contract.name}'s reference.py breaks the contract's "
@@ -112,13 +112,13 @@ class CaseBuilder:
         answers = expected if isinstance(expected, tuple) or expected is None else (expected,)
         return replace(case, expected=answers)
 
-    def _bind(self, drawn: _Drawn) -> Binding | None:
+    def _bind(self, drawn: _Drawn, dtype: str) -> Binding | None:
         shapes = {name: v.shape for name, v in drawn.items() if isinstance(v, np.ndarray)}
         try:
             binding = bind(
                 self.contract, shapes, {p.name: drawn[p.name] for p in self.contract.attributes}
             )
-            return binding if meets_requirements(self.contract, binding) else None
+            return binding if meets_requirements(self.contract, binding, dtype) else None
         except (LookupError, ZeroDivisionError):
             return None
 
@@ -175,7 +175,10 @@ class CaseBuilder:
                 drawn[contract.axis] = at - len(batch) * int(rng.integers(2))
         try:
             sizes = with_definitions(contract, sizes | drawn)
-        except KeyError:  # it depends on an argument that reference.py has yet to draw
+        except (
+            KeyError,
+            IndexError,
+        ):  # it depends on an argument that reference.py has yet to draw
             sizes |= drawn
 
         shapes = {}

@@ -187,32 +187,31 @@ class Runner:
 
         parts = [
             _counted(settings.isa.encode()),
-            _integers(settings.threads, settings.poison, settings.in_graph),
+            _integers(settings.threads, settings.poison, settings.in_graph, len(case.members)),
         ]
-        for param in self.contract.params:
-            value = case.arguments[param.name]
-            parts.append(_integers(value is None))
-            if value is not None:
-                parts.append(
-                    tensor(param.name, value)
-                    if param.is_tensor
-                    else _encode_attribute(param, value)
-                )
-        parts += [
-            tensor(r.name, out) for r, out in zip(self.contract.results, case.outputs, strict=True)
-        ]
+        for member in case.members:
+            for param in self.contract.params:
+                value = member.arguments[param.name]
+                parts.append(_integers(value is None))
+                if value is not None and param.is_tensor:
+                    parts.append(tensor(param.name, value))
+                elif value is not None:
+                    parts.append(_encode_attribute(param, value))
+            results = zip(self.contract.results, member.outputs, strict=True)
+            parts += [tensor(result.name, out) for result, out in results]
         self._send(b"".join(parts))
 
         status, message = self._read_integer(), self._read_counted().decode(errors="replace")
         replies = {
             id(value): (name, self._read_integer(), self._read_counted()) for name, value in sent
         }
+        outputs = [out for member in case.members for out in member.outputs]
         return Outcome(
             status,
             message,
             []
             if status
-            else [numerics.from_bytes(replies[id(o)][2], o.dtype, o.shape) for o in case.outputs],
+            else [numerics.from_bytes(replies[id(o)][2], o.dtype, o.shape) for o in outputs],
             [name for name, changes, _ in replies.values() if changes & _ELEMENTS_CHANGED],
             [name for name, changes, _ in replies.values() if changes & _GAPS_CHANGED],
         )

@@ -28,7 +28,9 @@ OW_API void ow_bind_batch(ow_call *call, int t, int ndim, bool broadcast);
 OW_API void ow_expect_size(ow_call *call, int t, int64_t actual, int64_t expected, bool or_one,
                            const char *pattern, const char *expression);
 
-// A condition of the contract does not hold. `params` has a bit for each argument to quote.
+// A condition of the contract does not hold. `params` has a bit for each argument to quote, and
+// this one for the dtype.
+enum { OW_QUOTE_DTYPE = 1 << OW_MAX_PARAMS };
 OW_API void ow_refuse(ow_call *call, const char *requirement, uint32_t params)
     __attribute__((noreturn));
 
@@ -41,7 +43,9 @@ OW_API void ow_bind_image(ow_call *call, int param, uint32_t layouts, uint32_t c
                           int64_t hwc[3]);
 
 OW_API void ow_set_result(ow_call *call, int result, bool batched, int ndim, const int64_t *shape);
-OW_API void ow_set_image_result(ow_call *call, const int64_t hwc[3]);
+
+// A NULL `layout` is that of the input.
+OW_API void ow_set_image_result(ow_call *call, const char *layout, const int64_t hwc[3]);
 
 // The shape of tensor `t`; or [0], if that is absent or the result is not wanted.
 OW_API void ow_set_result_like(ow_call *call, int result, int t, bool wanted);

@@ -5,7 +5,7 @@
 
 #include "opwright/tensor.h"
 
-enum { OW_ABI_VERSION = 1, OW_MAX_PARAMS = 24, OW_MAX_OUTPUTS = 4 };
+enum { OW_ABI_VERSION = 2, OW_MAX_PARAMS = 24, OW_MAX_OUTPUTS = 4, OW_MAX_IMAGES = 65536 };
 
 typedef enum { OW_ISA_BASELINE, OW_ISA_AVX2, OW_ISA_AVX512, OW_ISA_NEON, OW_ISA_COUNT } ow_isa_id;
 
@@ -29,6 +29,8 @@ typedef struct {
   uint32_t dtypes;             // OW_TENSOR: a bit for each ow_dtype
   ow_role role;                // OW_TENSOR
   int32_t length;              // OW_INTS, OW_FLOATS: the number of items, or 0 for any
+  int32_t repeats;             // in Python, one number stands for this many items
+  int32_t columns;             // in Python, the items may come as rows of this many
   const char *const *choices;  // OW_CHOICE: ends with NULL
   int32_t lies_like;           // a result: 1 + the tensor whose order in memory suits it best, or 0
 } ow_param;
@@ -62,7 +64,7 @@ typedef struct {
   const void *(*kernels)[OW_DTYPE_COUNT];  // by ISA and dtype; the driver knows their type
 } ow_op;
 
-// One validated call.
+// One validated call. A list of images is a chain of them.
 struct ow_call {
   const ow_op *op;
   const ow_value *args;
@@ -75,10 +77,13 @@ struct ow_call {
   // What `...` stands for, and the first tensor that gave it; -1 until one has.
   int32_t batch_source, batch_ndim;
   int64_t batch[OW_MAX_DIMS];
-  int32_t axis;          // row-wise: the dimension that rows lie along, or -1 for the last
-  int8_t image_axes[4];  // image: where N, H, W and C are in the caller's tensors; -1 if absent
-  const void *kernel;    // for this ISA and dtype
-  void *stream;          // CUDA
+  int32_t axis;  // row-wise: the dimension that rows lie along, or -1 for the last
+  // Image: where N, H, W and C are in the input and in the result; -1 if absent.
+  int8_t image_axes[2][4];
+  int32_t position;    // in a list of images, or -1
+  ow_call *next;       // in that list
+  const void *kernel;  // for this ISA and dtype
+  void *stream;        // CUDA
 };
 
 // Enqueues a validated call on `call->stream`. Each operator's CUDA library exports one.
@@ -87,7 +92,12 @@ typedef ow_status (*ow_launcher)(const ow_call *call);
 // Validates the arguments, and fills in `call->specs`. Tensor data is not read, and may be NULL.
 OW_API ow_status ow_plan(ow_call *call, const ow_op *op, const ow_value *args);
 
+// Likewise for the next image of a list. `previous` is NULL for the first.
+OW_API ow_status ow_plan_next(ow_call *call, ow_call *previous, const ow_op *op,
+                              const ow_value *args);
+
 // Validates the outputs of a planned call and computes them: on the CPU, or through `launcher`.
+// The first call of a list stands for all, and `outputs` then has one for each image.
 OW_API ow_status ow_run(ow_call *call, const DLTensor *const *outputs, ow_launcher launcher,
                         void *stream);
 
@@ -99,13 +109,20 @@ OW_API ow_status ow_infer(const ow_op *op, const ow_value *args, ow_spec *specs)
 OW_API ow_status ow_invoke(const ow_op *op, const ow_value *args, const DLTensor *const *outputs,
                            ow_launcher launcher, void *stream);
 
+// Fills in the arguments of one image of a list, and returns its output.
+typedef const DLTensor *(*ow_item_reader)(const void *items, int64_t index, ow_value *args);
+
+// ow_invoke for a list of images.
+OW_API ow_status ow_invoke_list(const ow_op *op, const void *items, int64_t count,
+                                ow_item_reader read, ow_launcher launcher, void *stream);
+
 // The drivers, for `ow_op.run`.
 OW_API void ow_run_elementwise(ow_call *call);
 OW_API void ow_run_rowwise(ow_call *call);
 OW_API void ow_run_image(ow_call *call);
 OW_API void ow_run_custom(ow_call *call);
 
-// An image operator's tensor as [N, H, W, C], whatever its layout.
+// One of an image operator's `call->tensors` as [N, H, W, C], whatever its layout.
 OW_API ow_tensor ow_as_nhwc(const ow_call *call, const ow_tensor *t);
 
 static inline const ow_tensor *ow_optional(const ow_tensor *t) { return t->ndim < 0 ? NULL : t; }

@@ -36,6 +36,7 @@ static inline int64_t ow_min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t ow_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t ow_abs_i64(int64_t a) { return a < 0 ? -a : a; }
 static inline int64_t ow_ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t ow_round_up(int64_t n, int64_t unit) { return ow_ceil_div(n, unit) * unit; }
 
 // The size of a dimension. A negative `dim` counts from the end.
 static inline int64_t ow_size(const ow_tensor *t, int dim) {

@@ -63,9 +63,10 @@ def _expect_passing(evidence: Evidence, what: str) -> None:
 def _variants(evidence: Evidence) -> Verdict:
     contract, report = evidence.contract, evidence.report("native")
     wanted: list[tuple[str, object]] = [("dtype", dtype) for dtype in contract.dtypes]
-    wanted += [(param.name, choice) for param in contract.kernel_params for choice in param.choices]
+    wanted += [(param.name, choice) for param in contract.options for choice in param.choices]
     images = itertools.product(contract.dtypes, contract.layouts, contract.channels)
     wanted += [("image", image) for image in images if image[1] != "HW" or image[2] == 1]
+    wanted += [("list", dtype) for dtype in contract.dtypes if contract.kind == "image"]
     if missing := [
         f"{field} {value}" for field, value in wanted if not report.variants[field, value]
     ]:

@@ -26,6 +26,7 @@
 #pragma GCC visibility push(default)
 #include "emulation/host.h"
 #include "emulation/device.h"
+#include "emulation/packed.h"
 #pragma GCC visibility pop
 // clang-format on
 

@@ -1,5 +1,6 @@
-// Between the image driver and a kernel. The driver deals with layouts, strides and batches: a
-// kernel sees one interleaved image, and each plane of a planar one as an image of one channel.
+// Between the image driver and a kernel. The driver deals with layouts, strides, batches and
+// lists: a kernel sees one interleaved image, and each plane of a planar one as an image of one
+// channel. With `whole_pixels` in its contract, it sees all the planes at once instead.
 #ifndef OPWRIGHT_KINDS_IMAGE_H_
 #define OPWRIGHT_KINDS_IMAGE_H_
 
@@ -9,12 +10,26 @@ typedef struct {
   void *data;
   int64_t height, width;
   int channels;
-  int64_t pitch;  // bytes from one row to the next; may be zero or negative
+  int64_t pitch;      // bytes from one row to the next; may be zero or negative
+  int first_channel;  // for a plane, which channel it is; else 0
+  // Only with `whole_pixels`, and more than one channel: they lie in planes, this many bytes apart.
+  bool planar;
+  int64_t plane_pitch;
 } ow_image;
 
-// Row `y`: width * channels consecutive elements.
+// Row `y`: width * channels consecutive elements. If the image is planar, its first channel's.
 static inline void *ow_image_row(ow_image image, int64_t y) {
   return (char *)image.data + y * image.pitch;
+}
+
+// Row `y` of one channel of a planar image: `width` consecutive elements.
+static inline void *ow_plane_row(ow_image image, int channel, int64_t y) {
+  return (char *)ow_image_row(image, y) + channel * image.plane_pitch;
+}
+
+// A channel's number in a `float[C]` argument. On the CPU, add the image's `first_channel`.
+static inline double ow_for_channel(ow_floats values, int channel) {
+  return values.items[values.count == 1 ? 0 : channel];
 }
 
 // The rows of the result that one call of the kernel computes.
@@ -24,9 +39,11 @@ typedef struct {
 } ow_band;
 
 typedef struct {
-  // Runs once for all images of a batch. It sees their sizes, not their pixels.
+  // Runs once for all images of a batch, and once for each of a list. It sees their sizes, not
+  // their pixels.
   const void *(*prepare)(const ow_call *call, ow_image x, ow_image out);
   void (*band)(const ow_call *call, ow_band band, ow_image x, ow_image out);
+  bool whole_pixels;
 } ow_image_kernel;
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef OPWRIGHT_CUDA_IMAGE_CUH_
 #define OPWRIGHT_CUDA_IMAGE_CUH_
 
-#include "opwright/cuda/launch.cuh"
-#include "opwright/cuda/threads.cuh"
+#include "opwright/cuda/passes.cuh"
+#include "opwright/kinds/image.h"
 
 namespace ow {
 
@@ -32,10 +32,11 @@ struct Images {
   }
 
   // An interleaved batch in the stream's scratch memory.
-  static Images scratch(Stream &stream, int64_t count, int64_t height, int64_t width,
+  template <class StreamOrPasses>
+  static Images scratch(StreamOrPasses &stream, int64_t count, int64_t height, int64_t width,
                         int channels) {
     const int64_t row = width * channels;
-    return {stream.scratch<T>(count * height * row),
+    return {stream.template scratch<T>(count * height * row),
             count,
             height,
             width,

@@ -1,0 +1,76 @@
+"""A call on a list of images: which arguments are for all, and which have a value for each.
+
+Dynamo traces this file.
+"""
+
+from typing import Any
+
+from opwright import _eager
+
+MOST_IMAGES = 65536  # as in opwright/op.h
+
+# The forms of one image's argument. That of a matrix is its number of elements.
+ONE = -1  # a number, a flag or a string
+SEVERAL = -2  # numbers
+ONE_OR_TUPLE = -3  # numbers, or one that stands for them all
+
+
+def _depth(value: Any) -> int:
+    if isinstance(value, list | tuple):
+        return 1 + max([_depth(item) for item in value], default=0)
+    return int(value.ndim) if hasattr(value, "ndim") else int(isinstance(value, range))
+
+
+def _is_for_each(value: Any, form: int) -> bool:
+    depth = _depth(value)
+    if form == ONE:
+        return depth > 0
+    if form == ONE_OR_TUPLE and depth == 1 and not isinstance(value, tuple):
+        # [224, 224] means the same either way.
+        return len(value) > 2 or any(item != value[0] for item in value)
+    if form > 0 and depth == 2:  # the rows of one matrix, or a flat matrix for each image
+        return _depth(value[0]) == 1 and len(value[0]) == form
+    return depth > 1
+
+
+def _for_each(op: str, name: str, value: Any, count: int, hint: str = "") -> list[Any]:
+    if len(value) != count:
+        raise ValueError(
+            f"{op}: {name} has {len(value)} values for {count} images; give one for each, or one "
+            f"for all{hint}"
+        )
+    return list(value)
+
+
+def rows(
+    op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out: Any
+) -> list[tuple[Any, ...]]:
+    """Each image's arguments, then its `out`."""
+    images, count = arguments[0], len(arguments[0])
+    if count > MOST_IMAGES:
+        raise ValueError(f"{op}: the list has {count} images; supported: at most {MOST_IMAGES}")
+    columns = [images]
+    for (name, form), value in zip(forms.items(), arguments[1:], strict=True):
+        hint = " as a tuple" if form == ONE_OR_TUPLE else ""
+        is_for_each = _is_for_each(value, form)
+        columns.append(_for_each(op, name, value, count, hint) if is_for_each else [value] * count)
+    if stacks or out is None:
+        outs = [out, *[None] * count][:count]
+    elif not isinstance(out, list | tuple) and not getattr(out, "ndim", 0):
+        raise TypeError(f"{op}: out is of type {type(out).__name__}; supported: a list, or a batch")
+    elif len(out) != count:
+        raise ValueError(f"{op}: out has room for {len(out)} images, and the list has {count}")
+    else:
+        outs = list(out)
+    return list(zip(*columns, outs, strict=True))
+
+
+def call(op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out: Any) -> Any:
+    each = rows(op, forms, stacks, arguments, out)
+    if not each and not stacks:
+        return [] if out is None else out
+    if _eager.is_compiling():
+        results = _eager.list_through_torch(op, each, stacks)
+    elif (results := _eager.operator(op).call_list(each, stacks)) is NotImplemented:
+        results = _eager.list_through_torch(op, each, stacks)
+    return results if out is None else out

@@ -1,0 +1,56 @@
+"""For an image operator's peers.py: its images, as each library wants them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import torch
+    from PIL import Image
+
+Call = Callable[[], object]
+
+
+def is_planar(layout: str | None) -> bool:
+    return layout in ("CHW", "NCHW")
+
+
+def arrays(x: np.ndarray, layout: str | None) -> list[np.ndarray]:
+    """The [H, W, C] images in `x`. Each plane of a planar image counts as one."""
+    shape = (*x.shape[-2:], 1) if is_planar(layout) or x.ndim == 2 else x.shape[-3:]
+    return list(np.ascontiguousarray(x).reshape(-1, *shape))
+
+
+def pillow_images(x: np.ndarray, layout: str | None) -> list[Image.Image]:
+    """Likewise. Beyond uint8, Pillow has images of one channel only, so each channel is one."""
+    from PIL import Image
+
+    images = []
+    for image in arrays(x, layout):
+        rows, columns, channels = image.shape
+        if image.dtype == np.uint8:
+            # RGBA would be premultiplied; CMYK has four independent channels.
+            mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
+            images.append(Image.frombytes(mode, (columns, rows), image.tobytes()))
+        else:
+            images += [Image.fromarray(image[..., c].copy()) for c in range(channels)]
+    return images
+
+
+def on_each(function: Callable[[Any], object], images: list[Any]) -> Call:
+    return lambda: [function(image) for image in images]
+
+
+def as_nchw(x: torch.Tensor, layout: str | None) -> torch.Tensor:
+    """A view, so that an interleaved image takes torch's channels-last paths."""
+    batch = x if x.ndim == 4 else x[None] if x.ndim == 3 else x[None, ..., None]
+    return batch if is_planar(layout) else batch.permute(0, 3, 1, 2)
+
+
+def from_nchw(result: torch.Tensor, x: torch.Tensor, layout: str | None) -> torch.Tensor:
+    """A view of `result`, in the layout of `x`."""
+    batch = result if is_planar(layout) else result.permute(0, 2, 3, 1)
+    return batch if x.ndim == 4 else batch[0] if x.ndim == 3 else batch[0, ..., 0]
