@@ -12,6 +12,7 @@ _QUICK_TO_COMPILE = [
 
 _VARIANT_COPTS = {
     "native": ["-O2"],
+    "cross": ["-O2"],
     "sanitized": ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-U_FORTIFY_SOURCE"] + _QUICK_TO_COMPILE,
 }
 VARIANTS = _VARIANT_COPTS.keys()
@@ -23,10 +24,11 @@ ISA_COPTS = {
     "neon": ["-DOW_TARGET_NEON"],
 }
 
-# The sanitizers do not see AVX-512's masked accesses.
+# The sanitizers do not see AVX-512's masked accesses. A cross build is there to test NEON.
 _ISAS = {
     "native_x86_64": ["baseline", "avx2", "avx512"],
     "native_aarch64": ["baseline", "neon"],
+    "cross_aarch64": ["neon"],
     "sanitized_x86_64": ["baseline", "avx2"],
     "sanitized_aarch64": ["baseline", "neon"],
 }

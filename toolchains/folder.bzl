@@ -5,7 +5,7 @@ _PLATFORMS = "//command_line_option:platforms"
 
 def _to_variant_impl(settings, attr):
     if attr.variant == "arm":
-        return {_VARIANT: "native", _PLATFORMS: [str(Label("//toolchains:linux_aarch64"))]}
+        return {_VARIANT: "cross", _PLATFORMS: [str(Label("//toolchains:linux_aarch64"))]}
     return {_VARIANT: attr.variant, _PLATFORMS: settings[_PLATFORMS]}
 
 _to_variant = transition(

@@ -37,7 +37,7 @@ typedef struct {
 
 static void allocate_strip(strip *s, const problem *p) {
   const int64_t key_pitch = pitch_for(p->key_size), value_pitch = pitch_for(p->value_size);
-  const int64_t keys = round_up(reach_of(p, p->queries - 1), TILE);
+  const int64_t keys = ow_round_up(reach_of(p, p->queries - 1), TILE);
   s->queries = zeros(STRIP * key_pitch), s->grads = zeros(STRIP * value_pitch);
   s->query_columns = ow_scratch(ow_real, key_pitch * PITCH);
   s->grad_columns = ow_scratch(ow_real, value_pitch * PITCH);
@@ -64,7 +64,7 @@ static void open_strip(strip *s, const problem *p, const ow_tensor *grad, int64_
     n->queries = s->query_columns + c, n->pitch = PITCH;
   }
   memset(s->drift, 0, sizeof s->drift);
-  memset(s->grad_q, 0, round_up(p->key_size, OW_LANES) * sizeof(ow_real[PITCH]));
+  memset(s->grad_q, 0, ow_round_up(p->key_size, OW_LANES) * sizeof(ow_real[PITCH]));
 }
 
 // Turns scores into weights under the peaks so far. A removed key's is marked as negative.

@@ -41,7 +41,7 @@ static void weigh_span(ow_real *scores, const ow_real *bias, int64_t reach, int6
   for (int64_t j = 0; bias && j < count; j += OW_LANES) {
     put(scores + j, biased(get(scores + j), get(bias + j)));
   }
-  const int64_t whole = round_up(count, LINE);
+  const int64_t whole = ow_round_up(count, LINE);
   for (int64_t j = ow_max_i64(ow_min_i64(reach, count), 0); j < whole; j++) scores[j] = -INFINITY;
   ow_vec highest = ow_splat(LOWEST), parts[OW_PARTS] = {};
   for (int64_t j = 0; j < whole; j += OW_LANES) highest = higher(get(scores + j), highest);
@@ -87,7 +87,7 @@ static void decode_span(const decode_job *job, decode_memory *m, int64_t group, 
 static void decode_task(void *context, int64_t begin, int64_t end) {
   const decode_job *job = context;
   const problem *p = job->p;
-  const int64_t pitch = round_up(p->key_size, LINE), size = p->queries * pitch;
+  const int64_t pitch = ow_round_up(p->key_size, LINE), size = p->queries * pitch;
   decode_memory m = {zeros(size), ow_scratch(ow_real, p->queries * SPAN),
                      ow_scratch(ow_real, p->queries * SPAN)};
   for (int64_t item = begin; item < end; item++) {
@@ -107,7 +107,8 @@ static void decode_task(void *context, int64_t begin, int64_t end) {
 static void merge_task(void *context, int64_t begin, int64_t end) {
   const decode_job *job = context;
   const problem *p = job->p;
-  ow_real *merged = ow_scratch(ow_real, job->pitch), *factors = zeros(round_up(job->spans, LINE));
+  ow_real *merged = ow_scratch(ow_real, job->pitch),
+          *factors = zeros(ow_round_up(job->spans, LINE));
   for (int64_t item = begin; item < end; item++) {
     const int64_t group = item / p->queries, query = item % p->queries;
     const int64_t slot = group * job->spans * p->queries + query;
@@ -132,7 +133,7 @@ static void merge_task(void *context, int64_t begin, int64_t end) {
 }
 
 static void decode(const problem *p, const ow_tensor *out) {
-  decode_job job = {p, out, reach_of(p, p->queries - 1), .pitch = round_up(p->value_size, LINE)};
+  decode_job job = {p, out, reach_of(p, p->queries - 1), .pitch = ow_round_up(p->value_size, LINE)};
   job.spans = ow_ceil_div(job.reach, SPAN);
   const int64_t slots = p->groups * job.spans * p->queries;
   job.peaks = ow_scratch(ow_real, slots), job.totals = ow_scratch(ow_real, slots);

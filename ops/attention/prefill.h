@@ -98,7 +98,7 @@ static void prefill_task(void *context, int64_t begin, int64_t end) {
       open_panel(n, p, group, panel_in_turn(job, turn + i) * PANEL);
       read_rows(m->rows, pitch, q, n->first, n->count);
       transpose(n->queries, PANEL, m->rows, pitch, n->count, p->key_size, p->scale);
-      memset(m->sums[i], 0, round_up(p->value_size, OW_LANES) * sizeof(ow_real[PANEL]));
+      memset(m->sums[i], 0, ow_round_up(p->value_size, OW_LANES) * sizeof(ow_real[PANEL]));
     }
     pass_over_keys(p, m, group, panels);
     for (int i = 0; i < panels; i++) {

@@ -67,7 +67,7 @@ static void multiply_guarded(const product *m) {
 static __attribute__((noinline)) void multiply(const product *given) {
   if (given->guard) return multiply_guarded(given);
   const product m = *given;  // or every store might change it
-  const int64_t end = round_up(m.columns, OW_LANES);
+  const int64_t end = ow_round_up(m.columns, OW_LANES);
   int64_t column = 0;
   OW_UNROLL
   for (int level = __builtin_ctz(OW_TILE_VECTORS); level >= 0; level--) {

@@ -7,10 +7,8 @@
 
 enum { LINE = 64 / sizeof(ow_real) };  // elements in a cache line, and in the widest vector
 
-OW_INLINE int64_t round_up(int64_t n, int64_t unit) { return ow_ceil_div(n, unit) * unit; }
-
 // An odd number of cache lines, so that a column spreads over all sets of the cache.
-OW_INLINE int64_t pitch_for(int64_t length) { return round_up(length, LINE) | LINE; }
+OW_INLINE int64_t pitch_for(int64_t length) { return ow_round_up(length, LINE) | LINE; }
 
 typedef ow_vec unaligned_vec __attribute__((aligned(sizeof(ow_real))));
 OW_INLINE ow_vec get(const ow_real *p) { return *(const unaligned_vec *)p; }

@@ -59,7 +59,7 @@ static void read_bias(ow_real *bias, const ow_tensor *mask, const void *row, int
   found->matters |= ow_any((ow_vi32)nonzero);
   // The last vector's padding must not count as keys that are kept.
   for (int64_t j = count; j % OW_LANES; j++) bias[j] = -INFINITY;
-  for (int64_t at = round_up(count, OW_LANES); at > found->count; at -= OW_LANES) {
+  for (int64_t at = ow_round_up(count, OW_LANES); at > found->count; at -= OW_LANES) {
     if (ow_any((ow_vi32)(get(bias + at - OW_LANES) != -INFINITY))) {
       found->count = ow_min_i64(at, count);
     }

@@ -12,7 +12,7 @@ typedef struct {
 
 // Rows of another form are copied to `spare`, which is allocated on first use for `most` rows.
 static stream stream_of(view x, int64_t first, int64_t count, ow_t **spare, int64_t most) {
-  const int64_t pitch = x.position / (int64_t)sizeof(ow_t), length = round_up(x.length, LINE);
+  const int64_t pitch = x.position / (int64_t)sizeof(ow_t), length = ow_round_up(x.length, LINE);
   if (x.step == 1 && x.length == length) return (stream){row_of(&x, first), pitch, length};
   if (!*spare) *spare = memset(ow_scratch(ow_t, most * length), 0, most * length * sizeof(ow_t));
   ow_copy_2d(*spare, (int64_t[]){length, 1}, row_of(&x, first), (int64_t[]){pitch, x.step}, count,

@@ -18,7 +18,9 @@ static int find(const char *name) {
 }
 
 __attribute__((constructor)) static void detect(void) {
+#ifdef OW_WITH_BASELINE
   available[OW_ISA_BASELINE] = true;
+#endif
 #ifdef OW_WITH_AVX2
   // These also check that the operating system saves the wider registers.
   __builtin_cpu_init();
@@ -36,7 +38,7 @@ __attribute__((constructor)) static void detect(void) {
 #endif
   for (int isa = 0; isa < OW_ISA_COUNT; isa++) {
     if (!available[isa]) continue;
-    ow_append(&available_text, "%s%s", isa ? ", " : "", names[isa]);
+    ow_append(&available_text, "%s%s", available_text.chars[0] ? ", " : "", names[isa]);
     current = isa;
   }
   const char *forced = getenv("OPWRIGHT_ISA");

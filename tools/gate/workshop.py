@@ -1,6 +1,5 @@
 """Compiles a private copy of an operator's kernels: with gcov's counters, or with a fault."""
 
-import itertools
 import re
 import shutil
 import subprocess
@@ -53,8 +52,7 @@ class Workshop:
 
     def build_cpu(self, dtypes: Sequence[str], isa: str = "baseline") -> None:
         """Writes cpu.so. The other dtypes' and ISAs' kernels are absent, and must not be called."""
-        every = itertools.product(self.contract.dtypes, {"baseline", isa})
-        absent = [f"{dtype}_{own}" for dtype, own in every if dtype not in dtypes or own != isa]
+        absent = [f"{dtype}_{isa}" for dtype in self.contract.dtypes if dtype not in dtypes]
         flags = ["-std=gnu11", "-D_GNU_SOURCE", f"-DOW_ISA={isa}", f"-DOW_WITH_{isa.upper()}"]
         flags += self.subject.isa_copts[isa]
         flags += [f"-Wl,--defsym=ow_kernel_{self.contract.name}_{name}=0" for name in absent]

@@ -7,7 +7,9 @@ DECLARE(avx512)
 DECLARE(neon)
 
 static const void *kernels[OW_ISA_COUNT][OW_DTYPE_COUNT] = {
+#ifdef OW_WITH_BASELINE
     [OW_ISA_BASELINE] = KERNELS(baseline),
+#endif
 #ifdef OW_WITH_AVX2
     [OW_ISA_AVX2] = KERNELS(avx2),
 #endif

@@ -126,7 +126,7 @@ static void finish_group(const ow_product *p, int64_t row, int64_t column, ow_ma
 
 static void multiply_block(const ow_product *p, int64_t row, int64_t column, int64_t rows,
                            int64_t columns) {
-  const int64_t width = round_up(columns, OW_TILE_COLUMNS);
+  const int64_t width = ow_round_up(columns, OW_TILE_COLUMNS);
   const int64_t slab_depth =
       p->k * width <= SLAB ? p->k : ow_min_i64(p->k, ow_max_i64(SLAB / width / CHAIN, 1) * CHAIN);
   const bool in_one_slab = slab_depth == p->k;
@@ -186,8 +186,8 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
 // In cycles, roughly. Only ratios matter.
 static double cost_of(const blocking *job, int threads) {
   const ow_product *p = job->p;
-  const double rows = ow_ceil_div(round_up(p->m, 2), job->down);
-  const double columns = round_up(ow_ceil_div(p->n, job->across), OW_LANES);
+  const double rows = ow_ceil_div(ow_round_up(p->m, 2), job->down);
+  const double columns = ow_round_up(ow_ceil_div(p->n, job->across), OW_LANES);
   const double for_a = p->a.column == 1 ? 0.2 : p->a.row == 1 ? 0.8 : 4;
   const double for_b = p->b.column == 1 ? 0.7 : p->b.row == 1 ? 1 : 4;
   const double for_c = lies_by_columns(p) ? 1.5 : 0;
@@ -202,7 +202,7 @@ static blocking best_blocking(const ow_product *p, int threads) {
   blocking best = fewest;
   double lowest = cost_of(&best, threads);
   for (int64_t across = fewest.across; threads > 1 && across < fewest.across + threads; across++) {
-    const int64_t down = round_up(fewest.down * across, threads) / across;
+    const int64_t down = ow_round_up(fewest.down * across, threads) / across;
     for (blocking other = {p, down, across}; other.down <= down + 1; other.down++) {
       const double cost = cost_of(&other, threads);
       if (cost < lowest) best = other, lowest = cost;

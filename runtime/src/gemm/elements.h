@@ -32,7 +32,6 @@ OW_INLINE void store_as(ow_dtype dtype, void *p, ow_index i, ow_vec v) {
 }
 
 OW_INLINE int64_t size_of(ow_dtype dtype) { return dtype == OW_DTYPE ? sizeof(ow_real) : 2; }
-OW_INLINE int64_t round_up(int64_t n, int64_t unit) { return ow_ceil_div(n, unit) * unit; }
 
 // The part of `x` that starts at a row and a column.
 OW_INLINE ow_matrix corner(ow_matrix x, int64_t row, int64_t column) {

@@ -132,7 +132,8 @@ static void thin_columns(void *context, int64_t begin, int64_t end) {
   const thin_job *j = context;
   const ow_product *p = j->p;
   _Alignas(64) ow_real sums[FEW_ROWS][STRIP];
-  const int64_t width = round_up(ow_ceil_div(end - begin, ow_ceil_div(end - begin, STRIP)), SLOTS);
+  const int64_t width =
+      ow_round_up(ow_ceil_div(end - begin, ow_ceil_div(end - begin, STRIP)), SLOTS);
   for (int64_t first = begin; first < end; first += width) {
     const int64_t count = ow_min_i64(width, end - first);
     const ow_matrix b = corner(p->b, 0, first);
@@ -147,7 +148,8 @@ static bool is_thin(const ow_product *p) {
 }
 
 static void multiply_thin(const ow_product *p) {
-  thin_job j = {p, NULL, round_up(p->k, SLOTS), p->b.row == 1 && (p->b.column != 1 || p->k > p->n)};
+  thin_job j = {p, NULL, ow_round_up(p->k, SLOTS),
+                p->b.row == 1 && (p->b.column != 1 || p->k > p->n)};
   j.a = ow_scratch(ow_real, p->m * j.pitch);
   for (int r = 0; r < p->m; r++) {
     memset(j.a + (r + 1) * j.pitch - SLOTS, 0, SLOTS * sizeof(ow_real));
@@ -157,7 +159,7 @@ static void multiply_thin(const ow_product *p) {
   // Where b is read along its rows, narrow strips would defeat the prefetcher.
   if (!j.by_columns)
     grain = ow_max_i64(grain, ow_min_i64(STRIP, ow_ceil_div(p->n, ow_threads_at_hand())));
-  ow_parallel_for(p->n, round_up(grain + !grain, SLOTS), thin_columns, &j);
+  ow_parallel_for(p->n, ow_round_up(grain + !grain, SLOTS), thin_columns, &j);
 }
 
 #endif
