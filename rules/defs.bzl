@@ -40,8 +40,11 @@ def op_library(name, tags = [], **contract):
           kind: Which driver serves the kernel: "elementwise", "rowwise", "image" or "custom", the
             default. docs/kernels.md shows each.
           schema: Arguments and results, as in torch: `"(Tensor x, float eps=1e-6) -> Tensor"`. The
-            types are Tensor, int, float, bool, str, int[], int[N] and float[]. `?` allows None, `*`
+            types are Tensor, int, float, bool, str, int[] and float[]. `?` allows None, `*`
             starts the keyword-only ones, and several results are `(Tensor y, Tensor state)`.
+            In Python one number may stand for an `int[2]`, which has two; for an `int[*]`, which has
+            any number; and for a `float[C]`, which has one, or one for each channel. A
+            `float[2][3]` may come as rows, and reaches the kernel as six numbers.
           choices: For each str argument, its values: `{"mode": ["fast", "exact"]}`.
           inplace: Whether `NAME_` exists too, and writes into the first argument. Elementwise only.
           backward: The name of the op_library in this package that computes the gradients. Its
@@ -68,7 +71,8 @@ def op_library(name, tags = [], **contract):
           axis: The int argument that names the dimension that rows lie along. Row-wise only.
           define: Derived sizes: `{"OH": "(H - KH) // stride[0] + 1"}`.
           requires: Conditions, each with what to tell a caller who breaks it:
-            `{"eps >= 0": "eps must not be negative"}`.
+            `{"eps >= 0": "eps must not be negative"}`. They may name `dtype` too, as in
+            `dtype == 'uint8'`.
 
         Support
           dtypes: Of float32, float64, float16, bfloat16, int8 to int64, uint8 to uint64, and bool.
@@ -83,6 +87,11 @@ def op_library(name, tags = [], **contract):
           channels: For an image operator, the channel counts that it takes.
           no_layouts: Why the operator lacks interleaved or planar layouts.
           prepare: Whether an image kernel has a `prepare` function, which runs once for a call.
+          whole_pixels: Whether an image kernel on the CPU takes all the planes of a planar image at
+            once, as one that mixes channels must. By default it gets one at a time.
+          result_layout: The layout of an image operator's result, such as "NCHW", or the str
+            argument that names it. By default it is the input's. With "NHWC" or "NCHW", the results
+            of a list are one batch.
 
         Proof
           reference: What the operator follows: a function's name, or a formula.
@@ -95,7 +104,8 @@ def op_library(name, tags = [], **contract):
           bench: Benchmark cases. Each gives shapes and arguments by name, and "dtypes" if not all:
             `[{"x": [1024, 4096], "eps": 1e-5}]`. Shapes that follow from others may be left out.
             `"order": {"x": (0, 2, 3, 1)}` lays a tensor out with its dimensions in that order, from
-            the outermost in memory.
+            the outermost in memory. `"as_list": True` makes a batch of images a list, whose sizes
+            differ a little.
           bench_memory: Cases, written the same way, whose peak memory `bench --memory` measures:
             the usual size, and ten times it.
           flops: An estimate of the arithmetic for each element of the result, such as `"2 * K"`,

@@ -21,13 +21,13 @@ def _depth(value: Any) -> int:
     return int(value.ndim) if hasattr(value, "ndim") else int(isinstance(value, range))
 
 
-def _is_for_each(value: Any, form: int) -> bool:
+def _is_for_each(value: Any, form: int, count: int) -> bool:
     depth = _depth(value)
     if form == ONE:
         return depth > 0
     if form == ONE_OR_TUPLE and depth == 1 and not isinstance(value, tuple):
-        # [224, 224] means the same either way.
-        return len(value) > 2 or any(item != value[0] for item in value)
+        # Equal numbers, such as [224, 224], cannot be misread.
+        return len(value) == count or any(item != value[0] for item in value)
     if form > 0 and depth == 2:  # the rows of one matrix, or a flat matrix for each image
         return _depth(value[0]) == 1 and len(value[0]) == form
     return depth > 1
@@ -52,7 +52,7 @@ def rows(
     columns = [images]
     for (name, form), value in zip(forms.items(), arguments[1:], strict=True):
         hint = " as a tuple" if form == ONE_OR_TUPLE else ""
-        is_for_each = _is_for_each(value, form)
+        is_for_each = _is_for_each(value, form, count)
         columns.append(_for_each(op, name, value, count, hint) if is_for_each else [value] * count)
     if stacks or out is None:
         outs = [out, *[None] * count][:count]

@@ -35,5 +35,19 @@ int main(void) {
   assert(opwright_resize(image, (ow_ints){(int64_t[]){1, 1}, 2}, "bilinear", true, "auto", "HWC",
                          TENSOR(mean, kDLUInt, 3, 1, 1, 1)) == OW_OK);
   assert(mean[0] == 25);
+
+  uint8_t means[2] = {0};
+  const ow_ints one_pixel = {(int64_t[]){1, 1}, 2};
+  opwright_resize_item items[] = {
+      {image, one_pixel, "bilinear", true, "auto", NULL, TENSOR(means, kDLUInt, 3, 1, 1, 1)},
+      {TENSOR(pixels, kDLUInt, 2, 1, 3), one_pixel, "nearest", true, "auto", NULL,
+       TENSOR((means + 1), kDLUInt, 2, 1, 1)},
+  };
+  assert(opwright_resize_list(items, 2) == OW_OK && means[0] == 25 && means[1] == 20);
+  assert(opwright_resize_list(NULL, 0) == OW_OK && opwright_resize_list(NULL, 1) == OW_TYPE_ERROR);
+  assert(opwright_resize_list(items, -1) == OW_VALUE_ERROR);
+  items[1].x = NULL;
+  assert(opwright_resize_list(items, 2) == OW_TYPE_ERROR);
+  assert(!strcmp(ow_last_error(), "resize: image 1 of the list: x is required"));
   return 0;
 }

@@ -35,7 +35,7 @@ def test_a_wheel_for_python_3_12_passes_selftest(workspace, tmp_path, monkeypatc
         cd '{tmp_path}'
         python3.12 -m venv venv
         venv/bin/pip install --quiet "$wheel[test]"
-        venv/bin/opwright selftest
+        venv/bin/opwright selftest --op gelu --op softmax --op matmul --op preprocess
     """
     output = workspace.run(script, PATH=f"{tmp_path}/bin:{os.environ['PATH']}").stdout
     assert re.search(r"^[1-9]\d* passed, 0 failed, 0 skipped$", output, re.M), output

@@ -3,6 +3,7 @@
 `python -m opwright.testing.bindings NAME` runs them all, and prints each one's error as JSON.
 """
 
+import gc
 import json
 import sys
 import traceback
@@ -221,5 +222,7 @@ def _error_of(check: Callable[[Subject], None], subject: Subject) -> str | None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # the process is short, and collecting would take a third of its time
     _subject = Subject(entries()[sys.argv[1]])
     print(json.dumps({name: _error_of(CHECKS[name], _subject) for name in sys.argv[2:] or CHECKS}))
+    gc.freeze()

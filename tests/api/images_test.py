@@ -1,0 +1,238 @@
+"""Images as users hold them: lists, Pillow images, views, and arguments for each image."""
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from opwright import ops, registry
+
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+TURN = [[0.8, 0.3, 1.5], [-0.3, 0.8, 4.0]]
+# An ordinary call of each operator, on any image of at least 6 x 6.
+CALLS = {
+    "crop": (1, 2, (5, 3)),
+    "cvt_color": ("rgb2hsv",),
+    "flip": ("both",),
+    "gaussian_blur": ((3, 5), 1.2),
+    "median_blur": (3,),
+    "morphology": ("open", 3),
+    "normalize": (MEAN, STD),
+    "pad": ((1, 2, 3, 4), "reflect"),
+    "preprocess": (8, 6, MEAN, STD),
+    "reformat": ("CHW",),
+    "resize": ((7, 9), "bicubic"),
+    "warp_affine": (TURN, (9, 8)),
+}
+each_operator = pytest.mark.parametrize("name", CALLS)
+
+
+def noise(*shape, dtype=np.uint8):
+    return np.random.default_rng(shape).integers(0, 256, shape).astype(dtype)
+
+
+def call(name, x, **more):
+    return getattr(ops, name)(x, *CALLS[name], **more)
+
+
+def assert_each_equal(got, wanted):
+    assert len(got) == len(wanted)
+    for a, b in zip(got, wanted, strict=True):
+        np.testing.assert_array_equal(np.asarray(a), np.asarray(b), strict=True)
+
+
+IMAGES = [noise(6, 6, 3), noise(31, 17, 3), noise(12, 45, 3)]
+
+
+def test_every_image_operator_is_called_here():
+    entries = registry.entries().values()
+    assert set(CALLS) == {entry.name for entry in entries if entry.contract.kind == "image"}
+
+
+@each_operator
+def test_a_list_gives_what_each_image_gives_alone(name):
+    alone = [call(name, image) for image in IMAGES]
+    wanted = np.concatenate(alone) if name == "preprocess" else alone
+    for container in (list, tuple):
+        results = call(name, container(IMAGES))
+        assert type(results) is type(wanted)
+        assert_each_equal(results, wanted)
+    planar = [torch.from_numpy(image).permute(2, 0, 1).contiguous() for image in IMAGES]
+    if name not in ("preprocess", "reformat"):
+        wanted = [result.transpose(2, 0, 1) for result in wanted]
+    for layout in ("CHW", "NCHW"):
+        results = call(name, planar, layout=layout)
+        assert all(torch.is_tensor(result) for result in results)
+        assert_each_equal(results, wanted)
+
+
+@each_operator
+def test_views_and_pillow_images_give_what_their_copies_give(name):
+    whole, frozen = noise(40, 50, 4), noise(9, 11, 3)
+    frozen.flags.writeable = False
+    rgb = np.ascontiguousarray(whole[..., :3])
+    held = [
+        *(rgb[3:30, 7:41], rgb[::-1], rgb[:, ::-1], rgb[..., ::-1], rgb[::2, ::3], whole[..., :3]),
+        *(rgb.transpose(1, 0, 2), np.broadcast_to(rgb[:1], (8, 50, 3)), frozen),
+        Image.fromarray(rgb),
+    ]
+    for image in held:
+        assert_each_equal([call(name, image)], [call(name, np.array(image, order="C"))])
+    assert_each_equal(call(name, held), call(name, [np.array(image, order="C") for image in held]))
+
+
+@each_operator
+def test_a_list_compiles_whole(name):
+    images = [torch.from_numpy(image) for image in IMAGES[:2]]
+    function, arguments = getattr(ops, name), CALLS[name]
+    torch.compiler.reset()
+    compiled = torch.compile(lambda x: function(x, *arguments), fullgraph=True, backend="aot_eager")
+    assert_each_equal(compiled(images), call(name, images))
+    with torch.autocast("cpu"):
+        assert_each_equal(call(name, images), compiled(images))
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "each"),
+    [
+        ("flip", [["both", "vertical", "both"]], [["both"], ["vertical"], ["both"]]),
+        ("resize", [[(2, 3), (4, 5), (6, 7)]], [[(2, 3)], [(4, 5)], [(6, 7)]]),
+        ("resize", [[2, 3]], [[(2, 3)]] * 3),
+        ("resize", [np.array([[2, 3], [4, 5], [6, 7]])], [[(2, 3)], [(4, 5)], [(6, 7)]]),
+        ("crop", [np.arange(3), 1, (2, 2)], [[k, 1, (2, 2)] for k in range(3)]),
+        ("crop", [range(3), torch.tensor(1), (2, 2)], [[k, 1, (2, 2)] for k in range(3)]),
+        ("gaussian_blur", [[3, 5, 7], 1.0], [[3, 1.0], [5, 1.0], [7, 1.0]]),
+        ("gaussian_blur", [(3, 5), [1.0, 2.0, 3.0]], [[(3, 5), s] for s in (1.0, 2.0, 3.0)]),
+        ("gaussian_blur", [[3, (5, 1), 7], 1.0], [[3, 1.0], [(5, 1), 1.0], [7, 1.0]]),
+        ("gaussian_blur", [[5, 5], 1.0], [[5, 1.0]] * 3),
+        ("pad", [[1, 1, 1, 1]], [[1]] * 3),
+        # Three numbers are the three channels', though there are three images too.
+        ("normalize", [MEAN, STD], [[MEAN, STD]] * 3),
+        ("normalize", [[MEAN, [0], STD], 2], [[MEAN, 2], [0, 2], [STD, 2]]),
+        ("warp_affine", [np.array(TURN), (5, 5)], [[TURN, (5, 5)]] * 3),
+        *(
+            (
+                "warp_affine",
+                [np.multiply.outer([1, 2, 3], TURN).reshape(3, *shape), (5, 5)],
+                [[k * np.array(TURN), (5, 5)] for k in (1, 2, 3)],
+            )
+            for shape in [(2, 3), (6,)]
+        ),
+    ],
+)
+def test_an_argument_is_for_all_or_for_each(name, given, each):
+    function = getattr(ops, name)
+    wanted = [function(image, *own) for image, own in zip(IMAGES, each, strict=True)]
+    assert_each_equal(function(IMAGES, *given), wanted)
+
+
+def test_a_list_writes_into_a_list_or_a_batch():
+    wanted = ops.resize(IMAGES, (4, 5))
+    for out in (np.zeros((3, 4, 5, 3), np.uint8), [np.zeros_like(each) for each in wanted]):
+        assert ops.resize(IMAGES, (4, 5), out=out) is out
+        assert_each_equal(out, wanted)
+    batch = torch.zeros(3, 3, 6, 6).contiguous(memory_format=torch.channels_last)
+    assert call("preprocess", IMAGES, out=batch) is batch
+    assert_each_equal(batch, call("preprocess", IMAGES))
+    assert ops.flip([], "both") == []
+
+
+def test_grey_and_colour_images_share_a_list():
+    grey = noise(5, 7)
+    results = ops.flip([grey, Image.fromarray(grey), IMAGES[0]], "vertical")
+    assert_each_equal(results, [grey[::-1], grey[::-1], IMAGES[0][::-1]])
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK", "F", "I;16", "I;16B"])
+def test_a_pillow_image_is_resized_as_pillow_does_it(mode):
+    image = Image.fromarray(noise(20, 30)).convert("I").convert(mode)
+    wanted = np.asarray(image.convert("I").convert("I;16") if mode == "I;16B" else image)
+    wanted = Image.fromarray(wanted) if mode != "CMYK" else image
+    wanted = wanted.resize((11, 9), Image.Resampling.BICUBIC)
+    assert_each_equal([ops.resize(image, (9, 11), "bicubic")], [wanted])
+
+
+SMALL = IMAGES[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (
+            lambda: ops.flip([SMALL, "a.png"], "both"),
+            TypeError,
+            "flip: image 1 of the list: x is of type str",
+        ),
+        (
+            lambda: ops.flip([SMALL, noise(4, 4, 2)], "both"),
+            ValueError,
+            "image 1 of the list: x has shape",
+        ),
+        (
+            lambda: ops.flip([SMALL, noise(4, 4, dtype="f")], "both"),
+            TypeError,
+            "a list has one dtype",
+        ),
+        (lambda: ops.flip(IMAGES, ["both"] * 2), ValueError, "direction has 2 values for 3 images"),
+        (lambda: ops.gaussian_blur(IMAGES, [3, 5], 1), ValueError, "or one for all as a tuple"),
+        (lambda: ops.flip(IMAGES, "both", out=[SMALL]), ValueError, "out has room for 1 images"),
+        (lambda: ops.flip(IMAGES, "both", out=3), TypeError, "out is of type int"),
+        (lambda: ops.flip([SMALL] * 65537, "both"), ValueError, "supported: at most 65536"),
+        (lambda: call("preprocess", []), ValueError, "the list is empty"),
+        (
+            lambda: ops.preprocess(IMAGES, 8, [4, 5, 6], 0, 1),
+            ValueError,
+            "the results are one batch",
+        ),
+        (
+            lambda: call("preprocess", IMAGES, out=np.zeros((2, 3, 6, 6), "f")),
+            ValueError,
+            r"the result has shape \[3, 3, 6, 6\]",
+        ),
+        (
+            lambda: ops.flip(Image.new("P", (4, 4)), "both"),
+            ValueError,
+            "flip: x is a Pillow image of mode P",
+        ),
+        (
+            lambda: ops.flip(Image.new("RGB", (3, 3)), "both", layout="CHW"),
+            ValueError,
+            "channels come last",
+        ),
+        (lambda: ops.flip(noise(3, 20, 30), "both"), ValueError, 'ambiguous.*layout="CHW"'),
+        (
+            lambda: ops.reformat(noise(2, 4, 4, 3), "CHW"),
+            ValueError,
+            "CHW holds one, so ask for NCHW",
+        ),
+        (
+            lambda: ops.normalize(SMALL, [1, 2], 1),
+            ValueError,
+            "mean must be one number, or one for each channel",
+        ),
+        (
+            lambda: ops.warp_affine(SMALL, np.eye(3), (4, 4)),
+            ValueError,
+            "matrix is 3 x 3; expected 2 x 3",
+        ),
+        (lambda: ops.cvt_color(SMALL.astype("u2"), "rgb2hsv"), ValueError, "x has dtype uint16"),
+        (lambda: ops.pad(SMALL, 2**62), ValueError, "pad: "),
+        (lambda: ops.resize([SMALL] * 999, (65536, 65536)), ValueError, "GiB of memory"),
+        (lambda: ops.resize(noise(999, 2, 2, 3), (65536, 65536)), ValueError, "GiB of memory"),
+    ],
+)
+def test_bad_input_gets_a_clear_error(function, error, message):
+    with pytest.raises(error, match=message):
+        function()
+
+
+def test_an_output_may_not_be_another_images_input():
+    a, b, c = (noise(6, 6, 3) + k for k in range(3))
+    before = c.copy()
+    with pytest.raises(ValueError, match="out of image 1 overlaps x of image 0"):
+        ops.flip([a, b], "both", out=[c, a])
+    np.testing.assert_array_equal(c, before)
+    # Side by side in one canvas, their rows interleave, and they share nothing.
+    canvas = np.zeros((6, 12, 3), np.uint8)
+    ops.flip([a, b], "vertical", out=[canvas[:, :6], canvas[:, 6:]])
+    np.testing.assert_array_equal(canvas, np.hstack([a, b])[::-1])
