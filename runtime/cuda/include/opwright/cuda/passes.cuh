@@ -43,17 +43,25 @@ template <class Pass>
   requires requires { Pass::THREADS; }
 constexpr int threads_of<Pass> = Pass::THREADS;
 
+// How many of a pass's blocks must fit on a multiprocessor, if it says so in `static constexpr int
+// BLOCKS`. Left to itself, ptxas may spill a few registers to fit one more.
+template <class Pass>
+constexpr int blocks_of = 0;
+template <class Pass>
+  requires requires { Pass::BLOCKS; }
+constexpr int blocks_of<Pass> = Pass::BLOCKS;
+
 namespace detail {
 
 template <class Pass>
-__global__ void __launch_bounds__(threads_of<Pass>)
+__global__ void __launch_bounds__(threads_of<Pass>, blocks_of<Pass>)
     pass_of_image(const __grid_constant__ Pass pass) {
   pass({blockIdx.x, gridDim.x});
 }
 
 // Image k has the blocks from starts[k] to starts[k + 1].
 template <class Pass>
-__global__ void __launch_bounds__(threads_of<Pass>)
+__global__ void __launch_bounds__(threads_of<Pass>, blocks_of<Pass>)
     pass_of_list(const unsigned *starts, const Pass *passes, int count) {
   constexpr int WAYS = threads_of<Pass>;
   int step = 1, k = 0;
