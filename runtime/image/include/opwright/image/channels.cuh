@@ -1,0 +1,181 @@
+// Runs of pixels as one pack for each channel, whatever an image's strides and alignment.
+//
+// A warp takes a span of a row, and each of its threads a run of N pixels of that. The whole warp
+// must call load_run and store_run. map_runs is all that a pointwise operator needs.
+#ifndef OPWRIGHT_IMAGE_CHANNELS_CUH_
+#define OPWRIGHT_IMAGE_CHANNELS_CUH_
+
+#include "opwright/cuda/image.cuh"
+#include "opwright/image/run.cuh"
+#include "opwright/image/staging.cuh"
+
+namespace ow {
+
+struct Span {
+  Pixel first;
+  int count;  // at most WARP * N pixels
+};
+
+namespace detail {
+
+// A warp for each span. There is no loop over spans: the compiler would lift the invariants of
+// every path out of it, and take twice the registers.
+template <int N, class Visitor>
+struct SpanPass {
+  static constexpr int THREADS = 256, BLOCKS = blocks_of<Visitor> ? blocks_of<Visitor> : 4,
+                       WARPS = THREADS / WARP;
+  Visitor visit;
+  int64_t height, width, across, begin, end;
+
+  OW_DEVICE void operator()(Block block) const {
+    int64_t n = begin + int64_t(block.index) * WARPS + threadIdx.x / WARP, column = n, y = 0;
+    if (n >= end) return;
+    if (n < across) n = 0;
+    else column = take_digit(n, across), y = take_digit(n, height);
+    const int64_t x = column * (WARP * N);
+    visit(Span{{n, y, x}, int(min(width - x, int64_t(WARP * N)))});
+  }
+};
+
+// How a span lies in memory. In the warp's stage it is interleaved if it is so there, and else
+// planar.
+template <int C, int N, class T>
+struct Lie {
+  static_assert(C * N * sizeof(T) <= STAGED_BYTES);
+  using Element = std::remove_const_t<T>;
+  using Value = Run<Element, C, N>;
+  T *first;
+  int64_t pixel_step, channel_step;
+  int count;
+  bool interleaved;
+  bool in_runs;  // every thread has a whole run, which is aligned, or none
+
+  OW_DEVICE Lie(const Images<T> &images, Span span)
+      : first(&images(span.first, 0)),
+        pixel_step(images.pixel_step),
+        channel_step(C > 1 ? images.channel_step : 0),
+        count(span.count),
+        interleaved(C > 1 && pixel_step == C && channel_step == 1) {
+    const unsigned address = reinterpret_cast<uintptr_t>(first), apart = channel_step * sizeof(T);
+    const bool aligned = interleaved
+                             ? address % Value::Interleaved::ALIGNMENT == 0
+                             : pixel_step == 1 && (address | apart) % Value::Plane::ALIGNMENT == 0;
+    in_runs = aligned && unsigned(count) % N == 0;
+  }
+
+  // To the stage if T is const, and else from it.
+  OW_DEVICE void copy() const {
+    constexpr bool loads = std::is_const_v<T>;
+    const bool dense = interleaved || pixel_step == 1;
+    const int bytes = count * (interleaved ? C : 1) * sizeof(T);
+    Element *staged = warp_stage<Element>();
+    T *own = first;
+#pragma unroll 1
+    for (int c = interleaved ? 1 : C; c > 0; c--, staged += WARP * N, own += channel_step) {
+      if constexpr (loads) {
+        if (dense) warp_copy(staged, own, bytes);
+        else warp_copy_strided(staged, 1, own, pixel_step, count);
+      } else {
+        if (dense) warp_copy(own, staged, bytes);
+        else warp_copy_strided(own, pixel_step, staged, 1, count);
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+// One pass that calls visit(span) for the spans that cover `count` images.
+template <int N, class Visitor>
+void for_each_span(Passes &passes, int64_t count, int64_t height, int64_t width, Visitor visit) {
+  using Pass = detail::SpanPass<N, Visitor>;
+  constexpr int64_t MOST = int64_t(INT32_MAX / OW_MAX_IMAGES) * Pass::WARPS;  // that a pass gets
+  const int64_t across = ow_ceil_div(width, WARP * N), spans = count * height * across;
+  for (int64_t begin = 0; begin < spans; begin += MOST) {
+    const int64_t end = ow_min_i64(begin + MOST, spans);
+    passes.run(Pass{visit, height, width, across, begin, end}, (end - begin) * WARP);
+  }
+}
+
+// This thread's run of a span of C channels. Pixels past the span are unspecified.
+template <int C, int N, class T>
+OW_DEVICE Run<T, C, N> load_run(const Images<const T> &images, Span span) {
+  using Value = Run<T, C, N>;
+  const detail::Lie<C, N, const T> lie(images, span);
+  const T *first = lie.first;
+  int64_t channel_step = lie.channel_step;
+  if (!lie.in_runs) {
+    __syncwarp();
+    lie.copy();
+    __syncwarp();
+    first = warp_stage<T>(), channel_step = WARP * N;
+  }
+  const int at = lane_in_warp() * N < span.count ? lane_in_warp() * N : 0;
+  if (lie.interleaved) return Value::from(Value::Interleaved::load(first + at * C));
+  Value run;
+#pragma unroll
+  for (int c = 0; c < C; c++) run.of[c] = Value::Plane::load(first + c * channel_step + at);
+  return run;
+}
+
+template <int C, int N, class T>
+OW_DEVICE void store_run(const Images<T> &images, Span span, const Run<T, C, N> &run) {
+  const detail::Lie<C, N, T> lie(images, span);
+  const int at = lane_in_warp() * N;
+  const auto write_planes = [&](T *first, int64_t channel_step) {
+#pragma unroll
+    for (int c = 0; c < C; c++) run.of[c].store(first + c * channel_step + at);
+  };
+  if (lie.in_runs && !lie.interleaved) {
+    if (at < span.count) write_planes(lie.first, lie.channel_step);
+    return;
+  }
+  // Even aligned pixels go by the stage: stored from their threads, each access would fill only
+  // part of a memory sector.
+  T *const stage = warp_stage<T>();
+  __syncwarp();
+  if (lie.interleaved) run.interleaved().store(stage + at * C);
+  else write_planes(stage, WARP * N);
+  __syncwarp();
+  if (!lie.in_runs) return lie.copy();
+#pragma unroll
+  for (int k = 0; k < C; k++) {
+    const int part = at + k * WARP * N;
+    if (part < span.count * C) Packed<T, N>::load(stage + part).store(lie.first + part);
+  }
+}
+
+// Where both allow it, takes all rows as one, and then all images: fewer spans are partial.
+template <class T, class U>
+void join_rows(Images<T> &x, Images<U> &out) {
+  const auto join = [&](int64_t &x_count, int64_t x_step, int64_t &out_count, int64_t out_step) {
+    if (x_step != x.width * x.pixel_step || out_step != out.width * out.pixel_step) return;
+    out.width = x.width *= x_count;
+    out_count = x_count = 1;
+  };
+  join(x.height, x.row_step, out.height, out.row_step);
+  if (x.height == 1) join(x.count, x.image_step, out.count, out.image_step);
+}
+
+template <int C, int N, class T, class U, class Function>
+struct MapRuns {
+  Images<const T> x;
+  Images<U> out;
+  Function function;
+
+  OW_DEVICE void operator()(Span span) const {
+    store_run(out, span, function(load_run<C, N>(x, span)));
+  }
+};
+
+// One pass that stores function(run) for each Run<T, C, N> of `x`.
+template <int C, int N, class T, class U, class Function>
+void map_runs(Passes &passes, Images<const T> x, Images<U> out, Function function) {
+  join_rows(x, out);
+  for_each_span<N>(passes, out.count, out.height, out.width,
+                   MapRuns<C, N, T, U, Function>{x, out, function});
+}
+
+}  // namespace ow
+
+#endif

@@ -1,0 +1,98 @@
+// Runs of pixels as one vector for each channel, whether the image is interleaved or planar.
+//
+//   const ow_pixels from = ow_pixels_of(x, y, size), to = ow_pixels_of(out, y, size);
+//   OW_FOR_RUNS(at, to) ow_store_channels(to, at, f(ow_load_channels(from, at)));
+#ifndef OPWRIGHT_IMAGE_CHANNELS_H_
+#define OPWRIGHT_IMAGE_CHANNELS_H_
+
+#include "opwright/image/interleave.h"
+#include "opwright/kinds/image.h"
+
+// A row of 1, 3 or 4 channels. `size` must be a constant where it is used. Setting `channels` to a
+// constant too leaves out the code for the others.
+typedef struct {
+  char *data;
+  int64_t width;
+  int channels, size;  // the bytes of an element: 1, 2 or 4
+  bool planar;
+  int64_t plane_pitch;
+} ow_pixels;
+
+OW_INLINE ow_pixels ow_pixels_of(ow_image image, int64_t y, int size) {
+  return (ow_pixels){ow_image_row(image, y), image.width,      image.channels, size,
+                     image.planar,           image.plane_pitch};
+}
+
+OW_INLINE int ow_run_length(ow_pixels row) { return OW_PX_BYTES / row.size; }
+
+// Whether each row ends where the next begins, so that several can be taken as one.
+OW_INLINE bool ow_rows_adjoin(ow_image image, int size) {
+  return image.pitch == image.width * (image.planar ? 1 : image.channels) * size;
+}
+
+// For a pointwise kernel: where both images allow it, makes the band one long row of each.
+OW_INLINE void ow_join_rows(ow_band *band, ow_image *x, int x_size, ow_image *out, int out_size) {
+  if (!ow_rows_adjoin(*x, x_size) || !ow_rows_adjoin(*out, out_size)) return;
+  x->data = ow_image_row(*x, band->begin), out->data = ow_image_row(*out, band->begin);
+  x->width = out->width *= band->end - band->begin;
+  band->begin = 0, band->end = 1;
+}
+
+// Visits the first pixel of each run of a row. The last run overlaps the one before it, so that
+// only a row that is shorter than a run has a partial one.
+#define OW_FOR_RUNS(x, row)                                                                   \
+  for (int64_t ow_run_ = ow_run_length(row), ow_last_ = ow_max_i64((row).width - ow_run_, 0), \
+               ow_next_ = 0, x = 0;                                                           \
+       ow_next_ < (row).width; ow_next_ += ow_run_, x = ow_min_i64(ow_next_, ow_last_))
+
+// Copies what a row has from pixel `x` on, to or from a whole run that lies the same way.
+static __attribute__((noinline, cold, unused)) void ow_copy_partial_run(ow_px *whole, ow_pixels row,
+                                                                        int64_t x, bool stores) {
+  const int pixel_bytes = row.planar ? row.size : row.size * row.channels;
+  for (int c = 0; c < (row.planar ? row.channels : 1); c++) {
+    void *part = row.data + c * row.plane_pitch + x * pixel_bytes, *own = whole + c;
+    memcpy(stores ? part : own, stores ? own : part, (row.width - x) * pixel_bytes);
+  }
+}
+
+// The run that starts at pixel `x`. Pixels past the end of the row, and absent channels, are zero.
+OW_INLINE ow_channels ow_load_channels(ow_pixels row, int64_t x) {
+  ow_px whole[4];
+  if (__builtin_expect(row.width - x < ow_run_length(row), 0)) {
+    ow_copy_partial_run(memset(whole, 0, sizeof whole), row, x, false);
+    row.data = (char *)whole, row.plane_pitch = OW_PX_BYTES, x = 0;
+  }
+  if (!row.planar && row.channels == 3)
+    return ow_deinterleave(row.data + x * 3 * row.size, 3, row.size);
+  if (!row.planar && row.channels == 4)
+    return ow_deinterleave(row.data + x * 4 * row.size, 4, row.size);
+  const char *p = row.data + x * row.size;
+  ow_channels run = {{ow_px_load(p)}};
+  if (row.channels == 1) return run;
+  run.of[1] = ow_px_load(p + row.plane_pitch);
+  run.of[2] = ow_px_load(p + 2 * row.plane_pitch);
+  if (row.channels == 4) run.of[3] = ow_px_load(p + 3 * row.plane_pitch);
+  return run;
+}
+
+// Stores the row's channels, as far as the end of the row.
+OW_INLINE void ow_store_channels(ow_pixels row, int64_t x, ow_channels run) {
+  ow_px whole[4];
+  const bool partial = __builtin_expect(row.width - x < ow_run_length(row), 0);
+  const bool interleaved = !row.planar && row.channels > 1;
+  char *p = partial ? (char *)whole : row.data + x * row.size * (interleaved ? row.channels : 1);
+  const int64_t plane_pitch = partial ? OW_PX_BYTES : row.plane_pitch;
+  if (interleaved && row.channels == 3) {
+    ow_interleave(p, run, 3, row.size);
+  } else if (interleaved) {
+    ow_interleave(p, run, 4, row.size);
+  } else {
+    ow_px_store(p, run.of[0]);
+    if (row.channels > 1) ow_px_store(p + plane_pitch, run.of[1]);
+    if (row.channels > 1) ow_px_store(p + 2 * plane_pitch, run.of[2]);
+    if (row.channels > 3) ow_px_store(p + 3 * plane_pitch, run.of[3]);
+  }
+  if (partial) ow_copy_partial_run(whole, row, x, true);
+}
+
+#endif
