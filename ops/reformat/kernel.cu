@@ -1,20 +1,17 @@
-#include "opwright/cuda/image.cuh"
+// The pixels stay the same. Only the way that they lie may differ between `x` and `out`.
+#include "opwright/image/channels.cuh"
 
-template <class T>
-struct Pass {
-  ow::Images<const T> x;
-  ow::Images<T> out;
-
-  OW_DEVICE void operator()(ow::Block block) const {
-    OW_PASS_STRIDE(index, block, out.pixels()) {
-      const ow::Pixel at = out.pixel(index);
-      // TODO(mkop): compute this pixel from x. docs/cuda.md lists the vocabulary.
-      for (int c = 0; c < out.channels; c++) out(at, c) = ow::narrow<T>(42);
-    }
+struct Keep {
+  template <class Run>
+  OW_DEVICE Run operator()(const Run &run) const {
+    return run;
   }
 };
 
 template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out) {
-  passes.run(Pass<T>{x, out}, out.pixels());
+  constexpr int N = ow::pack_size<T>;
+  if (x.channels == 1) ow::map_runs<1, N>(passes, x, out, Keep());
+  else if (x.channels == 3) ow::map_runs<3, N>(passes, x, out, Keep());
+  else ow::map_runs<4, N>(passes, x, out, Keep());
 }
