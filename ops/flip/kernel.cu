@@ -1,20 +1,11 @@
-#include "opwright/cuda/image.cuh"
+#include "opwright/image/window.cuh"
 
 template <class T>
-struct Pass {
-  ow::Images<const T> x;
-  ow::Images<T> out;
-
-  OW_DEVICE void operator()(ow::Block block) const {
-    OW_PASS_STRIDE(index, block, out.pixels()) {
-      const ow::Pixel at = out.pixel(index);
-      // TODO(mkop): compute this pixel from x. docs/cuda.md lists the vocabulary.
-      for (int c = 0; c < out.channels; c++) out(at, c) = ow::narrow<T>(42);
-    }
+void enqueue(ow::Passes &passes, ow::Images<const T> x, int direction, ow::Images<T> out) {
+  if (direction != DIRECTION_HORIZONTAL) {
+    x.data += (x.height - 1) * x.row_step;
+    x.row_step = -x.row_step;
   }
-};
-
-template <class T>
-void enqueue(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out) {
-  passes.run(Pass<T>{x, out}, out.pixels());
+  if (direction == DIRECTION_VERTICAL) ow::copy_window(passes, x, {}, out);
+  else ow::copy_window<true>(passes, x, {}, out);
 }

@@ -1,10 +1,20 @@
-#include "opwright/kernel.h"
+#include "opwright/image/constant.h"
+#include "opwright/image/window.h"
+#include "sides.h"
 
-// Some rows of one interleaved image. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(ow_band band, ow_image x, ow_image out) {
-  for (int64_t y = band.begin; y < band.end; y++) {
-    ow_t *to = ow_image_row(out, y);
-    // TODO(mkop): compute row y from the rows of x.
-    OW_FOR(i, ow_row_of(out.width * out.channels), ow_store(to, i, ow_splat(42)));
+// The left, middle and right of this many bytes of rows are written in turn, within the cache.
+enum { STRIP_BYTES = 32 * 1024 };
+
+// The contract lists the borders in the order of ow_border.
+OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints padding, int border, ow_floats value,
+                      ow_image out) {
+  ow_t constant[4];
+  for (int c = 0; c < x.channels; c++) {
+    constant[c] = ow_constant_of(value, x.first_channel + c, sizeof(ow_t));
+  }
+  const int64_t strip = ow_ceil_div(STRIP_BYTES, ow_row_bytes(out));
+  for (int64_t y = band.begin; y < band.end; y += strip) {
+    ow_copy_window(ow_corner_at(out, y, 0, 1), ow_min_i64(strip, band.end - y), out.width, x,
+                   y - top_of(padding), -left_of(padding), border, constant);
   }
 }

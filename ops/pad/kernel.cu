@@ -1,20 +1,13 @@
-#include "opwright/cuda/image.cuh"
+#include "opwright/image/constant.h"
+#include "opwright/image/window.cuh"
+#include "sides.h"
 
+// The contract lists the borders in the order of ow_border.
 template <class T>
-struct Pass {
-  ow::Images<const T> x;
-  ow::Images<T> out;
-
-  OW_DEVICE void operator()(ow::Block block) const {
-    OW_PASS_STRIDE(index, block, out.pixels()) {
-      const ow::Pixel at = out.pixel(index);
-      // TODO(mkop): compute this pixel from x. docs/cuda.md lists the vocabulary.
-      for (int c = 0; c < out.channels; c++) out(at, c) = ow::narrow<T>(42);
-    }
-  }
-};
-
-template <class T>
-void enqueue(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out) {
-  passes.run(Pass<T>{x, out}, out.pixels());
+void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_ints padding, int border,
+             ow_floats value, ow::Images<T> out) {
+  ow::Window<T> window = {-top_of(padding), -left_of(padding), ow_border(border)};
+  for (int c = 0; c < x.channels; c++)
+    window.constant.lane[c] = ow_constant_of(value, c, sizeof(T));
+  ow::copy_window(passes, x, window, out);
 }

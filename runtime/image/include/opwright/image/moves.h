@@ -1,0 +1,114 @@
+// Copying, mirroring and filling rectangles of pixels, for CPU kernels. A rectangle has `height`
+// rows of `bytes` bytes, and a pixel has `size`. Nothing outside it is read or written.
+#ifndef OPWRIGHT_IMAGE_MOVES_H_
+#define OPWRIGHT_IMAGE_MOVES_H_
+
+#include "opwright/image/rows.h"
+#include "opwright/pixels.h"
+
+// A rectangle's first pixel, and the bytes from each row to the next.
+typedef struct {
+  char *data;
+  int64_t pitch;
+} ow_corner;
+
+// The rectangle goes down the image for a `step` of 1 and up for -1. For 0 it repeats row `y`.
+OW_INLINE ow_corner ow_corner_at(ow_image image, int64_t y, int64_t x, int step) {
+  return (ow_corner){(char *)ow_image_row(image, y) + x * ow_pixel_bytes(image),
+                     step * image.pitch};
+}
+
+// Copies up to 32 bytes, in two pieces that may overlap.
+OW_INLINE void ow_copy_few(char *to, const char *from, int bytes) {
+#pragma GCC unroll 5
+  for (int bit = 4; bit >= 0; bit--) {
+    const int piece = 1 << bit;
+    if (bytes < piece) continue;
+    memcpy(to, from, piece);
+    memcpy(to + bytes - piece, from + bytes - piece, piece);
+    return;
+  }
+}
+
+static inline void ow_copy_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes) {
+  for (int64_t y = 0; y < height; y++) {
+    char *row = to.data + y * to.pitch;
+    const char *source = from.data + y * from.pitch;
+    if (bytes < OW_PX_BYTES) {
+      ow_copy_few(row, source, bytes);
+      continue;
+    }
+    const int64_t last = bytes - OW_PX_BYTES;
+    ow_px_store(row, ow_px_load(source));
+#pragma GCC unroll 4
+    for (int64_t at = OW_PX_BYTES - (uintptr_t)row % OW_PX_BYTES; at < last; at += OW_PX_BYTES) {
+      ow_px_store(row + at, ow_px_load(source + at));
+    }
+    ow_px_store(row + last, ow_px_load(source + last));
+  }
+}
+
+OW_INLINE ow_px ow_px_counting(void) {
+  static const uint8_t numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+  return ow_px_load(numbers);
+}
+
+// Each of `numbers` modulo a pixel's size. The compiler works out the divisions.
+OW_INLINE ow_px ow_place_in_pixel(ow_px numbers, int size) {
+  if (size % 3) return numbers & (uint8_t)(size - 1);
+  return size == 3 ? numbers % 3 : size == 6 ? numbers % 6 : numbers % 12;
+}
+
+// Each row's pixels in reverse order. A segment turns as many whole pixels as it holds, and the
+// next store overwrites the rest of it.
+static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
+                                       int size) {
+  const ow_px numbers = ow_px_counting() % OW_SEGMENT_BYTES;
+  const ow_px places = ow_place_in_pixel(numbers, size);
+  const ow_px order = (uint8_t)(OW_SEGMENT_BYTES - size) - numbers + places + places;
+  const int turned = OW_SEGMENT_BYTES / size * size, segments = OW_PX_BYTES / OW_SEGMENT_BYTES;
+  for (int64_t y = 0; y < height; y++) {
+    char *row = to.data + y * to.pitch, *source = from.data + y * from.pitch;
+    int64_t left = bytes;
+    for (; left >= OW_PX_BYTES; left -= segments * turned, row += segments * turned) {
+      char *const sources[] = {source + left, source + left - turned};
+      const ow_px pixels = ow_px_load_rows(sources, 1, -OW_SEGMENT_BYTES);
+      ow_px_store_rows((char *const[]){row, row + turned}, 1, 0,
+                       ow_px_lookup(pixels, order % OW_SEGMENT_BYTES));
+    }
+    while (left) {
+      const int count = left < turned ? left : turned;
+      const int start = ow_max_i64(left - OW_SEGMENT_BYTES, 0);
+      char few[OW_SEGMENT_BYTES] = {0};
+      if (bytes < OW_SEGMENT_BYTES) ow_copy_few(few, source, bytes);
+      const ow_px pixels = ow_px_repeat(bytes < OW_SEGMENT_BYTES ? few : source + start);
+      const ow_px mirrored =
+          ow_px_lookup(pixels, (order + (uint8_t)(left - start)) % OW_SEGMENT_BYTES);
+      ow_copy_few(row, (const char *)&mirrored, count);
+      left -= count, row += count;
+    }
+  }
+}
+
+// Fills each row with the first pixel of the same row of `from`.
+static inline void ow_fill_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
+                                     int size) {
+  const ow_px places = ow_place_in_pixel(ow_px_counting(), size);
+  const int filled = OW_PX_BYTES / size * size;
+  ow_px pixels = {0};
+  for (int64_t y = 0; y < height; y++) {
+    if (y == 0 || from.pitch) {
+      char pixel[OW_SEGMENT_BYTES] = {0};
+      ow_copy_few(pixel, from.data + y * from.pitch, size);
+      pixels = ow_px_lookup(ow_px_repeat(pixel), places);
+    }
+    char *row = to.data + y * to.pitch;
+    int64_t left = bytes;
+    for (; left >= OW_PX_BYTES; left -= filled, row += filled) ow_px_store(row, pixels);
+    const ow_px rest = pixels;
+    ow_copy_few(row, (const char *)&rest, left);
+  }
+}
+
+#endif
