@@ -1,10 +1,51 @@
+// Resizes only what the crop keeps, and normalises each row as it comes, while it is in the cache.
 #include "opwright/kernel.h"
 
-// Some rows of one interleaved image. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(ow_band band, ow_image x, ow_image out) {
-  for (int64_t y = band.begin; y < band.end; y++) {
-    ow_t *to = ow_image_row(out, y);
-    // TODO(mkop): compute row y from the rows of x.
-    OW_FOR(i, ow_row_of(out.width * out.channels), ow_store(to, i, ow_splat(42)));
+// These build on kernel.h.
+#include "geometry.h"
+#include "normalise.h"
+#include "opwright/image/resample/resample.h"
+
+// Where the resized rows of an interleaved image, or of one plane, go.
+typedef struct {
+  ow_image out;
+  int64_t top;  // the band's first row
+  int first_channel, channels;
+  channel_reader readers[4];
+  ow_floats mean, std;
+} destination;
+
+static void take_row(const void *context, int64_t y, char *row) {
+  const destination *d = context;
+  const ow_image out = d->out;
+  for (int k = 0; k < d->channels; k++) {
+    const int c = d->first_channel + k;
+    float *to =
+        out.planar ? ow_plane_row(out, c, d->top + y) : (float *)ow_image_row(out, d->top + y) + c;
+    normalise_channel(to, out.planar ? 1 : out.channels, row, &d->readers[k], out.width,
+                      ow_for_channel(d->mean, c), ow_for_channel(d->std, c));
+  }
+}
+
+// The channels that are resized together.
+OW_KERNEL int channels_of(ow_image x) { return x.planar ? 1 : x.channels; }
+
+OW_KERNEL const void *prepare(ow_image x, ow_ints resize, ow_ints crop, ow_floats mean,
+                              ow_floats std, int interpolation, int order, ow_image out) {
+  return ow_plan_resampling(cropped_resize(x.height, x.width, resize, crop, interpolation, order),
+                            channels_of(x));
+}
+
+OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints resize, ow_ints crop, ow_floats mean,
+                      ow_floats std, int interpolation, int order, ow_image out) {
+  ow_image part = x;
+  part.channels = channels_of(x);
+  destination d = {out, band.begin, .channels = part.channels, .mean = mean, .std = std};
+  for (int k = 0; k < part.channels; k++) d.readers[k] = reader_of(k, part.channels);
+  const int64_t bytes = ow_round_up(out.width, PIXELS) * ow_pixel_bytes(part) + OVERREAD;
+  const ow_sink sink = {ring_of_rows(band.end - band.begin, STRIP, bytes), take_row, &d};
+  for (; d.first_channel < x.channels; d.first_channel += part.channels) {
+    part.data = ow_plane_row(x, d.first_channel, 0);
+    ow_resample(band, part, sink);
   }
 }

@@ -1,8 +1,117 @@
-"""The oracle of preprocess. It shares nothing with the kernel; see docs/testing.md."""
+"""The oracle for `preprocess`: the whole image is resized, then sliced and normalised by NumPy."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
+from .shared import centre, resized_size
 
-def reference(x: np.ndarray) -> np.ndarray:
-    """`x` is one [H, W, C] image, in its own dtype."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+_INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos")
+_DTYPES = (np.uint8, np.uint16, np.float32)
+
+
+def reference(
+    x: np.ndarray,
+    resize: Sequence[int],
+    crop: Sequence[int],
+    mean: Sequence[float],
+    std: Sequence[float],
+    interpolation: str,
+    order: str,
+) -> np.ndarray:
+    """One [H, W, C] image."""
+    size = resized_size(x.shape[0], x.shape[1], resize)
+    planes = [_resized(x[..., c].copy(), size, interpolation, order) for c in range(x.shape[2])]
+    kept = np.stack(planes, axis=-1)[centre(size, crop)].astype(np.float32)
+    return (kept / np.float32(255) - np.array(mean, np.float32)) / np.array(std, np.float32)
+
+
+def _resized(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
+    height, width = size
+    if interpolation == "nearest":
+        import cv2
+
+        return cv2.resize(plane, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+    from PIL import Image
+
+    image, resample = Image.fromarray(plane), Image.Resampling[interpolation.upper()]
+    if order == "horizontal_first":
+        image = image.resize((width, image.height), resample)
+    return np.asarray(image.resize((width, height), resample))
+
+
+def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
+    """Draws the other arguments for an [H, W, C] image."""
+    height, width, channels = (max(length, 1) for length in x.shape)
+
+    def side(length: int) -> int:
+        drawn = rng.integers(1, [8, 80, 80]).tolist()
+        return int(np.clip(rng.choice([length, length // 2, length * 2, *drawn]), 1, 160))
+
+    resize: tuple[int, ...] = (side(height), side(width))
+    if rng.random() < 0.5:
+        shorter, longer = sorted((height, width))
+        resize = (min(side(shorter), max(2000 * shorter // longer, 1)),)
+    sides = [min(length, 160) for length in resized_size(height, width, resize)]
+    return {
+        "resize": resize,
+        "crop": tuple(n if rng.random() < 0.25 else int(rng.integers(1, n + 1)) for n in sides),
+        "mean": tuple(rng.uniform(-1, 1, rng.choice([1, channels])).tolist()),
+        "std": tuple(rng.uniform(0.1, 2, rng.choice([1, channels])).tolist()),
+    }
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    """Cases that random sizes seldom reach."""
+    rng = np.random.default_rng(0)
+    plain = {"mean": (0.0,), "std": (1.0,)}
+    imagenet = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+
+    def noise(shape: tuple[int, ...], dtype: type = np.uint8) -> np.ndarray:
+        if dtype is np.float32:
+            return rng.uniform(0, 255, shape).astype(np.float32)
+        return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
+
+    # Three pixels are to be lost, and one of them goes on the left. Every dtype is divided by 255.
+    for dtype in _DTYPES:
+        yield {
+            "x": np.array([[9, 0, 255, 9, 9]], dtype),
+            "resize": (1,),
+            "crop": (1, 2),
+            "mean": (0.5,),
+            "std": (0.25,),
+            "expected": np.array([-2, 2], np.float32).reshape(1, 1, 1, 2),
+        }
+
+    # Every integer, since a division by 255 and a product with its inverse differ for some.
+    for dtype, side in ((np.uint8, 16), (np.uint16, 256)):
+        ramp = np.arange(side * side).astype(dtype).reshape(side, side)
+        yield {"x": ramp, "resize": (side,), "crop": (side, side), **plain}
+
+    photograph = noise((375, 500, 3))
+    for image in (photograph, photograph.transpose(1, 0, 2).copy()):
+        yield {"x": image, "resize": (256,), "crop": (224, 224), **imagenet}
+
+    for dtype in _DTYPES:
+        for interpolation in _INTERPOLATIONS:
+            for shape, resize, crop in [
+                ((1, 1, 3), (1,), (1, 1)),
+                ((1, 1, 3), (9,), (4, 9)),
+                ((40, 50, 3), (40,), (33, 41)),  # both passes left out
+                ((75, 40, 3), (75, 51), (70, 30)),  # one pass left out
+                ((37, 40, 3), (11, 40), (8, 21)),
+                ((110, 50, 3), (80, 61), (71, 40)),  # vertically first, in several strips
+                ((90, 110, 3), (80, 45), (71, 40)),
+                # The whole resize decides the order, and the kept part alone would give the other.
+                ((60, 100, 3), (30, 80), (30, 8)),
+                ((100, 60, 3), (60, 50), (6, 50)),
+                ((9, 400, 3), (7, 50), (5, 37)),  # windows of 16 pixels and more
+                ((48, 64, 3), (36,), (30, 30)),  # every third centre falls between two pixels
+            ]:
+                sizes = {"resize": resize, "crop": crop, "interpolation": interpolation}
+                yield {"x": noise(shape, dtype), **sizes, **imagenet}
+
+    # The longest side, of which the crop reads a few pixels.
+    yield {"x": noise((1, 65536)), "resize": (1,), "crop": (1, 5), **plain}
+    yield {"x": noise((2, 3)), "resize": (3, 65536), "crop": (2, 5), **plain}

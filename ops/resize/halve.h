@@ -42,7 +42,7 @@ typedef struct {
 } halving;
 
 OW_KERNEL halving halving_for(ow_image x) {
-  const int size = pixel_bytes(x), element = sizeof(ow_t);
+  const int size = ow_pixel_bytes(x), element = sizeof(ow_t);
   halving h = {OW_SEGMENT_BYTES / (2 * size) * 2 * size};
   for (int k = 0; k < OW_PX_BYTES; k++) {
     const int at = k % OW_SEGMENT_BYTES, i = at / (2 * element), side = at / element % 2;

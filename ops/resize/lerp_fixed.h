@@ -5,7 +5,7 @@
 #ifndef OPS_RESIZE_LERP_FIXED_H_
 #define OPS_RESIZE_LERP_FIXED_H_
 
-#include "gather.h"
+#include "opwright/image/resample/gather.h"
 
 typedef __typeof__(_Generic((ow_t)0, uint8_t: (uint16_t)0, uint16_t: (uint32_t)0)) wide;
 typedef OW_PX(wide) wide_vector;

@@ -2,7 +2,7 @@
 #ifndef OPS_RESIZE_LERP_FLOAT_H_
 #define OPS_RESIZE_LERP_FLOAT_H_
 
-#include "gather.h"
+#include "opwright/image/resample/gather.h"
 
 typedef float wide;
 typedef OW_PX(float) wide_vector;

@@ -1,10 +1,10 @@
-// Bilinear interpolation between four pixels, in one launch and without tables. The arithmetic is
+// Bilinear interpolation between four pixels, in one pass and without tables. The arithmetic is
 // that of lerp_fixed.h, lerp_float.h and halve.h.
 #ifndef OPS_RESIZE_LINEAR_CUH_
 #define OPS_RESIZE_LINEAR_CUH_
 
-#include "filters.h"
-#include "quads.cuh"
+#include "opwright/image/resample/quads.cuh"
+#include "positions.h"
 
 // A weight has as many fraction bits as a pixel has bits, and only the result is rounded.
 template <class T>
@@ -35,48 +35,55 @@ struct Lerp<float> {
 
 // `down` and `across` come from linear_step. HALVES is for floats, whose mean rounds differently.
 template <class T, bool HALVES>
-__global__ void interpolate(ow::Images<const T> x, double down, double across, Quads<T> out) {
-  using L = Lerp<T>;
-  constexpr bool FLOATING = std::is_same_v<T, float>;
-  struct Column {
-    const T *left;  // in row 0
-    typename L::Wide weight;
-    bool is_last;
-  };
-  OW_GRID_STRIDE(index, out.count()) {
-    const Quad q = out[index];
-    const auto columns = ow::make_pack<Column, QUAD>([&](int k) {
-      const auto [column, channel] = out.place(q, k);
-      const double position = fmax(linear_position(across, column, FLOATING), 0.0);
-      const int left = int(position);
-      return Column{&x({q.n, 0, left}, channel), L::weight_of(position - left),
-                    left == x.width - 1};
-    });
-    for (int y = q.top; y < q.bottom; y++) {
-      const double position = linear_position(down, y, FLOATING), whole = floor(position);
-      const int64_t above = max(int(whole), 0) * x.row_step;
-      const int64_t below = min(int(whole) + 1, int(x.height) - 1) * x.row_step;
-      const auto weight = L::weight_of(position - whole);
-      out.store(q, y, [&](int k) -> T {
-        const Column c = columns.lane[k];
-        const T *right = c.is_last ? c.left : c.left + x.pixel_step;
-        const T above_left = __ldg(c.left + above), above_right = __ldg(right + above);
-        const T below_left = __ldg(c.left + below), below_right = __ldg(right + below);
-        if (HALVES) return ((above_left + below_left) + (above_right + below_right)) * 0.25f;
-        return L::mix(L::stretch(above_left, above_right, c.weight, c.is_last),
-                      L::stretch(below_left, below_right, c.weight, c.is_last), weight);
+struct Interpolate {
+  ow::Images<const T> x;
+  double down, across;
+  Quads<T> out;
+
+  OW_DEVICE void operator()(ow::Block block) const {
+    using L = Lerp<T>;
+    constexpr bool FLOATING = std::is_same_v<T, float>;
+    struct Column {
+      const T *left;  // in row 0
+      typename L::Wide weight;
+      bool is_last;
+    };
+    OW_PASS_STRIDE(index, block, out.count()) {
+      const Quad q = out[index];
+      const auto columns = ow::make_pack<Column, QUAD>([&](int k) {
+        const auto [column, channel] = out.place(q, k);
+        const double position = fmax(linear_position(across, column, FLOATING), 0.0);
+        const int left = int(position);
+        return Column{&x({q.n, 0, left}, channel), L::weight_of(position - left),
+                      left == x.width - 1};
       });
+      for (int y = q.top; y < q.bottom; y++) {
+        const double position = linear_position(down, y, FLOATING), whole = floor(position);
+        const int64_t above = max(int(whole), 0) * x.row_step;
+        const int64_t below = min(int(whole) + 1, int(x.height) - 1) * x.row_step;
+        const auto weight = L::weight_of(position - whole);
+        out.store(q, y, [&](int k) -> T {
+          const Column c = columns.lane[k];
+          const T *right = c.is_last ? c.left : c.left + x.pixel_step;
+          const T above_left = __ldg(c.left + above), above_right = __ldg(right + above);
+          const T below_left = __ldg(c.left + below), below_right = __ldg(right + below);
+          if (HALVES) return ((above_left + below_left) + (above_right + below_right)) * 0.25f;
+          return L::mix(L::stretch(above_left, above_right, c.weight, c.is_last),
+                        L::stretch(below_left, below_right, c.weight, c.is_last), weight);
+        });
+      }
     }
   }
-}
+};
 
 template <class T>
-void resize_linear(ow::Stream &stream, ow::Images<const T> x, ow::Images<T> out) {
+void resize_linear(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out) {
   const bool halves = x.height == 2 * out.height && x.width == 2 * out.width;
+  const double down = linear_step(x.height, out.height), across = linear_step(x.width, out.width);
   const auto quads = Quads<T>::of(out, is_interleaved(out), 4);
-  stream.launch(halves ? interpolate<T, std::is_same_v<T, float>> : interpolate<T, false>,
-                ow::grid_for(quads.count()), x, linear_step(x.height, out.height),
-                linear_step(x.width, out.width), quads);
+  if (halves)
+    passes.run(Interpolate<T, std::is_same_v<T, float>>{x, down, across, quads}, quads.count());
+  else passes.run(Interpolate<T, false>{x, down, across, quads}, quads.count());
 }
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef OPS_RESIZE_LINEAR_H_
 #define OPS_RESIZE_LINEAR_H_
 
-#include "filters.h"
+#include "positions.h"
 
 // The arithmetic: `wide`, the element of a stretched row, and the vector code.
 #if OW_FLOATING

@@ -4,8 +4,8 @@
 // CUDA's sin may be 2 ULP off, while glibc's is the nearest double for all but 1 argument in 750.
 // This one aims at the nearest too, and uses only IEEE operations, so every GPU and the emulator
 // agree on it.
-#ifndef OPS_RESIZE_SINE_CUH_
-#define OPS_RESIZE_SINE_CUH_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_SINE_CUH_
+#define OPWRIGHT_IMAGE_RESAMPLE_SINE_CUH_
 
 #include "opwright/cuda/values.cuh"
 

@@ -1,8 +1,11 @@
 // The antialiasing weights of one axis, in the form that blend.h multiplies by.
-#ifndef OPS_RESIZE_WEIGHTS_H_
-#define OPS_RESIZE_WEIGHTS_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_H_
 
-#include "filters.h"
+#include "opwright/kernel.h"
+
+// It builds on kernel.h.
+#include "opwright/image/resample/filters.h"
 
 enum { FIXED_POINT = OW_DTYPE == ow_uint8 };
 
@@ -16,12 +19,14 @@ typedef union {
   };
 } term;
 
-enum { TAPS_PER_TERM = FIXED_POINT ? 2 : 1 };
+// dots.h takes two terms at a step.
+enum { TAPS_PER_TERM = FIXED_POINT ? 2 : 1, TAPS_PER_STEP = FIXED_POINT ? 4 : 1 };
 
+// For the wanted output pixels alone.
 typedef struct {
-  int widest;       // no window is wider, even when rounded up to whole terms
-  window *windows;  // for each output pixel
-  term *terms;      // widest / TAPS_PER_TERM for each output pixel
+  int widest;       // of the windows, rounded up to whole steps
+  window *windows;  // for each output pixel, counted from the start of the side's span
+  term *terms;      // widest / TAPS_PER_TERM for each output pixel; zeros follow its window
 } axis_weights;
 
 OW_KERNEL term *terms_of(const axis_weights *axis, int64_t i) {
@@ -64,22 +69,29 @@ OW_KERNEL void fill_terms(term *terms, double *weights, int count) {
   }
 }
 
-// NULL where the length stays: Pillow leaves that pass out.
-static const axis_weights *weigh_axis(int interpolation, int length, int new_length) {
-  if (length == new_length) return NULL;
-  const filter f = filter_for(interpolation, length, new_length);
+// NULL where the length stays.
+static const axis_weights *weigh_axis(int interpolation, ow_side side) {
+  if (keeps_length(side)) return NULL;
+  const filter f = filter_for(interpolation, side);
+  window *windows = ow_scratch(window, side.count);
+  int widest = 0;
+  for (int i = 0; i < side.count; i++) {
+    windows[i] = window_of(f, side.first + i);
+    widest = ow_max_i64(widest, windows[i].count);
+  }
+  widest = ow_round_up(widest, TAPS_PER_STEP);
+  const int64_t terms = (int64_t)side.count * widest / TAPS_PER_TERM;
   axis_weights *axis = ow_scratch(axis_weights, 1);
-  axis->widest = 2 * (int)f.radius + 2;
-  axis->windows = ow_scratch(window, new_length);
-  axis->terms = ow_scratch(term, (int64_t)new_length * axis->widest / TAPS_PER_TERM);
-  double *weights = ow_scratch(double, axis->widest + 1);
-  const bool may_estimate = FIXED_POINT && interpolation == INTERPOLATION_LANCZOS;
-  for (int i = 0; i < new_length; i++) {
-    const window w = axis->windows[i] = window_of(f, i);
-    if (!may_estimate || !estimate_lanczos_weights(f, i, w, weights)) {
-      exact_weights(f, i, w, weights);
+  *axis = (axis_weights){widest, windows, memset(ow_scratch(term, terms), 0, terms * sizeof(term))};
+
+  double *weights = ow_scratch(double, widest + 1);
+  const bool may_estimate = FIXED_POINT && interpolation == OW_FILTER_LANCZOS;
+  for (int i = 0, origin = windows[0].first; i < side.count; i++) {
+    if (!may_estimate || !estimate_lanczos_weights(f, side.first + i, windows[i], weights)) {
+      exact_weights(f, side.first + i, windows[i], weights);
     }
-    fill_terms(terms_of(axis, i), weights, w.count);
+    fill_terms(terms_of(axis, i), weights, windows[i].count);
+    windows[i].first -= origin;
   }
   return axis;
 }

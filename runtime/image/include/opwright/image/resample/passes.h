@@ -2,12 +2,14 @@
 //
 // The horizontal pass transposes a strip of rows, so that a vector holds one channel of one column.
 // Columns are then blended just as rows are, with no lane idle whatever the channels and the ratio.
-#ifndef OPS_RESIZE_PASSES_H_
-#define OPS_RESIZE_PASSES_H_
+// Where windows are wide enough to fill vectors as they lie, dots.h does without the transposition.
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_PASSES_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_PASSES_H_
 
-#include "blend.h"
-#include "rows.h"
-#include "strips.h"
+#include "opwright/image/resample/blend.h"
+#include "opwright/image/resample/dots.h"
+#include "opwright/image/resample/strips.h"
+#include "opwright/image/rows.h"
 
 // The addresses of lines 0 to `count`, inclusive, when only the latest `kept` are needed.
 static char **ring_of_lines(int64_t count, int64_t kept, int64_t bytes) {
@@ -20,7 +22,7 @@ static char **ring_of_lines(int64_t count, int64_t kept, int64_t bytes) {
 
 // Rows are padded to whole vectors.
 OW_KERNEL char **ring_of_rows(int64_t count, int64_t kept, int64_t bytes) {
-  return ring_of_lines(count, kept, round_up(bytes, OW_PX_BYTES));
+  return ring_of_lines(count, kept, ow_round_up(bytes, OW_PX_BYTES));
 }
 
 // The rows of a band of `image`, and the last once more.
@@ -34,10 +36,10 @@ static char **rows_of(ow_image image, int64_t begin, int64_t end) {
 
 // As `rows_of`, but rows that are shorter than a vector are copied, so that one can be loaded.
 OW_KERNEL char **loadable_rows_of(ow_image image, int64_t begin, int64_t end) {
-  if (row_bytes(image) >= OW_PX_BYTES) return rows_of(image, begin, end);
+  if (ow_row_bytes(image) >= OW_PX_BYTES) return rows_of(image, begin, end);
   char **rows = ring_of_rows(end - begin, end - begin, OW_PX_BYTES);
   for (int64_t y = begin; y < end; y++) {
-    memcpy(rows[y - begin], ow_image_row(image, y), row_bytes(image));
+    memcpy(rows[y - begin], ow_image_row(image, y), ow_row_bytes(image));
   }
   return rows;
 }
@@ -67,21 +69,32 @@ typedef struct {
   const axis_weights *axis;
   int channels;
   int64_t width, new_width;
-  int64_t chunk;   // the pixels that are transposed at a time: whole tiles, up to a cache line
-  char **columns;  // of the input
+  int rows;          // that a pass resizes at once
+  const dots *dots;  // NULL for a pass that transposes, which has the members below
+  int64_t chunk;     // the pixels that are transposed at a time: whole tiles, up to a cache line
+  char **columns;    // of the input
   stage *input, *output;
 } horizontal;
 
-OW_KERNEL horizontal horizontal_for(const axis_weights *axis, ow_image x, ow_image out) {
-  const int64_t chunk = CACHE_LINE / OW_SEGMENT_BYTES / x.channels * TILE;
-  char **columns = ring_of_lines(round_up(x.width, TILE), round_up(axis->widest, chunk) + chunk,
-                                 x.channels * OW_PX_BYTES);
-  return (horizontal){axis,  x.channels, x.width,     out.width,
-                      chunk, columns,    new_stage(), new_stage()};
+OW_KERNEL horizontal horizontal_for(const axis_weights *axis, ow_image x, int64_t new_width) {
+  horizontal h = {axis, x.channels, x.width, new_width};
+  if (pays_to_dot(axis, x, new_width)) {
+    h.rows = DOT_ROWS;
+    h.dots = plan_dots(axis, x, new_width);
+    return h;
+  }
+  h.rows = STRIP;
+  h.chunk = CACHE_LINE / OW_SEGMENT_BYTES / x.channels * TILE;
+  h.columns = ring_of_lines(ow_round_up(x.width, TILE),
+                            ow_round_up(axis->widest, h.chunk) + h.chunk, x.channels * OW_PX_BYTES);
+  h.input = new_stage();
+  h.output = new_stage();
+  return h;
 }
 
-// Resizes the first STRIP of `count` rows, or all if there are fewer.
+// Resizes the first `h.rows` of `count` rows, or all if there are fewer.
 static void horizontal_pass(char *const *to, char *const *from, int64_t count, horizontal h) {
+  if (FIXED_POINT && h.dots) return dot_rows(to, from, count, h.dots);
   // Spare lanes do the last row again.
   char *sources[STRIP], *results[STRIP];
   for (int k = 0; k < STRIP; k++) {

@@ -1,9 +1,9 @@
 // A weighted sum of lines, with Pillow's arithmetic. Both antialiasing passes are made of it.
-#ifndef OPS_RESIZE_BLEND_H_
-#define OPS_RESIZE_BLEND_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_BLEND_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_BLEND_H_
 
+#include "opwright/image/resample/weights.h"
 #include "opwright/pixels.h"
-#include "weights.h"
 
 OW_KERNEL ow_px splat_word(const void *p) {
   int32_t word;

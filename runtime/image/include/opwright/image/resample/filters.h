@@ -1,30 +1,49 @@
 // Which input pixels make an output pixel, and with what weights. Scalar, and valid as C and C++.
 //
 // The order of the floating-point operations here decides ties, so it is part of the result.
-#ifndef OPS_RESIZE_FILTERS_H_
-#define OPS_RESIZE_FILTERS_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_FILTERS_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_FILTERS_H_
 
-#include <math.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "opwright/image/anywhere.h"
 
-// In CUDA, OW_KERNEL marks a device function, and the host needs a few of these to plan launches.
 #ifdef __cplusplus
-#include "sine.cuh"
-#define ON_HOST_TOO __host__
+#include "opwright/image/resample/sine.cuh"
 #define SINE nearest_sine
 #else
-#define ON_HOST_TOO
 #define SINE sin
 #endif
+
+// An operator's contract lists the choices of its `interpolation` in this order.
+enum { OW_FILTER_NEAREST, OW_FILTER_BILINEAR, OW_FILTER_BICUBIC, OW_FILTER_LANCZOS };
+
+// One side of a resize, of which only `count` pixels from `first` on are wanted.
+typedef struct {
+  int length, new_length;
+  int first, count;
+} ow_side;
+
+typedef struct {
+  int interpolation;
+  bool horizontal_first;  // always, as before Pillow 13
+  ow_side down, across;
+} ow_resize;
+
+// Pillow leaves out the pass over such a side.
+OW_ANYWHERE bool keeps_length(ow_side side) { return side.length == side.new_length; }
+
+// An image that keeps its size is copied, whatever the filter.
+OW_ANYWHERE bool only_picks(ow_resize r) {
+  return r.interpolation == OW_FILTER_NEAREST || (keeps_length(r.down) && keeps_length(r.across));
+}
 
 // The fraction bits of a weight for antialiased uint8.
 enum { WEIGHT_BITS = 22 };
 
 // Pillow 13's choice. It shows in the result, because the first pass rounds and saturates.
-OW_KERNEL ON_HOST_TOO bool is_vertical_first(int64_t height, int64_t width, int64_t new_height,
-                                             int64_t new_width) {
-  return height > new_height && height - new_height > 2 * (width - new_width);
+OW_ANYWHERE bool is_vertical_first(ow_resize r) {
+  const int rows_lost = r.down.length - r.down.new_length;
+  return !r.horizontal_first && rows_lost > 0 &&
+         rows_lost > 2 * (r.across.length - r.across.new_length);
 }
 
 OW_KERNEL double triangle(double x) {
@@ -71,23 +90,34 @@ typedef struct {
   int32_t first, count;
 } window;
 
-OW_KERNEL ON_HOST_TOO filter filter_for(int interpolation, int length, int new_length) {
-  const double scale = (double)length / new_length, stretch = scale > 1 ? scale : 1;
-  const int lobes = interpolation == INTERPOLATION_BILINEAR  ? 1
-                    : interpolation == INTERPOLATION_BICUBIC ? 2
-                                                             : 3;
-  const filter f = {interpolation, length, scale, lobes * stretch, 1 / stretch};
+OW_ANYWHERE filter filter_for(int interpolation, ow_side side) {
+  const double scale = (double)side.length / side.new_length, stretch = scale > 1 ? scale : 1;
+  const int lobes = interpolation == OW_FILTER_BILINEAR  ? 1
+                    : interpolation == OW_FILTER_BICUBIC ? 2
+                                                         : 3;
+  const filter f = {interpolation, side.length, scale, lobes * stretch, 1 / stretch};
   return f;
 }
 
-OW_KERNEL double centre_of(filter f, int i) { return (i + 0.5) * f.scale; }
+OW_ANYWHERE double centre_of(filter f, int i) { return (i + 0.5) * f.scale; }
 
-OW_KERNEL window window_of(filter f, int i) {
+OW_ANYWHERE window window_of(filter f, int i) {
   const int begin = (int)(centre_of(f, i) - f.radius + 0.5),
             end = (int)(centre_of(f, i) + f.radius + 0.5);
   const int first = begin > 0 ? begin : 0;
   const window w = {first, (end < f.length ? end : f.length) - first};
   return w;
+}
+
+// The input pixels that the wanted part of a side reads.
+OW_ANYWHERE window span_of(int interpolation, ow_side side) {
+  window span = {side.first, side.count};
+  if (keeps_length(side)) return span;
+  const filter f = filter_for(interpolation, side);
+  const window last = window_of(f, side.first + side.count - 1);
+  span.first = window_of(f, side.first).first;
+  span.count = last.first + last.count - span.first;
+  return span;
 }
 
 // The filter's argument for input pixel `j` of output pixel `i`.
@@ -97,34 +127,13 @@ OW_KERNEL double distance_of(filter f, int i, int j) {
 
 // A weight is this, divided by its sum over the window.
 OW_KERNEL double response(filter f, double x) {
-  if (f.interpolation == INTERPOLATION_BILINEAR) return triangle(x);
-  return f.interpolation == INTERPOLATION_BICUBIC ? cubic(x) : lanczos(x);
+  if (f.interpolation == OW_FILTER_BILINEAR) return triangle(x);
+  return f.interpolation == OW_FILTER_BICUBIC ? cubic(x) : lanczos(x);
 }
 
 // Ties go away from zero.
 OW_KERNEL int32_t fixed_weight(double weight) {
   return (int32_t)(weight * (1 << WEIGHT_BITS) + copysign(0.5, weight));
-}
-
-// OpenCV inverts the inverse ratio, which is not always length / new_length.
-OW_KERNEL ON_HOST_TOO double linear_step(int length, int new_length) {
-  return 1 / ((double)new_length / length);
-}
-
-// Where bilinear interpolation without antialiasing samples output pixel `i`: from -1/2 to
-// length - 1/2. For float32 pixels, OpenCV rounds the position to float32.
-OW_KERNEL double linear_position(double step, int i, bool floating) {
-  const double position = step * (i + 0.5) - 0.5;
-  return floating ? (float)position : position;
-}
-
-// The input pixel for each output pixel. OpenCV keeps a running sum, whose rounding errors decide
-// which way a centre that falls between two pixels goes. They stay below 2^-22 of a pixel, so the
-// last centre is still inside the input.
-OW_KERNEL void nearest_indices(int length, int new_length, int32_t *indices) {
-  const double scale = (double)length / new_length;
-  double centre = scale / 2;
-  for (int i = 0; i < new_length; i++, centre += scale) indices[i] = (int32_t)centre;
 }
 
 #endif

@@ -1,6 +1,6 @@
 // Transposes a strip of rows, so that each vector holds one channel of one column, and back.
-#ifndef OPS_RESIZE_STRIPS_H_
-#define OPS_RESIZE_STRIPS_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_STRIPS_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_STRIPS_H_
 
 #include "opwright/pixels.h"
 

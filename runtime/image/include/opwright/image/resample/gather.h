@@ -1,9 +1,9 @@
 // Picks pixels out of a row by byte look-ups, as many at a time as lie within 16 bytes.
-#ifndef OPS_RESIZE_GATHER_H_
-#define OPS_RESIZE_GATHER_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_GATHER_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_GATHER_H_
 
+#include "opwright/image/rows.h"
 #include "opwright/pixels.h"
-#include "rows.h"
 
 // In bytes. A run stores a whole vector, and the next run overwrites what it had no pixels for.
 typedef struct {
@@ -28,7 +28,7 @@ OW_KERNEL int64_t count_below(const int32_t *indices, int64_t count, int64_t lim
 // most, and read the first `width` pixels at most.
 static gather plan_gather(const int32_t *indices, int64_t width, ow_image out, int lane_bytes,
                           int64_t room) {
-  const int size = pixel_bytes(out), new_size = out.channels * lane_bytes;
+  const int size = ow_pixel_bytes(out), new_size = out.channels * lane_bytes;
   const int64_t last_load = width * size - OW_SEGMENT_BYTES;
   gather g = {indices, 0, 0, ow_scratch(run, out.width), ow_scratch(ow_px, out.width)};
   int64_t i = 0;

@@ -1,11 +1,22 @@
 // Shares a result among threads. Each takes a quad, four neighbouring elements of a row, in a few
 // consecutive rows: its stores are wide, and what depends on the column is worked out once.
-#ifndef OPS_RESIZE_QUADS_CUH_
-#define OPS_RESIZE_QUADS_CUH_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_QUADS_CUH_
+#define OPWRIGHT_IMAGE_RESAMPLE_QUADS_CUH_
 
 #include "opwright/cuda/image.cuh"
 
 constexpr int QUAD = 4;
+
+// The last pass stores finish(pixel, channel), which is a `Finish::Result`. This one changes
+// nothing.
+template <class T>
+struct Unchanged {
+  using Result = T;
+  OW_DEVICE T operator()(T pixel, int) const { return pixel; }
+};
+
+template <class Finish>
+using Results = ow::Images<typename Finish::Result>;
 
 template <class T>
 bool is_interleaved(const ow::Images<T> &images) {

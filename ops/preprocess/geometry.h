@@ -1,0 +1,23 @@
+// The resize that a call asks for, and the part of it that the crop keeps. For both devices.
+#ifndef OPS_PREPROCESS_GEOMETRY_H_
+#define OPS_PREPROCESS_GEOMETRY_H_
+
+#include "opwright/image/resample/filters.h"
+
+OW_ANYWHERE ow_side centred(int length, int new_length, int kept) {
+  const ow_side side = {length, new_length, (new_length - kept) / 2, kept};
+  return side;
+}
+
+OW_ANYWHERE ow_resize cropped_resize(int64_t height, int64_t width, ow_ints resize, ow_ints crop,
+                                     int interpolation, int order) {
+  const int64_t *size = resize.items, shorter = height < width ? height : width;
+  const int new_height = resize.count == 2 ? size[0] : size[0] * height / shorter;
+  const int new_width = resize.count == 2 ? size[1] : size[0] * width / shorter;
+  const ow_resize r = {interpolation, order == ORDER_HORIZONTAL_FIRST,
+                       centred(height, new_height, crop.items[0]),
+                       centred(width, new_width, crop.items[1])};
+  return r;
+}
+
+#endif

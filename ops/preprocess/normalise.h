@@ -1,0 +1,59 @@
+// One channel of a resized row, as (x / 255 - mean) / std.
+#ifndef OPS_PREPROCESS_NORMALISE_H_
+#define OPS_PREPROCESS_NORMALISE_H_
+
+#include "opwright/pixels.h"
+
+typedef OW_PX(float) floats;
+
+// A segment of floats is made of four pixels, which lie in as many segments as an element has
+// bytes, at most. Loads pass the last pixel of a vector by less than OVERREAD.
+enum { PIXELS = OW_PX_BYTES / sizeof(float), PIECES = sizeof(ow_t), OVERREAD = OW_SEGMENT_BYTES };
+
+typedef struct {
+  int size;               // of a pixel
+  ow_px lookups[PIECES];  // each widens the elements that its piece has to 32 bits
+} channel_reader;
+
+OW_KERNEL channel_reader reader_of(int channel, int channels) {
+  channel_reader reader = {channels * sizeof(ow_t)};
+  memset(reader.lookups, OW_PX_ZERO, sizeof reader.lookups);
+  for (int pixel = 0; pixel < PIXELS; pixel++) {
+    for (int byte = 0; byte < (int)sizeof(ow_t); byte++) {
+      const int at = pixel % 4 * reader.size + channel * sizeof(ow_t) + byte;
+      reader.lookups[at / OW_SEGMENT_BYTES][4 * pixel + byte] = at % OW_SEGMENT_BYTES;
+    }
+  }
+  return reader;
+}
+
+OW_KERNEL floats read_channel(char *pixels, const channel_reader *reader) {
+  char *const quads[] = {pixels, pixels + 4 * reader->size};
+  ow_px bits = ow_px_lookup(ow_px_load_rows(quads, 1, 0), reader->lookups[0]);
+  for (int k = 1; k < PIECES && k * OW_SEGMENT_BYTES < 4 * reader->size; k++) {
+    bits |= ow_px_lookup(ow_px_load_rows(quads, 1, k * OW_SEGMENT_BYTES), reader->lookups[k]);
+  }
+  return OW_FLOATING ? (floats)bits : __builtin_convertvector((ow_px_i32)bits, floats);
+}
+
+// For a byte the first product is exact, and the second is off by under 2^-15 of the sum's last
+// place. A multiple of 1/255 is 1/510 of a place from any tie, so the sum rounds as the quotient
+// does.
+OW_KERNEL floats over_255(floats x) {
+  if (OW_DTYPE != ow_uint8) return x / 255;
+  return x * (257.0f / 65536) + x * (1.0f / 255 / 65536);
+}
+
+// `step` is the distance between results.
+OW_KERNEL void normalise_channel(float *to, int step, char *row, const channel_reader *shared,
+                                 int64_t width, float mean, float std) {
+  const channel_reader reader = *shared;
+  for (int64_t i = 0; i < width; i += PIXELS) {
+    const floats v = (over_255(read_channel(row + i * reader.size, &reader)) - mean) / std;
+    if (__builtin_expect(step == 1 && i + PIXELS <= width, true)) ow_px_store(to + i, (ow_px)v);
+    else
+      for (int k = 0; k < ow_min_i64(PIXELS, width - i); k++) to[(i + k) * step] = v[k];
+  }
+}
+
+#endif

@@ -1,0 +1,150 @@
+// The two antialiasing passes.
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_PASSES_CUH_
+#define OPWRIGHT_IMAGE_RESAMPLE_PASSES_CUH_
+
+#include "opwright/image/resample/quads.cuh"
+#include "opwright/image/resample/weights.cuh"
+
+// Row `y` of a quad. `load` reads the quad at an address, and `top` is its address in row 0.
+template <class T, class Load>
+OW_KERNEL ow::Pack<Weight<T>, QUAD> blend_quad(const T *top, int64_t row_step, const Axis<T> &axis,
+                                               int y, Load load) {
+  const window w = axis.windows[y];
+  ow::Pack<Weight<T>, QUAD> sums = {};
+#pragma unroll 4
+  for (int k = 0; k < w.count; k++) {
+    const ow::Pack<T, QUAD> values = load(top + (w.first + k) * row_step);
+    const Weight<T> weight = axis.weight(y, k);
+#pragma unroll
+    for (int e = 0; e < QUAD; e++) sums.lane[e] += values.lane[e] * weight;
+  }
+  return sums;
+}
+
+// The channels of `x` are merged if those of `out` are.
+template <class T, class Finish>
+struct BlendRows {
+  ow::Images<const T> x;
+  Axis<T> axis;
+  Finish finish;
+  Quads<typename Finish::Result> out;
+
+  OW_DEVICE void operator()(ow::Block block) const {
+    OW_PASS_STRIDE(index, block, out.count()) {
+      const Quad q = out[index];
+      const T *top = &x({q.n, 0, q.left}, q.plane);
+      const auto at_once = [](const T *p) { return ow::load_aligned<QUAD>(p); };
+      const auto one_by_one = [&](const T *p) {
+        return ow::make_pack<T, QUAD>([&](int e) { return p[min(e, q.count - 1) * x.pixel_step]; });
+      };
+      // Decided outside the loop over the taps, so that several of its loads are in flight.
+      const bool aligned = q.count == QUAD && x.pixel_step == 1 && x.row_step % QUAD == 0 &&
+                           ow::is_aligned<QUAD>(top);
+      for (int y = q.top; y < q.bottom; y++) {
+        const auto sums = aligned ? blend_quad(top, x.row_step, axis, y, at_once)
+                                  : blend_quad(top, x.row_step, axis, y, one_by_one);
+        out.store(q, y, [&](int e) {
+          return finish(round_sum<T>(sums.lane[e]), out.place(q, e).channel);
+        });
+      }
+    }
+  }
+};
+
+template <class T, class Finish>
+void vertical_pass(ow::Passes &passes, ow::Images<const T> x, Axis<T> axis, Finish finish,
+                   Results<Finish> out) {
+  const bool merge = is_interleaved(x) && is_interleaved(out);
+  // About 16 taps for each thread outweigh the divisions that find its quad.
+  const auto quads = Quads<typename Finish::Result>::of(out, merge, ow_ceil_div(16, axis.widest));
+  passes.run(BlendRows<T, Finish>{merge ? merge_channels(x) : x, axis, finish, quads},
+             quads.count());
+}
+
+// A line is one channel of one row. A block takes COLUMNS output pixels of LINES lines, which are
+// whole rows for 1, 3 and 4 channels alike. One thread has a column, and loads each weight once.
+constexpr int LINES = 12, COLUMNS = 128;
+
+// The windows of a warp lie far apart in a downscale, so that each load would touch many cache
+// lines. The block therefore copies its input to shared memory, a piece at a time and with
+// coalesced loads, and puts four lines side by side there for one load to fetch.
+template <class T, class Finish>
+struct BlendColumns {
+  static constexpr int THREADS = COLUMNS;
+  ow::Images<const T> x;
+  Axis<T> axis;
+  Finish finish;
+  Results<Finish> out;
+  int64_t tiles;
+
+  OW_DEVICE void operator()(ow::Block block) const {
+    constexpr int PIECE = 2048 / sizeof(T);  // pixels, in 24 KiB of shared memory
+    __shared__ ow::Stored<T, QUAD> piece[LINES / QUAD][PIECE];
+    __shared__ const T *sources[LINES];
+    __shared__ typename Finish::Result *results[LINES];
+    __shared__ int channels[LINES];
+
+    const int64_t line_count = x.count * x.height * x.channels;
+    OW_BLOCK_STRIDE(tile, block, tiles) {
+      int64_t group = tile;
+      const int left = ow::take_digit(group, (axis.length + COLUMNS - 1) / COLUMNS) * COLUMNS;
+      const int lines = int(min(int64_t(LINES), line_count - group * LINES));
+      if (threadIdx.x < LINES) {
+        // Spare lines read the last one again.
+        int64_t line = group * LINES + min(int(threadIdx.x), lines - 1);
+        const int channel = ow::take_digit(line, x.channels), y = ow::take_digit(line, x.height);
+        sources[threadIdx.x] = &x({line, y, 0}, channel);
+        results[threadIdx.x] = &out({line, y, 0}, channel);
+        channels[threadIdx.x] = channel;
+      }
+      const int i = left + threadIdx.x;
+      const window own = i < axis.length ? axis.windows[i] : window{};
+      const window last = axis.windows[min(left + COLUMNS, axis.length) - 1];
+      const int span_end = last.first + last.count;
+
+      Weight<T> sums[LINES] = {};
+      for (int begin = axis.windows[left].first; begin < span_end; begin += PIECE) {
+        const int end = min(begin + PIECE, span_end);
+        __syncthreads();
+        const auto from = ow::make_pack<const T *, LINES>([&](int k) { return sources[k]; });
+#pragma unroll 2
+        for (int j = begin + threadIdx.x; j < end; j += COLUMNS) {
+          const int64_t at = j * x.pixel_step;
+#pragma unroll
+          for (int g = 0; g < LINES / QUAD; g++) {
+            const auto load = [&](int e) { return __ldg(from.lane[g * QUAD + e] + at); };
+            ow::store_aligned(piece[g][j - begin].lane, ow::make_pack<T, QUAD>(load));
+          }
+        }
+        __syncthreads();
+#pragma unroll 2
+        for (int j = max(begin, own.first); j < min(end, own.first + own.count); j++) {
+          const Weight<T> weight = axis.weight(i, j - own.first);
+#pragma unroll
+          for (int g = 0; g < LINES / QUAD; g++) {
+            const ow::Stored<T, QUAD> values = piece[g][j - begin];
+#pragma unroll
+            for (int e = 0; e < QUAD; e++) sums[g * QUAD + e] += values.lane[e] * weight;
+          }
+        }
+      }
+#pragma unroll
+      for (int k = 0; k < LINES; k++) {
+        if (k < lines && i < axis.length) {
+          results[k][i * out.pixel_step] = finish(round_sum<T>(sums[k]), channels[k]);
+        }
+      }
+      if (tile + block.count < tiles) __syncthreads();  // before `results` is overwritten
+    }
+  }
+};
+
+template <class T, class Finish>
+void horizontal_pass(ow::Passes &passes, ow::Images<const T> x, Axis<T> axis, Finish finish,
+                     Results<Finish> out) {
+  const int64_t tiles =
+      ow_ceil_div(x.count * x.height * x.channels, LINES) * ow_ceil_div(out.width, COLUMNS);
+  passes.run_blocks(BlendColumns<T, Finish>{x, axis, finish, out, tiles}, tiles);
+}
+
+#endif

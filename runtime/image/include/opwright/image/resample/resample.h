@@ -1,0 +1,125 @@
+// Resizes a band of rows on the CPU, with Pillow's antialiasing filters or by nearest neighbour.
+// filters.h says which pixels an output pixel reads, and with what weights.
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_RESAMPLE_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_RESAMPLE_H_
+
+#include "opwright/image/resample/passes.h"
+
+// It builds on kernel.h, which passes.h includes.
+#include "opwright/image/resample/nearest.h"
+
+typedef struct {
+  ow_resize resize;
+  ow_image result;                    // its sizes alone
+  const axis_weights *across, *down;  // NULL for a side that keeps its length
+  nearest_plan nearest;               // if the resize only picks
+} resampling;
+
+// For `prepare` to return.
+static const resampling *ow_plan_resampling(ow_resize r, int channels) {
+  resampling *plan = ow_scratch(resampling, 1);
+  *plan = (resampling){r, {.height = r.down.count, .width = r.across.count, .channels = channels}};
+  if (only_picks(r)) {
+    plan->nearest = plan_nearest(r, plan->result);
+  } else {
+    plan->across = weigh_axis(r.interpolation, r.across);
+    plan->down = weigh_axis(r.interpolation, r.down);
+  }
+  return plan;
+}
+
+// Where a band's rows go, counted from its first. They are finished in order, and `take`, if there
+// is one, is given each while it is in the cache. It may then be overwritten STRIP rows later.
+typedef struct {
+  char *const *rows;
+  void (*take)(const void *context, int64_t y, char *row);
+  const void *context;
+} ow_sink;
+
+OW_KERNEL ow_sink ow_sink_into(ow_image out, ow_band band) {
+  return (ow_sink){rows_of(out, band.begin, band.end)};
+}
+
+OW_KERNEL void hand_over(ow_sink sink, int64_t begin, int64_t end) {
+  for (int64_t y = begin; sink.take && y < end; y++) sink.take(sink.context, y, sink.rows[y]);
+}
+
+OW_KERNEL void pick_band(ow_band band, ow_image x, ow_sink sink) {
+  const resampling *plan = band.plan;
+  const ow_side across = plan->resize.across;
+  const int32_t *rows = plan->nearest.rows + band.begin;
+  const int64_t bytes = ow_row_bytes(plan->result);
+  for (int64_t y = 0; y < band.end - band.begin; y++) {
+    char *to = sink.rows[y];
+    const char *from = ow_image_row(x, rows[y]);
+    if (keeps_length(across)) memcpy(to, from + across.first * ow_pixel_bytes(x), bytes);
+    else if (y > 0 && rows[y] == rows[y - 1]) memcpy(to, sink.rows[y - 1], bytes);
+    else nearest_row(to, from, &plan->nearest, plan->result);
+    hand_over(sink, y, y + 1);
+  }
+}
+
+// The part of `x` that the wanted pixels read, from which windows are counted.
+OW_KERNEL ow_image source_of(ow_resize r, ow_image x) {
+  const window rows = span_of(r.interpolation, r.down),
+               columns = span_of(r.interpolation, r.across);
+  x.data = (char *)ow_image_row(x, rows.first) + columns.first * ow_pixel_bytes(x);
+  x.height = rows.count;
+  x.width = columns.count;
+  return x;
+}
+
+// Between the passes, pixels are rounded to ow_t. Only the rows that are still needed are kept.
+OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
+  const resampling *plan = band.plan;
+  const axis_weights *down = plan->down;
+  const int64_t height = band.end - band.begin, bytes = ow_row_bytes(plan->result);
+  const horizontal across =
+      plan->across ? horizontal_for(plan->across, x, plan->result.width) : (horizontal){};
+  if (!down) {
+    char **sources = rows_of(x, band.begin, band.end);
+    for (int64_t y = 0; y < height; y += across.rows) {
+      horizontal_pass(sink.rows + y, sources + y, height - y, across);
+      hand_over(sink, y, ow_min_i64(y + across.rows, height));
+    }
+    return;
+  }
+
+  const window *windows = down->windows + band.begin;
+  const int64_t top = windows[0].first;
+  const int64_t bottom = windows[height - 1].first + windows[height - 1].count;
+  char **sources = loadable_rows_of(x, top, bottom);
+  if (plan->across && is_vertical_first(plan->resize)) {
+    char **between = ring_of_rows(across.rows, across.rows, ow_row_bytes(x));
+    for (int64_t y = 0; y < height; y += across.rows) {
+      const int64_t count = ow_min_i64(across.rows, height - y);
+      for (int64_t k = y; k < y + count; k++) {
+        vertical_pass(between[k - y], ow_row_bytes(x), sources + windows[k].first - top, down,
+                      band.begin + k);
+      }
+      horizontal_pass(sink.rows + y, between, count, across);
+      hand_over(sink, y, y + count);
+    }
+    return;
+  }
+
+  char **between =
+      plan->across ? ring_of_rows(bottom - top, down->widest + across.rows, bytes) : sources;
+  for (int64_t y = 0, ready = 0; y < height; y++) {
+    const int64_t first = windows[y].first - top;
+    for (; plan->across && ready < first + windows[y].count; ready += across.rows) {
+      horizontal_pass(between + ready, sources + ready, bottom - top - ready, across);
+    }
+    vertical_pass(sink.rows[y], bytes, between + first, down, band.begin + y);
+    hand_over(sink, y, y + 1);
+  }
+}
+
+// `band.plan` is from ow_plan_resampling, and `x` is the whole interleaved image, or a plane.
+static void ow_resample(ow_band band, ow_image x, ow_sink sink) {
+  const resampling *plan = band.plan;
+  if (only_picks(plan->resize)) pick_band(band, x, sink);
+  else filter_band(band, source_of(plan->resize, x), sink);
+}
+
+#endif

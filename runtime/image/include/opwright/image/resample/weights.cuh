@@ -1,0 +1,101 @@
+// The antialiasing weights, which one pass computes for both axes, and the sums that use them.
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_CUH_
+#define OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_CUH_
+
+#include "opwright/cuda/image.cuh"
+#include "opwright/image/resample/filters.h"
+
+// Pillow's arithmetic: fixed point for uint8, else double, in order and without FMA.
+template <class T>
+using Weight = std::conditional_t<sizeof(T) == 1, int32_t, double>;
+
+template <class T>
+OW_KERNEL T round_sum(Weight<T> sum) {
+  if constexpr (sizeof(T) == 1) {
+    return min(max((sum + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS, 0), UINT8_MAX);
+  } else if constexpr (sizeof(T) == 2) {
+    return min(max(int(sum + 0.5), 0), UINT16_MAX);
+  } else {
+    return float(sum);
+  }
+}
+
+// Tables hold one tap of every output pixel after another, so neighbouring threads read
+// neighbouring entries. The largest has fewer than 2^20.
+template <class T>
+struct Axis {
+  filter f;
+  int first, length;  // of the wanted output pixels; none for a side that keeps its length
+  int origin;         // the start of the side's span, from which windows are counted
+  int widest;         // no window is wider
+  window *windows;
+  double *responses;
+  Weight<T> *weights;
+
+  static Axis of(int interpolation, ow_side side) {
+    const filter f = filter_for(interpolation, side);
+    return {f, side.first, keeps_length(side) ? 0 : side.count, span_of(interpolation, side).first,
+            2 * int(f.radius) + 2};
+  }
+
+  // The size of the tables, in doubles.
+  int64_t room() const { return length * (1 + 2 * int64_t(widest)); }
+
+  void place_at(double *memory) {
+    static_assert(sizeof(window) == sizeof(double));
+    windows = reinterpret_cast<window *>(memory);
+    responses = memory + length;
+    weights = reinterpret_cast<Weight<T> *>(responses + length * widest);
+  }
+
+  OW_DEVICE Weight<T> weight(int i, int tap) const { return __ldg(weights + tap * length + i); }
+};
+
+// A block takes 2^`shift` output pixels, and the threads of a pixel share its taps. The first
+// `blocks_down` blocks serve `down`.
+template <class T>
+struct Weigh {
+  static constexpr int THREADS = 256;
+  Axis<T> down, across;
+  int shift, blocks_down, blocks;
+
+  OW_DEVICE void operator()(ow::Block block) const {
+    const int own = threadIdx.x >> shift, sharing = THREADS >> shift;
+    OW_BLOCK_STRIDE(b, block, blocks) {
+      Axis<T> axis = down;
+      if (b >= blocks_down) axis = across;
+      const int i =
+          ((b < blocks_down ? b : b - blocks_down) << shift) + (threadIdx.x & ((1 << shift) - 1));
+      const window w = i < axis.length ? window_of(axis.f, axis.first + i) : window{};
+      for (int k = own; k < w.count; k += sharing) {
+        axis.responses[k * axis.length + i] =
+            response(axis.f, distance_of(axis.f, axis.first + i, w.first + k));
+      }
+      __syncthreads();
+      if (own >= w.count) continue;
+      if (own == 0) axis.windows[i] = {w.first - axis.origin, w.count};
+      // The order of this sum is part of the result, so each thread takes all of it.
+      double sum = 0;
+#pragma unroll 8
+      for (int k = 0; k < w.count; k++) sum += axis.responses[k * axis.length + i];
+      for (int k = own; k < w.count; k += sharing) {
+        const double weight = axis.responses[k * axis.length + i] / sum;
+        axis.weights[k * axis.length + i] = sizeof(T) == 1 ? fixed_weight(weight) : weight;
+      }
+    }
+  }
+};
+
+template <class T>
+void weigh_axes(ow::Passes &passes, Axis<T> &down, Axis<T> &across) {
+  double *memory = passes.scratch<double>(down.room() + across.room());
+  down.place_at(memory);
+  across.place_at(memory + down.room());
+  int shift = 3;
+  while (Weigh<T>::THREADS >> (shift + 1) >= std::max(down.widest, across.widest)) shift++;
+  const int blocks_down = ow_ceil_div(down.length, 1 << shift);
+  const int blocks = blocks_down + ow_ceil_div(across.length, 1 << shift);
+  passes.run_blocks(Weigh<T>{down, across, shift, blocks_down, blocks}, blocks);
+}
+
+#endif
