@@ -106,7 +106,7 @@ def samples() -> Iterator[dict[str, Any]]:
                 # The whole resize decides the order, and the kept part alone would give the other.
                 ((60, 100, 3), (30, 80), (30, 8)),
                 ((100, 60, 3), (60, 50), (6, 50)),
-                ((9, 400, 3), (7, 50), (5, 37)),  # windows of 16 pixels and more
+                ((9, 2048, 3), (7, 50), (5, 37)),  # rows a multiple of 2 KiB apart
                 ((48, 64, 3), (36,), (30, 30)),  # every third centre falls between two pixels
             ]:
                 sizes = {"resize": resize, "crop": crop, "interpolation": interpolation}

@@ -91,10 +91,15 @@ def samples() -> Iterator[dict[str, Any]]:
             return rng.standard_normal(shape, dtype=np.float32)
         return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
 
-    # Every 24th centre falls exactly between two pixels.
+    # At 480, a centre comes within 1/48 of a pixel's edge. At 375, every third falls on one.
     ramp = np.arange(500, dtype=np.uint16)
     yield {"x": ramp.reshape(1, 500, 1), "size": (1, 480), "interpolation": "nearest"}
     yield {"x": ramp.reshape(500, 1, 1), "size": (480, 1), "interpolation": "nearest"}
+    yield {"x": ramp.reshape(1, 500, 1), "size": (1, 375), "interpolation": "nearest"}
+    yield {"x": ramp.reshape(500, 1, 1), "size": (375, 1), "interpolation": "nearest"}
+    longest = np.arange(65536, dtype=np.uint16).reshape(1, 65536, 1)
+    yield {"x": longest, "size": (1, 49152), "interpolation": "nearest"}
+    yield {"x": longest[:, :26214], "size": (1, 65535), "interpolation": "nearest"}
 
     step = np.array([0, 255], np.uint8).reshape(1, 2, 1)
     quarters = np.array([0, 64, 191, 255], np.uint8).reshape(1, 4, 1)
@@ -147,6 +152,14 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"x": noise((47, width, 3), dtype), "size": (5, width), "interpolation": "bicubic"}
         # Rows a multiple of 2 KiB apart, staged in several runs.
         yield {"x": noise((35, 2048, 3), dtype), "size": (35, 50)}
+
+    # Reductions of uint8 rows a multiple of 2 KiB apart are dot products, in groups of four pixels.
+    for channels, width in [(3, 2048), (4, 512)]:
+        for size in [(7, 1), (5, 6), (7, 100), (6, 127), (2, width // 4)]:
+            for name in _FILTERS:
+                yield {"x": noise((7, width, channels)), "size": size, "interpolation": name}
+    bars = (np.arange(512) // 9 % 2 * 255).astype(np.uint8).repeat(4).reshape(1, 512, 4)
+    yield {"x": bars.repeat(3, axis=0), "size": (3, 250), "interpolation": "lanczos"}
 
     # CUDA stages a row in pieces, and the windows here straddle them in each of two blocks.
     for dtype in (np.uint8, np.uint16, np.float32):

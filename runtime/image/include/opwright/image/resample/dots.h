@@ -1,22 +1,19 @@
-// The horizontal pass of a large uint8 reduction, as dot products along the rows.
+// A horizontal pass for uint8, as dot products along the rows.
 //
-// A segment holds four pixels of one row, and its sums are that row's channels. So nothing is
-// transposed, and few rows are read at once, wherever they lie in the cache.
+// A segment holds four pixels of one row, and its sums are that row's channels. That takes more
+// instructions than a transposed strip does, but reads so few rows at once that they cannot evict
+// each other from the cache.
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_DOTS_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_DOTS_H_
 
 #include "opwright/image/resample/blend.h"
 #include "opwright/image/rows.h"
 
-enum {
-  DOT_VECTORS = 2,
-  DOT_ROWS = DOT_VECTORS * OW_PX_BYTES / OW_SEGMENT_BYTES,
-  DOT_PIXELS = 4  // of the result, which are stored together
-};
+enum { DOT_VECTORS = 2, DOT_ROWS = DOT_VECTORS * OW_PX_BYTES / OW_SEGMENT_BYTES };
 
 typedef struct {
   ow_px widen[2];  // for each term of a step: every channel's two taps, as 16 bits
-  ow_px group;     // every channel's four taps, as bytes
+  ow_px gather;    // every channel's four taps, as bytes
   ow_px highs;     // from two terms, the high parts of their weights, for every channel
   ow_px close_up;  // the result's pixels, from four bytes each
   axis_weights axis;
@@ -28,13 +25,6 @@ typedef struct {
   char *tails[DOT_ROWS], *ends[DOT_ROWS];
 } dots;
 
-OW_KERNEL bool pays_to_dot(const axis_weights *axis, ow_image x, int64_t new_width) {
-#ifdef TUNE
-  return FIXED_POINT && x.channels > 1 && force_dots;
-#endif
-  return FIXED_POINT && x.channels > 1 && x.width >= 4 * new_width;
-}
-
 static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_width) {
   dots *d = ow_scratch(dots, 1);
   const int size = x.channels;
@@ -43,14 +33,15 @@ static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_w
     const int at = k % OW_SEGMENT_BYTES, channel = at / 4, tap = at % 4;
     d->widen[0][k] = tap % 2 ? OW_PX_ZERO : tap / 2 * size + channel;
     d->widen[1][k] = tap % 2 ? OW_PX_ZERO : (2 + tap / 2) * size + channel;
-    d->group[k] = tap * size + channel;
+    d->gather[k] = tap * size + channel;
     d->highs[k] = tap / 2 * sizeof(term) + offsetof(term, high) + tap % 2;
     d->close_up[k] = (at / size * 4 + at % size) % OW_SEGMENT_BYTES;
   }
   const int64_t reach = (axis->widest - TAPS_PER_STEP) * size + OW_SEGMENT_BYTES;
-  int64_t inner = ow_max_i64(new_width - DOT_PIXELS / 2, 0);
+  // A group of three channels stores four bytes too many, which two more pixels have room for.
+  int64_t inner = ow_max_i64(new_width - 2, 0);
   while (inner > 0 && axis->windows[inner - 1].first * size + reach > ow_row_bytes(x)) inner--;
-  d->inner = inner & -DOT_PIXELS;
+  d->inner = inner & -GROUP;
   d->tail_at = axis->windows[d->inner].first * size;
   d->tail_bytes = ow_row_bytes(x) - d->tail_at;
   for (int k = 0; k < DOT_ROWS; k++) {
@@ -60,22 +51,18 @@ static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_w
   return d;
 }
 
-// Output pixel `i` of every row, as 32 bits a channel. `rows` begin at byte `origin` of the
-// image's.
-OW_KERNEL void dot_pixel(ow_px_i32 *pixels, char *const *rows, int64_t origin, const dots *d,
-                         int64_t i) {
+// One output pixel of every row, as 32 bits a channel. Its window begins at byte `at`.
+OW_KERNEL void dot_pixel(ow_px_i32 *pixels, char *const *rows, int64_t at, const term *t,
+                         const term *end, const dots *d) {
   ow_px_i32 low[DOT_VECTORS];
   ow_px_i16 high[DOT_VECTORS] = {};
   for (int v = 0; v < DOT_VECTORS; v++) low[v] = (1 << (WEIGHT_BITS - 1)) + (ow_px_i32){0};
-  const term *t = terms_of(&d->axis, i), *end = terms_of(&d->axis, i + 1);
-  int64_t at = d->axis.windows[i].first * d->size - origin;
-  for (int v = 0; v < DOT_ROWS; v++) __builtin_prefetch(rows[v] + at + 512);
   do {
     const ow_px highs = ow_px_lookup(ow_px_repeat(t), d->highs);
 #pragma GCC unroll 2
     for (int v = 0; v < DOT_VECTORS; v++) {
       const ow_px taps = ow_px_load_rows(rows + v, DOT_VECTORS, at);
-      high[v] += ow_px_dot_bytes(ow_px_lookup(taps, d->group), highs);
+      high[v] += ow_px_dot_bytes(ow_px_lookup(taps, d->gather), highs);
 #pragma GCC unroll 2
       for (int k = 0; k < 2; k++) {
         low[v] += ow_px_dot_pairs((ow_px_i16)ow_px_lookup(taps, d->widen[k]),
@@ -91,15 +78,21 @@ OW_KERNEL void dot_pixel(ow_px_i32 *pixels, char *const *rows, int64_t origin, c
   }
 }
 
-// Output pixels from `begin` to `end`, at the start of `to`.
+// Output pixels from `begin` to `end`, at the start of `to`. `from` begins at byte `origin` of a
+// row.
 static __attribute__((noinline)) void dot_pixels(char *const *restrict to,
                                                  char *const *restrict from, int64_t origin,
                                                  const dots *restrict d, int64_t begin,
                                                  int64_t end) {
-  for (int64_t i = begin; i < end; i += DOT_PIXELS) {
-    ow_px_i32 pixels[DOT_PIXELS][DOT_VECTORS];
-    for (int k = 0; k < DOT_PIXELS; k++)
-      dot_pixel(pixels[k], from, origin, d, ow_min_i64(i + k, end - 1));
+  const term *t = terms_of(&d->axis, begin);
+  const int64_t terms = d->axis.widest / TAPS_PER_TERM;
+  for (int64_t i = begin; i < end; i += GROUP) {
+    ow_px_i32 pixels[GROUP][DOT_VECTORS];
+#pragma GCC unroll 4
+    for (int k = 0; k < GROUP; k++, t += terms) {
+      const int64_t at = (int64_t)d->axis.windows[i + k].first * d->size - origin;
+      dot_pixel(pixels[k], from, at, t, t + terms, d);
+    }
 #pragma GCC unroll 2
     for (int v = 0; v < DOT_VECTORS; v++) {
       const ow_px bytes = ow_px_pack_u8(ow_px_pack_i16(pixels[0][v], pixels[1][v]),

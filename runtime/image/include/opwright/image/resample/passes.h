@@ -2,7 +2,6 @@
 //
 // The horizontal pass transposes a strip of rows, so that a vector holds one channel of one column.
 // Columns are then blended just as rows are, with no lane idle whatever the channels and the ratio.
-// Where windows are wide enough to fill vectors as they lie, dots.h does without the transposition.
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_PASSES_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_PASSES_H_
 
@@ -20,9 +19,11 @@ static char **ring_of_lines(int64_t count, int64_t kept, int64_t bytes) {
   return lines;
 }
 
-// Rows are padded to whole vectors.
+// Rows are padded to an odd number of cache lines, which spreads them over the cache's sets.
+OW_KERNEL int64_t ring_pitch(int64_t bytes) { return ow_round_up(bytes, CACHE_LINE) | CACHE_LINE; }
+
 OW_KERNEL char **ring_of_rows(int64_t count, int64_t kept, int64_t bytes) {
-  return ring_of_lines(count, kept, ow_round_up(bytes, OW_PX_BYTES));
+  return ring_of_lines(count, kept, ring_pitch(bytes));
 }
 
 // The rows of a band of `image`, and the last once more.
@@ -76,9 +77,15 @@ typedef struct {
   stage *input, *output;
 } horizontal;
 
+// In a reduction most of the work is on the input, and a strip would have to copy colliding rows.
+OW_KERNEL bool pays_to_dot(ow_image x, int64_t new_width) {
+  return FIXED_POINT && x.channels > 1 && collides(x.pitch) &&
+         x.width >= (x.channels == 4 ? 2 : 4) * new_width;
+}
+
 OW_KERNEL horizontal horizontal_for(const axis_weights *axis, ow_image x, int64_t new_width) {
   horizontal h = {axis, x.channels, x.width, new_width};
-  if (pays_to_dot(axis, x, new_width)) {
+  if (pays_to_dot(x, new_width)) {
     h.rows = DOT_ROWS;
     h.dots = plan_dots(axis, x, new_width);
     return h;

@@ -74,8 +74,11 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
   const axis_weights *down = plan->down;
   const int64_t height = band.end - band.begin, bytes = ow_row_bytes(plan->result);
+  const bool vertical_first = down && plan->across && is_vertical_first(plan->resize);
+  ow_image wide = x;
+  if (vertical_first) wide.pitch = ring_pitch(ow_row_bytes(x));
   const horizontal across =
-      plan->across ? horizontal_for(plan->across, x, plan->result.width) : (horizontal){};
+      plan->across ? horizontal_for(plan->across, wide, plan->result.width) : (horizontal){};
   if (!down) {
     char **sources = rows_of(x, band.begin, band.end);
     for (int64_t y = 0; y < height; y += across.rows) {
@@ -89,7 +92,7 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
   const int64_t top = windows[0].first;
   const int64_t bottom = windows[height - 1].first + windows[height - 1].count;
   char **sources = loadable_rows_of(x, top, bottom);
-  if (plan->across && is_vertical_first(plan->resize)) {
+  if (vertical_first) {
     char **between = ring_of_rows(across.rows, across.rows, ow_row_bytes(x));
     for (int64_t y = 0; y < height; y += across.rows) {
       const int64_t count = ow_min_i64(across.rows, height - y);

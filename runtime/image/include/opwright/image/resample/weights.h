@@ -19,8 +19,10 @@ typedef union {
   };
 } term;
 
-// dots.h takes two terms at a step.
-enum { TAPS_PER_TERM = FIXED_POINT ? 2 : 1, TAPS_PER_STEP = FIXED_POINT ? 4 : 1 };
+enum { TAPS_PER_TERM = FIXED_POINT ? 2 : 1 };
+
+// dots.h takes two terms at a step, and its output pixels in groups. Tables are padded for it.
+enum { TAPS_PER_STEP = FIXED_POINT ? 4 : 1, GROUP = FIXED_POINT ? 4 : 1 };
 
 // For the wanted output pixels alone.
 typedef struct {
@@ -73,14 +75,15 @@ OW_KERNEL void fill_terms(term *terms, double *weights, int count) {
 static const axis_weights *weigh_axis(int interpolation, ow_side side) {
   if (keeps_length(side)) return NULL;
   const filter f = filter_for(interpolation, side);
-  window *windows = ow_scratch(window, side.count);
+  const int padded = ow_round_up(side.count, GROUP);
+  window *windows = ow_scratch(window, padded);
   int widest = 0;
   for (int i = 0; i < side.count; i++) {
     windows[i] = window_of(f, side.first + i);
     widest = ow_max_i64(widest, windows[i].count);
   }
   widest = ow_round_up(widest, TAPS_PER_STEP);
-  const int64_t terms = (int64_t)side.count * widest / TAPS_PER_TERM;
+  const int64_t terms = (int64_t)padded * widest / TAPS_PER_TERM;
   axis_weights *axis = ow_scratch(axis_weights, 1);
   *axis = (axis_weights){widest, windows, memset(ow_scratch(term, terms), 0, terms * sizeof(term))};
 
@@ -93,6 +96,7 @@ static const axis_weights *weigh_axis(int interpolation, ow_side side) {
     fill_terms(terms_of(axis, i), weights, windows[i].count);
     windows[i].first -= origin;
   }
+  for (int i = side.count; i < padded; i++) windows[i] = windows[i - 1];
   return axis;
 }
 
