@@ -108,12 +108,14 @@ static int64_t band_of(const job *j) {
 typedef struct {
   const ow_call *call;
   int64_t start, bytes;
-  job *shared;  // NULL for a small image, which one task opens, computes and closes
+  job *shared;   // NULL for a small image, which one task opens, computes and closes
+  int64_t band;  // of a shared image. Tasks must agree on it, and torch's threads may count
+                 // differently.
 } stretch;
 
 // The first row of the first band that starts at byte `at` or later.
 static int64_t row_at(const stretch *s, int64_t at) {
-  const int64_t rows = s->shared->rows, band = band_of(s->shared);
+  const int64_t rows = s->shared->rows, band = s->band;
   const int64_t band_bytes = ow_max_i64(s->bytes / ow_ceil_div(rows, band), 1);
   if (at >= s->start + s->bytes) return rows;
   return ow_min_i64(ow_ceil_div(ow_max_i64(at - s->start, 0), band_bytes) * band, rows);
@@ -144,7 +146,10 @@ static void run_list(const ow_call *first) {
   int64_t start = 0;
   for (const ow_call *call = first; call; call = call->next) {
     *s = (stretch){call, start, bytes_of(call), NULL};
-    if (s->bytes > large) open_job(s->shared = ow_scratch(job, 1), call);
+    if (s->bytes > large) {
+      open_job(s->shared = ow_scratch(job, 1), call);
+      s->band = band_of(s->shared);
+    }
     start += s->bytes;
     s += s->bytes > 0;
   }
