@@ -1,20 +1,72 @@
-#include "opwright/cuda/image.cuh"
+// The same pixels as kernel.c, from the same formulas. One pass serves every code but NV12's, so
+// that a list is one launch whatever its codes and channels.
+#include "lanes.cuh"
+#include "nv12.cuh"
+
+OW_KERNEL wholes byte_hsv2rgb(wholes p) {
+  const wholes shade = byte_shades(p);
+  const unsigned sixth = unsigned(p.of[0]) / 30 % 6;
+  return wholes_of(SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade));
+}
 
 template <class T>
-struct Pass {
+struct Convert {
+  static constexpr int BLOCKS = 3;
   ow::Images<const T> x;
   ow::Images<T> out;
+  int code;
 
-  OW_DEVICE void operator()(ow::Block block) const {
-    OW_PASS_STRIDE(index, block, out.pixels()) {
-      const ow::Pixel at = out.pixel(index);
-      // TODO(mkop): compute this pixel from x. docs/cuda.md lists the vocabulary.
-      for (int c = 0; c < out.channels; c++) out(at, c) = ow::narrow<T>(42);
+  OW_DEVICE auto gray(Run<T, 4> run) const {
+    const bool blue_first = code == CODE_BGR2GRAY;
+    if constexpr (sizeof(T) == 4) {
+      return Run<T, 1>::Plane::of([&](int k) { return real_gray(pixel_of(run, k), blue_first); });
+    } else {
+      if (blue_first) run = {run.of[2], run.of[1], run.of[0]};
+      return Run<T, 1>::Plane::of([&](int k) { return whole_gray(pixel_of(run, k)); });
     }
+  }
+
+  OW_DEVICE Run<T, 3> three_channels(const Run<T, 4> &run) const {
+    Run<T, 3> result = {run.of[2], run.of[1], run.of[0]};
+    const auto apply = [&](auto formula) {
+      set_pixels(result, [&](int k) { return formula(pixel_of(run, k)); });
+    };
+    if constexpr (sizeof(T) == 4) {
+      if (code == CODE_RGB2YUV) apply([](reals p) { return real_rgb2yuv(p); });
+      else if (code == CODE_YUV2RGB) apply([](reals p) { return real_yuv2rgb(p); });
+      else if (code == CODE_RGB2HSV) apply([](reals p) { return real_rgb2hsv(p); });
+      else if (code == CODE_HSV2RGB) apply([](reals p) { return real_hsv2rgb(p); });
+    } else {
+      constexpr int HALF = LARGEST<T> / 2 + 1;
+      if (code == CODE_RGB2YUV)
+        apply([](wholes p) { return saturated<T>(whole_rgb2yuv(p, HALF)); });
+      else if (code == CODE_YUV2RGB)
+        apply([](wholes p) { return saturated<T>(whole_yuv2rgb(p, HALF)); });
+      else if (sizeof(T) == 1 && code == CODE_RGB2HSV)
+        apply([](wholes p) { return byte_rgb2hsv(p); });
+      else if (sizeof(T) == 1 && code == CODE_HSV2RGB)
+        apply([](wholes p) { return byte_hsv2rgb(p); });
+    }
+    return result;
+  }
+
+  OW_DEVICE void operator()(ow::Span span) const {
+    const Run<T, 4> run = load_rgba(x, span);
+    if (code == CODE_RGB2RGBA) ow::store_run(out, span, run);
+    else if (code == CODE_RGB2GRAY || code == CODE_BGR2GRAY)
+      ow::store_run(out, span, Run<T, 1>{gray(run)});
+    else ow::store_run(out, span, three_channels(run));
   }
 };
 
 template <class T>
-void enqueue(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out) {
-  passes.run(Pass<T>{x, out}, out.pixels());
+void enqueue(ow::Passes &passes, ow::Images<const T> x, int code, ow::Images<T> out) {
+  if constexpr (sizeof(T) == 1) {
+    if (code == CODE_NV122RGB)
+      return ow::for_each_span<RUN>(passes, x.count, out.height, x.width, FromNv12{x, out});
+    if (code == CODE_RGB2NV12)
+      return ow::for_each_span<RUN>(passes, x.count, x.height, x.width, ToNv12{x, out});
+  }
+  ow::join_rows(x, out);
+  ow::for_each_span<ow::pack_size<T>>(passes, x.count, x.height, x.width, Convert<T>{x, out, code});
 }

@@ -1,8 +1,122 @@
-"""The oracle of cvt_color. It shares nothing with the kernel; see docs/testing.md."""
+"""The oracle for `cvt_color`: OpenCV."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from .shared import with_opencv
 
-def reference(x: np.ndarray) -> np.ndarray:
-    """`x` is one [H, W, C] image, in its own dtype."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+_CODES_BY_CHANNELS = {
+    1: ["gray2rgb", "rgb2bgr", "rgb2rgba"],
+    3: ["rgb2gray", "bgr2gray", "rgb2bgr", "bgr2rgb", "rgb2rgba", "rgb2hsv", "hsv2rgb", "rgb2yuv", "yuv2rgb"],
+    4: ["rgb2gray", "bgr2gray", "bgr2rgb", "rgb2rgba", "rgb2hsv", "rgb2yuv"],
+}  # fmt: skip
+_WIDEST_VECTOR = 64  # in pixels. OpenCV has other code for what is left of a row after its vectors.
+
+
+def reference(x: np.ndarray, code: str) -> np.ndarray:
+    """Converts one [H, W, C] image."""
+    import cv2
+
+    is_real_hsv = x.dtype == np.float32 and "hsv" in code
+    # OpenCV wraps a negative hue only in its code for single pixels, which otherwise agrees.
+    image = x.reshape(-1, 1, 3) if is_real_hsv and code == "hsv2rgb" else x
+    # Only some builds have Intel's IPP, which takes over grey in float32 and sums in another order.
+    had_ipp = cv2.ipp.useIPP()
+    cv2.ipp.setUseIPP(False)
+    try:
+        result = np.atleast_3d(with_opencv(image, code))
+    finally:
+        cv2.ipp.setUseIPP(had_ipp)
+    if is_real_hsv:
+        # There, what OpenCV gives depends on the pixel's place in its row.
+        is_finite = np.isfinite(x[..., :3]).all(axis=2, keepdims=True)
+        return np.where(is_finite, result.reshape(*x.shape[:2], 3), np.float32("nan"))
+    return result
+
+
+def magnitude(x: np.ndarray, code: str) -> np.ndarray | float:
+    """Zero, which asks for equality, except where OpenCV may leave its vector code.
+
+    In float32, a factor of 4 turns the contract's quarter of a unit into 1 ULP.
+    """
+    if x.shape[1] % _WIDEST_VECTOR == 0:
+        return 0.0
+    if x.dtype != np.float32:
+        return float(code == "hsv2rgb")
+    if code == "rgb2hsv":
+        return np.array([4 * 360.0, 0, 0])
+    if code not in ("rgb2gray", "bgr2gray", "rgb2yuv"):
+        return 0.0
+    least = 0.5 if code == "rgb2yuv" else np.finfo(np.float32).tiny
+    return 8 * np.abs(x[..., :3]).max(axis=2, keepdims=True, initial=least).astype(np.float64)
+
+
+def _codes(shape: tuple[int, ...], dtype: str) -> list[str]:
+    height, width, channels = shape
+    codes = [c for c in _CODES_BY_CHANNELS.get(channels, []) if dtype != "uint16" or "hsv" not in c]
+    if dtype == "uint8" and width % 2 == 0 and height % (3 if channels == 1 else 2) == 0:
+        codes.append("nv122rgb" if channels == 1 else "rgb2nv12")
+    return codes
+
+
+def arguments(rng: np.random.Generator, x: np.ndarray, dtype: str) -> dict[str, Any]:
+    """Draws a code that fits an [H, W, C] image. NV12 seldom fits, so it is preferred."""
+    codes = _codes(x.shape, dtype) or ["rgb2bgr"]
+    takes_nv12 = "nv12" in codes[-1] and rng.random() < 0.6
+    return {"code": codes[-1 if takes_nv12 else rng.integers(len(codes))]}
+
+
+def _known_answers() -> Iterator[dict[str, Any]]:
+    def row(*pixels: list[int]) -> np.ndarray:
+        return np.array([pixels], np.uint8)
+
+    # Truncation would give 0 and 254.
+    yield {"x": row([1, 1, 1], [255] * 3), "code": "rgb2gray", "expected": row([1], [255])}
+    primaries = row([255, 0, 0], [0, 255, 0], [0, 0, 255], [0, 0, 0])
+    hues = row([0, 255, 255], [60, 255, 255], [120, 255, 255], [0, 0, 0])
+    yield {"x": primaries, "code": "rgb2gray", "expected": row([76], [150], [29], [0])}
+    yield {"x": primaries, "code": "rgb2hsv", "expected": hues}
+    yield {"x": hues, "code": "hsv2rgb", "expected": primaries}
+    yield {"x": row([1, 2, 3]), "code": "rgb2rgba", "expected": row([1, 2, 3, 255])}
+    white, video = np.full((2, 2, 3), 255, np.uint8), np.array([235] * 4 + [128] * 2, np.uint8)
+    yield {"x": white, "code": "rgb2nv12", "expected": video.reshape(3, 2, 1)}
+    yield {"x": video.reshape(3, 2), "code": "nv122rgb", "expected": white}
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    """Every code with every channel count, on enough pixels to show a weight that is off by 1."""
+    yield from _known_answers()
+    rng = np.random.default_rng(0)
+
+    def noise(shape: tuple[int, int, int], dtype: str) -> np.ndarray:
+        if dtype == "float32":
+            return rng.random(shape, dtype=np.float32)
+        return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
+
+    for dtype in ("uint8", "uint16", "float32"):
+        for channels in _CODES_BY_CHANNELS:
+            shape = (6, 576 if dtype == "uint8" else 128, channels)
+            for code in _codes(shape, dtype):
+                yield {"x": noise(shape, dtype), "code": code}
+                planes = noise((channels, 6, 38), dtype)
+                yield {"x": planes, "code": code, "layout": "CHW"}
+
+    # Large enough for threads, whose bands may start on odd rows.
+    yield {"x": noise((303, 600, 1), "uint8"), "code": "nv122rgb"}
+    yield {"x": noise((202, 600, 3), "uint8"), "code": "rgb2nv12"}
+
+    # Channels that tie for the largest, and hues on and between the sixths of several turns.
+    levels = np.stack(np.meshgrid(*[[0, 1, 128, 255]] * 3), axis=-1).reshape(1, 64, 3)
+    yield {"x": levels.astype(np.uint8), "code": "rgb2hsv"}
+    yield {"x": (levels / 255).astype(np.float32), "code": "rgb2hsv"}
+    turns = noise((2, 128, 3), "float32")
+    turns[..., 0] = np.arange(-128, 128).reshape(2, 128) * 7.5
+    yield {"x": turns, "code": "hsv2rgb"}
+
+    spoilt = noise((9, 64, 3), "float32")
+    for k, value in enumerate(np.repeat([np.nan, np.inf, -np.inf], 3)):
+        spoilt[k, k, k % 3] = value
+    for code in _CODES_BY_CHANNELS[3]:
+        yield {"x": spoilt, "code": code}

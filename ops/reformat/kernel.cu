@@ -11,7 +11,7 @@ struct Keep {
 template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out) {
   constexpr int N = ow::pack_size<T>;
-  if (x.channels == 1) ow::map_runs<1, N>(passes, x, out, Keep());
+  if (x.channels == 1) ow::map_runs<1, 2 * N>(passes, x, out, Keep());
   else if (x.channels == 3) ow::map_runs<3, N>(passes, x, out, Keep());
   else ow::map_runs<4, N>(passes, x, out, Keep());
 }

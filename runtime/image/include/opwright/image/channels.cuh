@@ -126,12 +126,14 @@ OW_DEVICE void store_run(const Images<T> &images, Span span, const Run<T, C, N> 
 #pragma unroll
     for (int c = 0; c < C; c++) run.of[c].store(first + c * channel_step + at);
   };
-  if (lie.in_runs && !lie.interleaved) {
+  constexpr int PART = N < pack_size<T> ? N : pack_size<T>;
+  static_assert(C == 1 || PART == N);
+  if (lie.in_runs && !lie.interleaved && PART == N) {
     if (at < span.count) write_planes(lie.first, lie.channel_step);
     return;
   }
-  // Even aligned pixels go by the stage: stored from their threads, each access would fill only
-  // part of a memory sector.
+  // A run of several parts goes by the stage even if it is aligned: stored from its thread, each
+  // part would fill only some of a memory sector.
   T *const stage = warp_stage<T>();
   __syncwarp();
   if (lie.interleaved) run.interleaved().store(stage + at * C);
@@ -139,9 +141,9 @@ OW_DEVICE void store_run(const Images<T> &images, Span span, const Run<T, C, N> 
   __syncwarp();
   if (!lie.in_runs) return lie.copy();
 #pragma unroll
-  for (int k = 0; k < C; k++) {
-    const int part = at + k * WARP * N;
-    if (part < span.count * C) Packed<T, N>::load(stage + part).store(lie.first + part);
+  for (int k = 0; k < C * N / PART; k++) {
+    const int part = (k * WARP + lane_in_warp()) * PART;
+    if (part < span.count * C) Packed<T, PART>::load(stage + part).store(lie.first + part);
   }
 }
 
@@ -159,6 +161,7 @@ void join_rows(Images<T> &x, Images<U> &out) {
 
 template <int C, int N, class T, class U, class Function>
 struct MapRuns {
+  static constexpr int BLOCKS = blocks_of<Function>;
   Images<const T> x;
   Images<U> out;
   Function function;

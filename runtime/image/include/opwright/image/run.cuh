@@ -95,17 +95,6 @@ struct Run {
       return {of[k % C].words[k / C / PER_WORD], k / C % PER_WORD};
     });
   }
-
-  // Pixel k is pixel(k), a Pack of C values.
-  template <class PixelAt>
-  static OW_DEVICE Run of_pixels(PixelAt pixel) {
-    const auto pixels = make_pack<decltype(pixel(0)), N>(pixel);
-    Run run;
-#pragma unroll
-    for (int c = 0; c < C; c++)
-      run.of[c] = Plane::of([&](int k) { return pixels.lane[k].lane[c]; });
-    return run;
-  }
 };
 
 }  // namespace ow

@@ -1,0 +1,59 @@
+// uint8 on the CPU. The sums of formulas.h fit in 16-bit lanes if each weight is split into two
+// signed bytes: the sum of the low ones matters only for what it carries into that of the high.
+#ifndef OPS_CVT_COLOR_BYTES_H_
+#define OPS_CVT_COLOR_BYTES_H_
+
+#include "lanes.h"
+
+OW_KERNEL int16_t low_digit(int weight) { return (int8_t)weight; }
+OW_KERNEL int16_t high_digit(int weight) { return (weight - low_digit(weight)) / 256; }
+
+OW_KERNEL ow_px_i16 weigh_pairs(ow_px pairs, int first, int second) {
+  return ow_px_dot_bytes(pairs, (ow_px)((ow_px_i16){0} + (int16_t)(second * 256 + (uint8_t)first)));
+}
+
+// For half of a run, with weights that have 15 bits of fraction.
+OW_KERNEL ow_px_i16 luma(ow_channels rgb, bool upper, int red, int green, int blue) {
+  const ow_px rg = zipped(rgb.of[0], rgb.of[1], 1, upper);
+  const ow_px_i16 b = (ow_px_i16)widened(rgb, 1, upper).of[2];
+  const ow_px_i16 high = weigh_pairs(rg, high_digit(red), high_digit(green)) + b * high_digit(blue);
+  const ow_px_i16 low = weigh_pairs(rg, low_digit(red), low_digit(green)) + b * low_digit(blue);
+  return ow_px_scale(high + (low >> 8), 256);
+}
+
+OW_KERNEL ow_px bytes_gray(ow_channels rgb) {
+  return ow_px_pack_u8(luma(rgb, false, GRAY_R, GRAY_G, GRAY_B),
+                       luma(rgb, true, GRAY_R, GRAY_G, GRAY_B));
+}
+
+OW_KERNEL ow_channels half_rgb2yuv(ow_channels rgb, bool upper) {
+  const ow_channels wide = widened(rgb, 1, upper);
+  const ow_px_i16 y = luma(rgb, upper, 2 * Y_R, 2 * Y_G, 2 * Y_B);
+  const ow_px_i16 u = ow_px_scale((ow_px_i16)wide.of[2] - y, 2 * U_B) + 128;
+  const ow_px_i16 v = ow_px_scale((ow_px_i16)wide.of[0] - y, 2 * V_R) + 128;
+  return (ow_channels){{(ow_px)y, (ow_px)u, (ow_px)v}};
+}
+
+OW_KERNEL ow_px_i16 weigh_chroma(ow_px uv, int16_t of_u, int16_t of_v) {
+  return weigh_pairs(uv, of_u, of_v) - (int16_t)(128 * (of_u + of_v));
+}
+
+OW_KERNEL ow_channels half_yuv2rgb(ow_channels yuv, bool upper) {
+  const ow_channels wide = widened(yuv, 1, upper);
+  const ow_px_i16 y = (ow_px_i16)wide.of[0], u = (ow_px_i16)wide.of[1] - 128,
+                  v = (ow_px_i16)wide.of[2] - 128;
+  const ow_px uv = zipped(yuv.of[1], yuv.of[2], 1, upper);
+  const ow_px_i16 green = weigh_chroma(uv, high_digit(G_U), high_digit(G_V)) +
+                          (weigh_chroma(uv, low_digit(G_U), low_digit(G_V)) >> 8);
+  return (ow_channels){{(ow_px)(y + ow_px_scale(2 * v, R_V)), (ow_px)(y + ow_px_scale(green, 512)),
+                        (ow_px)(y + ow_px_scale(4 * u, B_U / 2))}};
+}
+
+OW_KERNEL ow_channels bytes_hsv2rgb(ow_channels hsv) {
+  const ow_channels shade = MAP_BYTES(byte_shades, hsv);
+  const ow_px sixth = ow_select(hsv.of[0] >= 180, hsv.of[0] - 180, hsv.of[0]) / 30;
+  return (ow_channels){
+      {SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade)}};
+}
+
+#endif

@@ -1,0 +1,85 @@
+// HSV, for both devices. In float32 the hue is in degrees, and the rest is 0 to 1. In uint8 it is
+// in units of two degrees, and the rest is 0 to 255.
+#ifndef OPS_CVT_COLOR_HSV_H_
+#define OPS_CVT_COLOR_HSV_H_
+
+#include <float.h>
+
+#include "formulas.h"
+
+#define LARGER(a, b) ow_select((a) > (b), a, b)
+#define SMALLER(a, b) ow_select((a) < (b), a, b)
+
+// OpenCV multiplies by rounded reciprocals from a table. None of them is near enough to a tie for
+// an error of 2 ULP to change it. Where the divisor is 0, so is the factor.
+OW_KERNEL whole times_reciprocal(whole factor, int numerator, whole divisor) {
+  const real quotient = rough_quotient(numerator * 4096.0f, LARGER(to_real(divisor), splat(1)));
+  return descale(factor * truncated(quotient + 0.5f), 12);
+}
+
+OW_KERNEL wholes byte_rgb2hsv(wholes p) {
+  const whole r = p.of[0], g = p.of[1], b = p.of[2];
+  const whole most = LARGER(r, g), least = SMALLER(r, g);
+  const whole v = LARGER(most, b), range = v - SMALLER(least, b);
+  const whole sixths =
+      ow_select(v == r, g - b, ow_select(v == g, b - r + 2 * range, r - g + 4 * range));
+  const whole h = times_reciprocal(sixths, 30, range);
+  return wholes_of(h + (h >> 31 & 180), times_reciprocal(range, 255, v), v);
+}
+
+// All of `result` becomes NaN unless all of `given` is finite.
+OW_KERNEL reals if_finite(reals given, reals result) {
+  const real zero =
+      (given.of[0] - given.of[0]) + (given.of[1] - given.of[1]) + (given.of[2] - given.of[2]);
+  return reals_of(result.of[0] - zero, result.of[1] - zero, result.of[2] - zero);
+}
+
+OW_KERNEL reals real_rgb2hsv(reals p) {
+  const real r = p.of[0], g = p.of[1], b = p.of[2];
+  const real most = LARGER(r, g), least = SMALLER(r, g);
+  const real v = LARGER(most, b), range = v - SMALLER(least, b);
+  const real offset = ow_select(v == r, g - b, ow_select(v == g, b - r, r - g));
+  const real red = ow_select(g < b, splat(360), splat(0));
+  const real primary = ow_select(v == r, red, ow_select(v == g, splat(120), splat(240)));
+  const real h = fused(offset, 60 / (range + FLT_EPSILON), primary);
+  return if_finite(p, reals_of(h, range / (LARGER(v, -v) + FLT_EPSILON), v));
+}
+
+// For |x| < 2^22. Floats near the constant are 1 apart, so the addition does the rounding.
+OW_KERNEL real nearest(real x) { return x + 0x1.8p23f - 0x1.8p23f; }
+
+// In each sixth of the circle, one channel is highest, one is lowest, and one moves between them.
+OW_KERNEL reals shades(real way_down, real s, real v) {
+  return reals_of(v, v * fused(-s, way_down, splat(1)), v * (1 - s));
+}
+
+// They are truncated, as in OpenCV's vector code. The sixth is hue / 30 % 6.
+OW_KERNEL wholes byte_shades(wholes p) {
+  const real turned = to_real(p.of[0]) * (6.0f / 180);
+  const whole below = truncated(turned);
+  const real fraction = turned - to_real(below);
+  const reals shade = shades(ow_select((below & 1) == 0, 1 - fraction, fraction),
+                             to_real(p.of[1]) * (1.0f / 255), to_real(p.of[2]) * (1.0f / 255));
+  return wholes_of(truncated(shade.of[0] * 255), truncated(shade.of[1] * 255),
+                   truncated(shade.of[2] * 255));
+}
+
+// The channel that is highest in sixths `first` and `first + 1`.
+#define SHADE_IN(sixth, first, shade)                                                       \
+  ow_select((sixth == first) | (sixth == (first + 1) % 6), shade.of[0],                     \
+            ow_select((sixth == (first + 2) % 6) | (sixth == (first + 5) % 6), shade.of[1], \
+                      shade.of[2]))
+
+// A hue outside the circle wraps around.
+OW_KERNEL reals real_hsv2rgb(reals p) {
+  const real turned = p.of[0] * (6.0f / 360), rounded = nearest(turned);
+  const real below = ow_select(rounded > turned, rounded - 1, rounded);
+  const real sixth = below - 6 * nearest((below - 2.5f) * (1.0f / 6));
+  const real fraction = turned - below, half = sixth * 0.5f;
+  const reals shade =
+      shades(ow_select(nearest(half) == half, 1 - fraction, fraction), p.of[1], p.of[2]);
+  return if_finite(
+      p, reals_of(SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade)));
+}
+
+#endif

@@ -1,0 +1,68 @@
+// NV12 on the CPU: the rows of y, and then a row of u and v in turn for each two of them. A pair of
+// u and v serves 2 x 2 pixels, and is taken from the first of them.
+#ifndef OPS_CVT_COLOR_NV12_H_
+#define OPS_CVT_COLOR_NV12_H_
+
+#include "lanes.h"
+
+// Byte k of each lane. Pixels 0 and 1 of a lane share the chroma in its bytes 0 and 1.
+OW_KERNEL whole byte_of(ow_px v, int k) { return (whole)((OW_PX(uint32_t))v >> 8 * k) & 255; }
+
+OW_KERNEL wholes pixel_of(ow_channels run, int k) {
+  return wholes_of(byte_of(run.of[0], k), byte_of(run.of[1], k), byte_of(run.of[2], k));
+}
+
+// The inverse of byte_of, with saturation.
+OW_KERNEL ow_px from_bytes(whole a, whole b, whole c, whole d) {
+  static const uint8_t transposed[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return ow_px_lookup(ow_px_pack_u8(ow_px_pack_i16(a, b), ow_px_pack_i16(c, d)),
+                      ow_px_repeat(transposed));
+}
+
+OW_KERNEL ow_channels decoded(ow_px luma, wholes left, wholes right) {
+  const ow_px y = ow_select(luma < 16, (ow_px){0} + 16, luma);
+  const wholes a = video_rgb(byte_of(y, 0), left), b = video_rgb(byte_of(y, 1), left),
+               c = video_rgb(byte_of(y, 2), right), d = video_rgb(byte_of(y, 3), right);
+  return (ow_channels){{from_bytes(a.of[0], b.of[0], c.of[0], d.of[0]),
+                        from_bytes(a.of[1], b.of[1], c.of[1], d.of[1]),
+                        from_bytes(a.of[2], b.of[2], c.of[2], d.of[2])}};
+}
+
+OW_KERNEL ow_pixels row_of(ow_image image, int64_t y, int channels) {
+  image.channels = channels, image.planar &= channels > 1;
+  return ow_pixels_of(image, y, 1);
+}
+
+static void nv12_to_rgb(ow_band band, ow_image x, ow_image out) {
+  for (int64_t top = band.begin, bottom; top < band.end; top = bottom) {
+    bottom = ow_min_i64((top | 1) + 1, band.end);
+    const ow_pixels chroma = row_of(x, out.height + top / 2, 1);
+    OW_FOR_RUNS(at, chroma) {
+      const ow_px uv = ow_load_channels(chroma, at).of[0];
+      const wholes left = video_tint(byte_of(uv, 0), byte_of(uv, 1));
+      const wholes right = video_tint(byte_of(uv, 2), byte_of(uv, 3));
+      for (int64_t y = top; y < bottom; y++) {
+        const ow_px luma = ow_load_channels(row_of(x, y, 1), at).of[0];
+        ow_store_channels(row_of(out, y, 3), at, decoded(luma, left, right));
+      }
+    }
+  }
+}
+
+OW_KERNEL ow_px encoded(ow_channels rgb, bool chroma) {
+  const wholes a = pixel_of(rgb, 0), c = pixel_of(rgb, 2);
+  if (chroma) return from_bytes(video_u(a), video_v(a), video_u(c), video_v(c));
+  return from_bytes(video_y(a), video_y(pixel_of(rgb, 1)), video_y(c), video_y(pixel_of(rgb, 3)));
+}
+
+static void rgb_to_nv12(ow_band band, ow_image x, ow_image out) {
+  for (int64_t y = band.begin; y < band.end; y++) {
+    const bool chroma = y >= x.height;
+    const ow_pixels from = ow_pixels_of(x, chroma ? 2 * (y - x.height) : y, 1),
+                    to = row_of(out, y, 1);
+    OW_FOR_RUNS(at, to)
+    ow_store_channels(to, at, (ow_channels){{encoded(ow_load_channels(from, at), chroma)}});
+  }
+}
+
+#endif
