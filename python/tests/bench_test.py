@@ -183,6 +183,28 @@ def test_an_image_that_must_grow_far_becomes_a_batch():
     }
 
 
+def test_a_scaled_image_still_meets_the_contract():
+    case = BenchCase({"x": (1620, 1920, 1)}, {"code": "nv122rgb"}, ())
+    rows = scaled(registry.entries()["cvt_color"].contract, case, 0.37).shapes["x"][0]
+    assert (rows % 3, 599 <= rows <= 606) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes"),
+    [("resize", {"size": (5, 5)}), ("preprocess", {"resize": 8, "crop": 6, "mean": 0, "std": 1})],
+)
+def test_a_list_is_checked_and_timed_whole(op, attributes):
+    case = BenchCase({"x": (3, 9, 9, 3)}, attributes, (), listed=True)
+    workload = Workload(registry.entries()[op], case, "uint8", "cpu")
+    assert len({image.shape for image in workload.arguments["x"]}) == 3
+    assert workload.checker()() == "exact"
+    timers = workload.own_timers("both") | workload.peer_timers(["pillow", "inductor"], set())
+    assert [name for name, timer in timers.items() if timer(1) > 0] == ["python", "c", "pillow"]
+    workload.results[2][0, 0, 0] += 1
+    with pytest.raises(WrongResultError):
+        workload.checker()()
+
+
 def test_a_wrong_result_is_not_timed():
     workload = Workload(ENTRY, SMALL, "float32", "cpu")
     workload.results[0][1, 2] *= 1.0001

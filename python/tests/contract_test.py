@@ -56,6 +56,56 @@ def test_shapes_follow_from_expressions():
     assert result_shapes(contract, {"x": (3, 10), "weight": (3,)}, {"mode": "b"}) == [(3, 3, 2)]
 
 
+IMAGE = {
+    "format_version": 1,
+    "name": "tint",
+    "build_file": "ops/tint/BUILD.bazel",
+    "kind": "image",
+    "schema": "(Tensor x, str to, float[2][3] matrix, int[*] pad=1, float[C] gain=2) -> Tensor",
+    "choices": {"to": ["CHW", "NHWC"]},
+    "shapes": {"x": "[H, W, C]", "return": "[H + pad[0], W, C]"},
+    "dtypes": ["uint8", "float32"],
+    "layouts": ["HWC", "NHWC", "HW"],
+    "channels": [1, 3],
+    "result_layout": "to",
+    "requires": {"dtype == 'uint8' or pad[0] == 1": "only uint8 is padded by more"},
+}
+TINT = {"to": "CHW", "matrix": [[1, 2, 3], [4, 5, 6]]}
+
+
+def test_numbers_and_rows_stand_for_lists():
+    arguments = parse(IMAGE).with_defaults({"x": None, **TINT})
+    assert [arguments[name] for name in ("matrix", "pad", "gain")] == [
+        (1, 2, 3, 4, 5, 6),
+        (1,),
+        (2,),
+    ]
+
+
+def test_a_result_may_have_a_layout_of_its_own():
+    contract = parse(IMAGE)
+    calls = [((5, 7, 3), "CHW"), ((1, 5, 7, 3), "CHW"), ((5, 7), "NHWC"), ((2, 5, 7, 3), "NHWC")]
+    shapes = [result_shapes(contract, {"x": x}, TINT | {"to": to})[0] for x, to in calls]
+    assert shapes == [(3, 6, 7), (3, 6, 7), (1, 6, 7, 1), (2, 6, 7, 3)]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"result_layout": "HW"}, "`HW` is no layout of a result"),
+        ({"choices": {"to": ["CHW", "planar"]}}, "`planar` is no layout of a result"),
+        ({"requires": {"dtype == 'int8'": "no"}}, "is no choice of `dtype`"),
+        ({"bench": [TINT | {"x": [5, 7, 3], "pad": 2}]}, "breaks `requires` in float32"),
+        ({"bench": [TINT | {"x": [5, 7, 3], "gain": [1, 2]}]}, "breaks `requires`"),
+        ({"bench": [TINT | {"x": [2, 5, 7, 3]}]}, "CHW holds one image"),
+        ({"bench": [TINT | {"x": [5, 7, 3], "as_list": True}]}, "give it a batch"),
+    ],
+)
+def test_a_fault_of_an_image_contract_is_explained(change, words):
+    with pytest.raises(ContractError, match=re.escape(words)):
+        parse(IMAGE | change)
+
+
 def with_result(pattern):
     return {"kind": "custom", "shapes": VERSION_1["shapes"] | {"return": pattern}}
 
