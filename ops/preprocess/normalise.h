@@ -3,6 +3,7 @@
 #define OPS_PREPROCESS_NORMALISE_H_
 
 #include "opwright/pixels.h"
+#include "scale.h"
 
 typedef OW_PX(float) floats;
 
@@ -36,20 +37,13 @@ OW_KERNEL floats read_channel(char *pixels, const channel_reader *reader) {
   return OW_FLOATING ? (floats)bits : __builtin_convertvector((ow_px_i32)bits, floats);
 }
 
-// For a byte the first product is exact, and the second is off by under 2^-15 of the sum's last
-// place. A multiple of 1/255 is 1/510 of a place from any tie, so the sum rounds as the quotient
-// does.
-OW_KERNEL floats over_255(floats x) {
-  if (OW_DTYPE != ow_uint8) return x / 255;
-  return x * (257.0f / 65536) + x * (1.0f / 255 / 65536);
-}
-
 // `step` is the distance between results.
 OW_KERNEL void normalise_channel(float *to, int step, char *row, const channel_reader *shared,
                                  int64_t width, float mean, float std) {
   const channel_reader reader = *shared;
   for (int64_t i = 0; i < width; i += PIXELS) {
-    const floats v = (over_255(read_channel(row + i * reader.size, &reader)) - mean) / std;
+    const floats x = read_channel(row + i * reader.size, &reader);
+    const floats v = (OVER_255(x, sizeof(ow_t) == 1) - mean) / std;
     if (__builtin_expect(step == 1 && i + PIXELS <= width, true)) ow_px_store(to + i, (ow_px)v);
     else
       for (int k = 0; k < ow_min_i64(PIXELS, width - i); k++) to[(i + k) * step] = v[k];

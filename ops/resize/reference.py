@@ -152,12 +152,15 @@ def samples() -> Iterator[dict[str, Any]]:
         yield {"x": noise((47, width, 3), dtype), "size": (5, width), "interpolation": "bicubic"}
         # Rows a multiple of 2 KiB apart, staged in several runs.
         yield {"x": noise((35, 2048, 3), dtype), "size": (35, 50)}
+    yield {"x": noise((29, 300, 4)), "size": (29, 512)}
 
-    # Reductions of uint8 rows a multiple of 2 KiB apart are dot products, in groups of four pixels.
+    # A few uint8 rows go by dot products, in groups of four pixels, as do many that collide.
     for channels, width in [(3, 2048), (4, 512)]:
         for size in [(7, 1), (5, 6), (7, 100), (6, 127), (2, width // 4)]:
             for name in _FILTERS:
                 yield {"x": noise((7, width, channels)), "size": size, "interpolation": name}
+        for new_width in (50, width // 2 + 1):
+            yield {"x": noise((29, width, channels)), "size": (29, new_width)}
     bars = (np.arange(512) // 9 % 2 * 255).astype(np.uint8).repeat(4).reshape(1, 512, 4)
     yield {"x": bars.repeat(3, axis=0), "size": (3, 250), "interpolation": "lanczos"}
 

@@ -52,6 +52,18 @@ inline unsigned __dp2a_hi(unsigned halves, unsigned bytes, unsigned sum) {
   return __dp2a_lo(halves, bytes >> 16, sum);
 }
 
+// The signed forms, which wrap around too.
+inline int __dp4a(int a, int b, int sum) {
+  for (int at = 0; at < 32; at += 8) sum += unsigned(int8_t(a >> at) * int8_t(b >> at));
+  return sum;
+}
+
+inline int __dp2a_lo(int halves, int bytes, int sum) {
+  return unsigned(sum) + int16_t(halves) * int8_t(bytes) + (halves >> 16) * int8_t(bytes >> 8);
+}
+
+inline int __dp2a_hi(int halves, int bytes, int sum) { return __dp2a_lo(halves, bytes >> 16, sum); }
+
 inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
 
 #endif

@@ -1,8 +1,8 @@
 // A horizontal pass for uint8, as dot products along the rows.
 //
 // A segment holds four pixels of one row, and its sums are that row's channels. That takes more
-// instructions than a transposed strip does, but reads so few rows at once that they cannot evict
-// each other from the cache.
+// instructions than a transposed strip does, but needs few rows at once: it suits the end of a
+// band, and rows that would evict each other from the cache.
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_DOTS_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_DOTS_H_
 
@@ -24,6 +24,15 @@ typedef struct {
   int64_t inner, tail_at, tail_bytes;
   char *tails[DOT_ROWS], *ends[DOT_ROWS];
 } dots;
+
+// The baseline has no instruction for look-ups.
+OW_KERNEL bool can_dot(ow_image x) {
+#if OW_PX_BYTES == 32 || defined(OW_TARGET_NEON)
+  return FIXED_POINT && x.channels > 1;
+#else
+  return false;
+#endif
+}
 
 static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_width) {
   dots *d = ow_scratch(dots, 1);
@@ -103,18 +112,20 @@ static __attribute__((noinline)) void dot_pixels(char *const *restrict to,
   }
 }
 
-// Resizes the first DOT_ROWS of `count` rows. If there are fewer, the last is done again.
+// Resizes `count` rows. Spare segments do the last one again.
 OW_KERNEL void dot_rows(char *const *to, char *const *from, int64_t count, const dots *d) {
-  char *sources[DOT_ROWS], *results[DOT_ROWS];
-  for (int k = 0; k < DOT_ROWS; k++) {
-    sources[k] = from[ow_min_i64(k, count - 1)];
-    results[k] = to[ow_min_i64(k, count - 1)];
-  }
-  dot_pixels(results, sources, 0, d, 0, d->inner);
-  for (int k = 0; k < DOT_ROWS; k++) memcpy(d->tails[k], sources[k] + d->tail_at, d->tail_bytes);
-  dot_pixels(d->ends, d->tails, d->tail_at, d, d->inner, d->new_width);
-  for (int k = 0; k < DOT_ROWS; k++) {
-    memcpy(results[k] + d->inner * d->size, d->ends[k], (d->new_width - d->inner) * d->size);
+  for (int64_t top = 0; top < count; top += DOT_ROWS) {
+    char *sources[DOT_ROWS], *results[DOT_ROWS];
+    for (int k = 0; k < DOT_ROWS; k++) {
+      sources[k] = from[ow_min_i64(top + k, count - 1)];
+      results[k] = to[ow_min_i64(top + k, count - 1)];
+    }
+    dot_pixels(results, sources, 0, d, 0, d->inner);
+    for (int k = 0; k < DOT_ROWS; k++) memcpy(d->tails[k], sources[k] + d->tail_at, d->tail_bytes);
+    dot_pixels(d->ends, d->tails, d->tail_at, d, d->inner, d->new_width);
+    for (int k = 0; k < DOT_ROWS; k++) {
+      memcpy(results[k] + d->inner * d->size, d->ends[k], (d->new_width - d->inner) * d->size);
+    }
   }
 }
 

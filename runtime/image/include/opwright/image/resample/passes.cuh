@@ -2,8 +2,7 @@
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_PASSES_CUH_
 #define OPWRIGHT_IMAGE_RESAMPLE_PASSES_CUH_
 
-#include "opwright/image/resample/quads.cuh"
-#include "opwright/image/resample/weights.cuh"
+#include "opwright/image/resample/lines.cuh"
 
 // Row `y` of a quad. `load` reads the quad at an address, and `top` is its address in row 0.
 template <class T, class Load>
@@ -61,25 +60,26 @@ void vertical_pass(ow::Passes &passes, ow::Images<const T> x, Axis<T> axis, Fini
              quads.count());
 }
 
-// A line is one channel of one row. A block takes COLUMNS output pixels of LINES lines, which are
-// whole rows for 1, 3 and 4 channels alike. One thread has a column, and loads each weight once.
-constexpr int LINES = 12, COLUMNS = 128;
-
-// The windows of a warp lie far apart in a downscale, so that each load would touch many cache
-// lines. The block therefore copies its input to shared memory, a piece at a time and with
-// coalesced loads, and puts four lines side by side there for one load to fetch.
+// A tile is COLUMNS output pixels of LINES lines.
 template <class T, class Finish>
 struct BlendColumns {
-  static constexpr int THREADS = COLUMNS;
+  static constexpr int THREADS = COLUMNS, BLOCKS = 5;
   ow::Images<const T> x;
   Axis<T> axis;
   Finish finish;
   Results<Finish> out;
   int64_t tiles;
 
+  // In a list the members would take half of the registers.
   OW_DEVICE void operator()(ow::Block block) const {
-    constexpr int PIECE = 2048 / sizeof(T);  // pixels, in 24 KiB of shared memory
-    __shared__ ow::Stored<T, QUAD> piece[LINES / QUAD][PIECE];
+    __shared__ BlendColumns copy;
+    if (threadIdx.x == 0) copy = *this;
+    __syncthreads();
+    copy.blend_tiles(block);
+  }
+
+  OW_DEVICE void blend_tiles(ow::Block block) const {
+    __shared__ typename Lines<T>::Piece piece;
     __shared__ const T *sources[LINES];
     __shared__ typename Finish::Result *results[LINES];
     __shared__ int channels[LINES];
@@ -90,8 +90,9 @@ struct BlendColumns {
       const int left = ow::take_digit(group, (axis.length + COLUMNS - 1) / COLUMNS) * COLUMNS;
       const int lines = int(min(int64_t(LINES), line_count - group * LINES));
       if (threadIdx.x < LINES) {
-        // Spare lines read the last one again.
-        int64_t line = group * LINES + min(int(threadIdx.x), lines - 1);
+        // Spare lines read the first row again.
+        const int own_line = int(threadIdx.x) < lines ? threadIdx.x : threadIdx.x % x.channels;
+        int64_t line = group * LINES + own_line;
         const int channel = ow::take_digit(line, x.channels), y = ow::take_digit(line, x.height);
         sources[threadIdx.x] = &x({line, y, 0}, channel);
         results[threadIdx.x] = &out({line, y, 0}, channel);
@@ -102,36 +103,18 @@ struct BlendColumns {
       const window last = axis.windows[min(left + COLUMNS, axis.length) - 1];
       const int span_end = last.first + last.count;
 
-      Weight<T> sums[LINES] = {};
-      for (int begin = axis.windows[left].first; begin < span_end; begin += PIECE) {
-        const int end = min(begin + PIECE, span_end);
+      Lines<T> sums = {};
+      for (int begin = axis.windows[left].first & -QUAD; begin < span_end; begin += sums.PIECE) {
+        const int end = min(begin + sums.PIECE, span_end);
         __syncthreads();
-        const auto from = ow::make_pack<const T *, LINES>([&](int k) { return sources[k]; });
-#pragma unroll 2
-        for (int j = begin + threadIdx.x; j < end; j += COLUMNS) {
-          const int64_t at = j * x.pixel_step;
-#pragma unroll
-          for (int g = 0; g < LINES / QUAD; g++) {
-            const auto load = [&](int e) { return __ldg(from.lane[g * QUAD + e] + at); };
-            ow::store_aligned(piece[g][j - begin].lane, ow::make_pack<T, QUAD>(load));
-          }
-        }
+        Lines<T>::stage(piece, sources, x, begin, end);
         __syncthreads();
-#pragma unroll 2
-        for (int j = max(begin, own.first); j < min(end, own.first + own.count); j++) {
-          const Weight<T> weight = axis.weight(i, j - own.first);
-#pragma unroll
-          for (int g = 0; g < LINES / QUAD; g++) {
-            const ow::Stored<T, QUAD> values = piece[g][j - begin];
-#pragma unroll
-            for (int e = 0; e < QUAD; e++) sums[g * QUAD + e] += values.lane[e] * weight;
-          }
-        }
+        sums.add(piece, axis, i, own, begin, end);
       }
 #pragma unroll
       for (int k = 0; k < LINES; k++) {
         if (k < lines && i < axis.length) {
-          results[k][i * out.pixel_step] = finish(round_sum<T>(sums[k]), channels[k]);
+          results[k][i * out.pixel_step] = finish(round_sum<T>(sums.sum(k)), channels[k]);
         }
       }
       if (tile + block.count < tiles) __syncthreads();  // before `results` is overwritten

@@ -20,10 +20,8 @@ static char **ring_of_lines(int64_t count, int64_t kept, int64_t bytes) {
 }
 
 // Rows are padded to an odd number of cache lines, which spreads them over the cache's sets.
-OW_KERNEL int64_t ring_pitch(int64_t bytes) { return ow_round_up(bytes, CACHE_LINE) | CACHE_LINE; }
-
 OW_KERNEL char **ring_of_rows(int64_t count, int64_t kept, int64_t bytes) {
-  return ring_of_lines(count, kept, ring_pitch(bytes));
+  return ring_of_lines(count, kept, ow_round_up(bytes, CACHE_LINE) | CACHE_LINE);
 }
 
 // The rows of a band of `image`, and the last once more.
@@ -70,38 +68,33 @@ typedef struct {
   const axis_weights *axis;
   int channels;
   int64_t width, new_width;
-  int rows;          // that a pass resizes at once
-  const dots *dots;  // NULL for a pass that transposes, which has the members below
-  int64_t chunk;     // the pixels that are transposed at a time: whole tiles, up to a cache line
-  char **columns;    // of the input
+  int64_t chunk;   // the pixels that are transposed at a time: whole tiles, up to a cache line
+  char **columns;  // of the input
   stage *input, *output;
+  const dots *dots;  // if they can be used
 } horizontal;
 
-// In a reduction most of the work is on the input, and a strip would have to copy colliding rows.
-OW_KERNEL bool pays_to_dot(ow_image x, int64_t new_width) {
-  return FIXED_POINT && x.channels > 1 && collides(x.pitch) &&
-         x.width >= (x.channels == 4 ? 2 : 4) * new_width;
-}
-
 OW_KERNEL horizontal horizontal_for(const axis_weights *axis, ow_image x, int64_t new_width) {
-  horizontal h = {axis, x.channels, x.width, new_width};
-  if (pays_to_dot(x, new_width)) {
-    h.rows = DOT_ROWS;
-    h.dots = plan_dots(axis, x, new_width);
-    return h;
-  }
-  h.rows = STRIP;
-  h.chunk = CACHE_LINE / OW_SEGMENT_BYTES / x.channels * TILE;
-  h.columns = ring_of_lines(ow_round_up(x.width, TILE),
-                            ow_round_up(axis->widest, h.chunk) + h.chunk, x.channels * OW_PX_BYTES);
-  h.input = new_stage();
-  h.output = new_stage();
-  return h;
+  const int64_t chunk = CACHE_LINE / OW_SEGMENT_BYTES / x.channels * TILE;
+  char **columns =
+      ring_of_lines(ow_round_up(x.width, TILE), ow_round_up(axis->widest, chunk) + chunk,
+                    x.channels * OW_PX_BYTES);
+  const dots *dots = can_dot(x) ? plan_dots(axis, x, new_width) : NULL;
+  return (horizontal){axis,    x.channels,  x.width,     new_width, chunk,
+                      columns, new_stage(), new_stage(), dots};
 }
 
-// Resizes the first `h.rows` of `count` rows, or all if there are fewer.
+// A strip costs the same however few rows it has, and must first copy rows that collide, which
+// weighs most in a reduction. The limits are where the two ways were measured to be level.
+OW_KERNEL bool pays_to_dot(char *const *from, int64_t count, horizontal h) {
+  if (!FIXED_POINT || !h.dots) return false;
+  if (count <= (h.channels == 4 ? STRIP * 3 / 4 : STRIP * 5 / 8)) return true;
+  return rows_collide(from) && h.width >= (h.channels == 4 ? 2 : 4) * h.new_width;
+}
+
+// Resizes the first STRIP of `count` rows, or all if there are fewer.
 static void horizontal_pass(char *const *to, char *const *from, int64_t count, horizontal h) {
-  if (FIXED_POINT && h.dots) return dot_rows(to, from, count, h.dots);
+  if (pays_to_dot(from, count, h)) return dot_rows(to, from, ow_min_i64(count, STRIP), h.dots);
   // Spare lanes do the last row again.
   char *sources[STRIP], *results[STRIP];
   for (int k = 0; k < STRIP; k++) {

@@ -3,7 +3,7 @@
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_QUADS_CUH_
 #define OPWRIGHT_IMAGE_RESAMPLE_QUADS_CUH_
 
-#include "opwright/cuda/image.cuh"
+#include "opwright/image/words.cuh"
 
 constexpr int QUAD = 4;
 
@@ -17,11 +17,6 @@ struct Unchanged {
 
 template <class Finish>
 using Results = ow::Images<typename Finish::Result>;
-
-template <class T>
-bool is_interleaved(const ow::Images<T> &images) {
-  return images.channel_step == 1 && images.pixel_step == images.channels;
-}
 
 // Interleaved images, as wider ones of a single channel.
 template <class T>

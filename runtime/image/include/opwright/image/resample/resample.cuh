@@ -44,7 +44,8 @@ void ow_resample(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish 
                  Results<Finish> out) {
   if (only_picks(r)) return pick_nearest(passes, x, r, finish, out);
   x = source_of(r, x);
-  auto down = Axis<T>::of(r.interpolation, r.down), across = Axis<T>::of(r.interpolation, r.across);
+  auto down = Axis<T>::of(r.interpolation, r.down, false);
+  auto across = Axis<T>::of(r.interpolation, r.across, true);
   weigh_axes(passes, down, across);
   if (!down.length) {
     horizontal_pass(passes, x, across, finish, out);

@@ -23,7 +23,8 @@ static const resampling *ow_plan_resampling(ow_resize r, int channels) {
     plan->nearest = plan_nearest(r, plan->result);
   } else {
     plan->across = weigh_axis(r.interpolation, r.across);
-    plan->down = weigh_axis(r.interpolation, r.down);
+    const bool alike = !memcmp(&r.down, &r.across, sizeof r.down);
+    plan->down = alike ? plan->across : weigh_axis(r.interpolation, r.down);
   }
   return plan;
 }
@@ -74,16 +75,13 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
   const axis_weights *down = plan->down;
   const int64_t height = band.end - band.begin, bytes = ow_row_bytes(plan->result);
-  const bool vertical_first = down && plan->across && is_vertical_first(plan->resize);
-  ow_image wide = x;
-  if (vertical_first) wide.pitch = ring_pitch(ow_row_bytes(x));
   const horizontal across =
-      plan->across ? horizontal_for(plan->across, wide, plan->result.width) : (horizontal){};
+      plan->across ? horizontal_for(plan->across, x, plan->result.width) : (horizontal){};
   if (!down) {
     char **sources = rows_of(x, band.begin, band.end);
-    for (int64_t y = 0; y < height; y += across.rows) {
+    for (int64_t y = 0; y < height; y += STRIP) {
       horizontal_pass(sink.rows + y, sources + y, height - y, across);
-      hand_over(sink, y, ow_min_i64(y + across.rows, height));
+      hand_over(sink, y, ow_min_i64(y + STRIP, height));
     }
     return;
   }
@@ -92,10 +90,10 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
   const int64_t top = windows[0].first;
   const int64_t bottom = windows[height - 1].first + windows[height - 1].count;
   char **sources = loadable_rows_of(x, top, bottom);
-  if (vertical_first) {
-    char **between = ring_of_rows(across.rows, across.rows, ow_row_bytes(x));
-    for (int64_t y = 0; y < height; y += across.rows) {
-      const int64_t count = ow_min_i64(across.rows, height - y);
+  if (plan->across && is_vertical_first(plan->resize)) {
+    char **between = ring_of_rows(STRIP, STRIP, ow_row_bytes(x));
+    for (int64_t y = 0; y < height; y += STRIP) {
+      const int64_t count = ow_min_i64(STRIP, height - y);
       for (int64_t k = y; k < y + count; k++) {
         vertical_pass(between[k - y], ow_row_bytes(x), sources + windows[k].first - top, down,
                       band.begin + k);
@@ -106,11 +104,10 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
     return;
   }
 
-  char **between =
-      plan->across ? ring_of_rows(bottom - top, down->widest + across.rows, bytes) : sources;
+  char **between = plan->across ? ring_of_rows(bottom - top, down->widest + STRIP, bytes) : sources;
   for (int64_t y = 0, ready = 0; y < height; y++) {
     const int64_t first = windows[y].first - top;
-    for (; plan->across && ready < first + windows[y].count; ready += across.rows) {
+    for (; plan->across && ready < first + windows[y].count; ready += STRIP) {
       horizontal_pass(between + ready, sources + ready, bottom - top - ready, across);
     }
     vertical_pass(sink.rows[y], bytes, between + first, down, band.begin + y);

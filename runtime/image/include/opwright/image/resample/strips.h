@@ -56,9 +56,8 @@ OW_KERNEL stage *new_stage(void) {
 
 // Rows that lie a multiple of 2 KiB apart share two sets of the L1 cache at most, so that each tile
 // would evict the lines of the one before it.
-OW_KERNEL bool collides(uintptr_t pitch) { return STRIP > 8 && pitch % 2048 == 0; }
 OW_KERNEL bool rows_collide(char *const *rows) {
-  return collides((uintptr_t)rows[1] - (uintptr_t)rows[0]);
+  return STRIP > 8 && ((uintptr_t)rows[1] - (uintptr_t)rows[0]) % 2048 == 0;
 }
 
 // The end of a row may cut a tile short.

@@ -20,6 +20,11 @@ OW_KERNEL T round_sum(Weight<T> sum) {
   }
 }
 
+// The weights of four pixels that begin at a multiple of four, each as high * 2^16 + low.
+struct alignas(16) FourTaps {
+  int lows[2], highs;
+};
+
 // Tables hold one tap of every output pixel after another, so neighbouring threads read
 // neighbouring entries. The largest has fewer than 2^20.
 template <class T>
@@ -28,28 +33,54 @@ struct Axis {
   int first, length;  // of the wanted output pixels; none for a side that keeps its length
   int origin;         // the start of the side's span, from which windows are counted
   int widest;         // no window is wider
+  bool in_fours;      // whether the weights are FourTaps, as the horizontal pass has them for uint8
   window *windows;
   double *responses;
   Weight<T> *weights;
 
-  static Axis of(int interpolation, ow_side side) {
+  static Axis of(int interpolation, ow_side side, bool is_across) {
     const filter f = filter_for(interpolation, side);
-    return {f, side.first, keeps_length(side) ? 0 : side.count, span_of(interpolation, side).first,
-            2 * int(f.radius) + 2};
+    return {f,
+            side.first,
+            keeps_length(side) ? 0 : side.count,
+            span_of(interpolation, side).first,
+            2 * int(f.radius) + 2,
+            is_across && sizeof(T) == 1};
   }
 
-  // The size of the tables, in doubles.
-  int64_t room() const { return length * (1 + 2 * int64_t(widest)); }
+  // In doubles: the size of the weights, and of all the tables. Both are even, to align FourTaps.
+  int64_t weights_room() const {
+    return length * int64_t(in_fours ? (widest + 6) / 4 * 2 : widest);
+  }
+  int64_t room() const { return ow_round_up(weights_room() + length * (1 + int64_t(widest)), 2); }
 
   void place_at(double *memory) {
     static_assert(sizeof(window) == sizeof(double));
-    windows = reinterpret_cast<window *>(memory);
-    responses = memory + length;
-    weights = reinterpret_cast<Weight<T> *>(responses + length * widest);
+    weights = reinterpret_cast<Weight<T> *>(memory);
+    responses = memory + weights_room();
+    windows = reinterpret_cast<window *>(responses + length * widest);
+  }
+
+  OW_DEVICE FourTaps &four_taps(int i, int group) const {
+    return reinterpret_cast<FourTaps *>(weights)[group * length + i];
   }
 
   OW_DEVICE Weight<T> weight(int i, int tap) const { return __ldg(weights + tap * length + i); }
 };
+
+// `weight_of(k)` is the weight of tap `k`, and the group begins at tap `first`.
+template <class WeightOf>
+OW_KERNEL FourTaps split_four(int first, int count, WeightOf weight_of) {
+  FourTaps taps = {};
+#pragma unroll
+  for (int e = 0; e < 4; e++) {
+    const unsigned weight =
+        first + e >= 0 && first + e < count ? fixed_weight(weight_of(first + e)) : 0;
+    taps.lows[e / 2] |= (weight & 0xffff) << e % 2 * 16;
+    taps.highs |= ((weight + 0x8000) >> 16 & 0xff) << e * 8;
+  }
+  return taps;
+}
 
 // A block takes 2^`shift` output pixels, and the threads of a pixel share its taps. The first
 // `blocks_down` blocks serve `down`.
@@ -78,9 +109,17 @@ struct Weigh {
       double sum = 0;
 #pragma unroll 8
       for (int k = 0; k < w.count; k++) sum += axis.responses[k * axis.length + i];
+      const auto weight_of = [&](int k) { return axis.responses[k * axis.length + i] / sum; };
+      if (sizeof(T) == 1 && axis.in_fours) {
+        const int skipped = (w.first - axis.origin) % 4;
+        for (int g = own; 4 * g - skipped < w.count; g += sharing) {
+          axis.four_taps(i, g) = split_four(4 * g - skipped, w.count, weight_of);
+        }
+        continue;
+      }
       for (int k = own; k < w.count; k += sharing) {
-        const double weight = axis.responses[k * axis.length + i] / sum;
-        axis.weights[k * axis.length + i] = sizeof(T) == 1 ? fixed_weight(weight) : weight;
+        axis.weights[k * axis.length + i] =
+            sizeof(T) == 1 ? fixed_weight(weight_of(k)) : weight_of(k);
       }
     }
   }
