@@ -54,6 +54,25 @@ void ow_space_swap(ow_space *space, int a, int b);
 // tiles of the last two dimensions are compact in every tensor. Tells whether it did.
 bool ow_space_pair_transposed(ow_space *space);
 
+// ow_copy for [N, H, W, C], with vector code for the ways that images commonly lie.
+void ow_copy_image(const ow_tensor *to, const ow_tensor *from);
+
+// Whether each row of such a tensor is consecutive in each channel, or as a whole.
+static inline bool ow_is_planar(const ow_tensor *t) {
+  return t->shape[2] == 1 || t->stride[2] == 1;
+}
+static inline bool ow_is_interleaved(const ow_tensor *t) {
+  return (t->shape[3] == 1 || t->stride[3] == 1) &&
+         (t->shape[2] == 1 || t->stride[2] == t->shape[3]);
+}
+
+// `t`, cut down to `count` entries of a dimension.
+static inline ow_tensor ow_slice(ow_tensor t, int dim, int64_t first, int64_t count) {
+  t.data = (char *)t.data + first * t.stride[dim] * t.itemsize;
+  t.shape[dim] = count;
+  return t;
+}
+
 // The addresses of a view's lowest and highest byte.
 void ow_bounds(const ow_tensor *t, uintptr_t *low, uintptr_t *high);
 

@@ -37,6 +37,38 @@ static void check_copy(void *unused) {
   CHECK(!memcmp(target, wanted, ARENA), "shape %s", ow_shape_text(to.ndim, to.shape).chars);
 }
 
+// An image as users hold them: planar or interleaved, perhaps a crop, a few of its channels, every
+// other pixel, turned or reversed.
+static void lay_image(ow_tensor *t, char *arena) {
+  const int orders[][4] = {{3, 2, 1, 0}, {3, 2, 1, 0}, {2, 1, 3, 0}, {2, 1, 3, 0}, {3, 1, 2, 0}};
+  const int *order = orders[random_between(0, 4)];
+  t->data = arena + ARENA / 2 + random_between(0, 9);
+  for (int64_t k = 0, step = 1; k < 4; k++) {
+    const int d = order[k];
+    t->stride[d] = random_between(0, 3) ? step : -step;
+    step *= t->shape[d] + (random_between(0, 3) ? 0 : random_between(1, 3));
+  }
+}
+
+static void check_image_copy(void *unused) {
+  ow_tensor to = {.itemsize = 1 << random_between(0, 3),
+                  .ndim = 4,
+                  .shape = {random_between(1, 2), random_between(1, 9), random_between(1, 100),
+                            random_between(1, 4)}};
+  ow_tensor from = to;
+  lay_image(&to, target);
+  lay_image(&from, source);
+  for (int64_t k = 0; k < ow_numel(&to); k++) {
+    memcpy(wanted + (address(&to, k) - target), address(&from, k), to.itemsize);
+  }
+  ow_copy_image(&to, &from);
+  uintptr_t low, high;
+  ow_bounds(&to, &low, &high);
+  const int64_t first = (char *)low - target - 256;
+  CHECK(!memcmp(target + first, wanted + first, high - low + 512), "strides %s from %s",
+        ow_shape_text(4, to.stride).chars, ow_shape_text(4, from.stride).chars);
+}
+
 static ow_tensor small_view(void) {
   ow_tensor t = {source + 2048 + random_between(0, 80), 0, 1 << random_between(0, 2),
                  random_between(0, 3)};
@@ -67,6 +99,11 @@ static void check_overlap(void) {
 int main(void) {
   for (int k = 0; k < ARENA; k++) source[k] = (char)random_bits();
   for (int k = 0; k < 1500; k++) CHECK(!ow_protect(check_copy, NULL), "%s", ow_last_error());
+  const char *const isas[] = {"baseline", "avx2", "avx512", "neon"};
+  for (int k = 0; k < 40000; k++) {
+    if (ow_set_isa(isas[k % 4]) == OW_OK)
+      CHECK(!ow_protect(check_image_copy, NULL), "%s", ow_last_error());
+  }
   for (int k = 0; k < 100000; k++) check_overlap();
   return 0;
 }

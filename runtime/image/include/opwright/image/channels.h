@@ -45,6 +45,34 @@ OW_INLINE void ow_join_rows(ow_band *band, ow_image *x, int x_size, ow_image *ou
                ow_next_ = 0, x = 0;                                                           \
        ow_next_ < (row).width; ow_next_ += ow_run_, x = ow_min_i64(ow_next_, ow_last_))
 
+// The run that starts at pixel `x`, all of which must be in the row. Absent channels are zero.
+OW_INLINE ow_channels ow_load_whole_run(ow_pixels row, int64_t x) {
+  const int64_t offset = x * row.size;
+  if (!row.planar && row.channels == 3) return ow_deinterleave(row.data + 3 * offset, 3, row.size);
+  if (!row.planar && row.channels == 4) return ow_deinterleave(row.data + 4 * offset, 4, row.size);
+  const char *p = row.data + offset;
+  ow_channels run = {{ow_px_load(p)}};
+  if (row.channels == 1) return run;
+  run.of[1] = ow_px_load(p + row.plane_pitch);
+  run.of[2] = ow_px_load(p + 2 * row.plane_pitch);
+  if (row.channels == 4) run.of[3] = ow_px_load(p + 3 * row.plane_pitch);
+  return run;
+}
+
+OW_INLINE void ow_store_whole_run(ow_pixels row, int64_t x, ow_channels run) {
+  const int64_t offset = x * row.size;
+  if (!row.planar && row.channels == 3)
+    return ow_interleave(row.data + 3 * offset, run, 3, row.size);
+  if (!row.planar && row.channels == 4)
+    return ow_interleave(row.data + 4 * offset, run, 4, row.size);
+  char *p = row.data + offset;
+  ow_px_store(p, run.of[0]);
+  if (row.channels == 1) return;
+  ow_px_store(p + row.plane_pitch, run.of[1]);
+  ow_px_store(p + 2 * row.plane_pitch, run.of[2]);
+  if (row.channels == 4) ow_px_store(p + 3 * row.plane_pitch, run.of[3]);
+}
+
 // Copies what a row has from pixel `x` on, to or from a whole run that lies the same way.
 static __attribute__((noinline, cold, unused)) void ow_copy_partial_run(ow_px *whole, ow_pixels row,
                                                                         int64_t x, bool stores) {
@@ -55,43 +83,23 @@ static __attribute__((noinline, cold, unused)) void ow_copy_partial_run(ow_px *w
   }
 }
 
-// The run that starts at pixel `x`. Pixels past the end of the row, and absent channels, are zero.
+// Like ow_load_whole_run, but pixels past the end of the row are zero.
 OW_INLINE ow_channels ow_load_channels(ow_pixels row, int64_t x) {
   ow_px whole[4];
   if (__builtin_expect(row.width - x < ow_run_length(row), 0)) {
     ow_copy_partial_run(memset(whole, 0, sizeof whole), row, x, false);
     row.data = (char *)whole, row.plane_pitch = OW_PX_BYTES, x = 0;
   }
-  if (!row.planar && row.channels == 3)
-    return ow_deinterleave(row.data + x * 3 * row.size, 3, row.size);
-  if (!row.planar && row.channels == 4)
-    return ow_deinterleave(row.data + x * 4 * row.size, 4, row.size);
-  const char *p = row.data + x * row.size;
-  ow_channels run = {{ow_px_load(p)}};
-  if (row.channels == 1) return run;
-  run.of[1] = ow_px_load(p + row.plane_pitch);
-  run.of[2] = ow_px_load(p + 2 * row.plane_pitch);
-  if (row.channels == 4) run.of[3] = ow_px_load(p + 3 * row.plane_pitch);
-  return run;
+  return ow_load_whole_run(row, x);
 }
 
-// Stores the row's channels, as far as the end of the row.
+// Like ow_store_whole_run, but only as far as the end of the row.
 OW_INLINE void ow_store_channels(ow_pixels row, int64_t x, ow_channels run) {
   ow_px whole[4];
   const bool partial = __builtin_expect(row.width - x < ow_run_length(row), 0);
-  const bool interleaved = !row.planar && row.channels > 1;
-  char *p = partial ? (char *)whole : row.data + x * row.size * (interleaved ? row.channels : 1);
-  const int64_t plane_pitch = partial ? OW_PX_BYTES : row.plane_pitch;
-  if (interleaved && row.channels == 3) {
-    ow_interleave(p, run, 3, row.size);
-  } else if (interleaved) {
-    ow_interleave(p, run, 4, row.size);
-  } else {
-    ow_px_store(p, run.of[0]);
-    if (row.channels > 1) ow_px_store(p + plane_pitch, run.of[1]);
-    if (row.channels > 1) ow_px_store(p + 2 * plane_pitch, run.of[2]);
-    if (row.channels > 3) ow_px_store(p + 3 * plane_pitch, run.of[3]);
-  }
+  ow_pixels target = row;
+  if (partial) target.data = (char *)whole, target.plane_pitch = OW_PX_BYTES;
+  ow_store_whole_run(target, partial ? 0 : x, run);
   if (partial) ow_copy_partial_run(whole, row, x, true);
 }
 
