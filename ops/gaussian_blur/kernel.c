@@ -1,10 +1,21 @@
+// A Gaussian is separable. Integers are rounded once, after both axes, as in OpenCV.
 #include "opwright/kernel.h"
 
-// Some rows of one interleaved image. docs/kernels.md lists the vocabulary.
-OW_KERNEL void kernel(ow_band band, ow_image x, ow_image out) {
-  for (int64_t y = band.begin; y < band.end; y++) {
-    ow_t *to = ow_image_row(out, y);
-    // TODO(mkop): compute row y from the rows of x.
-    OW_FOR(i, ow_row_of(out.width * out.channels), ow_store(to, i, ow_splat(42)));
-  }
+// The kernel's own headers build on kernel.h.
+#include "bytes.h"
+#include "wide.h"
+
+OW_KERNEL const void *prepare(ow_image x, ow_ints ksize, ow_floats sigma, ow_image out) {
+  bell down, across;
+  weigh_axis(&down, DOWN, x.height, ksize, sigma, sizeof(ow_t));
+  weigh_axis(&across, ACROSS, x.width, ksize, sigma, sizeof(ow_t));
+  if (!down.radius && !across.radius) return NULL;
+  if (sizeof(ow_t) == 1) return plan_bytes(&down, &across);
+  return plan_wide(&down, &across);
+}
+
+OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints ksize, ow_floats sigma, ow_image out) {
+  if (!band.plan) ow_copy_rows(band, x, out);
+  else if (sizeof(ow_t) == 1) blur_bytes(band, x, out);
+  else blur_wide(band, x, out);
 }

@@ -1,8 +1,87 @@
-"""The oracle of gaussian_blur. It shares nothing with the kernel; see docs/testing.md."""
+"""The oracle for `gaussian_blur`: OpenCV."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 
-def reference(x: np.ndarray) -> np.ndarray:
-    """`x` is one [H, W, C] image, in its own dtype."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+def reference(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float]) -> np.ndarray:
+    """Blurs one [H, W, C] image."""
+    import cv2
+
+    size = (ksize[1], ksize[0])
+    return cv2.GaussianBlur(x, size, sigmaX=sigma[1], sigmaY=sigma[0]).reshape(x.shape)
+
+
+def magnitude(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float]) -> np.ndarray | float:
+    """The sum of the terms' sizes, as they may cancel."""
+    if x.dtype != np.float32:
+        return 0.0
+    return reference(np.where(np.isfinite(x), np.abs(x), 0), ksize, sigma).astype(np.float64)
+
+
+def arguments(rng: np.random.Generator) -> dict[str, Any]:
+    """Draws a size and a sigma for each axis, and often the same for both."""
+
+    def axis() -> tuple[int, float]:
+        size = int(rng.choice([0, 1, 3, 3, 5, 5, 7, 9, 11, 15, 17, 31]))
+        derived = size and rng.random() < 0.4
+        return size, float(rng.choice([0, -1]) if derived else rng.uniform(0.2, 4))
+
+    down = axis()
+    ksize, sigma = zip(down, down if rng.random() < 0.5 else axis(), strict=True)
+    return {"ksize": ksize, "sigma": sigma}
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    """Cases that random arguments seldom reach."""
+    rng = np.random.default_rng(0)
+
+    def noise(shape: tuple[int, int, int], dtype: type) -> np.ndarray:
+        if dtype is np.float32:
+            return rng.standard_normal(shape, dtype=np.float32)
+        return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
+
+    # The weights are 1 2 1 over 4, the border reflects without its edge, and halves round up.
+    row = np.array([0, 2, 0, 0, 100], np.uint8).reshape(1, 5, 1)
+    blurred = np.array([1, 1, 1, 25, 50], np.uint8).reshape(1, 5, 1)
+    yield {"x": row, "ksize": 3, "expected": blurred}
+
+    for dtype in (np.uint8, np.uint16, np.float32):
+        for size in (1, 3, 5, 7, 9, 11):
+            yield {"x": noise((13, 45, 3), dtype), "ksize": size}
+        for shape, ksize, sigma in [
+            ((1, 1, 3), 5, 1.0),
+            ((1, 40, 1), 7, 2.0),
+            ((40, 1, 4), 7, 2.0),
+            ((2, 2, 1), 255, 0.0),
+            ((9, 40, 1), (3, 5), 0.0),
+            ((9, 40, 1), (5, 1), 0.0),
+            ((9, 40, 1), (1, 3), 0.0),
+            ((9, 40, 3), 5, (0.0, 2.0)),  # the height takes the width's sigma
+            ((9, 40, 3), 5, (2.0, 0.0)),  # but not the other way round
+            ((9, 40, 1), 0, (1.25, 0.5625)),  # sizes that are ties before they are rounded
+            ((9, 40, 1), 0, (0.75, 0.4375)),
+            ((9, 40, 1), 9, (1e-200, 0.3)),  # all the weight is at the centre
+            ((9, 40, 1), 9, (0.3, 0.1)),
+            ((9, 40, 1), 3, 1e15),  # a box
+            ((20, 40, 1), (15, 17), 9.0),
+            ((20, 40, 1), (17, 15), 9.0),
+            ((40, 50, 1), 0, 42.0 if dtype is np.uint8 else 31.0),
+            ((11, 1100, 4), (3, 255), 90.0),
+            ((5, 700, 4), (255, 5), 90.0),  # several strips
+        ]:
+            yield {"x": noise(shape, dtype), "ksize": ksize, "sigma": sigma}
+
+    # The sums are at the ends of their ranges.
+    for dtype in (np.uint8, np.uint16):
+        halves = np.zeros((12, 80, 1), dtype)
+        halves[:, 40:] = np.iinfo(dtype).max
+        for sigma in (0.0, 0.35, 3.0):
+            yield {"x": halves, "ksize": 5, "sigma": sigma}
+
+    # A tap with a weight of zero still spreads these.
+    spoilt = noise((12, 40, 1), np.float32)
+    spoilt[3, 4], spoilt[8, 20], spoilt[11, 39] = np.nan, np.inf, -np.inf
+    yield {"x": spoilt, "ksize": 7, "sigma": 0.1}

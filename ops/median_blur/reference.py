@@ -1,8 +1,62 @@
-"""The oracle of median_blur. It shares nothing with the kernel; see docs/testing.md."""
+"""The oracle for `median_blur`: OpenCV."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 
-def reference(x: np.ndarray) -> np.ndarray:
-    """`x` is one [H, W, C] image, in its own dtype."""
-    raise NotImplementedError("TODO(mkop): write the reference")
+def reference(x: np.ndarray, ksize: int) -> np.ndarray:
+    """Filters one [H, W, C] image."""
+    import cv2
+
+    if not (np.isnan(x) | (x == 0) & np.signbit(x)).any():
+        return cv2.medianBlur(x, ksize).reshape(x.shape)
+    # OpenCV gives these no order, so it gets the pixels' ranks instead.
+    order = np.lexsort((~np.signbit(x).ravel(), x.ravel()))
+    ranks = np.argsort(order).reshape(x.shape).astype(np.float32)
+    return x.ravel()[order][cv2.medianBlur(ranks, ksize).astype(np.intp)].reshape(x.shape)
+
+
+def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
+    """Draws a size that the dtype has."""
+    larger = [7, 9, 13, 17] if x.dtype == np.uint8 and x.size < 20_000 else []
+    return {"ksize": int(rng.choice([1, 3, 3, 3, 5, 5, 5, *larger]))}
+
+
+def samples() -> Iterator[dict[str, Any]]:
+    """Cases that random pixels and sizes seldom reach."""
+    rng = np.random.default_rng(0)
+
+    def row(values: list[float], dtype: type) -> np.ndarray:
+        return np.array(values, dtype).reshape(1, -1, 1)
+
+    # A spike goes, and a step stays.
+    yield {
+        "x": row([1, 200, 3, 4, 90, 90], np.uint8),
+        "ksize": 3,
+        "expected": row([1, 3, 4, 4, 90, 90], np.uint8),
+    }
+    nan, inf = np.nan, np.inf
+    yield {
+        "x": row([1, nan, 2, -nan, inf, -0.0, 0.0, -1, -0.0, -inf], np.float32),
+        "ksize": 3,
+        "expected": row([1, 2, nan, inf, inf, 0.0, -0.0, -0.0, -1, -inf], np.float32),
+    }
+
+    for dtype in (np.uint8, np.uint16, np.float32):
+        for ksize in (1, 3, 5):
+            for shape in [(1, 1, 3), (1, 40, 1), (40, 1, 4), (35, 70, 1), (3, 2100, 4)]:
+                yield {"x": rng.integers(0, 256, shape).astype(dtype), "ksize": ksize}
+
+    for ksize in (7, 9, 11, 13, 15, 17, 41):
+        # The median drifts through every level, and returns to those that it has left.
+        waves = 128 + 140 * np.sin(np.arange(150) / 9 + np.arange(35)[:, None] / 7)
+        noisy = waves[..., None] + rng.normal(0, 12, (35, 150, 1))
+        yield {"x": noisy.clip(0, 255).astype(np.uint8), "ksize": ksize}
+
+    for shape, ksize in [((1, 1, 1), 255), ((5, 6, 3), 255), ((3, 800, 3), 15), ((2, 2100, 4), 7)]:
+        yield {"x": rng.integers(0, 256, shape).astype(np.uint8), "ksize": ksize}
+    # The counts are as high as they get.
+    for level in (0, 255):
+        yield {"x": np.full((2, 3, 1), level, np.uint8), "ksize": 255}

@@ -1,0 +1,96 @@
+// An erosion or a dilation that gives one row after another: first down, then across.
+#ifndef OPS_MORPHOLOGY_FILTER_H_
+#define OPS_MORPHOLOGY_FILTER_H_
+
+#include "extremes.h"
+#include "modes.h"
+
+// Up to this many lines are compared directly. Across, wider spans grow RADIX times in each round.
+enum { MOST_DIRECT = 8, RADIX = 4 };
+
+typedef struct {
+  bool highest;
+  int height, width, channels;  // the rectangle's, and the image's channels
+  int64_t length;               // of a row, in elements
+  ow_key *line;                 // a row's extremes down, with room for margins
+  // Tall rectangles go in runs of up to `height` rows (van Herk, 1992). A row's window is the end
+  // of the run's first window, and the rows that have come since.
+  void **ends, *since;
+  int in_run;
+  int64_t rows_left;
+  int lead, trail;  // the margins, in elements
+} filter;
+
+static filter filter_for(ow_image x, extent down, extent across, int64_t rows, bool highest) {
+  filter f = {highest,
+              down.before + 1 + down.after,
+              across.before + 1 + across.after,
+              x.channels,
+              x.width * x.channels,
+              .rows_left = rows,
+              .lead = across.before * x.channels,
+              .trail = across.after * x.channels};
+  const int room = ow_round_up(f.lead, OW_LANES);
+  f.line = ow_scratch(ow_key, room + f.length + f.trail + BLOCK + OW_LANES) + room;
+  if (f.height > MOST_DIRECT) {
+    f.ends = ow_ring(f.height, rows, ow_row_bytes(x));
+    f.since = ow_scratch_line(ow_row_bytes(x));
+  }
+  return f;
+}
+
+OW_KERNEL void pick_of_two(const filter *f, void *to, void *a, void *b) {
+  pick(to, (void *[]){a, b}, 2, f->length, f->highest, false);
+}
+
+static void filter_down(filter *f, void *const *window) {
+  if (f->height <= MOST_DIRECT)
+    return pick(f->line, window, f->height, f->length, f->highest, false);
+  const int last = f->height - 1;
+  if (f->in_run == 0) {
+    void *end = window[last];
+    for (int k = last; k >= 0; k--) {
+      void *to = k ? f->ends[ow_min_i64(k, f->rows_left - 1)] : f->line;
+      pick_of_two(f, to, end, window[k]);
+      end = to;
+    }
+  } else {
+    pick_of_two(f, f->since, f->in_run == 1 ? window[last] : f->since, window[last]);
+    pick_of_two(f, f->line, f->ends[f->in_run], f->since);
+  }
+  f->in_run = f->in_run < last ? f->in_run + 1 : 0;
+  f->rows_left--;
+}
+
+// The margins get the key that never wins.
+OW_KERNEL void clear_margins(const filter *f) {
+  const ow_keys loser = f->highest ? (ow_keys){0} : ~(ow_keys){0};
+  for (int k = 0; k < f->lead; k += OW_LANES)
+    ow_store_keys(f->line, (ow_index){-k - OW_LANES, OW_LANES}, loser);
+  for (int k = 0; k < f->trail; k += OW_LANES)
+    ow_store_keys(f->line, (ow_index){f->length + k, OW_LANES}, loser);
+}
+
+static void filter_across(const filter *f, void *to, bool as_pixels) {
+  ow_key *start = f->line - f->lead;
+  void *taps[MOST_DIRECT];
+  int span = 1;  // each element is the extreme of this many pixels, from its own on
+  for (; span * MOST_DIRECT < f->width; span *= RADIX) {
+    for (int k = 0; k < RADIX; k++) taps[k] = start + k * span * f->channels;
+    const int64_t needed = f->length + (f->width - span * RADIX) * f->channels;
+    pick(start, taps, RADIX, ow_round_up(needed, BLOCK), f->highest, false);
+  }
+  int count = 0;
+  for (int at = 0; at < f->width; at += span)
+    taps[count++] = start + ow_min_i64(at, f->width - span) * f->channels;
+  pick(to, taps, count, f->length, f->highest, as_pixels);
+}
+
+// The next row, from the rows of keys that its rectangle spans.
+static void filter_row(filter *f, void *to, void *const *window, bool as_pixels) {
+  filter_down(f, window);
+  clear_margins(f);
+  filter_across(f, to, as_pixels);
+}
+
+#endif

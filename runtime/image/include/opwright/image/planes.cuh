@@ -1,0 +1,129 @@
+// Images as planes of rows of elements, and those rows as 32-bit words.
+#ifndef OPWRIGHT_IMAGE_PLANES_CUH_
+#define OPWRIGHT_IMAGE_PLANES_CUH_
+
+#include "opwright/cuda/image.cuh"
+
+namespace ow {
+
+template <class T>
+constexpr int per_word = 4 / sizeof(T);
+
+// An element as the low bits of a word, and back.
+template <class T>
+OW_DEVICE unsigned bits_of(T element) {
+  if constexpr (std::is_integral_v<T>) return element;
+  else return __float_as_uint(element);
+}
+
+template <class T>
+OW_DEVICE T element_of(unsigned bits) {
+  if constexpr (std::is_integral_v<T>) return T(bits);
+  else return __uint_as_float(bits);
+}
+
+// What the input and the result of a filter have in common. If both are interleaved, an image is
+// one plane in which the channels are `merged`; otherwise each channel is a plane.
+struct PlaneShape {
+  int64_t count;
+  int planes, height, width, merged;
+
+  template <class T>
+  static PlaneShape of(Images<const T> x, Images<T> out) {
+    const auto interleaved = [](auto i) {
+      return i.channel_step == 1 && i.pixel_step == i.channels;
+    };
+    const int merged = interleaved(x) && interleaved(out) ? x.channels : 1;
+    return {x.count, x.channels / merged, int(x.height), int(x.width), merged};
+  }
+
+  __host__ __device__ int length() const { return width * merged; }
+
+  // The column of an element. Division by a constant is a multiplication.
+  OW_DEVICE unsigned pixel_of(unsigned element) const {
+    return merged == 1 ? element : merged == 3 ? element / 3 : element / merged;
+  }
+};
+
+struct PlaneSpot {
+  int64_t n;
+  int plane, y, element;
+};
+
+template <class T>
+struct Planes {
+  T *data;
+  int64_t image_step, plane_step, row_step, element_step;
+  bool in_words;  // every row is dense, and starts on a word
+
+  static Planes of(Images<T> images, PlaneShape shape) {
+    const int64_t step = shape.merged > 1 ? 1 : images.pixel_step;
+    const int64_t starts = (shape.count > 1 ? images.image_step : 0) |
+                           (shape.planes > 1 ? images.channel_step : 0) | images.row_step;
+    return {images.data,
+            images.image_step,
+            images.channel_step,
+            images.row_step,
+            step,
+            step == 1 && starts % per_word<T> == 0 && is_aligned<per_word<T>>(images.data)};
+  }
+
+  static Planes scratch(Passes &passes, PlaneShape shape) {
+    const int64_t row = ow_round_up(shape.length(), pack_size<T>), plane = row * shape.height;
+    const int64_t image = plane * shape.planes;
+    return {passes.scratch<T>(shape.count * image), image, plane, row, 1, true};
+  }
+
+  __host__ __device__ Planes<const T> read_only() const {
+    return {data, image_step, plane_step, row_step, element_step, in_words};
+  }
+
+  OW_DEVICE int64_t offset(PlaneSpot at) const {
+    return at.n * image_step + at.plane * plane_step + at.y * row_step + at.element * element_step;
+  }
+
+  // The words at `at` in up to N rows, as far as they are in the image. The rest load as zero.
+  template <int N>
+  OW_DEVICE void load(PlaneShape shape, PlaneSpot at, unsigned (&words)[N]) const {
+    const T *from = data + offset(at);
+    const int rows = shape.height - at.y, count = shape.length() - at.element;
+    const bool whole = in_words && count >= per_word<T>;
+#pragma unroll
+    for (int r = 0; r < N; r++)
+      words[r] = whole && r < rows ? *reinterpret_cast<const unsigned *>(from + r * row_step) : 0;
+    if (whole) return;
+#pragma unroll 1
+    for (int k = 0; k < min(count, per_word<T>); k++) {
+#pragma unroll
+      for (int r = 0; r < N; r++) {
+        if (r < rows)
+          words[r] |= bits_of(from[r * row_step + k * element_step]) << 8 * sizeof(T) * k;
+      }
+    }
+  }
+
+  template <int N>
+  OW_DEVICE void store(PlaneShape shape, PlaneSpot at, const unsigned (&words)[N]) const {
+    T *to = data + offset(at);
+    const int rows = shape.height - at.y, count = shape.length() - at.element;
+    if (in_words && count >= per_word<T>) {
+#pragma unroll
+      for (int r = 0; r < N; r++) {
+        if (r < rows) *reinterpret_cast<unsigned *>(to + r * row_step) = words[r];
+      }
+      return;
+    }
+#pragma unroll 1
+    for (int k = 0; k < min(count, per_word<T>); k++) {
+#pragma unroll
+      for (int r = 0; r < N; r++) {
+        if (r < rows)
+          to[r * row_step + k * element_step] = element_of<T>(words[r] >> 8 * sizeof(T) * k);
+      }
+    }
+  }
+};
+
+}  // namespace ow
+
+#endif

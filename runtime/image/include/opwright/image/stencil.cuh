@@ -1,0 +1,176 @@
+// What a CUDA stencil reads: tiles, with their margins and the image's border.
+//
+// A thread takes a column of words in a group of rows. It reads that column with the rows above
+// and below, and leaves what it makes of them in shared memory. After a barrier it finds its
+// neighbours' columns there. So only the margins at the sides take room, however tall the window.
+#ifndef OPWRIGHT_IMAGE_STENCIL_CUH_
+#define OPWRIGHT_IMAGE_STENCIL_CUH_
+
+#include "opwright/image/border.h"
+#include "opwright/image/planes.cuh"
+
+namespace ow {
+
+// In pixels, on each side of the one that is computed.
+struct Reach {
+  int above, below, left, right;
+};
+
+template <class T>
+struct Stencil {
+  static constexpr int THREADS = 256;
+
+  Planes<const T> x;
+  PlaneShape shape;
+  Reach reach;
+  int group_rows, groups;  // a tile has `groups` of `group_rows` rows
+  int columns;             // a tile's words in a row of the result
+  int lead, staged;        // the words of its left margin, and of the row with both margins
+  unsigned reciprocal;     // of `staged`, times 2^32
+  int across, down;        // tiles in a plane
+
+  static Stencil of(Planes<const T> x, PlaneShape shape, Reach reach, int group_rows) {
+    const auto words = [&](int pixels) {
+      return int(ow_ceil_div(pixels * shape.merged, per_word<T>));
+    };
+    const int lead = words(reach.left), margins = lead + words(reach.right);
+    // Two groups fill a block, unless the margins would be much of them. Tiles are whole sectors.
+    const int wanted =
+        margins <= 32 ? THREADS / 2 : ow_min_i64(ow_round_up(3 * margins, THREADS), 1280);
+    const int across = ow_ceil_div(words(shape.width), (wanted - margins) / 8 * 8);
+    const int columns = ow_round_up(ow_ceil_div(words(shape.width), across), 8);
+    const int staged = columns + margins;
+    const int groups = std::clamp<int>(THREADS / staged, 1, ow_ceil_div(shape.height, group_rows));
+    return {x,
+            shape,
+            reach,
+            group_rows,
+            groups,
+            columns,
+            lead,
+            staged,
+            UINT32_MAX / staged + 1,
+            int(ow_ceil_div(words(shape.width), columns)),
+            int(ow_ceil_div(shape.height, groups * group_rows))};
+  }
+
+  int64_t tiles() const { return shape.count * shape.planes * down * across; }
+  __host__ __device__ int rows_read() const {
+    return reach.above + groups * group_rows + reach.below;
+  }
+
+  // Shared memory starts with the tile's corner and the offset of each row that it reads.
+  __host__ __device__ int header_bytes() const { return 32 + (rows_read() + 1) / 2 * 16; }
+};
+
+// A column of words of the bordered image. Row 0 is the top of the tile's upper margin.
+template <class T>
+struct TileColumn {
+  const int64_t *rows;
+  const T *elements[per_word<T>];
+  bool whole;
+
+  // Reads rows `first`, `first + step` and so on into the first `count` words.
+  template <int N>
+  OW_DEVICE void read(int first, int count, unsigned (&words)[N], int step = 1) const {
+    if (whole) {
+#pragma unroll
+      for (int r = 0; r < N; r++)
+        words[r] =
+            r < count
+                ? __ldg(reinterpret_cast<const unsigned *>(elements[0] + rows[first + r * step]))
+                : 0;
+      return;
+    }
+#pragma unroll
+    for (int r = 0; r < N; r++) {
+      words[r] = 0;
+#pragma unroll
+      for (int k = 0; k < per_word<T>; k++) {
+        if (r < count)
+          words[r] |= bits_of(__ldg(elements[k] + rows[first + r * step])) << 8 * sizeof(T) * k;
+      }
+    }
+  }
+};
+
+// Not for the constant border.
+template <class T, ow_border BORDER>
+struct Tile {
+  const Stencil<T> &stencil;
+  PlaneSpot corner;
+  const int64_t *rows;
+  void *workspace;  // the shared memory after the header, aligned to 16
+
+  // Calls f(group, column) for each column with its margins, or for those of the result.
+  template <class F>
+  OW_DEVICE void each_staged(F f) const {
+    each(stencil.staged - stencil.columns, f);
+  }
+  template <class F>
+  OW_DEVICE void each_result(F f) const {
+    each(0, f);
+  }
+
+  OW_DEVICE TileColumn<T> read_column(int staged_column) const {
+    const PlaneShape shape = stencil.shape;
+    const int first = corner.element + (staged_column - stencil.lead) * per_word<T>;
+    const bool inside = first >= 0 && first + per_word<T> <= shape.length();
+    TileColumn<T> column = {rows, {}, inside && stencil.x.in_words};
+    column.elements[0] = stencil.x.data + (column.whole ? first : 0);
+    if (column.whole) return column;
+    constexpr int AHEAD = 1 << 16;  // pixels, so that no negative number is divided
+#pragma unroll
+    for (int k = 0; k < per_word<T>; k++) {
+      const int pixel = int(shape.pixel_of(first + k + AHEAD * shape.merged)) - AHEAD;
+      const int moved = ow_border_index(pixel, shape.width, BORDER) - pixel;
+      column.elements[k] =
+          stencil.x.data + (first + k + moved * shape.merged) * stencil.x.element_step;
+    }
+    return column;
+  }
+
+  OW_DEVICE PlaneSpot spot(int row, int column) const {
+    return {corner.n, corner.plane, corner.y + row, corner.element + column * per_word<T>};
+  }
+
+ private:
+  template <class F>
+  OW_DEVICE void each(int margins, F f) const {
+    const int words = (stencil.shape.length() - corner.element + per_word<T> - 1) / per_word<T>;
+    const int columns = min(words, stencil.columns) + margins;
+    for (int item = threadIdx.x; item < stencil.groups * stencil.staged; item += stencil.THREADS) {
+      const int group = __umulhi(item, stencil.reciprocal), column = item - group * stencil.staged;
+      if (column < columns && corner.y + group * stencil.group_rows < stencil.shape.height)
+        f(group, column);
+    }
+  }
+};
+
+// Calls body(tile), with the whole block, for each of the block's tiles.
+template <ow_border BORDER, class T, class Body>
+OW_DEVICE void each_tile(const Stencil<T> &stencil, Block block, Body body) {
+  const PlaneShape shape = stencil.shape;
+  char *shared = dynamic_shared<char>();
+  PlaneSpot *corner = reinterpret_cast<PlaneSpot *>(shared);
+  int64_t *rows = reinterpret_cast<int64_t *>(shared + 32);
+  OW_BLOCK_STRIDE(index, block, shape.count * shape.planes * stencil.down * stencil.across) {
+    if (index != block.index) __syncthreads();
+    // Only these few threads divide.
+    for (int r = threadIdx.x; r < stencil.rows_read(); r += stencil.THREADS) {
+      int64_t n = index;
+      const int left = take_digit(n, stencil.across) * stencil.columns * per_word<T>;
+      const int top = take_digit(n, stencil.down) * stencil.groups * stencil.group_rows;
+      const int plane = take_digit(n, shape.planes);
+      const int y = ow_border_index(top - stencil.reach.above + r, shape.height, BORDER);
+      rows[r] = stencil.x.offset({n, plane, y, 0});
+      if (r == 0) *corner = {n, plane, top, left};
+    }
+    __syncthreads();
+    body(Tile<T, BORDER>{stencil, *corner, rows, shared + stencil.header_bytes()});
+  }
+}
+
+}  // namespace ow
+
+#endif
