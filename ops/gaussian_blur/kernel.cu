@@ -19,6 +19,8 @@ struct Weights {
 // A pass carries FEW weights for each axis. More come by a pass of their own, since each thread of
 // a list copies its pass.
 constexpr int FEW = 8, ALL = MOST_RADIUS + 1;
+// Shared memory has all the weights, and then the sums.
+constexpr int WEIGHT_CELLS = 2 * ALL / 4;
 
 template <class T>
 struct Upload {
@@ -28,7 +30,10 @@ struct Upload {
   OW_DEVICE void operator()(ow::Block) const { to[threadIdx.x] = weights.at[threadIdx.x]; }
 };
 
-template <class T>
+// Rows come this many at a time. Without a loop for TALL windows, integers need fewer registers.
+constexpr int SLIDE = 3;
+
+template <class T, bool TALL>
 struct Blur {
   using Tile = ow::Tile<T, OW_BORDER_REFLECT101>;
   static constexpr int PER_WORD = ow::per_word<T>, CELLS = Cells<T>::COUNT;
@@ -39,22 +44,20 @@ struct Blur {
   const Weight<T> *all;  // or NULL
 
   // Cells are sorted by the element's place in its word, so a warp's are neighbours.
-  OW_DEVICE ow::Stored<unsigned, 4> *cells_at(const Tile &tile, int group, int column,
-                                              int element) const {
+  OW_DEVICE Cell *cells_at(int group, int column, int element) const {
     const int shelf = (group * PER_WORD + unsigned(element) % PER_WORD) * CELLS;
-    return static_cast<ow::Stored<unsigned, 4> *>(tile.workspace) + shelf * stencil.staged +
-           column + unsigned(element) / PER_WORD;
+    return stencil.template workspace<Cell>() + WEIGHT_CELLS + shelf * stencil.staged + column +
+           unsigned(element) / PER_WORD;
   }
 
-  // Two windows of rows slide away from the centre, a few rows at a time.
+  // Two windows of rows slide away from the centre.
   OW_DEVICE void down(const Tile &tile, int group, int column, const Weight<T> *weights) const {
-    constexpr int SLIDE = 3;
     const int radius = stencil.reach.above, top = group * ROWS + radius;
     const auto source = tile.read_column(column);
     unsigned middle[ROWS];
     source.read(top, ROWS, middle);
     Spread<T> sums[ROWS], rising[ROWS + SLIDE], falling[ROWS + SLIDE];
-    for (int done = 0; done == 0 || done < radius; done += SLIDE) {
+    for (int done = 0; done == 0 || (TALL && done < radius); done += SLIDE) {
       unsigned above[SLIDE], below[SLIDE];
       source.read(top - done - 1, radius - done, above, -1);
       source.read(top + done + ROWS, radius - done, below);
@@ -80,14 +83,14 @@ struct Blur {
       const auto cells = Cells<T>::of(sums, k);
 #pragma unroll
       for (int c = 0; c < CELLS; c++)
-        cells_at(tile, group, column, k)[c * stencil.staged] = cells.cell[c];
+        cells_at(group, column, k)[c * stencil.staged] = cells.cell[c];
     }
   }
 
   OW_DEVICE void across(const Tile &tile, int group, int column, const Weight<T> *weights) const {
     const auto tap = [&](int k, int distance) {
-      const auto *from = cells_at(tile, group, column,
-                                  stencil.lead * PER_WORD + k + distance * stencil.shape.merged);
+      const auto *from =
+          cells_at(group, column, stencil.lead * PER_WORD + k + distance * stencil.shape.merged);
       Cells<T> cells;
 #pragma unroll
       for (int c = 0; c < CELLS; c++) cells.cell[c] = from[c * stencil.staged];
@@ -108,18 +111,17 @@ struct Blur {
   }
 
   OW_DEVICE void operator()(ow::Block block) const {
-    __shared__ Weight<T> weights[2 * ALL];
+    Weight<T> *weights = stencil.template workspace<Weight<T>>();
     if (all) {
       weights[threadIdx.x] = all[threadIdx.x];
     } else if (threadIdx.x == stencil.THREADS - 1) {
 #pragma unroll
       for (int j = 0; j < FEW; j++) weights[j] = few.at[j], weights[ALL + j] = few.at[FEW + j];
     }
-    ow::each_tile<OW_BORDER_REFLECT101>(stencil, block, [&](const Tile &tile) {
-      tile.each_staged([&](int group, int column) { down(tile, group, column, weights); });
-      __syncthreads();
-      tile.each_result([&](int group, int column) { across(tile, group, column, weights + ALL); });
-    });
+    const auto tile = ow::open_tile<OW_BORDER_REFLECT101>(stencil, block);
+    tile.each_staged([&](int group, int column) { down(tile, group, column, weights); });
+    __syncthreads();
+    tile.each_result([&](int group, int column) { across(tile, group, column, weights + ALL); });
   }
 };
 
@@ -139,8 +141,10 @@ void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_ints ksize, ow_floats
   const auto stencil =
       ow::Stencil<T>::of(ow::Planes<const T>::of(x, shape), shape,
                          {down.radius, down.radius, across.radius, across.radius}, ROWS);
-  const size_t cells = stencil.groups * stencil.staged * ow::per_word<T> * sizeof(Cells<T>);
-  passes.run_blocks(
-      Blur<T>{stencil, ow::Planes<T>::of(out, shape), Weights<T, FEW>::of(down, across), all},
-      stencil.tiles(), stencil.header_bytes() + cells);
+  const size_t workspace = WEIGHT_CELLS * sizeof(Cell) +
+                           stencil.groups * stencil.staged * ow::per_word<T> * sizeof(Cells<T>);
+  const auto to = ow::Planes<T>::of(out, shape);
+  const auto few = Weights<T, FEW>::of(down, across);
+  if (down.radius > SLIDE) ow::run_tiles(passes, Blur<T, true>{stencil, to, few, all}, workspace);
+  else ow::run_tiles(passes, Blur<T, !std::is_integral_v<T>>{stencil, to, few, all}, workspace);
 }

@@ -7,6 +7,8 @@
 
 constexpr int ROWS = 8;
 
+using Cell = ow::Stored<unsigned, 4>;
+
 template <class T>
 using Weight = std::conditional_t<std::is_integral_v<T>, unsigned, float>;
 
@@ -31,7 +33,7 @@ OW_DEVICE Spread<T> add_down(Spread<T> taps, Weight<T> weight, Spread<T> sums) {
 template <class T>
 struct Cells {
   static constexpr int COUNT = sizeof(T) == 1 ? 1 : 2;
-  ow::Stored<unsigned, 4> cell[COUNT];
+  Cell cell[COUNT];
 
   OW_DEVICE unsigned word(int k) const { return cell[k / 4].lane[k % 4]; }
 

@@ -8,7 +8,7 @@
 
 struct Histograms {
   // Two 16-bit counts share a word, and a thread's words are all in one bank.
-  static constexpr int THREADS = 64, WORDS = 128;
+  static constexpr int THREADS = 64, BLOCKS = 4, WORDS = 128;
   static constexpr size_t SHARED_BYTES = THREADS * WORDS * sizeof(unsigned);
 
   ow::Planes<const uint8_t> x;

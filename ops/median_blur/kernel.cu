@@ -49,17 +49,15 @@ struct Walks {
   }
 
   OW_DEVICE void operator()(ow::Block block) const {
-    ow::each_tile<OW_BORDER_REPLICATE>(stencil, block, [&](const Tile &tile) {
-      const auto staged = [&](int group, int column) {
-        return static_cast<unsigned *>(tile.workspace) + group * STAGED_ROWS * stencil.staged +
-               column;
-      };
-      tile.each_staged(
-          [&](int group, int column) { stage(tile, group, column, staged(group, column)); });
-      __syncthreads();
-      tile.each_result([&](int group, int column) {
-        walk(staged(group, column + stencil.lead), tile.spot(group * ROWS, column));
-      });
+    const auto tile = ow::open_tile<OW_BORDER_REPLICATE>(stencil, block);
+    const auto staged = [&](int group, int column) {
+      return stencil.template workspace<unsigned>() + group * STAGED_ROWS * stencil.staged + column;
+    };
+    tile.each_staged(
+        [&](int group, int column) { stage(tile, group, column, staged(group, column)); });
+    __syncthreads();
+    tile.each_result([&](int group, int column) {
+      walk(staged(group, column + stencil.lead), tile.spot(group * ROWS, column));
     });
   }
 
@@ -68,7 +66,7 @@ struct Walks {
     constexpr int RADIUS = SIZE / 2;
     const auto stencil = ow::Stencil<T>::of(x, shape, {RADIUS, RADIUS, RADIUS, RADIUS}, ROWS);
     const size_t staged = stencil.groups * STAGED_ROWS * stencil.staged * sizeof(unsigned);
-    passes.run_blocks(Walks{stencil, out}, stencil.tiles(), stencil.header_bytes() + staged);
+    ow::run_tiles(passes, Walks{stencil, out}, staged);
   }
 };
 
@@ -79,12 +77,11 @@ struct Copy {
   ow::Planes<T> out;
 
   OW_DEVICE void operator()(ow::Block block) const {
-    ow::each_tile<OW_BORDER_REPLICATE>(stencil, block, [&](const auto &tile) {
-      tile.each_result([&](int group, int column) {
-        unsigned words[ROWS];
-        stencil.x.load(stencil.shape, tile.spot(group * ROWS, column), words);
-        out.store(stencil.shape, tile.spot(group * ROWS, column), words);
-      });
+    const auto tile = ow::open_tile<OW_BORDER_REPLICATE>(stencil, block);
+    tile.each_result([&](int group, int column) {
+      unsigned words[ROWS];
+      stencil.x.load(stencil.shape, tile.spot(group * ROWS, column), words);
+      out.store(stencil.shape, tile.spot(group * ROWS, column), words);
     });
   }
 };
@@ -96,7 +93,7 @@ void enqueue(ow::Passes &passes, ow::Images<const T> x, int64_t ksize, ow::Image
   const auto to = ow::Planes<T>::of(out, shape);
   if (ksize == 1) {
     const auto stencil = ow::Stencil<T>::of(from, shape, {}, Copy<T>::ROWS);
-    passes.run_blocks(Copy<T>{stencil, to}, stencil.tiles(), stencil.header_bytes());
+    ow::run_tiles(passes, Copy<T>{stencil, to}, 0);
   } else if (ksize == 3) {
     Walks<T, 3>::run(passes, from, shape, to);
   } else if (ksize == 5) {

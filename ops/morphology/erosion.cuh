@@ -20,10 +20,9 @@ struct Erosion {
   const ow::Tile<T, OW_BORDER_REPLICATE> &tile;
   unsigned invert;
 
-  static size_t shared_bytes(const ow::Stencil<T> &stencil) {
+  static size_t workspace_bytes(const ow::Stencil<T> &stencil) {
     const int buffers = stencil.reach.left + 1 + stencil.reach.right > MOST_DIRECT ? 2 : 1;
-    return stencil.header_bytes() +
-           buffers * stencil.groups * stencil.staged * ROWS * sizeof(unsigned);
+    return buffers * stencil.groups * stencil.staged * ROWS * sizeof(unsigned);
   }
 
   OW_DEVICE Keys keys_of(unsigned pixels) const {
@@ -69,7 +68,7 @@ struct Erosion {
 
   OW_DEVICE Cell &cell(int buffer, int group, int row, int column) const {
     const int shelf = (buffer * tile.stencil.groups + group) * (ROWS / 4) + row / 4;
-    return static_cast<Cell *>(tile.workspace)[shelf * tile.stencil.staged + column];
+    return tile.stencil.template workspace<Cell>()[shelf * tile.stencil.staged + column];
   }
 
   OW_DEVICE void put(const Column &keys, int buffer, int group, int column) const {

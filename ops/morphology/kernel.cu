@@ -22,24 +22,23 @@ struct Filter {
   bool is_gradient;
 
   OW_DEVICE void operator()(ow::Block block) const {
-    ow::each_tile<OW_BORDER_REPLICATE>(stencil, block, [&](const auto &tile) {
+    const auto tile = ow::open_tile<OW_BORDER_REPLICATE>(stencil, block);
 #pragma unroll 1
-      for (int left = is_gradient; left >= 0; left--) {
-        Erosion<T>{tile, dilates && !left ? ~0u : 0}.run(
-            [&](ow::PlaneSpot at, unsigned (&words)[ROWS]) {
-              if (other.data && !left) {
-                unsigned others[ROWS];
-                other.load(stencil.shape, at, others);
+    for (int left = is_gradient; left >= 0; left--) {
+      Erosion<T>{tile, dilates && !left ? ~0u : 0}.run(
+          [&](ow::PlaneSpot at, unsigned (&words)[ROWS]) {
+            if (other.data && !left) {
+              unsigned others[ROWS];
+              other.load(stencil.shape, at, others);
 #pragma unroll
-                for (int r = 0; r < ROWS; r++)
-                  words[r] = subtracts_other ? subtract<T>(words[r], others[r])
-                                             : subtract<T>(others[r], words[r]);
-              }
-              out.store(stencil.shape, at, words);
-            });
-        if (left) __syncthreads();
-      }
-    });
+              for (int r = 0; r < ROWS; r++)
+                words[r] = subtracts_other ? subtract<T>(words[r], others[r])
+                                           : subtract<T>(others[r], words[r]);
+            }
+            out.store(stencil.shape, at, words);
+          });
+      if (left) __syncthreads();
+    }
   }
 };
 
@@ -53,19 +52,17 @@ void enqueue(ow::Passes &passes, ow::Images<const T> x, int mode, ow_ints ksize,
   const auto to = ow::Planes<T>::of(out, shape);
   const auto stencil =
       ow::Stencil<T>::of(from, shape, {down.before, down.after, across.before, across.after}, ROWS);
-  const auto run = [&](const Filter<T> &filter) {
-    passes.run_blocks(filter, stencil.tiles(), Erosion<T>::shared_bytes(stencil));
-  };
+  const size_t workspace = Erosion<T>::workspace_bytes(stencil);
   Filter<T> filter = {
       stencil, to, dilates_first(mode), {}, mode != MODE_TOPHAT, mode == MODE_GRADIENT};
   if (is_chained(mode)) {
     filter.out = ow::Planes<T>::scratch(passes, shape);
-    run(filter);
+    ow::run_tiles(passes, filter, workspace);
     filter.stencil.x = filter.out.read_only();
     filter.out = to;
     filter.dilates = !filter.dilates;
   }
   if (mode == MODE_TOPHAT || mode == MODE_BLACKHAT) filter.other = from;
   if (mode == MODE_GRADIENT) filter.other = to.read_only(), filter.dilates = true;
-  run(filter);
+  ow::run_tiles(passes, filter, workspace);
 }

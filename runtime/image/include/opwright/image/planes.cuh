@@ -85,40 +85,39 @@ struct Planes {
   // The words at `at` in up to N rows, as far as they are in the image. The rest load as zero.
   template <int N>
   OW_DEVICE void load(PlaneShape shape, PlaneSpot at, unsigned (&words)[N]) const {
-    const T *from = data + offset(at);
-    const int rows = shape.height - at.y, count = shape.length() - at.element;
-    const bool whole = in_words && count >= per_word<T>;
 #pragma unroll
-    for (int r = 0; r < N; r++)
-      words[r] = whole && r < rows ? *reinterpret_cast<const unsigned *>(from + r * row_step) : 0;
-    if (whole) return;
-#pragma unroll 1
-    for (int k = 0; k < min(count, per_word<T>); k++) {
-#pragma unroll
-      for (int r = 0; r < N; r++) {
-        if (r < rows)
-          words[r] |= bits_of(from[r * row_step + k * element_step]) << 8 * sizeof(T) * k;
-      }
-    }
+    for (int r = 0; r < N; r++) words[r] = 0;
+    visit<N>(
+        shape, at,
+        [&](int r, const T *from) { words[r] = *reinterpret_cast<const unsigned *>(from); },
+        [&](int r, const T *from, int shift) { words[r] |= bits_of(*from) << shift; });
   }
 
   template <int N>
   OW_DEVICE void store(PlaneShape shape, PlaneSpot at, const unsigned (&words)[N]) const {
-    T *to = data + offset(at);
+    visit<N>(
+        shape, at, [&](int r, T *to) { *reinterpret_cast<unsigned *>(to) = words[r]; },
+        [&](int r, T *to, int shift) { *to = element_of<T>(words[r] >> shift); });
+  }
+
+  // Visits a column's words whole if they allow it, and else their elements.
+  template <int N, class Word, class Element>
+  OW_DEVICE void visit(PlaneShape shape, PlaneSpot at, Word word, Element element) const {
+    T *top = data + offset(at);
     const int rows = shape.height - at.y, count = shape.length() - at.element;
-    if (in_words && count >= per_word<T>) {
+    if (per_word<T> == 1 || (in_words && count >= per_word<T>)) {
 #pragma unroll
-      for (int r = 0; r < N; r++) {
-        if (r < rows) *reinterpret_cast<unsigned *>(to + r * row_step) = words[r];
+      for (int r = 0; r < N; r++, top += row_step) {
+        if (r < rows) word(r, top);
       }
-      return;
-    }
+    } else {
 #pragma unroll 1
-    for (int k = 0; k < min(count, per_word<T>); k++) {
+      for (int k = 0; k < min(count, per_word<T>); k++, top += element_step) {
+        T *row = top;
 #pragma unroll
-      for (int r = 0; r < N; r++) {
-        if (r < rows)
-          to[r * row_step + k * element_step] = element_of<T>(words[r] >> 8 * sizeof(T) * k);
+        for (int r = 0; r < N; r++, row += row_step) {
+          if (r < rows) element(r, row, 8 * sizeof(T) * k);
+        }
       }
     }
   }

@@ -28,6 +28,7 @@ struct Stencil {
   int lead, staged;        // the words of its left margin, and of the row with both margins
   unsigned reciprocal;     // of `staged`, times 2^32
   int across, down;        // tiles in a plane
+  int64_t first_tile = 0;
 
   static Stencil of(Planes<const T> x, PlaneShape shape, Reach reach, int group_rows) {
     const auto words = [&](int pixels) {
@@ -61,6 +62,12 @@ struct Stencil {
 
   // Shared memory starts with the tile's corner and the offset of each row that it reads.
   __host__ __device__ int header_bytes() const { return 32 + (rows_read() + 1) / 2 * 16; }
+
+  // The rest is the pass's own, and aligned to 16.
+  template <class U>
+  OW_DEVICE U *workspace() const {
+    return reinterpret_cast<U *>(dynamic_shared<char>() + header_bytes());
+  }
 };
 
 // A column of words of the bordered image. Row 0 is the top of the tile's upper margin.
@@ -73,22 +80,22 @@ struct TileColumn {
   // Reads rows `first`, `first + step` and so on into the first `count` words.
   template <int N>
   OW_DEVICE void read(int first, int count, unsigned (&words)[N], int step = 1) const {
-    if (whole) {
+    if (per_word<T> == 1 || whole) {
 #pragma unroll
       for (int r = 0; r < N; r++)
         words[r] =
             r < count
                 ? __ldg(reinterpret_cast<const unsigned *>(elements[0] + rows[first + r * step]))
                 : 0;
-      return;
-    }
+    } else {
 #pragma unroll
-    for (int r = 0; r < N; r++) {
-      words[r] = 0;
+      for (int r = 0; r < N; r++) {
+        words[r] = 0;
 #pragma unroll
-      for (int k = 0; k < per_word<T>; k++) {
-        if (r < count)
-          words[r] |= bits_of(__ldg(elements[k] + rows[first + r * step])) << 8 * sizeof(T) * k;
+        for (int k = 0; k < per_word<T>; k++) {
+          if (r < count)
+            words[r] |= bits_of(__ldg(elements[k] + rows[first + r * step])) << 8 * sizeof(T) * k;
+        }
       }
     }
   }
@@ -100,7 +107,6 @@ struct Tile {
   const Stencil<T> &stencil;
   PlaneSpot corner;
   const int64_t *rows;
-  void *workspace;  // the shared memory after the header, aligned to 16
 
   // Calls f(group, column) for each column with its margins, or for those of the result.
   template <class F>
@@ -139,6 +145,7 @@ struct Tile {
   OW_DEVICE void each(int margins, F f) const {
     const int words = (stencil.shape.length() - corner.element + per_word<T> - 1) / per_word<T>;
     const int columns = min(words, stencil.columns) + margins;
+#pragma unroll 1
     for (int item = threadIdx.x; item < stencil.groups * stencil.staged; item += stencil.THREADS) {
       const int group = __umulhi(item, stencil.reciprocal), column = item - group * stencil.staged;
       if (column < columns && corner.y + group * stencil.group_rows < stencil.shape.height)
@@ -147,27 +154,36 @@ struct Tile {
   }
 };
 
-// Calls body(tile), with the whole block, for each of the block's tiles.
-template <ow_border BORDER, class T, class Body>
-OW_DEVICE void each_tile(const Stencil<T> &stencil, Block block, Body body) {
-  const PlaneShape shape = stencil.shape;
+// The block's tile. The whole block must call this, once.
+template <ow_border BORDER, class T>
+OW_DEVICE Tile<T, BORDER> open_tile(const Stencil<T> &stencil, Block block) {
   char *shared = dynamic_shared<char>();
   PlaneSpot *corner = reinterpret_cast<PlaneSpot *>(shared);
   int64_t *rows = reinterpret_cast<int64_t *>(shared + 32);
-  OW_BLOCK_STRIDE(index, block, shape.count * shape.planes * stencil.down * stencil.across) {
-    if (index != block.index) __syncthreads();
-    // Only these few threads divide.
-    for (int r = threadIdx.x; r < stencil.rows_read(); r += stencil.THREADS) {
-      int64_t n = index;
-      const int left = take_digit(n, stencil.across) * stencil.columns * per_word<T>;
-      const int top = take_digit(n, stencil.down) * stencil.groups * stencil.group_rows;
-      const int plane = take_digit(n, shape.planes);
-      const int y = ow_border_index(top - stencil.reach.above + r, shape.height, BORDER);
-      rows[r] = stencil.x.offset({n, plane, y, 0});
-      if (r == 0) *corner = {n, plane, top, left};
-    }
-    __syncthreads();
-    body(Tile<T, BORDER>{stencil, *corner, rows, shared + stencil.header_bytes()});
+  // Only these few threads divide.
+#pragma unroll 1
+  for (int r = threadIdx.x; r < stencil.rows_read(); r += stencil.THREADS) {
+    int64_t n = stencil.first_tile + block.index;
+    const int left = take_digit(n, stencil.across) * stencil.columns * per_word<T>;
+    const int top = take_digit(n, stencil.down) * stencil.groups * stencil.group_rows;
+    const int plane = take_digit(n, stencil.shape.planes);
+    const int y = ow_border_index(top - stencil.reach.above + r, stencil.shape.height, BORDER);
+    rows[r] = stencil.x.offset({n, plane, y, 0});
+    if (r == 0) *corner = {n, plane, top, left};
+  }
+  __syncthreads();
+  return {stencil, *corner, rows};
+}
+
+// Runs a pass that has a `stencil`, with a block for each tile. A loop over tiles would cost a
+// quarter more registers, so beyond the blocks that any pass is sure to get, it runs again.
+template <class Pass>
+void run_tiles(Passes &passes, Pass pass, size_t workspace_bytes) {
+  constexpr int64_t MOST = INT32_MAX / OW_MAX_IMAGES;
+  auto &stencil = pass.stencil;
+  for (; stencil.first_tile < stencil.tiles(); stencil.first_tile += MOST) {
+    passes.run_blocks(pass, ow_min_i64(stencil.tiles() - stencil.first_tile, MOST),
+                      stencil.header_bytes() + workspace_bytes);
   }
 }
 
