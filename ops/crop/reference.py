@@ -39,3 +39,7 @@ def samples() -> Iterator[dict[str, Any]]:
     long = rng.integers(0, 256, (1, 65536, 1), np.uint8)
     yield {"x": long, "top": 0, "left": 65000, "size": (1, 536)}
     yield {"x": long.reshape(-1, 1, 1), "top": 65000, "left": 0, "size": (536, 1)}
+
+    # Large enough to be written past the cache.
+    large = rng.random((1025, 1027, 4), np.float32)
+    yield {"x": large, "top": 1, "left": 1, "size": (1024, 1025)}

@@ -18,16 +18,19 @@ OW_INLINE ow_corner ow_corner_at(ow_image image, int64_t y, int64_t x, int step)
                      step * image.pitch};
 }
 
-// Copies up to 32 bytes, in two pieces that may overlap.
-OW_INLINE void ow_copy_few(char *to, const char *from, int bytes) {
-#pragma GCC unroll 5
-  for (int bit = 4; bit >= 0; bit--) {
-    const int piece = 1 << bit;
-    if (bytes < piece) continue;
-    memcpy(to, from, piece);
-    memcpy(to + bytes - piece, from + bytes - piece, piece);
-    return;
-  }
+// Copies the first and the last `piece` bytes.
+OW_INLINE void ow_copy_ends(char *to, const char *from, unsigned bytes, unsigned piece) {
+  memcpy(to, from, piece);
+  memcpy(to + (bytes - piece), from + (bytes - piece), piece);
+}
+
+// Copies up to 32 bytes.
+OW_INLINE void ow_copy_few(char *to, const char *from, unsigned bytes) {
+  if (bytes >= 16) ow_copy_ends(to, from, bytes, 16);
+  else if (bytes >= 8) ow_copy_ends(to, from, bytes, 8);
+  else if (bytes >= 4) ow_copy_ends(to, from, bytes, 4);
+  else if (bytes >= 2) ow_copy_ends(to, from, bytes, 2);
+  else if (bytes) *to = *from;
 }
 
 static inline void ow_copy_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes) {
@@ -66,7 +69,7 @@ static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t hei
                                        int size) {
   const ow_px numbers = ow_px_counting() % OW_SEGMENT_BYTES;
   const ow_px places = ow_place_in_pixel(numbers, size);
-  const ow_px order = (uint8_t)(OW_SEGMENT_BYTES - size) - numbers + places + places;
+  const ow_px order = ((uint8_t)-size - numbers + places + places) % OW_SEGMENT_BYTES;
   const int turned = OW_SEGMENT_BYTES / size * size, segments = OW_PX_BYTES / OW_SEGMENT_BYTES;
   for (int64_t y = 0; y < height; y++) {
     char *row = to.data + y * to.pitch, *source = from.data + y * from.pitch;
@@ -74,19 +77,18 @@ static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t hei
     for (; left >= OW_PX_BYTES; left -= segments * turned, row += segments * turned) {
       char *const sources[] = {source + left, source + left - turned};
       const ow_px pixels = ow_px_load_rows(sources, 1, -OW_SEGMENT_BYTES);
-      ow_px_store_rows((char *const[]){row, row + turned}, 1, 0,
-                       ow_px_lookup(pixels, order % OW_SEGMENT_BYTES));
+      ow_px_store_rows((char *const[]){row, row + turned}, 1, 0, ow_px_lookup(pixels, order));
     }
-    while (left) {
-      const int count = left < turned ? left : turned;
-      const int start = ow_max_i64(left - OW_SEGMENT_BYTES, 0);
-      char few[OW_SEGMENT_BYTES] = {0};
-      if (bytes < OW_SEGMENT_BYTES) ow_copy_few(few, source, bytes);
-      const ow_px pixels = ow_px_repeat(bytes < OW_SEGMENT_BYTES ? few : source + start);
-      const ow_px mirrored =
-          ow_px_lookup(pixels, (order + (uint8_t)(left - start)) % OW_SEGMENT_BYTES);
-      ow_copy_few(row, (const char *)&mirrored, count);
-      left -= count, row += count;
+    for (; left >= OW_SEGMENT_BYTES; left -= turned, row += turned) {
+      const ow_px pixels = ow_px_lookup(ow_px_repeat(source + left - OW_SEGMENT_BYTES), order);
+      memcpy(row, &pixels, OW_SEGMENT_BYTES);
+    }
+    if (bytes < OW_SEGMENT_BYTES) {
+      for (; left; left -= size, row += size) ow_copy_few(row, source + left - size, size);
+    } else if (left) {
+      const ow_px rest =
+          ow_px_lookup(ow_px_repeat(source), (order + (uint8_t)left) % OW_SEGMENT_BYTES);
+      ow_copy_few(row, (const char *)&rest, left);
     }
   }
 }
@@ -94,6 +96,7 @@ static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t hei
 // Fills each row with the first pixel of the same row of `from`.
 static inline void ow_fill_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
                                      int size) {
+  if (size < 1 || size > OW_SEGMENT_BYTES) __builtin_unreachable();
   const ow_px places = ow_place_in_pixel(ow_px_counting(), size);
   const int filled = OW_PX_BYTES / size * size;
   ow_px pixels = {0};

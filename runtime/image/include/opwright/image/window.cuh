@@ -99,14 +99,6 @@ struct CopyWindow {
     }
   }
 
-  // Whether all rows of `images` start at the same place among `bytes` aligned bytes.
-  template <class U>
-  static bool rows_align(const Images<U> &images, int bytes) {
-    const int64_t steps = images.row_step | (images.count > 1 ? images.image_step : 0) |
-                          (images.channels > C ? images.channel_step : 0);
-    return steps * sizeof(T) % bytes == 0;
-  }
-
   CopyWindow &planned() {
     const int elements = head = out.width * C;
     if (x.pixel_step != C || out.pixel_step != C || (C > 1 && x.channel_step != 1)) return *this;
@@ -115,12 +107,12 @@ struct CopyWindow {
     const uintptr_t apart = MIRRORED ? place(x.data) + elements + place(out.data)
                                      : place(x.data) + window.left * C - place(out.data);
     const bool words_align =
-        rows_align(x, 4) && rows_align(out, 4) && (apart | Chunk::REACH) % per_word == 0;
+        rows_align<C>(x, 4) && rows_align<C>(out, 4) && (apart | Chunk::REACH) % per_word == 0;
     const int margin = Chunk::REACH + (words_align ? 0 : per_word - 1);
     start = ow_max_i64(margin - window.left * C, 0);
     const int end = ow_min_i64((x.width - window.left) * C - margin, elements);
     const int skip = -(place(out.data) + start) % pack_size<T>;
-    const bool same_skip = rows_align(out, 16);
+    const bool same_skip = rows_align<C>(out, 16);
     const int latest = start + (same_skip ? skip : pack_size<T> - 1);
     if (end - latest < pack_size<T>) return *this;
     chunks = (end - latest) / pack_size<T>;

@@ -11,6 +11,14 @@ bool is_interleaved(const Images<T> &images) {
   return (images.channels == 1 || images.channel_step == 1) && images.pixel_step == images.channels;
 }
 
+// Whether all rows of C channels start at the same place among `bytes` aligned bytes.
+template <int C, class T>
+bool rows_align(const Images<T> &images, int bytes) {
+  const int64_t steps = images.row_step | (images.count > 1 ? images.image_step : 0) |
+                        (images.channels > C ? images.channel_step : 0);
+  return steps * sizeof(T) % bytes == 0;
+}
+
 // The aligned words that hold BYTES bytes. They may hold 3 more on either side, which must be
 // readable. Loading and using are apart, so that a thread can have many loads in flight.
 template <class T, int BYTES>
