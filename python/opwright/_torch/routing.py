@@ -17,9 +17,10 @@ LISTS: dict[str, list[tuple[int, int]]] = {}
 
 
 def _flat(value: Any, repeats: int) -> list[Any]:
-    if isinstance(value, np.ndarray | np.generic | torch.Tensor):
+    # Dynamo cannot trace a union of these types.
+    if isinstance(value, (np.ndarray, np.generic, torch.Tensor)):
         value = value.tolist()
-    if not isinstance(value, list | tuple | range):
+    if not isinstance(value, (list, tuple, range)):
         return [value] * repeats
     return [number for item in value for number in _flat(item, 1)]
 
