@@ -44,9 +44,11 @@ OW_KERNEL void normalise_channel(float *to, int step, char *row, const channel_r
   for (int64_t i = 0; i < width; i += PIXELS) {
     const floats x = read_channel(row + i * reader.size, &reader);
     const floats v = (OVER_255(x, sizeof(ow_t) == 1) - mean) / std;
-    if (__builtin_expect(step == 1 && i + PIXELS <= width, true)) ow_px_store(to + i, (ow_px)v);
-    else
+    if (__builtin_expect(step == 1 && i + PIXELS <= width, true)) {
+      ow_px_store(to + i, (ow_px)v);
+    } else {
       for (int k = 0; k < ow_min_i64(PIXELS, width - i); k++) to[(i + k) * step] = v[k];
+    }
   }
 }
 

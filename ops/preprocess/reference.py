@@ -112,6 +112,10 @@ def samples() -> Iterator[dict[str, Any]]:
                 sizes = {"resize": resize, "crop": crop, "interpolation": interpolation}
                 yield {"x": noise(shape, dtype), **sizes, **imagenet}
 
+    # A negative std turns the sign of a zero too.
+    black = np.zeros((2, 2, 4), np.uint8)
+    yield {"x": black, "resize": (3,), "crop": (3, 3), "mean": (0.0,), "std": (1, -1, 2, -2)}
+
     # The longest side, of which the crop reads a few pixels.
     yield {"x": noise((1, 65536)), "resize": (1,), "crop": (1, 5), **plain}
     yield {"x": noise((2, 3)), "resize": (3, 65536), "crop": (2, 5), **plain}
