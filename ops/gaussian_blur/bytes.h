@@ -54,8 +54,8 @@ static void pair_up(char *even, char *odd, const char *line, int64_t length, int
 }
 
 // `paired` is the even and the odd pixels of two rows. Each sum goes beside that of the other row.
-OW_KERNEL void pairs_across(ow_px *to, void *const *paired, int64_t length, int channels,
-                            const ow_px *weights, int pairs) {
+OW_KERNEL void pairs_across(ow_px *restrict to, void *const *paired, int64_t length, int channels,
+                            const ow_px *restrict weights, int pairs) {
   const char *const from[] = {paired[0], paired[1], paired[2], paired[3]};
   for (int64_t at = 0; at < length; at += OW_PX_BYTES, to += 4) {
     ow_px_i16 sums[4] = {0};
@@ -74,11 +74,12 @@ OW_KERNEL void pairs_across(ow_px *to, void *const *paired, int64_t length, int 
 }
 
 // Two rows of the result, from the same pairs of rows.
-OW_KERNEL void pairs_down(char *upper, char *lower, void *const *ring, int64_t length,
-                          const ow_px_i16 (*weights)[2], int pairs) {
+OW_KERNEL void pairs_down(char *restrict upper, char *restrict lower, void *const *restrict ring,
+                          int64_t length, const ow_px_i16 (*restrict weights)[2], int pairs) {
   const ow_px_i32 start = (ow_px_i32){0} + (128 << 16) + (1 << 15);
   for (int64_t at = 0; at < length; at += OW_PX_BYTES) {
     ow_px_i32 sums[2][4] = {{start, start, start, start}, {start, start, start, start}};
+#pragma GCC unroll 4
     for (int j = 0; j < pairs; j++) {
       const ow_px_i16 *from = (const ow_px_i16 *)((char *)ring[j] + 4 * at);
 #pragma GCC unroll 8
@@ -111,12 +112,14 @@ static void blur_byte_strip(ow_band band, ow_image x, int64_t left, int64_t righ
     for (int k = 0; k < 2; k++)
       pair_up(paired[2 * k], paired[2 * k + 1], lines[k], stretch.length,
               plan.partner * x.channels);
-    pairs_across(ring[step], paired, length, x.channels, plan.across, plan.across_pairs);
+    OW_UNROLL_FOR(pairs, plan.across_pairs, 2, 4,
+                  pairs_across(ring[step], paired, length, x.channels, plan.across, pairs));
     if (step < above) continue;
     const int64_t y = band.begin + 2 * (step - above);
     char *upper = (char *)ow_image_row(out, y) + left * x.channels;
     char *lower = y + 1 < band.end ? upper + out.pitch : lines[0];
-    pairs_down(upper, lower, ring + step - above, length, plan.down, plan.down_pairs);
+    OW_UNROLL_FOR(pairs, plan.down_pairs, 2, 4,
+                  pairs_down(upper, lower, ring + step - above, length, plan.down, pairs));
   }
 }
 

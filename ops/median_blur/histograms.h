@@ -15,18 +15,24 @@ typedef struct {
   int64_t count, pitch;
 } columns;
 
-// Counts the pixels of one channel of `entering`, in place of those of `leaving` if there is one.
-OW_KERNEL void exchange(columns c, const uint8_t *entering, const uint8_t *leaving, int channels) {
+// Counts a column anew, from element `at` of `size` rows.
+static void count_column(columns c, int64_t x, void *const *rows, int size, int64_t at) {
+  ow_tally each[OW_DIGITS] = {0}, totals;
+  for (int r = 0; r < size; r++) ((uint8_t *)each)[((const uint8_t *)rows[r])[at]]++;
+  for (int digit = 0; digit < OW_DIGITS; digit++) {
+    const ow_tally lower = c.lower[digit * c.pitch + x] = ow_cumulate(each[digit]);
+    totals[digit] = (lower + each[digit])[OW_DIGITS - 1];
+  }
+  c.upper[x] = ow_cumulate(totals);
+}
+
+// Counts the pixels of one channel of `entering`, in place of those of `leaving`.
+static void exchange(columns c, const uint8_t *entering, const uint8_t *leaving, int64_t channels) {
   for (int64_t x = 0; x < c.count; x++) {
-    const int in = entering[x * channels];
-    ow_tally upper = c.upper[x] + ow_tally_of(in / OW_DIGITS);
+    const size_t in = entering[x * channels], gone = leaving[x * channels];
+    c.upper[x] += ow_tally_of(in / OW_DIGITS) - ow_tally_of(gone / OW_DIGITS);
     c.lower[in / OW_DIGITS * c.pitch + x] += ow_tally_of(in % OW_DIGITS);
-    if (leaving) {
-      const int gone = leaving[x * channels];
-      upper -= ow_tally_of(gone / OW_DIGITS);
-      c.lower[gone / OW_DIGITS * c.pitch + x] -= ow_tally_of(gone % OW_DIGITS);
-    }
-    c.upper[x] = upper;
+    c.lower[gone / OW_DIGITS * c.pitch + x] -= ow_tally_of(gone % OW_DIGITS);
   }
 }
 
@@ -59,8 +65,8 @@ static void slide(uint8_t *to, columns c, int size, int channels) {
   }
 }
 
-static void median_of_histograms(ow_band band, ow_image x, int size, int64_t left, int64_t right,
-                                 ow_image out) {
+static void slide_strip(ow_band band, ow_image x, int size, int64_t left, int64_t right,
+                        ow_image out) {
   const int radius = size / 2;
   const ow_stretch stretch = ow_stretch_of(x, left - radius, right + radius, OW_BORDER_REPLICATE);
   void **rows = ow_bordered_rows(x, band.begin - radius, band.end + radius, OW_BORDER_REPLICATE);
@@ -69,20 +75,26 @@ static void median_of_histograms(ow_band band, ow_image x, int size, int64_t lef
   c.pitch = ow_round_up(c.count, 4) | 4;  // an odd number of cache lines
   c.upper = ow_scratch(ow_tally, (1 + OW_DIGITS) * c.pitch), c.lower = c.upper + c.pitch;
   for (int channel = 0; channel < x.channels; channel++) {
-    memset(c.upper, 0, (1 + OW_DIGITS) * c.pitch * sizeof(ow_tally));
-    for (int64_t r = 0; r < band.end - band.begin + size - 1; r++) {
-      ow_read_line((ow_t *)entering, rows[r], stretch);
-      if (r < size) {
-        exchange(c, entering + channel, NULL, x.channels);
-      } else {
-        ow_read_line((ow_t *)leaving, rows[r - size], stretch);
+    for (int64_t k = 0; k < c.count; k++) {
+      const int at = ow_border_index(left - radius + k, x.width, OW_BORDER_REPLICATE);
+      count_column(c, k, rows, size, at * x.channels + channel);
+    }
+    for (int64_t r = 0; r < band.end - band.begin; r++) {
+      if (r > 0) {
+        ow_read_line((ow_t *)entering, rows[r - 1 + size], stretch);
+        ow_read_line((ow_t *)leaving, rows[r - 1], stretch);
         exchange(c, entering + channel, leaving + channel, x.channels);
       }
-      if (r < size - 1) continue;
-      uint8_t *to = ow_image_row(out, band.begin + r - (size - 1));
+      uint8_t *to = ow_image_row(out, band.begin + r);
       slide(to + left * x.channels + channel, c, size, x.channels);
     }
   }
+}
+
+static void median_of_histograms(ow_band band, ow_image x, int size, ow_image out) {
+  const int64_t width = ow_strip_width(x, STRIP_PIXELS);
+  for (int64_t left = 0; left < x.width; left += width)
+    slide_strip(band, x, size, left, ow_min_i64(left + width, x.width), out);
 }
 
 #endif

@@ -8,12 +8,7 @@
 enum { LARGEST_COUNTED = 11 };
 
 OW_KERNEL void kernel(ow_band band, ow_image x, int64_t ksize, ow_image out) {
-  if (ksize == 1) return ow_copy_rows(band, x, out);
-  const bool large = sizeof(ow_t) == 1 && ksize > LARGEST_COUNTED;
-  const int64_t width = ow_strip_width(x, large ? STRIP_PIXELS : STRIP_BYTES / ow_pixel_bytes(x));
-  for (int64_t left = 0; left < x.width; left += width) {
-    const int64_t right = ow_min_i64(left + width, x.width);
-    if (large) median_of_histograms(band, x, ksize, left, right, out);
-    else median_of_windows(band, x, ksize, left, right, out);
-  }
+  if (ksize == 1) ow_copy_rows(band, x, out);
+  else if (sizeof(ow_t) == 1 && ksize > LARGEST_COUNTED) median_of_histograms(band, x, ksize, out);
+  else median_of_windows(band, x, ksize, out);
 }

@@ -5,8 +5,8 @@
 #include "extremes.h"
 #include "modes.h"
 
-// Up to this many lines are compared directly. Across, wider spans grow RADIX times in each round.
-enum { MOST_DIRECT = 8, RADIX = 4 };
+// Across, spans grow this many times in each round, until a few of them cover the rectangle.
+enum { RADIX = 3 };
 
 typedef struct {
   bool highest;
@@ -32,7 +32,7 @@ static filter filter_for(ow_image x, extent down, extent across, int64_t rows, b
               .trail = across.after * x.channels};
   const int room = ow_round_up(f.lead, OW_LANES);
   f.line = ow_scratch(ow_key, room + f.length + f.trail + BLOCK + OW_LANES) + room;
-  if (f.height > MOST_DIRECT) {
+  if (f.height > MOST_LINES) {
     f.ends = ow_ring(f.height, rows, ow_row_bytes(x));
     f.since = ow_scratch_line(ow_row_bytes(x));
   }
@@ -44,7 +44,7 @@ OW_KERNEL void pick_of_two(const filter *f, void *to, void *a, void *b) {
 }
 
 static void filter_down(filter *f, void *const *window) {
-  if (f->height <= MOST_DIRECT)
+  if (f->height <= MOST_LINES)
     return pick(f->line, window, f->height, f->length, f->highest, false);
   const int last = f->height - 1;
   if (f->in_run == 0) {
@@ -73,9 +73,9 @@ OW_KERNEL void clear_margins(const filter *f) {
 
 static void filter_across(const filter *f, void *to, bool as_pixels) {
   ow_key *start = f->line - f->lead;
-  void *taps[MOST_DIRECT];
+  void *taps[MOST_LINES];
   int span = 1;  // each element is the extreme of this many pixels, from its own on
-  for (; span * MOST_DIRECT < f->width; span *= RADIX) {
+  for (; span * MOST_LINES < f->width; span *= RADIX) {
     for (int k = 0; k < RADIX; k++) taps[k] = start + k * span * f->channels;
     const int64_t needed = f->length + (f->width - span * RADIX) * f->channels;
     pick(start, taps, RADIX, ow_round_up(needed, BLOCK), f->highest, false);

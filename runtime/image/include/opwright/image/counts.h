@@ -14,11 +14,21 @@ typedef union {
   uint16_t below[OW_DIGITS];
 } ow_counts;
 
-OW_INLINE ow_tally ow_tally_of(int digit) {
+OW_INLINE ow_tally ow_tally_of(size_t digit) {
   static const uint8_t step[2 * OW_DIGITS] = {[OW_DIGITS... 2 * OW_DIGITS - 1] = 1};
   ow_tally tally;
   memcpy(&tally, step + OW_DIGITS - 1 - digit, sizeof tally);
   return tally;
+}
+
+// From how many there are of each digit.
+OW_INLINE ow_tally ow_cumulate(ow_tally each) {
+  const ow_tally lanes = {16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+  ow_tally sums = each;
+#pragma GCC unroll 4
+  for (int stage = 0; stage < 4; stage++)
+    sums += __builtin_shuffle((ow_tally){0}, sums, lanes - (uint8_t)(1 << stage));
+  return sums - each;
 }
 
 // ow_counts_add(counts, tally, sign)   adds or subtracts, for a sign of 1 or -1

@@ -14,6 +14,39 @@ enum { OW_LINE_SLACK = 256 };
        i.offset = ow_min_i64(ow_next_.offset, (length) - i.count), ow_next_.offset < (length); \
        ow_next_.offset += OW_LANES)
 
+// Runs `statement` with `name` as `value`. From `first` to `last`, which are under eight apart,
+// each value has its own copy of the code: loops over taps unroll, and their operands stay in
+// registers.
+#define OW_UNROLL_FOR(name, value, first, last, statement) \
+  do {                                                     \
+    switch ((value) <= (last) ? (value) - (first) : -1) {  \
+      OW_UNROLLED_(0, name, first, last, statement)        \
+      OW_UNROLLED_(1, name, first, last, statement)        \
+      OW_UNROLLED_(2, name, first, last, statement)        \
+      OW_UNROLLED_(3, name, first, last, statement)        \
+      OW_UNROLLED_(4, name, first, last, statement)        \
+      OW_UNROLLED_(5, name, first, last, statement)        \
+      OW_UNROLLED_(6, name, first, last, statement)        \
+      OW_UNROLLED_(7, name, first, last, statement)        \
+      default: {                                           \
+        const int name = (value);                          \
+        statement;                                         \
+      }                                                    \
+    }                                                      \
+  } while (0)
+// The baseline is a fallback, and not worth the compiler's time.
+#if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512) || defined(OW_TARGET_NEON)
+#define OW_UNROLLED_(k, name, first, last, statement) \
+  case k:                                             \
+    if ((first) + k <= (last)) {                      \
+      enum { name = (first) + k };                    \
+      statement;                                      \
+    }                                                 \
+    break;
+#else
+#define OW_UNROLLED_(...)
+#endif
+
 static inline void *ow_scratch_line(int64_t bytes) {
   return ow_scratch(char, bytes + OW_LINE_SLACK);
 }
