@@ -21,7 +21,8 @@ OW_INLINE ow_channels ow_riffle(ow_channels run, int channels, int size) {
 
 OW_INLINE ow_channels ow_deinterleave(const void *pixels, int channels, int size) {
   ow_channels run = {0};
-  memcpy(&run, pixels, channels * OW_PX_BYTES);
+#pragma GCC unroll 4
+  for (int k = 0; k < channels; k++) run.of[k] = ow_px_load((const char *)pixels + k * OW_PX_BYTES);
   for (int factor = 1; factor < OW_PX_BYTES / size; factor *= 2)
     run = channels == 3 ? ow_riffle(run, 3, size) : ow_riffle(run, 4, size);
   return run;
