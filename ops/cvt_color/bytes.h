@@ -12,12 +12,16 @@ OW_KERNEL ow_px_i16 weigh_pairs(ow_px pairs, int first, int second) {
   return ow_px_dot_bytes(pairs, (ow_px)((ow_px_i16){0} + (int16_t)(second * 256 + (uint8_t)first)));
 }
 
-// For half of a run, with weights that have 15 bits of fraction.
-OW_KERNEL ow_px_i16 luma(ow_channels rgb, bool upper, int red, int green, int blue) {
-  const ow_px rg = zipped(rgb.of[0], rgb.of[1], 1, upper);
+// For half of a run, and weights of one digit.
+OW_KERNEL ow_px_i16 weigh(ow_channels rgb, bool upper, int16_t red, int16_t green, int16_t blue) {
   const ow_px_i16 b = (ow_px_i16)widened(rgb, 1, upper).of[2];
-  const ow_px_i16 high = weigh_pairs(rg, high_digit(red), high_digit(green)) + b * high_digit(blue);
-  const ow_px_i16 low = weigh_pairs(rg, low_digit(red), low_digit(green)) + b * low_digit(blue);
+  return weigh_pairs(zipped(rgb.of[0], rgb.of[1], 1, upper), red, green) + b * blue;
+}
+
+// Likewise for weights that have 15 bits of fraction, rounded.
+OW_KERNEL ow_px_i16 luma(ow_channels rgb, bool upper, int red, int green, int blue) {
+  const ow_px_i16 high = weigh(rgb, upper, high_digit(red), high_digit(green), high_digit(blue));
+  const ow_px_i16 low = weigh(rgb, upper, low_digit(red), low_digit(green), low_digit(blue));
   return ow_px_scale(high + (low >> 8), 256);
 }
 
@@ -49,9 +53,36 @@ OW_KERNEL ow_channels half_yuv2rgb(ow_channels yuv, bool upper) {
                         (ow_px)(y + ow_px_scale(4 * u, B_U / 2))}};
 }
 
+OW_KERNEL ow_channels half_rgb2hsv(ow_channels parts, ow_channels known, bool upper) {
+  const ow_channels wide = widened(parts, 1, upper), given = widened(known, 1, upper);
+  const ow_px_i16 sixths = (ow_px_i16)wide.of[2] * (ow_px_i16)given.of[1];
+  const ow_px place = (ow_px)((ow_px_i16)wide.of[0] - (ow_px_i16)wide.of[1] + sixths);
+  const ow_channels result =
+      MAP_SHORTS(hue_and_saturation, ((ow_channels){{place, given.of[1], given.of[2]}}));
+  const ow_px_i16 h = (ow_px_i16)result.of[0];
+  return (ow_channels){{(ow_px)(h - ((h >= 180) & 180)), result.of[1]}};
+}
+
+// The place on the circle is the difference of the two channels that are not the largest, plus 1, 3
+// or 5 times the range.
+OW_KERNEL ow_channels bytes_rgb2hsv(ow_channels rgb) {
+  const ow_px r = rgb.of[0], g = rgb.of[1], b = rgb.of[2];
+  const ow_px v = ow_px_greater(ow_px_greater(r, g), b);
+  const ow_px range = v - ow_px_lesser(ow_px_lesser(r, g), b);
+  const ow_px red = (ow_px)(v == r), green = (ow_px)(v == g) & ~red;
+  const ow_channels parts = {{ow_select(v == r, g, ow_select(v == g, b, r)),
+                              ow_select(v == r, b, ow_select(v == g, r, g)),
+                              5 - (red & 4) - (green & 2)}};
+  const ow_channels known = {{{0}, range, v}};
+  const ow_channels hs =
+      packed_bytes(half_rgb2hsv(parts, known, false), half_rgb2hsv(parts, known, true));
+  return (ow_channels){{hs.of[0], hs.of[1], v}};
+}
+
 OW_KERNEL ow_channels bytes_hsv2rgb(ow_channels hsv) {
   const ow_channels shade = MAP_BYTES(byte_shades, hsv);
-  const ow_px sixth = ow_select(hsv.of[0] >= 180, hsv.of[0] - 180, hsv.of[0]) / 30;
+  const ow_px sixth =
+      ow_px_lesser(hsv.of[0], hsv.of[0] - 180) / 30;  // below 180, the difference wraps
   return (ow_channels){
       {SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade)}};
 }

@@ -66,9 +66,7 @@ OW_KERNEL reals real_yuv2rgb(reals p) {
 }
 
 // NV12 has video's ranges, 16 to 235 and 16 to 240, and 20 bits of fraction.
-OW_KERNEL whole video_y(wholes p) {
-  return descale(p.of[0] * 269484 + p.of[1] * 528482 + p.of[2] * 102760 + (16 << 20), 20);
-}
+static const int VIDEO_R = 269484, VIDEO_G = 528482, VIDEO_B = 102760, VIDEO_BLACK = 16;
 
 OW_KERNEL whole video_u(wholes p) {
   return descale(p.of[2] * 460324 - p.of[0] * 155188 - p.of[1] * 305135 + (128 << 20), 20);
@@ -80,12 +78,12 @@ OW_KERNEL whole video_v(wholes p) {
 
 // What four pixels share: all of each channel's sum but the term of y, its rounding included.
 OW_KERNEL wholes video_tint(whole u, whole v) {
-  const int rest = (1 << 19) - 16 * 1220542;
+  const int rest = (1 << 19) - VIDEO_BLACK * 1220542;
   u -= 128, v -= 128;
   return wholes_of(v * 1673527 + rest, rest - v * 852492 - u * 409993, u * 2116026 + rest);
 }
 
-// `y` must be at least 16.
+// `y` must be at least VIDEO_BLACK.
 OW_KERNEL wholes video_rgb(whole y, wholes tint) {
   const whole light = y * 1220542;
   return wholes_of((light + tint.of[0]) >> 20, (light + tint.of[1]) >> 20,

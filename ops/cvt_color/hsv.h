@@ -7,42 +7,36 @@
 
 #include "formulas.h"
 
-#define LARGER(a, b) ow_select((a) > (b), a, b)
-#define SMALLER(a, b) ow_select((a) < (b), a, b)
-
-// OpenCV multiplies by rounded reciprocals from a table. None of them is near enough to a tie for
-// an error of 2 ULP to change it. Where the divisor is 0, so is the factor.
-OW_KERNEL whole times_reciprocal(whole factor, int numerator, whole divisor) {
-  const real quotient = rough_quotient(numerator * 4096.0f, LARGER(to_real(divisor), splat(1)));
-  return descale(factor * truncated(quotient + 0.5f), 12);
+// OpenCV multiplies by reciprocals with 12 bits of fraction, and adding 3072 rounds to those. None
+// is so near a tie that an error of 2 ULP would change it. Where the divisor is 0, so is the
+// factor.
+OW_KERNEL whole rounded_ratio(real factor, float numerator, real divisor, float offset) {
+  const real reciprocal = rough_quotient(numerator, divisor + 0x1p-30f) + 3072 - 3072;
+  return truncated(fused(factor, reciprocal, splat(offset + 0.5f)));
 }
 
-OW_KERNEL wholes byte_rgb2hsv(wholes p) {
-  const whole r = p.of[0], g = p.of[1], b = p.of[2];
-  const whole most = LARGER(r, g), least = SMALLER(r, g);
-  const whole v = LARGER(most, b), range = v - SMALLER(least, b);
-  const whole sixths =
-      ow_select(v == r, g - b, ow_select(v == g, b - r + 2 * range, r - g + 4 * range));
-  const whole h = times_reciprocal(sixths, 30, range);
-  return wholes_of(h + (h >> 31 & 180), times_reciprocal(range, 255, v), v);
+// From a pixel's place on the circle, in sixths from magenta, times its range; its range; and its
+// value. Gives the hue plus 180, which is never negative, and the saturation.
+OW_KERNEL wholes hue_and_saturation(wholes p) {
+  const real range = to_real(p.of[1]);
+  return wholes_of(rounded_ratio(to_real(p.of[0]) - range, 30, range, 180),
+                   rounded_ratio(range, 255, to_real(p.of[2]), 0), p.of[2]);
 }
 
-// All of `result` becomes NaN unless all of `given` is finite.
-OW_KERNEL reals if_finite(reals given, reals result) {
-  const real zero =
-      (given.of[0] - given.of[0]) + (given.of[1] - given.of[1]) + (given.of[2] - given.of[2]);
-  return reals_of(result.of[0] - zero, result.of[1] - zero, result.of[2] - zero);
+// NaN, unless all of the pixel is finite.
+OW_KERNEL real zero_if_finite(reals p) {
+  return fused(p.of[0], splat(0), fused(p.of[1], splat(0), p.of[2] * 0));
 }
 
 OW_KERNEL reals real_rgb2hsv(reals p) {
   const real r = p.of[0], g = p.of[1], b = p.of[2];
-  const real most = LARGER(r, g), least = SMALLER(r, g);
-  const real v = LARGER(most, b), range = v - SMALLER(least, b);
+  const real v = greater(greater(r, g), b), range = v - lesser(lesser(r, g), b);
   const real offset = ow_select(v == r, g - b, ow_select(v == g, b - r, r - g));
   const real red = ow_select(g < b, splat(360), splat(0));
   const real primary = ow_select(v == r, red, ow_select(v == g, splat(120), splat(240)));
   const real h = fused(offset, 60 / (range + FLT_EPSILON), primary);
-  return if_finite(p, reals_of(h, range / (LARGER(v, -v) + FLT_EPSILON), v));
+  const real zero = zero_if_finite(p);
+  return reals_of(h + zero, range / (greater(v, -v) + FLT_EPSILON) + zero, v + zero);
 }
 
 // For |x| < 2^22. Floats near the constant are 1 apart, so the addition does the rounding.
@@ -76,10 +70,9 @@ OW_KERNEL reals real_hsv2rgb(reals p) {
   const real below = ow_select(rounded > turned, rounded - 1, rounded);
   const real sixth = below - 6 * nearest((below - 2.5f) * (1.0f / 6));
   const real fraction = turned - below, half = sixth * 0.5f;
-  const reals shade =
-      shades(ow_select(nearest(half) == half, 1 - fraction, fraction), p.of[1], p.of[2]);
-  return if_finite(
-      p, reals_of(SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade)));
+  const reals shade = shades(ow_select(nearest(half) == half, 1 - fraction, fraction), p.of[1],
+                             p.of[2] + zero_if_finite(p));
+  return reals_of(SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade));
 }
 
 #endif

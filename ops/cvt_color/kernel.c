@@ -1,6 +1,8 @@
 // Colour conversion is pointwise, but for NV12. formulas.h and hsv.h have the arithmetic.
 #include "bytes.h"
 #include "nv12.h"
+#include "opwright/image/pointwise.h"
+#include "swap.h"
 
 enum { SIZE = sizeof(ow_t), HALF_OF_SHORT = 32768 };
 
@@ -29,7 +31,7 @@ OW_KERNEL ow_channels yuv2rgb(ow_channels run) {
 }
 
 OW_KERNEL ow_channels rgb2hsv(ow_channels run) {
-  return OW_FLOATING ? from_reals(real_rgb2hsv(as_reals(run))) : MAP_BYTES(byte_rgb2hsv, run);
+  return OW_FLOATING ? from_reals(real_rgb2hsv(as_reals(run))) : bytes_rgb2hsv(run);
 }
 
 OW_KERNEL ow_channels hsv2rgb(ow_channels run) {
@@ -43,32 +45,61 @@ OW_KERNEL ow_channels to_rgba(ow_channels run, int channels) {
   return run;
 }
 
-// Stores `result`, an expression in `run`, for each run of the row.
-#define CONVERT(result_channels, result)                  \
-  do {                                                    \
-    to.channels = result_channels;                        \
-    OW_FOR_RUNS(at, to) {                                 \
-      const ow_channels run = ow_load_channels(from, at); \
-      ow_store_channels(to, at, result);                  \
-    }                                                     \
-  } while (0)
+OW_KERNEL ow_channels converted(ow_channels run, int channels, int code) {
+  switch (code) {
+    case CODE_RGB2GRAY: return to_gray(run, false);
+    case CODE_BGR2GRAY: return to_gray(run, true);
+    case CODE_RGB2YUV: return rgb2yuv(run);
+    case CODE_YUV2RGB: return yuv2rgb(run);
+    case CODE_RGB2HSV: return rgb2hsv(run);
+    case CODE_HSV2RGB: return hsv2rgb(run);
+    case CODE_RGB2RGBA: return to_rgba(run, channels);
+    default: return swapped(to_rgba(run, channels));
+  }
+}
 
-OW_KERNEL void convert_row(ow_pixels to, ow_pixels from, int code) {
+OW_KERNEL void convert_runs(ow_pixels to, ow_pixels from, int code, bool swaps_directly) {
+  OW_FOR_RUNS(at, to) {
+    const bool is_inner = at > 0 && at + ow_run_length(to) < to.width;
+    if (swaps_directly && is_inner) swap_inner_run(to, from, at);
+    else ow_store_whole_run(to, at, converted(ow_load_whole_run(from, at), from.channels, code));
+  }
+}
+
+// A loop with nothing left to decide, for a row that is interleaved and stays in the caches.
+OW_KERNEL void convert_plain(ow_pixels to, ow_pixels from, int channels, int code) {
+  from.channels = channels;
+  to.planar = from.planar = to.streams = from.streams = false;
+  convert_runs(to, from, code, channels == 3 && code == CODE_RGB2BGR);
+}
+
+// Such a loop pays where there is little arithmetic to hide the decisions.
+OW_KERNEL void convert(ow_pixels to, int channels, ow_pixels from, int code) {
+  to.channels = channels;
+  const bool moves = code == CODE_RGB2BGR || code == CODE_RGB2RGBA;
+  const bool is_light = moves || channels == 1 || OW_FLOATING;
+  const bool plain = is_light && !to.planar && !from.planar && !to.streams;
+  if (plain && from.channels == 3) convert_plain(to, from, 3, code);
+  else if (plain && moves)
+    from.channels == 1 ? convert_plain(to, from, 1, code) : convert_plain(to, from, 4, code);
+  else convert_runs(to, from, code, false);
+}
+
+static void convert_row(ow_pixels to, ow_pixels from, int code) {
+  to.size = from.size = SIZE;
   const bool has_hsv = SIZE != 2;
-  if (code == CODE_RGB2GRAY) CONVERT(1, to_gray(run, false));
-  else if (code == CODE_BGR2GRAY) CONVERT(1, to_gray(run, true));
-  else if (code == CODE_RGB2YUV) CONVERT(3, rgb2yuv(run));
-  else if (code == CODE_YUV2RGB) CONVERT(3, yuv2rgb(run));
-  else if (has_hsv && code == CODE_RGB2HSV) CONVERT(3, rgb2hsv(run));
-  else if (has_hsv && code == CODE_HSV2RGB) CONVERT(3, hsv2rgb(run));
-  else if (code == CODE_RGB2RGBA) CONVERT(4, to_rgba(run, from.channels));
-  else CONVERT(3, swapped(to_rgba(run, from.channels)));
+  if (code == CODE_RGB2GRAY) convert(to, 1, from, CODE_RGB2GRAY);
+  else if (code == CODE_BGR2GRAY) convert(to, 1, from, CODE_BGR2GRAY);
+  else if (code == CODE_RGB2YUV) convert(to, 3, from, CODE_RGB2YUV);
+  else if (code == CODE_YUV2RGB) convert(to, 3, from, CODE_YUV2RGB);
+  else if (has_hsv && code == CODE_RGB2HSV) convert(to, 3, from, CODE_RGB2HSV);
+  else if (has_hsv && code == CODE_HSV2RGB) convert(to, 3, from, CODE_HSV2RGB);
+  else if (code == CODE_RGB2RGBA) convert(to, 4, from, CODE_RGB2RGBA);
+  else convert(to, 3, from, CODE_RGB2BGR);
 }
 
 OW_KERNEL void kernel(ow_band band, ow_image x, int code, ow_image out) {
   if (SIZE == 1 && code == CODE_NV122RGB) return nv12_to_rgb(band, x, out);
   if (SIZE == 1 && code == CODE_RGB2NV12) return rgb_to_nv12(band, x, out);
-  ow_join_rows(&band, &x, SIZE, &out, SIZE);
-  for (int64_t y = band.begin; y < band.end; y++)
-    convert_row(ow_pixels_of(out, y, SIZE), ow_pixels_of(x, y, SIZE), code);
+  ow_map_rows(band, x, out, SIZE, convert_row, code);
 }

@@ -3,6 +3,14 @@
 #include "lanes.cuh"
 #include "nv12.cuh"
 
+OW_KERNEL wholes byte_rgb2hsv(wholes p) {
+  const whole r = p.of[0], g = p.of[1], b = p.of[2];
+  const whole v = max(max(r, g), b), range = v - min(min(r, g), b);
+  const whole place = v == r ? g - b + range : v == g ? b - r + 3 * range : r - g + 5 * range;
+  const wholes hsv = hue_and_saturation(wholes_of(place, range, v));
+  return wholes_of(hsv.of[0] >= 180 ? hsv.of[0] - 180 : hsv.of[0], hsv.of[1], v);
+}
+
 OW_KERNEL wholes byte_hsv2rgb(wholes p) {
   const wholes shade = byte_shades(p);
   const unsigned sixth = unsigned(p.of[0]) / 30 % 6;

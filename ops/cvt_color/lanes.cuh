@@ -9,6 +9,8 @@ using whole = int;
 
 OW_KERNEL real splat(float x) { return x; }
 OW_KERNEL real fused(real a, real b, real c) { return fmaf(a, b, c); }
+OW_KERNEL real greater(real a, real b) { return a > b ? a : b; }
+OW_KERNEL real lesser(real a, real b) { return a < b ? a : b; }
 OW_KERNEL real to_real(whole x) { return real(x); }
 OW_KERNEL whole truncated(real x) { return whole(x); }
 OW_KERNEL real rough_quotient(float a, real b) { return __fdividef(a, b); }

@@ -2,8 +2,8 @@
 #ifndef OPS_CVT_COLOR_LANES_H_
 #define OPS_CVT_COLOR_LANES_H_
 
+#include "opwright/image/arithmetic.h"
 #include "opwright/image/channels.h"
-#include "opwright/image/products.h"
 #include "opwright/kernel.h"
 
 typedef ow_px_f32 real;
@@ -11,6 +11,8 @@ typedef ow_px_i32 whole;
 
 OW_KERNEL real splat(float x) { return x - (real){0}; }
 OW_KERNEL real fused(real a, real b, real c) { return ow_px_fma(a, b, c); }
+OW_KERNEL real greater(real a, real b) { return ow_px_greater_f32(a, b); }
+OW_KERNEL real lesser(real a, real b) { return ow_px_lesser_f32(a, b); }
 OW_KERNEL real to_real(whole x) { return __builtin_convertvector(x, real); }
 OW_KERNEL whole truncated(real x) { return __builtin_convertvector(x, whole); }
 OW_KERNEL real rough_quotient(float a, real b) { return a / b; }

@@ -12,6 +12,10 @@ OW_KERNEL ow::Span chroma_of(ow::Span span, int64_t height) {
   return span;
 }
 
+OW_KERNEL whole video_y(wholes p) {
+  return descale(p.of[0] * VIDEO_R + p.of[1] * VIDEO_G + p.of[2] * VIDEO_B, 20) + VIDEO_BLACK;
+}
+
 struct FromNv12 {
   static constexpr int BLOCKS = 3;
   ow::Images<const uint8_t> x;
@@ -23,7 +27,7 @@ struct FromNv12 {
     Run<uint8_t, 3> rgb;
     set_pixels(rgb, [&](int k) {
       const wholes tint = video_tint(uv[k & ~1], uv[k | 1]);
-      return saturated<uint8_t>(video_rgb(max(whole(luma[k]), 16), tint));
+      return saturated<uint8_t>(video_rgb(max(whole(luma[k]), VIDEO_BLACK), tint));
     });
     ow::store_run(out, span, rgb);
   }

@@ -3,7 +3,7 @@
 #ifndef OPS_CVT_COLOR_NV12_H_
 #define OPS_CVT_COLOR_NV12_H_
 
-#include "lanes.h"
+#include "bytes.h"
 
 // Byte k of each lane. Pixels 0 and 1 of a lane share the chroma in its bytes 0 and 1.
 OW_KERNEL whole byte_of(ow_px v, int k) { return (whole)((OW_PX(uint32_t))v >> 8 * k) & 255; }
@@ -20,7 +20,7 @@ OW_KERNEL ow_px from_bytes(whole a, whole b, whole c, whole d) {
 }
 
 OW_KERNEL ow_channels decoded(ow_px luma, wholes left, wholes right) {
-  const ow_px y = ow_select(luma < 16, (ow_px){0} + 16, luma);
+  const ow_px y = ow_px_greater(luma, (ow_px){0} + (uint8_t)VIDEO_BLACK);
   const wholes a = video_rgb(byte_of(y, 0), left), b = video_rgb(byte_of(y, 1), left),
                c = video_rgb(byte_of(y, 2), right), d = video_rgb(byte_of(y, 3), right);
   return (ow_channels){{from_bytes(a.of[0], b.of[0], c.of[0], d.of[0]),
@@ -30,10 +30,11 @@ OW_KERNEL ow_channels decoded(ow_px luma, wholes left, wholes right) {
 
 OW_KERNEL ow_pixels row_of(ow_image image, int64_t y, int channels) {
   image.channels = channels, image.planar &= channels > 1;
-  return ow_pixels_of(image, y, 1);
+  return ow_pixels_in_row(image, y, 1);
 }
 
 static void nv12_to_rgb(ow_band band, ow_image x, ow_image out) {
+  const bool streams = ow_band_streams();
   for (int64_t top = band.begin, bottom; top < band.end; top = bottom) {
     bottom = ow_min_i64((top | 1) + 1, band.end);
     const ow_pixels chroma = row_of(x, out.height + top / 2, 1);
@@ -43,23 +44,41 @@ static void nv12_to_rgb(ow_band band, ow_image x, ow_image out) {
       const wholes right = video_tint(byte_of(uv, 2), byte_of(uv, 3));
       for (int64_t y = top; y < bottom; y++) {
         const ow_px luma = ow_load_channels(row_of(x, y, 1), at).of[0];
-        ow_store_channels(row_of(out, y, 3), at, decoded(luma, left, right));
+        ow_pixels to = row_of(out, y, 3);
+        to.streams = streams;
+        ow_store_channels(to, at, decoded(luma, left, right));
       }
     }
   }
 }
 
+// Of a weight, the signed digits that count 2^15, 2^7 and 1.
+OW_KERNEL int16_t digit(int weight, int k) {
+  const int sevens = (weight + 64) >> 7;
+  return k == 0 ? high_digit(sevens) : k == 1 ? low_digit(sevens) : weight - 128 * sevens;
+}
+
+// As in bytes.h, with three digits.
+OW_KERNEL ow_px_i16 video_y(ow_channels rgb, bool upper) {
+  ow_px_i16 sums[3];
+#pragma GCC unroll 3
+  for (int k = 0; k < 3; k++)
+    sums[k] = weigh(rgb, upper, digit(VIDEO_R, k), digit(VIDEO_G, k), digit(VIDEO_B, k));
+  return ow_px_scale(sums[0] + ((sums[1] + (sums[2] >> 7)) >> 8), 1024) + (int16_t)VIDEO_BLACK;
+}
+
 OW_KERNEL ow_px encoded(ow_channels rgb, bool chroma) {
+  if (!chroma) return ow_px_pack_u8(video_y(rgb, false), video_y(rgb, true));
   const wholes a = pixel_of(rgb, 0), c = pixel_of(rgb, 2);
-  if (chroma) return from_bytes(video_u(a), video_v(a), video_u(c), video_v(c));
-  return from_bytes(video_y(a), video_y(pixel_of(rgb, 1)), video_y(c), video_y(pixel_of(rgb, 3)));
+  return from_bytes(video_u(a), video_v(a), video_u(c), video_v(c));
 }
 
 static void rgb_to_nv12(ow_band band, ow_image x, ow_image out) {
   for (int64_t y = band.begin; y < band.end; y++) {
     const bool chroma = y >= x.height;
-    const ow_pixels from = ow_pixels_of(x, chroma ? 2 * (y - x.height) : y, 1),
-                    to = row_of(out, y, 1);
+    ow_pixels from = ow_pixels_in_row(x, chroma ? 2 * (y - x.height) : y, 1),
+              to = row_of(out, y, 1);
+    from.streams = to.streams = ow_band_streams();
     OW_FOR_RUNS(at, to)
     ow_store_channels(to, at, (ow_channels){{encoded(ow_load_channels(from, at), chroma)}});
   }

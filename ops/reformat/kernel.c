@@ -1,31 +1,31 @@
 // The pixels stay the same. Only the way that they lie may differ between `x` and `out`.
 #include "opwright/kernel.h"
 
-#include "opwright/image/channels.h"
+#include "opwright/image/pointwise.h"
 
-OW_KERNEL void transpose_row(ow_pixels to, ow_pixels from, int channels, bool to_planar) {
+OW_KERNEL void move_runs(ow_pixels to, ow_pixels from, int channels, bool to_planar) {
+  to.size = from.size = sizeof(ow_t);
   to.channels = from.channels = channels;
   to.planar = to_planar, from.planar = !to_planar;
-  OW_FOR_RUNS(at, to) ow_store_channels(to, at, ow_load_channels(from, at));
+  OW_FOR_RUNS(at, to) ow_store_whole_run(to, at, ow_load_whole_run(from, at));
 }
 
+// Each plane, or all of an interleaved row, is one row of a single channel.
 OW_KERNEL void copy_row(ow_pixels to, ow_pixels from) {
   const int planes = to.planar ? to.channels : 1;
-  for (int c = 0; c < planes; c++) {
-    memcpy(to.data + c * to.plane_pitch, from.data + c * from.plane_pitch,
-           to.width * to.channels / planes * sizeof(ow_t));
-  }
+  to.width *= to.channels / planes;
+  for (int c = 0; c < planes; c++, to.data += to.plane_pitch, from.data += from.plane_pitch)
+    move_runs(to, from, 1, false);
+}
+
+static void move_row(ow_pixels to, ow_pixels from, int unused) {
+  if (from.planar == to.planar) copy_row(to, from);
+  else if (from.planar && to.channels == 3) move_runs(to, from, 3, false);
+  else if (from.planar) move_runs(to, from, 4, false);
+  else if (to.channels == 3) move_runs(to, from, 3, true);
+  else move_runs(to, from, 4, true);
 }
 
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_image out) {
-  ow_join_rows(&band, &x, sizeof(ow_t), &out, sizeof(ow_t));
-  for (int64_t y = band.begin; y < band.end; y++) {
-    const ow_pixels from = ow_pixels_of(x, y, sizeof(ow_t)),
-                    to = ow_pixels_of(out, y, sizeof(ow_t));
-    if (x.planar == out.planar) copy_row(to, from);
-    else if (x.planar && x.channels == 3) transpose_row(to, from, 3, false);
-    else if (x.planar) transpose_row(to, from, 4, false);
-    else if (x.channels == 3) transpose_row(to, from, 3, true);
-    else transpose_row(to, from, 4, true);
-  }
+  ow_map_rows(band, x, out, sizeof(ow_t), move_row, 0);
 }

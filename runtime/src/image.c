@@ -29,6 +29,7 @@ typedef struct {
   int64_t planes;  // that the kernel takes one by one: an image's channels, or 1
   int64_t layers;  // the same, unless a task needs all planes at once
   int64_t rows;    // of all the results' images and layers, numbered through
+  bool streams;    // whether the call, with the rest of its list, is too large for the caches
   const void *plan;
 } job;
 
@@ -82,10 +83,10 @@ static int64_t strip_of(const ow_tensor *out) {
 }
 
 // Its memory is the calling thread's scratch.
-static void open_job(job *j, const ow_call *call) {
+static void open_job(job *j, const ow_call *call, bool streams) {
   const ow_tensor x = ow_as_nhwc(call, &call->tensors[0]),
                   out = ow_as_nhwc(call, &call->tensors[1]);
-  *j = (job){call, call->kernel, x, out, .planes = 1};
+  *j = (job){call, call->kernel, x, out, .planes = 1, .streams = streams};
   const bool planar = prefers_planes(&x, &out);
   if (planar && !j->kernel->whole_pixels) j->planes = x.shape[C];
   if (!fits(j, &out)) j->own_out = stand_in(&out, strip_of(&out), planar);
@@ -131,6 +132,7 @@ static void run_strips(const job *j, ow_band band, const ow_tensor *x, const ow_
 static void run_bands(void *context, int64_t begin, int64_t end) {
   const job *j = context;
   int64_t height = j->out.shape[H];
+  if (j->streams && !j->own_out.ndim) ow_begin_streaming();
   for (int64_t index = begin / height; index * height < end; index++) {
     ow_band band = {ow_max_i64(begin - index * height, 0), ow_min_i64(end - index * height, height),
                     j->plan};
@@ -143,6 +145,7 @@ static void run_bands(void *context, int64_t begin, int64_t end) {
     else run_band(j, band, index % j->layers, &x, &out);
     ow_scratch_release(mark);
   }
+  ow_end_streaming();
 }
 
 // What a call reads and writes, as a measure of its work.
@@ -166,6 +169,7 @@ static int64_t band_of(const job *j) {
 typedef struct {
   const ow_call *call;
   int64_t start, bytes;
+  bool streams;
   job *shared;   // NULL for a small image, which one task opens and computes
   int64_t band;  // of a shared image. Tasks must agree on it, and torch's threads may count
                  // differently.
@@ -188,7 +192,7 @@ static void run_stretches(void *context, int64_t begin, int64_t end) {
     } else if (s->start >= begin) {
       ow_scratch_mark mark = ow_scratch_top();
       job j;
-      open_job(&j, s->call);
+      open_job(&j, s->call, s->streams);
       run_bands(&j, 0, j.rows);
       ow_scratch_release(mark);
     }
@@ -202,9 +206,9 @@ static void run_list(const ow_call *first) {
   stretch *all = ow_scratch(stretch, count + 1), *s = all;
   int64_t start = 0;
   for (const ow_call *call = first; call; call = call->next) {
-    *s = (stretch){call, start, bytes_of(call), NULL};
+    *s = (stretch){call, start, bytes_of(call), ow_outgrows_caches(total), NULL};
     if (s->bytes > large) {
-      open_job(s->shared = ow_scratch(job, 1), call);
+      open_job(s->shared = ow_scratch(job, 1), call, s->streams);
       s->band = band_of(s->shared);
     }
     start += s->bytes;
@@ -217,6 +221,6 @@ static void run_list(const ow_call *first) {
 void ow_run_image(ow_call *call) {
   if (call->next) return run_list(call);
   job j;
-  open_job(&j, call);
+  open_job(&j, call, ow_outgrows_caches(bytes_of(call)));
   ow_parallel_for(j.rows, band_of(&j), run_bands, &j);
 }

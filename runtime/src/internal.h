@@ -54,6 +54,13 @@ void ow_space_swap(ow_space *space, int a, int b);
 // tiles of the last two dimensions are compact in every tensor. Tells whether it did.
 bool ow_space_pair_transposed(ow_space *space);
 
+// Whether a call that reads and writes so many bytes gains from stores that pass the caches by.
+bool ow_outgrows_caches(int64_t bytes);
+
+// Between these, ow_band_streams() is true on this thread.
+void ow_begin_streaming(void);
+void ow_end_streaming(void);
+
 // ow_copy for [N, H, W, C], with vector code for the ways that images commonly lie.
 void ow_copy_image(const ow_tensor *to, const ow_tensor *from);
 

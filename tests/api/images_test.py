@@ -236,3 +236,18 @@ def test_an_output_may_not_be_another_images_input():
     canvas = np.zeros((6, 12, 3), np.uint8)
     ops.flip([a, b], "vertical", out=[canvas[:, :6], canvas[:, 6:]])
     np.testing.assert_array_equal(canvas, np.hstack([a, b])[::-1])
+
+
+@pytest.mark.parametrize("width", [4096, 4099])
+def test_images_too_large_for_the_caches_get_the_same_pixels(width):
+    """Their stores pass the caches by, wherever they are aligned. A strip's never do."""
+    x = np.resize(noise(97, 89, 3), (3072, width, 3))
+    for function in (
+        lambda part: ops.cvt_color(part, "rgb2gray"),
+        lambda part: ops.cvt_color(part, "rgb2yuv"),
+        lambda part: ops.cvt_color(part, "rgb2rgba"),
+        lambda part: ops.normalize(part, MEAN, STD),
+        lambda part: ops.reformat(part, "HWC"),
+        lambda part: ops.reformat(ops.reformat(part, "CHW"), "HWC", layout="CHW"),
+    ):
+        assert np.array_equal(function(x), np.vstack([function(part) for part in np.split(x, 48)]))

@@ -13,7 +13,8 @@ OW_INLINE ow_px backwards(ow_px v, uint8_t size) {
 OW_INLINE void copy_rows(ow_run_copy copy, int size, int read, int kept) {
   copy.from.channels = read, copy.to.channels = kept;
   for (int64_t y = 0; y < copy.to.height; y++) {
-    const ow_pixels to = ow_pixels_of(copy.to, y, size), from = ow_pixels_of(copy.from, y, size);
+    const ow_pixels to = ow_pixels_in_row(copy.to, y, size),
+                    from = ow_pixels_in_row(copy.from, y, size);
     OW_FOR_RUNS(at, to) {
       const int64_t source = copy.mirrored ? to.width - ow_run_length(to) - at : at;
       const ow_channels given = ow_load_whole_run(from, source);

@@ -1,6 +1,6 @@
 // Runs of pixels as one vector for each channel, whether the image is interleaved or planar.
 //
-//   const ow_pixels from = ow_pixels_of(x, y, size), to = ow_pixels_of(out, y, size);
+//   const ow_pixels from = ow_pixels_in_row(x, y, size), to = ow_pixels_in_row(out, y, size);
 //   OW_FOR_RUNS(at, to) ow_store_channels(to, at, f(ow_load_channels(from, at)));
 #ifndef OPWRIGHT_IMAGE_CHANNELS_H_
 #define OPWRIGHT_IMAGE_CHANNELS_H_
@@ -16,9 +16,10 @@ typedef struct {
   int channels, size;  // the bytes of an element: 1, 2 or 4
   bool planar;
   int64_t plane_pitch;
+  bool streams;  // see streaming.h; false unless the kernel sets it
 } ow_pixels;
 
-OW_INLINE ow_pixels ow_pixels_of(ow_image image, int64_t y, int size) {
+OW_INLINE ow_pixels ow_pixels_in_row(ow_image image, int64_t y, int size) {
   return (ow_pixels){ow_image_row(image, y), image.width,      image.channels, size,
                      image.planar,           image.plane_pitch};
 }
@@ -45,12 +46,20 @@ OW_INLINE void ow_join_rows(ow_band *band, ow_image *x, int x_size, ow_image *ou
                ow_next_ = 0, x = 0;                                                           \
        ow_next_ < (row).width; ow_next_ += ow_run_, x = ow_min_i64(ow_next_, ow_last_))
 
+OW_INLINE ow_channels ow_load_interleaved(ow_pixels row, int64_t x, int channels) {
+  const char *p = row.data + x * channels * row.size;
+  if (row.streams) ow_read_ahead(p, channels * OW_PX_BYTES);
+  return ow_deinterleave(p, channels, row.size);
+}
+
 // The run that starts at pixel `x`, all of which must be in the row. Absent channels are zero.
 OW_INLINE ow_channels ow_load_whole_run(ow_pixels row, int64_t x) {
-  const int64_t offset = x * row.size;
-  if (!row.planar && row.channels == 3) return ow_deinterleave(row.data + 3 * offset, 3, row.size);
-  if (!row.planar && row.channels == 4) return ow_deinterleave(row.data + 4 * offset, 4, row.size);
-  const char *p = row.data + offset;
+  if (!row.planar && row.channels == 3) return ow_load_interleaved(row, x, 3);
+  if (!row.planar && row.channels == 4) return ow_load_interleaved(row, x, 4);
+  const char *p = row.data + x * row.size;
+  if (__builtin_expect(row.streams, 0)) {
+    for (int c = 0; c < row.channels; c++) ow_read_ahead(p + c * row.plane_pitch, 1);
+  }
   ow_channels run = {{ow_px_load(p)}};
   if (row.channels == 1) return run;
   run.of[1] = ow_px_load(p + row.plane_pitch);
@@ -59,15 +68,14 @@ OW_INLINE ow_channels ow_load_whole_run(ow_pixels row, int64_t x) {
   return run;
 }
 
+// Planes never stream: with several lines open at once, it is slower than plain stores.
 OW_INLINE void ow_store_whole_run(ow_pixels row, int64_t x, ow_channels run) {
-  const int64_t offset = x * row.size;
-  if (!row.planar && row.channels == 3)
-    return ow_interleave(row.data + 3 * offset, run, 3, row.size);
-  if (!row.planar && row.channels == 4)
-    return ow_interleave(row.data + 4 * offset, run, 4, row.size);
-  char *p = row.data + offset;
+  char *p = row.data + x * row.size * (row.planar ? 1 : row.channels);
+  const bool streams = row.streams && (uintptr_t)p % OW_STREAM_ALIGNMENT == 0;
+  if (row.channels == 1) return ow_px_put(p, run.of[0], streams);
+  if (!row.planar && row.channels == 3) return ow_interleave(p, run, 3, row.size, streams);
+  if (!row.planar) return ow_interleave(p, run, 4, row.size, streams);
   ow_px_store(p, run.of[0]);
-  if (row.channels == 1) return;
   ow_px_store(p + row.plane_pitch, run.of[1]);
   ow_px_store(p + 2 * row.plane_pitch, run.of[2]);
   if (row.channels == 4) ow_px_store(p + 3 * row.plane_pitch, run.of[3]);
@@ -98,7 +106,8 @@ OW_INLINE void ow_store_channels(ow_pixels row, int64_t x, ow_channels run) {
   ow_px whole[4];
   const bool partial = __builtin_expect(row.width - x < ow_run_length(row), 0);
   ow_pixels target = row;
-  if (partial) target.data = (char *)whole, target.plane_pitch = OW_PX_BYTES;
+  if (partial)
+    target.data = (char *)whole, target.plane_pitch = OW_PX_BYTES, target.streams = false;
   ow_store_whole_run(target, partial ? 0 : x, run);
   if (partial) ow_copy_partial_run(whole, row, x, true);
 }

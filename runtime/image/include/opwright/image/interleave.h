@@ -2,17 +2,38 @@
 #ifndef OPWRIGHT_IMAGE_INTERLEAVE_H_
 #define OPWRIGHT_IMAGE_INTERLEAVE_H_
 
-#include "opwright/pixels.h"
+#include "opwright/image/streaming.h"
 
 // A run of OW_PX_BYTES / size pixels, in order, where `size` is an element's bytes: 1, 2 or 4.
 typedef struct {
   ow_px of[4];
 } ow_channels;
 
+// 0, 1, 2 and so on. The compiler works out any arithmetic on it.
+OW_INLINE ow_px ow_px_byte_numbers(void) {
+#if OW_PX_BYTES == 32
+  return (ow_px){0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+#else
+  return (ow_px){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+#endif
+}
+
+// Each byte comes from a, b or c, as the constant `which` is 0, 1 or 2 there.
+OW_INLINE ow_px ow_px_choose(ow_px a, ow_px b, ow_px c, ow_px which) {
+#if OW_PX_BYTES == 32
+  const ow_px same = ow_px_byte_numbers();
+  const ow_px of_two = __builtin_shuffle(a, b, same + ((ow_px)(which == 1) & 32));
+  return __builtin_shuffle(of_two, c, same + ((ow_px)(which == 2) & 32));
+#else
+  return ow_select(which == 0, a, ow_select(which == 1, b, c));
+#endif
+}
+
 // Each file defines these, for 3 or 4 channels and any alignment. `size` must be a constant.
 //
 //   ow_deinterleave(p, channels, size)      a fourth channel that is absent is zero
-//   ow_interleave(p, run, channels, size)
+//   ow_interleave(p, run, channels, size, streams)     it may store as ow_px_put does
 #if OW_PX_BYTES == 32
 #include "opwright/image/interleave/avx2.h"
 #elif defined(OW_TARGET_NEON)

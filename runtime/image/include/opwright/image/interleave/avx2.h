@@ -4,23 +4,11 @@
 #define OPWRIGHT_IMAGE_INTERLEAVE_AVX2_H_
 
 // Every mask below is a constant once `size` is one.
-OW_INLINE ow_px ow_px_byte_numbers(void) {
-  return (ow_px){0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-                 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-}
-
 OW_INLINE ow_px ow_px_places(uint8_t size) { return ow_px_byte_numbers() % 16 / size; }
 
 // In each segment, element k becomes element places[k].
 OW_INLINE ow_px ow_px_arrange(ow_px v, ow_px places, uint8_t size) {
   return ow_px_lookup(v, places * size + ow_px_byte_numbers() % size);
-}
-
-// Each element comes from a, b or c, as `which` is 0, 1 or 2 there.
-OW_INLINE ow_px ow_px_choose(ow_px a, ow_px b, ow_px c, ow_px which) {
-  const ow_px same = ow_px_byte_numbers();
-  const ow_px of_two = __builtin_shuffle(a, b, same + ((ow_px)(which == 1) & 32));
-  return __builtin_shuffle(of_two, c, same + ((ow_px)(which == 2) & 32));
 }
 
 OW_INLINE ow_px ow_px_load_apart(const char *p, int distance) {
@@ -71,11 +59,11 @@ OW_INLINE ow_channels ow_deinterleave(const void *pixels, int channels, int size
        (ow_px)_mm256_unpacklo_epi64(ab23, cd23), (ow_px)_mm256_unpackhi_epi64(ab23, cd23)}};
 }
 
-// Stores segment `i` of `a`, then segment `j` of `b`.
-#define OW_PX_STORE_SEGMENTS(p, a, i, b, j) \
-  ow_px_store(p, (ow_px)_mm256_permute2x128_si256((__m256i)(a), (__m256i)(b), (i) | (2 + (j)) << 4))
+// Segment `i` of `a`, then segment `j` of `b`.
+#define OW_PX_SEGMENTS(a, i, b, j) \
+  (ow_px) _mm256_permute2x128_si256((__m256i)(a), (__m256i)(b), (i) | (2 + (j)) << 4)
 
-OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int size) {
+OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int size, bool streams) {
   char *p = pixels;
   if (channels == 3) {
     const ow_px r = ow_spread_in_threes(run.of[0], 0, size),
@@ -84,9 +72,9 @@ OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int si
     const ow_px first = ow_segment_of_three(r, g, b, 0, size),
                 second = ow_segment_of_three(r, g, b, 1, size),
                 third = ow_segment_of_three(r, g, b, 2, size);
-    OW_PX_STORE_SEGMENTS(p, first, 0, second, 0);
-    OW_PX_STORE_SEGMENTS(p + 32, third, 0, first, 1);
-    OW_PX_STORE_SEGMENTS(p + 64, second, 1, third, 1);
+    ow_px_put(p, OW_PX_SEGMENTS(first, 0, second, 0), streams);
+    ow_px_put(p + 32, OW_PX_SEGMENTS(third, 0, first, 1), streams);
+    ow_px_put(p + 64, OW_PX_SEGMENTS(second, 1, third, 1), streams);
     return;
   }
   const ow_px even_low = ow_px_zip_low(run.of[0], run.of[2], size),
@@ -97,10 +85,10 @@ OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int si
               b = ow_px_zip_high(even_low, odd_low, size),
               c = ow_px_zip_low(even_high, odd_high, size),
               d = ow_px_zip_high(even_high, odd_high, size);
-  OW_PX_STORE_SEGMENTS(p, a, 0, b, 0);
-  OW_PX_STORE_SEGMENTS(p + 32, c, 0, d, 0);
-  OW_PX_STORE_SEGMENTS(p + 64, a, 1, b, 1);
-  OW_PX_STORE_SEGMENTS(p + 96, c, 1, d, 1);
+  ow_px_put(p, OW_PX_SEGMENTS(a, 0, b, 0), streams);
+  ow_px_put(p + 32, OW_PX_SEGMENTS(c, 0, d, 0), streams);
+  ow_px_put(p + 64, OW_PX_SEGMENTS(a, 1, b, 1), streams);
+  ow_px_put(p + 96, OW_PX_SEGMENTS(c, 1, d, 1), streams);
 }
 
 #endif

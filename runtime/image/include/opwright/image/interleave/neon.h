@@ -26,7 +26,7 @@ OW_INLINE ow_channels ow_deinterleave(const void *pixels, int channels, int size
     else vst4q_u##bits(pixels, ((type##x4_t){{a, b, c, (type##_t)run.of[3]}}));               \
   }
 
-OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int size) {
+OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int size, bool streams) {
   OW_NEON_INTERLEAVE(8, uint8x16)
   OW_NEON_INTERLEAVE(16, uint16x8)
   OW_NEON_INTERLEAVE(32, uint32x4)

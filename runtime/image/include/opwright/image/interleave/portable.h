@@ -29,7 +29,7 @@ OW_INLINE ow_channels ow_deinterleave(const void *pixels, int channels, int size
 }
 
 // Three channels go as four, and each pixel's spare element is overwritten by the next pixel.
-OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int size) {
+OW_INLINE void ow_interleave(void *pixels, ow_channels run, int channels, int size, bool streams) {
   const ow_channels fours = ow_riffle(ow_riffle(run, 4, size), 4, size);
   if (channels == 4) return (void)memcpy(pixels, &fours, sizeof fours);
   char *to = pixels;
