@@ -38,3 +38,6 @@ def samples() -> Iterator[dict[str, Any]]:
                 yield {"x": noise, "direction": "both"}
     for shape in [(1, 65536, 1), (65536, 1, 1)]:
         yield {"x": rng.integers(0, 256, shape, np.uint8), "direction": "both"}
+
+    # Large enough to be written past the cache.
+    yield {"x": rng.random((1024, 1025, 4), np.float32), "direction": "both"}

@@ -96,7 +96,7 @@ OW_KERNEL void kernel(ow_band band, ow_image x, ow_floats matrix, ow_ints size, 
             taps,
             border,
             .stage = ow_scratch(char, STAGED_BYTES * TILE_HEIGHT * TILE_WIDTH),
-            .spare = ow_scratch(char, STRIP_PIXELS *ow_pixel_bytes(x))};
+            .spare = ow_scratch(char, sizeof w.constant *STRIP_PIXELS)};
   w.ahead = step_of(w.map.y) * x.pitch + step_of(w.map.x) * ow_pixel_bytes(x);
   for (int c = 0; c < x.channels; c++) {
     w.constant[c] = ow_constant_of(value, x.first_channel + c, sizeof(ow_t));

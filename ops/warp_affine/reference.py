@@ -168,6 +168,7 @@ def samples() -> Iterator[dict[str, Any]]:
                 (1e18, 0, 0, 0, -1e18, 2),
                 (3e9, -3e9, 1, 0, 1, 0),
                 (1, 0, 0, 0, 1, 5e9),
+                (1, 0, 0, 0, 1, -5e9),
             ]:
                 yield {"x": x, "matrix": matrix, "inverse": True, "border": border, **mode}
         for border in BORDERS:

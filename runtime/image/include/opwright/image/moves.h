@@ -63,21 +63,31 @@ OW_INLINE ow_px ow_place_in_pixel(ow_px numbers, int size) {
   return size == 3 ? numbers % 3 : size == 6 ? numbers % 6 : numbers % 12;
 }
 
-// Each row's pixels in reverse order. A segment turns as many whole pixels as it holds, and the
-// next store overwrites the rest of it.
+// Writes the pixels before `end`, last first. A segment turns as many whole pixels as it holds,
+// which is `turned` bytes, and the next store overwrites the rest of it.
+OW_INLINE void ow_mirror_vector(char *to, char *end, ow_px order, int turned) {
+  char *const ends[] = {end, end - turned};
+  const ow_px pixels = ow_px_lookup(ow_px_load_rows(ends, 1, -OW_SEGMENT_BYTES), order);
+  if (turned == OW_SEGMENT_BYTES) ow_px_store(to, pixels);
+  else ow_px_store_rows((char *const[]){to, to + turned}, 1, 0, pixels);
+}
+
+// Each row's pixels in reverse order. Rows are read backwards, which processors foresee poorly, so
+// a later one is fetched meanwhile.
 static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
                                        int size) {
   const ow_px numbers = ow_px_counting() % OW_SEGMENT_BYTES;
   const ow_px places = ow_place_in_pixel(numbers, size);
   const ow_px order = ((uint8_t)-size - numbers + places + places) % OW_SEGMENT_BYTES;
-  const int turned = OW_SEGMENT_BYTES / size * size, segments = OW_PX_BYTES / OW_SEGMENT_BYTES;
+  const int turned = OW_SEGMENT_BYTES / size * size, step = OW_PX_BYTES / OW_SEGMENT_BYTES * turned;
+  const int64_t ahead = from.pitch * (bytes < 2048 ? 4 : 1) + bytes;
   for (int64_t y = 0; y < height; y++) {
     char *row = to.data + y * to.pitch, *source = from.data + y * from.pitch;
     int64_t left = bytes;
-    for (; left >= OW_PX_BYTES; left -= segments * turned, row += segments * turned) {
-      char *const sources[] = {source + left, source + left - turned};
-      const ow_px pixels = ow_px_load_rows(sources, 1, -OW_SEGMENT_BYTES);
-      ow_px_store_rows((char *const[]){row, row + turned}, 1, 0, ow_px_lookup(pixels, order));
+    for (; left >= 2 * OW_PX_BYTES; left -= 2 * step, row += 2 * step) {
+      __builtin_prefetch(source + ahead - left);
+      ow_mirror_vector(row, source + left, order, turned);
+      ow_mirror_vector(row + step, source + left - step, order, turned);
     }
     for (; left >= OW_SEGMENT_BYTES; left -= turned, row += turned) {
       const ow_px pixels = ow_px_lookup(ow_px_repeat(source + left - OW_SEGMENT_BYTES), order);
@@ -88,7 +98,7 @@ static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t hei
     } else if (left) {
       const ow_px rest =
           ow_px_lookup(ow_px_repeat(source), (order + (uint8_t)left) % OW_SEGMENT_BYTES);
-      ow_copy_few(row, (const char *)&rest, left);
+      ow_copy_few(row, (const char *)&rest, (unsigned)left % OW_PX_BYTES);
     }
   }
 }
@@ -110,7 +120,7 @@ static inline void ow_fill_rectangle(ow_corner to, ow_corner from, int64_t heigh
     int64_t left = bytes;
     for (; left >= OW_PX_BYTES; left -= filled, row += filled) ow_px_store(row, pixels);
     const ow_px rest = pixels;
-    ow_copy_few(row, (const char *)&rest, left);
+    ow_copy_few(row, (const char *)&rest, (unsigned)left % OW_PX_BYTES);
   }
 }
 
