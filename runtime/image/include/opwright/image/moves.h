@@ -103,18 +103,33 @@ static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t hei
   }
 }
 
+// Each segment gets a pixel's first `piece` bytes in its lower half, and its last in the upper. By
+// way of memory, the load would have to wait for the narrower stores.
+OW_INLINE ow_px ow_load_ends(const char *pixel, int size, int piece) {
+  uint64_t first = 0, last = 0;
+  memcpy(&first, pixel, piece);
+  memcpy(&last, pixel + size - piece, piece);
+  OW_PX(uint64_t) halves = {0};
+#pragma GCC unroll 4
+  for (int k = 0; k < OW_PX_BYTES / 8; k++) halves[k] = k % 2 ? last : first;
+  return (ow_px)halves;
+}
+
 // Fills each row with the first pixel of the same row of `from`.
 static inline void ow_fill_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
                                      int size) {
-  if (size < 1 || size > OW_SEGMENT_BYTES) __builtin_unreachable();
-  const ow_px places = ow_place_in_pixel(ow_px_counting(), size);
+  const int piece = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
+  ow_px places = ow_place_in_pixel(ow_px_counting(), size), pixels = {0};
+  places += (ow_px)(places >= (uint8_t)piece) & (uint8_t)(8 + piece - size);
   const int filled = OW_PX_BYTES / size * size;
-  ow_px pixels = {0};
   for (int64_t y = 0; y < height; y++) {
     if (y == 0 || from.pitch) {
-      char pixel[OW_SEGMENT_BYTES] = {0};
-      ow_copy_few(pixel, from.data + y * from.pitch, size);
-      pixels = ow_px_lookup(ow_px_repeat(pixel), places);
+      const char *pixel = from.data + y * from.pitch;
+      const ow_px ends = piece == 1   ? ow_load_ends(pixel, size, 1)
+                         : piece == 2 ? ow_load_ends(pixel, size, 2)
+                         : piece == 4 ? ow_load_ends(pixel, size, 4)
+                                      : ow_load_ends(pixel, size, 8);
+      pixels = ow_px_lookup(ends, places);
     }
     char *row = to.data + y * to.pitch;
     int64_t left = bytes;
