@@ -53,36 +53,36 @@ OW_KERNEL ow_channels half_yuv2rgb(ow_channels yuv, bool upper) {
                         (ow_px)(y + ow_px_scale(4 * u, B_U / 2))}};
 }
 
-OW_KERNEL ow_channels half_rgb2hsv(ow_channels parts, ow_channels known, bool upper) {
-  const ow_channels wide = widened(parts, 1, upper), given = widened(known, 1, upper);
-  const ow_px_i16 sixths = (ow_px_i16)wide.of[2] * (ow_px_i16)given.of[1];
-  const ow_px place = (ow_px)((ow_px_i16)wide.of[0] - (ow_px_i16)wide.of[1] + sixths);
-  const ow_channels result =
-      MAP_SHORTS(hue_and_saturation, ((ow_channels){{place, given.of[1], given.of[2]}}));
+// The place on the circle is terms[0] - terms[1] + terms[2] * range.
+OW_KERNEL ow_channels half_rgb2hsv(ow_channels terms, ow_px range, ow_px v, bool upper) {
+  const ow_channels wide = widened(terms, 1, upper);
+  ow_channels given = widened((ow_channels){{{0}, range, v}}, 1, upper);
+  const ow_px_i16 primary = (ow_px_i16)wide.of[2] * (ow_px_i16)given.of[1];
+  given.of[0] = (ow_px)((ow_px_i16)wide.of[0] - (ow_px_i16)wide.of[1] + primary);
+  const ow_channels result = MAP_SHORTS(hue_and_saturation, given);
   const ow_px_i16 h = (ow_px_i16)result.of[0];
   return (ow_channels){{(ow_px)(h - ((h >= 180) & 180)), result.of[1]}};
 }
 
-// The place on the circle is the difference of the two channels that are not the largest, plus 1, 3
-// or 5 times the range.
+// Red, green and blue are 1, 3 and 5 sixths from magenta. The largest channel picks one of them,
+// and the other two say how far from it the pixel is.
 OW_KERNEL ow_channels bytes_rgb2hsv(ow_channels rgb) {
   const ow_px r = rgb.of[0], g = rgb.of[1], b = rgb.of[2];
   const ow_px v = ow_px_greater(ow_px_greater(r, g), b);
   const ow_px range = v - ow_px_lesser(ow_px_lesser(r, g), b);
   const ow_px red = (ow_px)(v == r), green = (ow_px)(v == g) & ~red;
-  const ow_channels parts = {{ow_select(v == r, g, ow_select(v == g, b, r)),
+  const ow_channels terms = {{ow_select(v == r, g, ow_select(v == g, b, r)),
                               ow_select(v == r, b, ow_select(v == g, r, g)),
                               5 - (red & 4) - (green & 2)}};
-  const ow_channels known = {{{0}, range, v}};
   const ow_channels hs =
-      packed_bytes(half_rgb2hsv(parts, known, false), half_rgb2hsv(parts, known, true));
+      packed_bytes(half_rgb2hsv(terms, range, v, false), half_rgb2hsv(terms, range, v, true));
   return (ow_channels){{hs.of[0], hs.of[1], v}};
 }
 
 OW_KERNEL ow_channels bytes_hsv2rgb(ow_channels hsv) {
   const ow_channels shade = MAP_BYTES(byte_shades, hsv);
-  const ow_px sixth =
-      ow_px_lesser(hsv.of[0], hsv.of[0] - 180) / 30;  // below 180, the difference wraps
+  // Below 180 the difference wraps around, and is the greater.
+  const ow_px sixth = ow_px_lesser(hsv.of[0], hsv.of[0] - 180) / 30;
   return (ow_channels){
       {SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade)}};
 }

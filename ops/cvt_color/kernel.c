@@ -6,10 +6,6 @@
 
 enum { SIZE = sizeof(ow_t), HALF_OF_SHORT = 32768 };
 
-OW_KERNEL ow_channels swapped(ow_channels run) {
-  return (ow_channels){{run.of[2], run.of[1], run.of[0]}};
-}
-
 OW_KERNEL wholes gray_pixel(wholes p) { return wholes_of(whole_gray(p), p.of[1], p.of[2]); }
 
 OW_KERNEL ow_channels to_gray(ow_channels run, bool blue_first) {
@@ -58,11 +54,9 @@ OW_KERNEL ow_channels converted(ow_channels run, int channels, int code) {
   }
 }
 
-OW_KERNEL void convert_runs(ow_pixels to, ow_pixels from, int code, bool swaps_directly) {
-  OW_FOR_RUNS(at, to) {
-    const bool is_inner = at > 0 && at + ow_run_length(to) < to.width;
-    if (swaps_directly && is_inner) swap_inner_run(to, from, at);
-    else ow_store_whole_run(to, at, converted(ow_load_whole_run(from, at), from.channels, code));
+OW_KERNEL void convert_runs(ow_pixels to, ow_pixels from, int code) {
+  OW_FOR_ALIGNED_RUNS(at, to) {
+    ow_store_whole_run(to, at, converted(ow_load_whole_run(from, at), from.channels, code));
   }
 }
 
@@ -70,7 +64,8 @@ OW_KERNEL void convert_runs(ow_pixels to, ow_pixels from, int code, bool swaps_d
 OW_KERNEL void convert_plain(ow_pixels to, ow_pixels from, int channels, int code) {
   from.channels = channels;
   to.planar = from.planar = to.streams = from.streams = false;
-  convert_runs(to, from, code, channels == 3 && code == CODE_RGB2BGR);
+  if (channels == 3 && code == CODE_RGB2BGR) swap_row(to, from);
+  else convert_runs(to, from, code);
 }
 
 // Such a loop pays where there is little arithmetic to hide the decisions.
@@ -80,9 +75,9 @@ OW_KERNEL void convert(ow_pixels to, int channels, ow_pixels from, int code) {
   const bool is_light = moves || channels == 1 || OW_FLOATING;
   const bool plain = is_light && !to.planar && !from.planar && !to.streams;
   if (plain && from.channels == 3) convert_plain(to, from, 3, code);
-  else if (plain && moves)
-    from.channels == 1 ? convert_plain(to, from, 1, code) : convert_plain(to, from, 4, code);
-  else convert_runs(to, from, code, false);
+  else if (plain && moves && from.channels == 1) convert_plain(to, from, 1, code);
+  else if (plain && moves) convert_plain(to, from, 4, code);
+  else convert_runs(to, from, code);
 }
 
 static void convert_row(ow_pixels to, ow_pixels from, int code) {

@@ -79,8 +79,9 @@ static void rgb_to_nv12(ow_band band, ow_image x, ow_image out) {
     ow_pixels from = ow_pixels_in_row(x, chroma ? 2 * (y - x.height) : y, 1),
               to = row_of(out, y, 1);
     from.streams = to.streams = ow_band_streams();
-    OW_FOR_RUNS(at, to)
-    ow_store_channels(to, at, (ow_channels){{encoded(ow_load_channels(from, at), chroma)}});
+    OW_FOR_RUNS(at, to) {
+      ow_store_channels(to, at, (ow_channels){{encoded(ow_load_channels(from, at), chroma)}});
+    }
   }
 }
 

@@ -107,10 +107,19 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"x": noise((303, 600, 1), "uint8"), "code": "nv122rgb"}
     yield {"x": noise((202, 600, 3), "uint8"), "code": "rgb2nv12"}
 
+    # Every y with every u, and with every v.
+    luma = np.tile(np.arange(256).reshape(2, 128), (256, 1))
+    chroma = np.arange(256).repeat(128).reshape(256, 128)
+    yield {"x": np.vstack([luma, chroma]).astype(np.uint8), "code": "nv122rgb"}
+
     # Channels that tie for the largest, and hues on and between the sixths of several turns.
     levels = np.stack(np.meshgrid(*[[0, 1, 128, 255]] * 3), axis=-1).reshape(1, 64, 3)
     yield {"x": levels.astype(np.uint8), "code": "rgb2hsv"}
     yield {"x": (levels / 255).astype(np.float32), "code": "rgb2hsv"}
+    # Every range and every value, whose reciprocals a GPU only estimates.
+    pairs = np.stack(np.meshgrid(np.arange(256), np.arange(256), 0), axis=-1).reshape(256, 256, 3)
+    yield {"x": pairs.astype(np.uint8), "code": "rgb2hsv"}
+    yield {"x": np.maximum(pairs, pairs[..., 1:2]).astype(np.uint8), "code": "rgb2hsv"}
     turns = noise((2, 128, 3), "float32")
     turns[..., 0] = np.arange(-128, 128).reshape(2, 128) * 7.5
     yield {"x": turns, "code": "hsv2rgb"}

@@ -37,13 +37,12 @@ OW_KERNEL void normalize_row(float *to, const ow_t *from, int64_t count, block m
   }
   for (int64_t next = 0; next < count; next += BLOCK) {
     const int64_t at = ow_min_i64(next, count - BLOCK);  // the last block overlaps the one before
-    const bool aligned = (uintptr_t)(to + at) % OW_STREAM_ALIGNMENT == 0;
+    const bool past_caches = streams && ow_can_stream_to(to + at);
     if (streams) ow_read_ahead(from + at, BLOCK * sizeof(ow_t));
 #pragma GCC unroll 3
     for (int k = 0; k < VECTORS; k++) {
       const ow_px_f32 x = load_as_floats(from + at + k * LANES);
-      ow_px_put(to + at + k * LANES, (ow_px)((x - mean.vector[k]) / std.vector[k]),
-                streams && aligned);
+      ow_px_put(to + at + k * LANES, (ow_px)((x - mean.vector[k]) / std.vector[k]), past_caches);
     }
   }
 }

@@ -7,7 +7,7 @@ OW_KERNEL void move_runs(ow_pixels to, ow_pixels from, int channels, bool to_pla
   to.size = from.size = sizeof(ow_t);
   to.channels = from.channels = channels;
   to.planar = to_planar, from.planar = !to_planar;
-  OW_FOR_RUNS(at, to) ow_store_whole_run(to, at, ow_load_whole_run(from, at));
+  OW_FOR_ALIGNED_RUNS(at, to) ow_store_whole_run(to, at, ow_load_whole_run(from, at));
 }
 
 // Each plane, or all of an interleaved row, is one row of a single channel.

@@ -3,10 +3,7 @@
 #include "opwright/image/channels.h"
 
 OW_INLINE ow_px backwards(ow_px v, uint8_t size) {
-  ow_px order;
-#pragma GCC unroll 32
-  for (int k = 0; k < OW_PX_BYTES; k++) order[k] = k ^ (OW_PX_BYTES - size);
-  return __builtin_shuffle(v, order);
+  return __builtin_shuffle(v, ow_px_byte_numbers() ^ (uint8_t)(OW_PX_BYTES - size));
 }
 
 // The channel counts are constants.
@@ -15,7 +12,7 @@ OW_INLINE void copy_rows(ow_run_copy copy, int size, int read, int kept) {
   for (int64_t y = 0; y < copy.to.height; y++) {
     const ow_pixels to = ow_pixels_in_row(copy.to, y, size),
                     from = ow_pixels_in_row(copy.from, y, size);
-    OW_FOR_RUNS(at, to) {
+    OW_FOR_ALIGNED_RUNS(at, to) {
       const int64_t source = copy.mirrored ? to.width - ow_run_length(to) - at : at;
       const ow_channels given = ow_load_whole_run(from, source);
       ow_channels run = given;

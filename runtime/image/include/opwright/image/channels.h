@@ -39,12 +39,29 @@ OW_INLINE void ow_join_rows(ow_band *band, ow_image *x, int x_size, ow_image *ou
   band->begin = 0, band->end = 1;
 }
 
-// Visits the first pixel of each run of a row. The last run overlaps the one before it, so that
-// only a row that is shorter than a run has a partial one.
-#define OW_FOR_RUNS(x, row)                                                                   \
+// Visits the first pixel of each run of a row; the second run starts at `second`. The last overlaps
+// the one before it, so that only a row that is shorter than a run has a partial one.
+#define OW_FOR_RUNS_FROM(x, row, second)                                                      \
   for (int64_t ow_run_ = ow_run_length(row), ow_last_ = ow_max_i64((row).width - ow_run_, 0), \
-               ow_next_ = 0, x = 0;                                                           \
-       ow_next_ < (row).width; ow_next_ += ow_run_, x = ow_min_i64(ow_next_, ow_last_))
+               ow_next_ = (second), x = 0, ow_before_ = -1;                                   \
+       ow_before_ < ow_last_;                                                                 \
+       ow_before_ = x, x = ow_min_i64(ow_next_, ow_last_), ow_next_ += ow_run_)
+
+// No runs overlap but the last two.
+#define OW_FOR_RUNS(x, row) OW_FOR_RUNS_FROM(x, row, ow_run_length(row))
+
+// In a long row the first two may overlap as well, so that the rest have aligned addresses.
+#define OW_FOR_ALIGNED_RUNS(x, row) OW_FOR_RUNS_FROM(x, row, ow_aligned_run(row))
+
+OW_INLINE int ow_aligned_run(ow_pixels row) {
+  const unsigned length = ow_run_length(row), channels = row.planar ? 1 : row.channels;
+  const unsigned elements = -(uintptr_t)row.data % OW_PX_BYTES / row.size;
+  // 3 * 11 is 1 modulo every length.
+  const unsigned pixels = channels == 3   ? elements * 11 % length
+                          : channels == 4 ? elements / 4
+                                          : elements;
+  return pixels && row.width >= 16 * length ? pixels : length;
+}
 
 OW_INLINE ow_channels ow_load_interleaved(ow_pixels row, int64_t x, int channels) {
   const char *p = row.data + x * channels * row.size;
@@ -71,7 +88,7 @@ OW_INLINE ow_channels ow_load_whole_run(ow_pixels row, int64_t x) {
 // Planes never stream: with several lines open at once, it is slower than plain stores.
 OW_INLINE void ow_store_whole_run(ow_pixels row, int64_t x, ow_channels run) {
   char *p = row.data + x * row.size * (row.planar ? 1 : row.channels);
-  const bool streams = row.streams && (uintptr_t)p % OW_STREAM_ALIGNMENT == 0;
+  const bool streams = row.streams && ow_can_stream_to(p);
   if (row.channels == 1) return ow_px_put(p, run.of[0], streams);
   if (!row.planar && row.channels == 3) return ow_interleave(p, run, 3, row.size, streams);
   if (!row.planar) return ow_interleave(p, run, 4, row.size, streams);

@@ -19,17 +19,6 @@ OW_INLINE ow_px ow_px_byte_numbers(void) {
 #endif
 }
 
-// Each byte comes from a, b or c, as the constant `which` is 0, 1 or 2 there.
-OW_INLINE ow_px ow_px_choose(ow_px a, ow_px b, ow_px c, ow_px which) {
-#if OW_PX_BYTES == 32
-  const ow_px same = ow_px_byte_numbers();
-  const ow_px of_two = __builtin_shuffle(a, b, same + ((ow_px)(which == 1) & 32));
-  return __builtin_shuffle(of_two, c, same + ((ow_px)(which == 2) & 32));
-#else
-  return ow_select(which == 0, a, ow_select(which == 1, b, c));
-#endif
-}
-
 // Each file defines these, for 3 or 4 channels and any alignment. `size` must be a constant.
 //
 //   ow_deinterleave(p, channels, size)      a fourth channel that is absent is zero

@@ -10,9 +10,9 @@
 // fence after the band that such stores need.
 OW_API bool ow_band_streams(void);
 
-enum { OW_STREAM_ALIGNMENT = 16 };
+OW_INLINE bool ow_can_stream_to(const void *p) { return (uintptr_t)p % 16 == 0; }
 
-// ow_px_store, or if it `streams`, the same past the caches at an address with that alignment.
+// ow_px_store; or, if it `streams`, the same past the caches, at an address that allows it.
 OW_INLINE void ow_px_put(void *p, ow_px v, bool streams) {
 #if OW_PX_BYTES == 32
   if (streams) {

@@ -11,6 +11,13 @@ OW_INLINE ow_px ow_px_arrange(ow_px v, ow_px places, uint8_t size) {
   return ow_px_lookup(v, places * size + ow_px_byte_numbers() % size);
 }
 
+// Each byte comes from a, b or c, as `which` is 0, 1 or 2 there.
+OW_INLINE ow_px ow_px_choose(ow_px a, ow_px b, ow_px c, ow_px which) {
+  const ow_px same = ow_px_byte_numbers();
+  const ow_px of_two = __builtin_shuffle(a, b, same + ((ow_px)(which == 1) & 32));
+  return __builtin_shuffle(of_two, c, same + ((ow_px)(which == 2) & 32));
+}
+
 OW_INLINE ow_px ow_px_load_apart(const char *p, int distance) {
   return (ow_px)_mm256_loadu2_m128i((const void *)(p + distance), (const void *)p);
 }
