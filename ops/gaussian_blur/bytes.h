@@ -53,11 +53,16 @@ static void pair_up(char *even, char *odd, const char *line, int64_t length, int
   }
 }
 
+typedef struct {
+  char *upper, *lower;
+} two_rows;
+
 // `paired` is the even and the odd pixels of two rows. Each sum goes beside that of the other row.
 OW_KERNEL void pairs_across(ow_px *restrict to, void *const *paired, int64_t length, int channels,
-                            const ow_px *restrict weights, int pairs) {
+                            const ow_px *restrict weights, int pairs, two_rows upcoming) {
   const char *const from[] = {paired[0], paired[1], paired[2], paired[3]};
   for (int64_t at = 0; at < length; at += OW_PX_BYTES, to += 4) {
+    ow_row_prefetch(upcoming.upper, at), ow_row_prefetch(upcoming.lower, at);
     ow_px_i16 sums[4] = {0};
 #pragma GCC unroll 4
     for (int j = 0; j < pairs; j++) {
@@ -75,9 +80,11 @@ OW_KERNEL void pairs_across(ow_px *restrict to, void *const *paired, int64_t len
 
 // Two rows of the result, from the same pairs of rows.
 OW_KERNEL void pairs_down(char *restrict upper, char *restrict lower, void *const *restrict ring,
-                          int64_t length, const ow_px_i16 (*restrict weights)[2], int pairs) {
+                          int64_t length, const ow_px_i16 (*restrict weights)[2], int pairs,
+                          two_rows upcoming) {
   const ow_px_i32 start = (ow_px_i32){0} + (128 << 16) + (1 << 15);
   for (int64_t at = 0; at < length; at += OW_PX_BYTES) {
+    ow_row_prefetch(upcoming.upper, at), ow_row_prefetch(upcoming.lower, at);
     ow_px_i32 sums[2][4] = {{start, start, start, start}, {start, start, start, start}};
 #pragma GCC unroll 4
     for (int j = 0; j < pairs; j++) {
@@ -104,7 +111,7 @@ static void blur_byte_strip(ow_band band, ow_image x, int64_t left, int64_t righ
   const int64_t length = (right - left) * x.channels;
   const int64_t steps = ow_ceil_div(band.end - band.begin, 2) + above, top = band.begin - above;
   const ow_stretch stretch = ow_stretch_of(x, left - side, right + side, OW_BORDER_REFLECT101);
-  void **rows = ow_bordered_rows(x, top, top + 2 * steps, OW_BORDER_REFLECT101);
+  void **rows = ow_bordered_rows(x, top, top + 2 * steps + 2, OW_BORDER_REFLECT101);
   void **lines = ow_ring(2, 2, stretch.length), **paired = ow_ring(4, 4, stretch.length);
   void **ring = ow_ring(steps, plan.down_pairs, 4 * length);
   for (int64_t step = 0; step < steps; step++) {
@@ -112,14 +119,18 @@ static void blur_byte_strip(ow_band band, ow_image x, int64_t left, int64_t righ
     for (int k = 0; k < 2; k++)
       pair_up(paired[2 * k], paired[2 * k + 1], lines[k], stretch.length,
               plan.partner * x.channels);
-    OW_UNROLL_FOR(pairs, plan.across_pairs, 2, 4,
-                  pairs_across(ring[step], paired, length, x.channels, plan.across, pairs));
-    if (step < above) continue;
-    const int64_t y = band.begin + 2 * (step - above);
+    const int64_t y = band.begin + 2 * ow_max_i64(step - above, 0);
     char *upper = (char *)ow_image_row(out, y) + left * x.channels;
-    char *lower = y + 1 < band.end ? upper + out.pitch : lines[0];
+    const two_rows results = {upper, y + 1 < band.end ? upper + out.pitch : lines[0]};
+    const two_rows next = {(char *)rows[2 * step + 2] + stretch.first,
+                           (char *)rows[2 * step + 3] + stretch.first};
+    OW_UNROLL_FOR(
+        pairs, plan.across_pairs, 2, 4,
+        pairs_across(ring[step], paired, length, x.channels, plan.across, pairs, results));
+    if (step < above) continue;
     OW_UNROLL_FOR(pairs, plan.down_pairs, 2, 4,
-                  pairs_down(upper, lower, ring + step - above, length, plan.down, pairs));
+                  pairs_down(results.upper, results.lower, ring + step - above, length, plan.down,
+                             pairs, next));
   }
 }
 

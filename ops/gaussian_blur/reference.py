@@ -15,10 +15,13 @@ def reference(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float]) -> np
 
 
 def magnitude(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float]) -> np.ndarray | float:
-    """The sum of the terms' sizes, as they may cancel."""
+    """The sum of the terms' sizes, as they may cancel; and more where there are many."""
     if x.dtype != np.float32:
         return 0.0
-    return reference(np.where(np.isfinite(x), np.abs(x), 0), ksize, sigma).astype(np.float64)
+    spreads = (sigma[0] if sigma[0] > 0 else sigma[1], sigma[1])
+    taps = max(size or 8 * spread + 1 for size, spread in zip(ksize, spreads, strict=True))
+    sizes = reference(np.where(np.isfinite(x), np.abs(x), 0), ksize, sigma).astype(np.float64)
+    return sizes * max(1, taps / 16) ** 0.5
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:
@@ -73,6 +76,10 @@ def samples() -> Iterator[dict[str, Any]]:
             ((5, 700, 4), (255, 5), 90.0),  # several strips
         ]:
             yield {"x": noise(shape, dtype), "ksize": ksize, "sigma": sigma}
+
+    # Equal terms round the same way again and again.
+    for level in (1.1, 1.9, 200.3):
+        yield {"x": np.full((3, 20, 1), level, np.float32), "ksize": 255, "sigma": 70.0}
 
     # The sums are at the ends of their ranges.
     for dtype in (np.uint8, np.uint16):

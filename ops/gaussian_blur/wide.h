@@ -74,28 +74,36 @@ OW_KERNEL void sum_doubles(int64_t at, int vectors, int count, int radius, ow_t 
     round_doubles(to + at + v * LANES, count, totals[2 * v], totals[2 * v + 1]);
 }
 
-// Calls one of those for the elements from `begin` to `end`. The last block overlaps the one
-// before.
-#define SWEEP(sum, begin, end, radius, ...)                                              \
-  if (end - begin >= BLOCK)                                                              \
-    OW_UNROLL_FOR(r, radius, 1, 2,                                                       \
-                  for (int64_t at = begin; at < end; at += BLOCK)                        \
-                      sum(ow_min_i64(at, end - BLOCK), VECTORS, LANES, r, __VA_ARGS__)); \
-  else                                                                                   \
-    for (int64_t at = begin; at < end; at += LANES)                                      \
+OW_KERNEL void prefetch(const ow_t *row, int64_t at) {
+#pragma GCC unroll 4
+  for (int byte = 0; byte < BLOCK * sizeof(ow_t); byte += 64)
+    ow_row_prefetch(row, at * sizeof(ow_t) + byte);
+}
+
+// Calls a sum for the elements from `begin` to `end`, and fetches those of the row `upcoming`. The
+// last block overlaps the one before.
+#define SWEEP(sum, begin, end, radius, upcoming, ...)                       \
+  if (end - begin >= BLOCK)                                                 \
+    OW_UNROLL_FOR(                                                          \
+        r, radius, 1, 2, for (int64_t at = begin; at < end; at += BLOCK) {  \
+          prefetch(upcoming, at);                                           \
+          sum(ow_min_i64(at, end - BLOCK), VECTORS, LANES, r, __VA_ARGS__); \
+        });                                                                 \
+  else                                                                      \
+    for (int64_t at = begin; at < end; at += LANES)                         \
     sum(at, 1, ow_min_i64(end - at, LANES), radius, __VA_ARGS__)
 
 static void row_down(void *restrict line, void *const *restrict rows, int64_t begin, int64_t end,
-                     const wide_plan *restrict plan) {
-  SWEEP(sum_down, begin, end, plan->above, line, rows, plan);
+                     const wide_plan *restrict plan, const ow_t *upcoming) {
+  SWEEP(sum_down, begin, end, plan->above, upcoming, line, rows, plan);
 }
 
 static void row_across(ow_t *restrict to, const void *line, int64_t length, int channels,
-                       const wide_plan *restrict plan) {
+                       const wide_plan *restrict plan, const ow_t *upcoming) {
   if (!OW_FLOATING && plan->in_doubles) {
-    SWEEP(sum_doubles, 0, length, plan->side, to, line, channels, plan);
+    SWEEP(sum_doubles, 0, length, plan->side, upcoming, to, line, channels, plan);
   } else {
-    SWEEP(sum_across, 0, length, plan->side, to, line, channels, plan);
+    SWEEP(sum_across, 0, length, plan->side, upcoming, to, line, channels, plan);
   }
 }
 
@@ -103,21 +111,23 @@ static void blur_wide_strip(ow_band band, ow_image x, int64_t left, int64_t righ
   const wide_plan *plan = band.plan;
   const ow_stretch s =
       ow_stretch_of(x, left - plan->side, right + plan->side, OW_BORDER_REFLECT101);
-  void **rows =
-      ow_bordered_rows(x, band.begin - plan->above, band.end + plan->above, OW_BORDER_REFLECT101);
+  void **rows = ow_bordered_rows(x, band.begin - plan->above, band.end + plan->above + 1,
+                                 OW_BORDER_REFLECT101);
   const int size = !OW_FLOATING && plan->in_doubles ? sizeof(double) : sizeof(sum_t);
   const int unused = -s.lead & (LANES - 1);  // so that the sums down are stored aligned
   char *line = (char *)ow_scratch_line((unused + s.length) * size) + unused * size;
   memset(line + s.length * size, 0, OW_LINE_SLACK);  // stray denormals would be slow
   char *as_row = line + (s.lead - s.first) * size;
   for (int64_t y = band.begin; y < band.end; y++) {
-    row_down(as_row, rows + y - band.begin + plan->above, s.first, s.first + s.inside, plan);
+    void *const *middle = rows + y - band.begin + plan->above;
+    ow_t *to = ow_image_row(out, y);
+    row_down(as_row, middle, s.first, s.first + s.inside, plan, to);
     // What a margin reflects is as near the edge as the margin is wide, so it is in the line.
     if (size == sizeof(double)) ow_fill_margins(line, as_row, s, sizeof(double));
     else ow_fill_margins(line, as_row, s, sizeof(sum_t));
-    row_across((ow_t *)ow_image_row(out, y) + left * x.channels,
-               line + plan->side * x.channels * size, (right - left) * x.channels, x.channels,
-               plan);
+    row_across(to + left * x.channels, line + plan->side * x.channels * size,
+               (right - left) * x.channels, x.channels, plan,
+               (ow_t *)middle[plan->above + 1] + s.first);
   }
 }
 

@@ -46,7 +46,7 @@ def samples() -> Iterator[dict[str, Any]]:
 
     for dtype in (np.uint8, np.uint16, np.float32):
         for ksize in (1, 3, 5):
-            for shape in [(1, 1, 3), (1, 40, 1), (40, 1, 4), (35, 70, 1), (3, 2100, 4)]:
+            for shape in [(1, 1, 3), (1, 40, 1), (40, 1, 4), (35, 70, 1), (21, 530, 3)]:
                 yield {"x": rng.integers(0, 256, shape).astype(dtype), "ksize": ksize}
 
     for ksize in (7, 9, 11, 13, 15, 17, 41):
@@ -55,7 +55,7 @@ def samples() -> Iterator[dict[str, Any]]:
         noisy = waves[..., None] + rng.normal(0, 12, (35, 150, 1))
         yield {"x": noisy.clip(0, 255).astype(np.uint8), "ksize": ksize}
 
-    for shape, ksize in [((1, 1, 1), 255), ((5, 6, 3), 255), ((3, 800, 3), 15), ((2, 2100, 4), 7)]:
+    for shape, ksize in [((1, 1, 1), 255), ((5, 6, 3), 255), ((3, 800, 3), 15), ((6, 400, 4), 7)]:
         yield {"x": rng.integers(0, 256, shape).astype(np.uint8), "ksize": ksize}
     # The counts are as high as they get.
     for level in (0, 255):

@@ -12,7 +12,7 @@ enum { SHORT_WALK = 4, LONG_WALK = 16 };
 typedef struct {
   void *const *lines;  // from the top of the first row's window
   void *const *results;
-  void *const *upcoming;  // the rows of the image that the next tile adds
+  void *const *upcoming;  // the image's rows that the next tile adds, to fetch if they are copied
   int rows, channels;
   int64_t length;
 } tile;
@@ -44,9 +44,9 @@ static void walk_threes(tile t) {
   UNROLLED for (int r = 0; r < SHORT_WALK; r++) results[r] = t.results[r];
   OW_COVER(i, t.length) {
     walk(lines, results, SHORT_WALK, i, t.channels, 3);
-    // Floats are copied first, and memory would lie idle meanwhile.
+
     UNROLLED for (int r = 0; r < SHORT_WALK * OW_FLOATING; r++)
-        __builtin_prefetch((ow_t *)t.upcoming[r] + i.offset, 0, 2);
+        ow_row_prefetch(t.upcoming[r], i.offset * sizeof(ow_t));
   }
 }
 

@@ -27,25 +27,30 @@ OW_KERNEL void pick_at(void *to, void *const *lines, int count, ow_index i, int 
 }
 
 OW_KERNEL void pick_blocks(void *to, void *const *lines, int count, int64_t length, bool highest,
-                           bool as_pixels) {
+                           bool as_pixels, const ow_t *upcoming) {
   void *own[MOST_LINES] = {lines[0]};  // which no store can change
 #pragma GCC unroll 6
   for (int k = 1; k < count; k++) own[k] = lines[k];
-  for (int64_t at = 0; at < length - BLOCK; at += BLOCK)
+  for (int64_t at = 0; at < length - BLOCK; at += BLOCK) {
     pick_at(to, own, count, (ow_index){at, OW_LANES}, VECTORS, highest, as_pixels);
+    ow_row_prefetch(upcoming, at * sizeof(ow_t));
+  }
   pick_at(to, own, count, (ow_index){length - BLOCK, OW_LANES}, VECTORS, highest, as_pixels);
 }
 
 // `to` may be one of `lines`. The others may then lie ahead of it, if `length` is whole blocks.
+// Meanwhile the row `upcoming` is fetched.
 static void pick(void *to, void *const *lines, int count, int64_t length, bool highest,
-                 bool as_pixels) {
+                 bool as_pixels, const ow_t *upcoming) {
   as_pixels &= OW_FLOATING;
   if (length < BLOCK) {
     OW_COVER(i, length) pick_at(to, lines, count, i, 1, highest, as_pixels);
   } else if (highest) {
-    OW_UNROLL_FOR(n, count, 1, MOST_LINES, pick_blocks(to, lines, n, length, true, as_pixels));
+    OW_UNROLL_FOR(n, count, 1, MOST_LINES,
+                  pick_blocks(to, lines, n, length, true, as_pixels, upcoming));
   } else {
-    OW_UNROLL_FOR(n, count, 1, MOST_LINES, pick_blocks(to, lines, n, length, false, as_pixels));
+    OW_UNROLL_FOR(n, count, 1, MOST_LINES,
+                  pick_blocks(to, lines, n, length, false, as_pixels, upcoming));
   }
 }
 

@@ -18,7 +18,8 @@ typedef struct {
   void **ends, *since;
   int in_run;
   int64_t rows_left;
-  int lead, trail;  // the margins, in elements
+  int lead, trail;                       // the margins, in elements
+  const ow_t *next_read, *next_written;  // the rows to fetch in the rounds across, and down
 } filter;
 
 static filter filter_for(ow_image x, extent down, extent across, int64_t rows, bool highest) {
@@ -40,12 +41,12 @@ static filter filter_for(ow_image x, extent down, extent across, int64_t rows, b
 }
 
 OW_KERNEL void pick_of_two(const filter *f, void *to, void *a, void *b) {
-  pick(to, (void *[]){a, b}, 2, f->length, f->highest, false);
+  pick(to, (void *[]){a, b}, 2, f->length, f->highest, false, f->next_written);
 }
 
 static void filter_down(filter *f, void *const *window) {
   if (f->height <= MOST_LINES)
-    return pick(f->line, window, f->height, f->length, f->highest, false);
+    return pick(f->line, window, f->height, f->length, f->highest, false, f->next_written);
   const int last = f->height - 1;
   if (f->in_run == 0) {
     void *end = window[last];
@@ -78,16 +79,18 @@ static void filter_across(const filter *f, void *to, bool as_pixels) {
   for (; span * MOST_LINES < f->width; span *= RADIX) {
     for (int k = 0; k < RADIX; k++) taps[k] = start + k * span * f->channels;
     const int64_t needed = f->length + (f->width - span * RADIX) * f->channels;
-    pick(start, taps, RADIX, ow_round_up(needed, BLOCK), f->highest, false);
+    pick(start, taps, RADIX, ow_round_up(needed, BLOCK), f->highest, false, f->next_read);
   }
   int count = 0;
   for (int at = 0; at < f->width; at += span)
     taps[count++] = start + ow_min_i64(at, f->width - span) * f->channels;
-  pick(to, taps, count, f->length, f->highest, as_pixels);
+  pick(to, taps, count, f->length, f->highest, as_pixels, f->next_read);
 }
 
 // The next row, from the rows of keys that its rectangle spans.
-static void filter_row(filter *f, void *to, void *const *window, bool as_pixels) {
+static void filter_row(filter *f, void *to, void *const *window, bool as_pixels,
+                       const ow_t *next_read, const ow_t *next_written) {
+  f->next_read = next_read, f->next_written = next_written;
   filter_down(f, window);
   clear_margins(f);
   filter_across(f, to, as_pixels);

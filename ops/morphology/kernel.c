@@ -29,6 +29,10 @@ static void *const *window_at(source *s, int64_t y) {
   return s->rows + y - s->down.before - s->top;
 }
 
+OW_KERNEL const ow_t *row_after(const source *s, int64_t y) {
+  return ow_bordered_row(s->x, y + 1 + s->down.after, OW_BORDER_REPLICATE);
+}
+
 // An even rectangle is off centre, so an opening can exceed the image. Integers then saturate.
 static void subtract(ow_t *to, const ow_t *a, const ow_t *b, int64_t length) {
   OW_COVER(i, length) {
@@ -42,7 +46,8 @@ static void filter_once(ow_band band, ow_image x, int mode, extent down, extent 
   source s = source_for(x, down, band.begin, band.end);
   filter f = filter_for(x, down, across, band.end - band.begin, dilates_first(mode));
   for (int64_t y = band.begin; y < band.end; y++)
-    filter_row(&f, ow_image_row(out, y), window_at(&s, y), true);
+    filter_row(&f, ow_image_row(out, y), window_at(&s, y), true, row_after(&s, y),
+               ow_image_row(out, y));
 }
 
 static void gradient(ow_band band, ow_image x, extent down, extent across, ow_image out) {
@@ -51,8 +56,8 @@ static void gradient(ow_band band, ow_image x, extent down, extent across, ow_im
   filter dilation = filter_for(x, down, across, band.end - band.begin, true);
   ow_t *low = ow_scratch_line(ow_row_bytes(x)), *high = ow_scratch_line(ow_row_bytes(x));
   for (int64_t y = band.begin; y < band.end; y++) {
-    filter_row(&erosion, low, window_at(&s, y), true);
-    filter_row(&dilation, high, window_at(&s, y), true);
+    filter_row(&erosion, low, window_at(&s, y), true, row_after(&s, y), ow_image_row(out, y));
+    filter_row(&dilation, high, window_at(&s, y), true, row_after(&s, y), ow_image_row(out, y));
     subtract(ow_image_row(out, y), high, low, erosion.length);
   }
 }
@@ -69,9 +74,11 @@ static void filter_twice(ow_band band, ow_image x, int mode, extent down, extent
   ow_t *smooth = ow_scratch_line(ow_row_bytes(x));
   for (int64_t y = band.begin, ready = begin; y < band.end; y++) {
     for (; ready < ow_min_i64(y + 1 + down.after, end); ready++)
-      filter_row(&first, between[ready - top], window_at(&s, ready), false);
+      filter_row(&first, between[ready - top], window_at(&s, ready), false, row_after(&s, ready),
+                 ow_image_row(out, y));
     ow_t *to = ow_image_row(out, y);
-    filter_row(&second, is_hat ? smooth : to, between + y - band.begin, true);
+    filter_row(&second, is_hat ? smooth : to, between + y - band.begin, true,
+               row_after(&s, ready - 1), to);
     if (mode == MODE_TOPHAT) subtract(to, ow_image_row(x, y), smooth, first.length);
     if (mode == MODE_BLACKHAT) subtract(to, smooth, ow_image_row(x, y), first.length);
   }

@@ -125,6 +125,12 @@ OW_INLINE void ow_read_line(ow_t *line, const ow_t *row, ow_stretch s) {
   memcpy(line + s.lead, row + s.first, s.inside * sizeof(ow_t));
 }
 
+// A filter that works in rounds leaves memory idle in most of them, unless these fetch the rows
+// that come next. The address may be any.
+OW_INLINE void ow_row_prefetch(const void *row, int64_t bytes) {
+  __builtin_prefetch((const void *)((uintptr_t)row + bytes), 0, 2);
+}
+
 // What a window of one pixel gives.
 static inline void ow_copy_rows(ow_band band, ow_image x, ow_image out) {
   for (int64_t y = band.begin; y < band.end; y++)
