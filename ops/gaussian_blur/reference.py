@@ -51,6 +51,10 @@ def samples() -> Iterator[dict[str, Any]]:
     blurred = np.array([1, 1, 1, 25, 50], np.uint8).reshape(1, 5, 1)
     yield {"x": row, "ksize": 3, "expected": blurred}
 
+    # With weights of 61, 134 and 61, the middle sums are 77.5 less 2^-16, and 47.5.
+    for square in ([42, 98, 65, 98, 83, 65, 30, 92, 52], [70, 68, 29, 86, 17, 60, 28, 43, 63]):
+        yield {"x": np.array(square, np.uint8).reshape(3, 3, 1), "ksize": 3, "sigma": 0.8}
+
     for dtype in (np.uint8, np.uint16, np.float32):
         for size in (1, 3, 5, 7, 9, 11):
             yield {"x": noise((13, 45, 3), dtype), "ksize": size}
