@@ -131,6 +131,7 @@ def samples() -> Iterator[dict[str, Any]]:
                 ((6, 70, 4), (3, 35)),
                 ((6, 70, 1), (4, 35)),
                 ((6, 70, 1), (3, 36)),
+                ((6, 70, 1), (2, 35)),
                 ((3, 35, 4), (6, 70)),
                 ((90, 110, 3), (70, 45)),  # several strips, in each order
                 ((110, 50, 1), (70, 61)),
@@ -180,6 +181,9 @@ def samples() -> Iterator[dict[str, Any]]:
     # The middle position is just below 2 in double, and 2 in float32.
     gap = np.array([0, np.nan, 2, 3, 4], np.float32).reshape(1, 5, 1)
     yield {"x": gap, "size": (1, 39), "antialias": False}
+
+    # At exactly half the size OpenCV adds before it scales, so these overflow.
+    yield {"x": np.full((6, 20, 1), 3e38, np.float32), "size": (3, 10), "antialias": False}
 
     # A tap with a weight of zero still spreads these.
     spoilt = noise((12, 40, 1), np.float32)
