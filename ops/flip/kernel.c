@@ -1,21 +1,17 @@
-#include "opwright/image/stream.h"
+#include "opwright/image/writing.h"
+
+// The source of the result's rows from `y` on.
+OW_KERNEL ow_corner source_of(ow_image x, int direction, int64_t y) {
+  if (direction == DIRECTION_HORIZONTAL) return ow_corner_at(x, y, 0, 1);
+  return ow_corner_at(x, x.height - 1 - y, 0, -1);
+}
 
 OW_KERNEL void kernel(ow_band band, ow_image x, int direction, ow_image out) {
-  ow_corner from = direction == DIRECTION_HORIZONTAL
-                       ? ow_corner_at(x, band.begin, 0, 1)
-                       : ow_corner_at(x, x.height - 1 - band.begin, 0, -1);
-  const int64_t bytes = ow_row_bytes(x), size = ow_pixel_bytes(x);
   if (direction == DIRECTION_VERTICAL) {
-    ow_copy_to_band(out, band, from);
-  } else if (!ow_is_streamed(out)) {
-    const ow_corner to = ow_corner_at(out, band.begin, 0, 1);
-    ow_mirror_rectangle(to, from, band.end - band.begin, bytes, size);
-  } else {
-    const ow_corner row = {.data = ow_scratch(char, bytes)};
-    for (int64_t y = band.begin; y < band.end; y++, from.data += from.pitch) {
-      ow_mirror_rectangle(row, from, 1, bytes, size);
-      ow_stream_rectangle((ow_corner){.data = ow_image_row(out, y)}, row, 1, bytes);
-    }
-    ow_finish_streaming();
+    ow_copy_to_band(out, band, source_of(x, direction, band.begin));
+    return;
+  }
+  for (ow_strip s = ow_first_strip(out, band); s.height; ow_next_strip(&s)) {
+    ow_mirror_rectangle(s.to, source_of(x, direction, s.top), s.height, s.bytes, ow_pixel_bytes(x));
   }
 }

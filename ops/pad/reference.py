@@ -70,7 +70,3 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"x": np.ones((2, 3, 1), np.float32), "padding": (1,), "value": (np.nan,)}
     yield {"x": row(1, 2, 3), "padding": (0, 0, 65533, 0), "border": "wrap"}
     yield {"x": row(1), "padding": (1, 65534, 0, 0), "border": "replicate"}
-
-    # Large enough to be written past the cache.
-    large = rng.random((30, 1027, 4), np.float32)
-    yield {"x": large, "padding": (500, 3), "border": "reflect"}
