@@ -26,7 +26,8 @@ def op_library(name, tags = [], **contract):
       :scaffold_test, :done_test, :gate   the gate
 
     Shapes, `define` and `requires` are written in a small part of Python: integers, names,
-    + - * // %, comparisons, in, is None, and, or, not, `a if c else b`, list[i], len, min and max.
+    + - * // %, comparisons, in, is None, and, or, not, `a if c else b`, list[i], len, min, max and
+    `all(v > 0 for v in list)`.
     Size names start with a capital; the arguments can be named too.
 
     Args:

@@ -68,7 +68,10 @@ IMAGE = {
     "layouts": ["HWC", "NHWC", "HW"],
     "channels": [1, 3],
     "result_layout": "to",
-    "requires": {"dtype == 'uint8' or pad[0] == 1": "only uint8 is padded by more"},
+    "requires": {
+        "dtype == 'uint8' or pad[0] == 1": "only uint8 is padded by more",
+        "all(0 < g < 9 for g in gain)": "gain is 0 to 9",
+    },
 }
 TINT = {"to": "CHW", "matrix": [[1, 2, 3], [4, 5, 6]]}
 
@@ -97,6 +100,9 @@ def test_a_result_may_have_a_layout_of_its_own():
         ({"requires": {"dtype == 'int8'": "no"}}, "is no choice of `dtype`"),
         ({"bench": [TINT | {"x": [5, 7, 3], "pad": 2}]}, "breaks `requires` in float32"),
         ({"bench": [TINT | {"x": [5, 7, 3], "gain": [1, 2]}]}, "breaks `requires`"),
+        ({"bench": [TINT | {"x": [5, 7, 3], "gain": [1, 2, 9]}]}, "breaks `requires`"),
+        ({"requires": {"all(H > 0 for H in pad)": "no"}}, "`H` cannot name the items"),
+        ({"requires": {"all(p > 0 for p in pad if p)": "no"}}, "is not supported"),
         ({"bench": [TINT | {"x": [2, 5, 7, 3]}]}, "CHW holds one image"),
         ({"bench": [TINT | {"x": [5, 7, 3], "as_list": True}]}, "give it a batch"),
     ],

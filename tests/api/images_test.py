@@ -216,6 +216,7 @@ SMALL = IMAGES[0]
             "matrix is 3 x 3; expected 2 x 3",
         ),
         (lambda: ops.cvt_color(SMALL.astype("u2"), "rgb2hsv"), ValueError, "x has dtype uint16"),
+        (lambda: ops.normalize(SMALL, 0, [1, 1, np.nan]), ValueError, r"std is \[1, 1, nan\]"),
         (lambda: ops.pad(SMALL, 2**62), ValueError, "pad: "),
         (lambda: ops.resize([SMALL] * 999, (65536, 65536)), ValueError, "GiB of memory"),
         (lambda: ops.resize(noise(999, 2, 2, 3), (65536, 65536)), ValueError, "GiB of memory"),
@@ -251,3 +252,17 @@ def test_images_too_large_for_the_caches_get_the_same_pixels(width):
         lambda part: ops.reformat(ops.reformat(part, "CHW"), "HWC", layout="CHW"),
     ):
         assert np.array_equal(function(x), np.vstack([function(part) for part in np.split(x, 48)]))
+
+
+@pytest.mark.parametrize("threads", [2, 3, 5])
+def test_torchs_threads_share_the_large_images_of_a_list(threads):
+    """Inside torch's pool, a worker is told that there is one thread."""
+    images = [noise(height, 640, 3) for height in (333, 7, 501, 410)]
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        for _ in range(20):
+            out = ops.flip(images, "vertical", out=[np.zeros_like(image) for image in images])
+            assert_each_equal(out, [image[::-1] for image in images])
+    finally:
+        torch.set_num_threads(before)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from opwright.contract import Contract
 from opwright.contract.describe import signature_text
 from opwright.contract.dtypes import DTYPES
-from opwright.contract.expression import Expression, Variable, type_of
+from opwright.contract.expression import Expression, Variable, as_all, type_of
 from opwright.contract.model import LAYOUTS
 from opwright.contract.parse import MAX_PARAMS
 from opwright.contract.shapes import Signature
@@ -31,6 +31,8 @@ class _Translator:
         self.position = {param.name: k for k, param in enumerate(contract.params)}
 
     def __call__(self, node: ast.expr) -> str:
+        if loop := as_all(node):
+            return self._all(*loop)
         match node:
             case ast.Constant(value):
                 return repr(value).lower()
@@ -62,6 +64,14 @@ class _Translator:
             case ast.Call(ast.Name(function), [a, b]):
                 return f"ow_{function}_i64({self(a)}, {self(b)})"
         raise AssertionError(f"unchecked expression: {ast.unparse(node)}")
+
+    def _all(self, condition: ast.expr, item: str, items: ast.Name) -> str:
+        kind, numbers = self.scope[items.id].type.removesuffix("[]"), self(items)
+        test = _Translator(self.contract, {**self.scope, item: Variable(kind)})(condition)
+        return (
+            f"({{ bool all = true; for (int64_t k = 0; all && k < {numbers}.count; k++) {{ "
+            f"const __auto_type size_{item} = {numbers}.items[k]; all = {test}; }} all; }})"
+        )
 
     def _compare(self, left: ast.expr, relation: ast.cmpop, right: ast.expr) -> str:
         negation = "!" if isinstance(relation, ast.IsNot | ast.NotIn) else ""

@@ -11,7 +11,7 @@ from opwright.contract.errors import FieldError, choose_from
 MAX_LENGTH = 400
 _SYNTAX = (
     "use integers, names, + - * // %, comparisons, in, is None, and, or, not, "
-    "`a if condition else b`, list[index], len, min and max"
+    "`a if condition else b`, list[index], len, min, max and `all(condition for item in list)`"
 )
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -59,7 +59,10 @@ class Expression:
     @property
     def names(self) -> frozenset[str]:
         found = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
-        return frozenset(found - _FUNCTIONS.keys())
+        loops = (node for node in ast.walk(self.tree) if isinstance(node, ast.comprehension))
+        return frozenset(
+            found - {"all", *_FUNCTIONS, *(ast.unparse(loop.target) for loop in loops)}
+        )
 
     def check(self, scope: Mapping[str, Variable], wanted: str) -> None:
         """Raises FieldError unless the expression is well formed and of type `wanted`."""
@@ -114,7 +117,23 @@ def _check_comparison(
         _expect(right, scope, "int", "float")
 
 
+def as_all(node: ast.expr) -> tuple[ast.expr, str, ast.Name] | None:
+    """The condition, the item and the list of `all(condition for item in list)`."""
+    match node:
+        case ast.Call(ast.Name("all"), [ast.GeneratorExp(condition, [loop])], []):
+            match loop:
+                case ast.comprehension(ast.Name(item), ast.Name() as items, [], 0):
+                    return condition, item, items
+    return None
+
+
 def type_of(node: ast.expr, scope: Mapping[str, Variable]) -> str:
+    if loop := as_all(node):
+        condition, item, items = loop
+        if item in scope or not item.isascii():
+            raise FieldError(f"`{item}` cannot name the items", "choose a new name, in ASCII")
+        kind = _expect(items, scope, "int[]", "float[]").removesuffix("[]")
+        return _expect(condition, {**scope, item: Variable(kind)}, "bool")
     match node:
         case ast.Constant(bool()):
             return "bool"
@@ -158,6 +177,9 @@ def _evaluate(node: ast.expr, values: Mapping[str, Any]) -> Any:
     def inner(child: ast.expr) -> Any:
         return _evaluate(child, values)
 
+    if loop := as_all(node):
+        condition, item, numbers = loop
+        return all(_evaluate(condition, {**values, item: each}) for each in inner(numbers))
     match node:
         case ast.Constant(value):
             return value
