@@ -82,6 +82,17 @@ def test_views_and_pillow_images_give_what_their_copies_give(name):
 
 
 @each_operator
+@pytest.mark.parametrize("shape", [(1, 1200, 700, 3), (70, 20, 45, 3)])
+def test_large_views_give_what_their_copies_give(name, shape):
+    """A tall result is converted in strips, and a long batch an image at a time."""
+    batch = noise(*shape)[: 1 if name == "reformat" else None]
+    held = {"NCHW": batch.transpose(0, 3, 1, 2), "NHWC": batch[:, :, ::-1, ::-1]}
+    for layout, view in held.items():
+        wanted = call(name, np.ascontiguousarray(view), layout=layout)
+        assert_each_equal([call(name, view, layout=layout)], [wanted])
+
+
+@each_operator
 def test_a_list_compiles_whole(name):
     images = [torch.from_numpy(image) for image in IMAGES[:2]]
     function, arguments = getattr(ops, name), CALLS[name]
