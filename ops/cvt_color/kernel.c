@@ -41,7 +41,7 @@ OW_KERNEL ow_channels to_rgba(ow_channels run, int channels) {
   return run;
 }
 
-OW_KERNEL ow_channels converted(ow_channels run, int channels, int code) {
+static ow_channels converted(ow_channels run, int channels, int code) {
   switch (code) {
     case CODE_RGB2GRAY: return to_gray(run, false);
     case CODE_BGR2GRAY: return to_gray(run, true);
@@ -54,14 +54,14 @@ OW_KERNEL ow_channels converted(ow_channels run, int channels, int code) {
   }
 }
 
-OW_KERNEL void convert_runs(ow_pixels to, ow_pixels from, int code) {
+static void convert_runs(ow_pixels to, ow_pixels from, int code) {
   OW_FOR_ALIGNED_RUNS(at, to) {
     ow_store_whole_run(to, at, converted(ow_load_whole_run(from, at), from.channels, code));
   }
 }
 
 // A loop with nothing left to decide, for a row that is interleaved and stays in the caches.
-OW_KERNEL void convert_plain(ow_pixels to, ow_pixels from, int channels, int code) {
+static void convert_plain(ow_pixels to, ow_pixels from, int channels, int code) {
   from.channels = channels;
   to.planar = from.planar = to.streams = from.streams = false;
   if (channels == 3 && code == CODE_RGB2BGR) swap_row(to, from);
@@ -69,7 +69,7 @@ OW_KERNEL void convert_plain(ow_pixels to, ow_pixels from, int channels, int cod
 }
 
 // Such a loop pays where there is little arithmetic to hide the decisions.
-OW_KERNEL void convert(ow_pixels to, int channels, ow_pixels from, int code) {
+static void convert(ow_pixels to, int channels, ow_pixels from, int code) {
   to.channels = channels;
   const bool moves = code == CODE_RGB2BGR || code == CODE_RGB2RGBA;
   const bool is_light = moves || channels == 1 || OW_FLOATING;
@@ -80,7 +80,9 @@ OW_KERNEL void convert(ow_pixels to, int channels, ow_pixels from, int code) {
   else convert_runs(to, from, code);
 }
 
-static void convert_row(ow_pixels to, ow_pixels from, int code) {
+// Flattening makes a loop for each code. Forcing the functions above inline would too, but without
+// optimisation every such loop would keep every code.
+static __attribute__((flatten)) void convert_row(ow_pixels to, ow_pixels from, int code) {
   to.size = from.size = SIZE;
   const bool has_hsv = SIZE != 2;
   if (code == CODE_RGB2GRAY) convert(to, 1, from, CODE_RGB2GRAY);

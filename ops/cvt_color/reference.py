@@ -7,11 +7,12 @@ import numpy as np
 
 from .shared import with_opencv
 
+_FROM_COLOUR = ["rgb2gray", "bgr2gray", "rgb2bgr", "bgr2rgb", "rgb2rgba", "rgb2hsv", "rgb2yuv"]
 _CODES_BY_CHANNELS = {
     1: ["gray2rgb", "rgb2bgr", "rgb2rgba"],
-    3: ["rgb2gray", "bgr2gray", "rgb2bgr", "bgr2rgb", "rgb2rgba", "rgb2hsv", "hsv2rgb", "rgb2yuv", "yuv2rgb"],
-    4: ["rgb2gray", "bgr2gray", "bgr2rgb", "rgb2rgba", "rgb2hsv", "rgb2yuv"],
-}  # fmt: skip
+    3: [*_FROM_COLOUR, "hsv2rgb", "yuv2rgb"],
+    4: _FROM_COLOUR,
+}
 _WIDEST_VECTOR = 64  # in pixels. OpenCV has other code for what is left of a row after its vectors.
 
 
