@@ -5,7 +5,7 @@
 #include "opwright/image/window.h"
 #include "sample.h"
 
-// The last row and column are part of it.
+// A rectangle of pixels, `bottom` and `right` included.
 typedef struct {
   int top, left, bottom, right;
 } box;
@@ -81,8 +81,8 @@ static void sample_tile(const warp *w, box tile, ow_corner from, const box *sour
     else if (w->taps == 2) locate(&s, w->map, y, address, 2);
     else locate(&s, w->map, y, address, 4);
     if (!source) collect_strip(w, from, &s, y);
-    const ow_corner to = ow_corner_at(w->out, y, tile.left, 1),
-                    spare = {w->spare, TILE_WIDTH * size};
+    const ow_corner to = ow_corner_at(w->out, y, tile.left, 1);
+    const ow_corner spare = {w->spare, TILE_WIDTH * size};
     sampler_for(w->taps, w->x.channels)(width % LANES ? spare : to, from, &s);
     if (width % LANES) ow_copy_rectangle(to, spare, s.height, width * size);
   }
