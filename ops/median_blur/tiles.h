@@ -44,7 +44,6 @@ static void walk_threes(tile t) {
   UNROLLED for (int r = 0; r < SHORT_WALK; r++) results[r] = t.results[r];
   OW_COVER(i, t.length) {
     walk(lines, results, SHORT_WALK, i, t.channels, 3);
-
     UNROLLED for (int r = 0; r < SHORT_WALK * OW_FLOATING; r++)
         ow_row_prefetch(t.upcoming[r], i.offset * sizeof(ow_t));
   }
