@@ -44,7 +44,7 @@ def samples() -> Iterator[dict[str, Any]]:
     """Cases that random pixels and sizes seldom reach."""
     rng = np.random.default_rng(0)
 
-    def row(values: list[float], dtype: type = np.uint8) -> np.ndarray:
+    def row(values: Sequence[float], dtype: type = np.uint8) -> np.ndarray:
         return np.array(values, dtype).reshape(1, -1, 1)
 
     for mode, size, expected in [
