@@ -37,7 +37,8 @@ def export_other(tensor: Any) -> object:
 
 def from_pillow(image: Any, layout: object) -> Any:
     """The pixels of a Pillow image. Anything else is returned as it is."""
-    if not isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ())):
+    pillow = sys.modules.get("PIL.Image")
+    if not pillow or not isinstance(image, pillow.Image):
         return image
     if image.mode not in _PILLOW_MODES:
         raise ValueError(
