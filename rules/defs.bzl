@@ -118,8 +118,7 @@ def ulps(limit, reason = ""):
     """A tolerance, in units in the last place of the result's dtype.
 
     The unit is taken at the expected value, or at what `magnitude` in reference.py gives if that is
-    larger; docs/testing.md has the stricter rule for half types. For integers it is 1, and they must be
-    equal wherever `magnitude` gives 0.
+    larger; docs/testing.md has the stricter rule for half types. For integers it is 1.
 
     Args:
       limit: The largest error allowed: a number for every floating dtype, or a dict by dtype.

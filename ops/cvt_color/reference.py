@@ -37,19 +37,20 @@ def reference(x: np.ndarray, code: str) -> np.ndarray:
     return result
 
 
-def magnitude(x: np.ndarray, code: str) -> np.ndarray | float:
-    """Zero, which asks for equality, except where OpenCV may leave its vector code.
+def must_equal(x: np.ndarray, code: str) -> bool:
+    """True, except where OpenCV may leave its vector code for some that rounds otherwise."""
+    varying = (
+        ["rgb2hsv", "rgb2gray", "bgr2gray", "rgb2yuv"] if x.dtype == np.float32 else ["hsv2rgb"]
+    )
+    return x.shape[1] % _WIDEST_VECTOR == 0 or code not in varying
 
-    In float32, a factor of 4 turns the contract's quarter of a unit into 1 ULP.
-    """
-    if x.shape[1] % _WIDEST_VECTOR == 0:
-        return 0.0
+
+def magnitude(x: np.ndarray, code: str) -> np.ndarray | float:
+    """In float32, a factor of 4 turns the contract's quarter of a unit into 1 ULP."""
     if x.dtype != np.float32:
-        return float(code == "hsv2rgb")
+        return 0.0
     if code == "rgb2hsv":
         return np.array([4 * 360.0, 0, 0])
-    if code not in ("rgb2gray", "bgr2gray", "rgb2yuv"):
-        return 0.0
     least = 0.5 if code == "rgb2yuv" else np.finfo(np.float32).tiny
     return 8 * np.abs(x[..., :3]).max(axis=2, keepdims=True, initial=least).astype(np.float64)
 

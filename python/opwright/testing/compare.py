@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
-from opwright.contract.dtypes import DTYPES
 from opwright.testing import numerics
 from opwright.testing.oracle import Oracle
 
@@ -50,7 +49,8 @@ class Expectation:
         self.exact = (
             oracle.exact(arguments, dtype) if exact is None else tuple(map(np.asarray, exact))
         )
-        self.has_magnitude = hasattr(oracle.module, "magnitude")
+        if self.limit and oracle.must_equal(arguments, dtype):
+            self.limit = None
         self.magnitudes = (
             oracle.magnitudes(arguments, dtype) if self.limit else (0.0,) * len(self.exact)
         )
@@ -78,15 +78,12 @@ class Expectation:
                     return Verdict(
                         np.inf,
                         difference(result.name, wrong, got, rounded)
-                        + " (the contract is bit-exact)",
+                        + " (the contract asks for equality)",
                     )
                 continue
             is_half = dtype in ("float16", "bfloat16")
             wide_ulps = self.contract.tolerance.ulps.get("float32", 0) if is_half else 0
             errors = numerics.ulp_errors(got, exact, dtype, magnitude, wide_ulps)
-            if self.has_magnitude and not DTYPES[dtype].floating:
-                # An integer's unit is always 1, but a magnitude of zero allows it no error at all.
-                errors = np.where((errors > 0) & (np.asarray(magnitude) == 0), np.inf, errors)
             worst = max(worst, float(errors.max(initial=0)))
             if not wide_ulps:  # else the slack is float32's, and is judged there
                 slack = max(slack, self.limit * numerics.inflation(exact, dtype, magnitude))

@@ -64,6 +64,11 @@ class Oracle:
             return (0.0,) * len(self.contract.results)
         return self._evaluate(self.module.magnitude, arguments, dtype)
 
+    def must_equal(self, arguments: Mapping[str, Any], dtype: str) -> bool:
+        """Whether this call is held to equality, though its dtype has a tolerance."""
+        function = getattr(self.module, "must_equal", None)
+        return bool(function and self._evaluate(function, arguments, dtype)[0].all())
+
     def samples(self) -> list[dict[str, Any]]:
         return list(getattr(self.module, "samples", tuple)())
 
