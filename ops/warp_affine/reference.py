@@ -92,13 +92,14 @@ def _by_hand() -> Iterator[dict[str, Any]]:
         return np.array(rows, np.uint8)[..., None]
 
     x = image([10, 20, 40], [50, 60, 81])
+    moves: list[tuple[Sequence[int], dict[str, Any], np.ndarray]] = [
+        ((1, 0, 1, 0, 1, 0), {"value": (7,)}, image([7, 10, 20], [7, 50, 60])),
+        ((1, 0, 1, 0, 1, 0), {"inverse": True}, image([20, 40, 0], [60, 81, 0])),
+        ((0, -1, 1, 1, 0, 0), {}, image([50, 10], [60, 20], [81, 40])),
+        ((1, 2, 5, 2, 4, 7), {}, image([10, 10], [10, 10])),  # singular
+    ]
     for interpolation in FILTERS:
-        for matrix, more, expected in [
-            ((1, 0, 1, 0, 1, 0), {"value": (7,)}, image([7, 10, 20], [7, 50, 60])),
-            ((1, 0, 1, 0, 1, 0), {"inverse": True}, image([20, 40, 0], [60, 81, 0])),
-            ((0, -1, 1, 1, 0, 0), {}, image([50, 10], [60, 20], [81, 40])),
-            ((1, 2, 5, 2, 4, 7), {}, image([10, 10], [10, 10])),  # singular
-        ]:
+        for matrix, more, expected in moves:
             case = {"matrix": matrix, "size": expected.shape[:2], "interpolation": interpolation}
             yield {"x": x, "expected": expected, **case, **more}
 
