@@ -15,8 +15,12 @@ SEVERAL = -2  # numbers
 ONE_OR_TUPLE = -3  # numbers, or one that stands for them all
 
 
+def is_list(value: Any) -> bool:
+    return isinstance(value, (list, tuple))
+
+
 def _depth(value: Any) -> int:
-    if isinstance(value, list | tuple):
+    if is_list(value):
         return 1 + max([_depth(item) for item in value], default=0)
     return int(value.ndim) if hasattr(value, "ndim") else int(isinstance(value, range))
 
@@ -56,7 +60,7 @@ def rows(
         columns.append(_for_each(op, name, value, count, hint) if is_for_each else [value] * count)
     if stacks or out is None:
         outs = [out, *[None] * count][:count]
-    elif not isinstance(out, list | tuple) and not getattr(out, "ndim", 0):
+    elif not is_list(out) and not getattr(out, "ndim", 0):
         raise TypeError(f"{op}: out is of type {type(out).__name__}; supported: a list, or a batch")
     elif len(out) != count:
         raise ValueError(f"{op}: out has room for {len(out)} images, and the list has {count}")

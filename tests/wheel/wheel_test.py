@@ -79,7 +79,10 @@ def test_the_stubs_give_types(run, tmp_path):
     (tmp_path / "use.py").write_text(
         "import numpy as np\nimport opwright\nx = np.ones(2)\n"
         "opwright.ops.softmax(x, dim=0).shape\n"
-        "opwright.ops.resize(x, (2, 2), 'cubic')  # type: ignore[arg-type]\n"
+        "opwright.ops.resize(x, (2, 2), 'cubic')  # type: ignore[call-overload]\n"
+        "opwright.ops.crop([x, x], [0, 1], 0, (1, 1))[1].shape\n"
+        "opwright.ops.preprocess([x, x], 2, 2, mean=0.5, std=(1, 2, 3)).shape\n"
+        "opwright.ops.warp_affine(x, np.eye(2, 3), (2, 2)).shape\n"
     )
     assert "Success" in run(
         sys.executable,

@@ -59,10 +59,10 @@ class Expression:
     @property
     def names(self) -> frozenset[str]:
         found = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
-        loops = (node for node in ast.walk(self.tree) if isinstance(node, ast.comprehension))
-        return frozenset(
-            found - {"all", *_FUNCTIONS, *(ast.unparse(loop.target) for loop in loops)}
-        )
+        own = {
+            name for loop in map(as_all, ast.walk(self.tree)) if loop for name in ("all", loop[1])
+        }
+        return frozenset(found - own - _FUNCTIONS.keys())
 
     def check(self, scope: Mapping[str, Variable], wanted: str) -> None:
         """Raises FieldError unless the expression is well formed and of type `wanted`."""
@@ -117,7 +117,7 @@ def _check_comparison(
         _expect(right, scope, "int", "float")
 
 
-def as_all(node: ast.expr) -> tuple[ast.expr, str, ast.Name] | None:
+def as_all(node: ast.AST) -> tuple[ast.expr, str, ast.Name] | None:
     """The condition, the item and the list of `all(condition for item in list)`."""
     match node:
         case ast.Call(ast.Name("all"), [ast.GeneratorExp(condition, [loop])], []):
