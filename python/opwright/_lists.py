@@ -12,16 +12,17 @@ MOST_IMAGES = 65536  # as in opwright/op.h
 # The forms of one image's argument. That of a matrix is its number of elements.
 ONE = -1  # a number, a flag or a string
 SEVERAL = -2  # numbers
-ONE_OR_TUPLE = -3  # numbers, or one that stands for them all
+ONE_OR_TUPLE = -3  # numbers, or a single one
+REPEATED = -4  # the same, where a single one stands for a tuple of equal ones
 
 
 def is_list(value: Any) -> bool:
     return isinstance(value, (list, tuple))
 
 
-def _depth(value: Any) -> int:
-    if is_list(value):
-        return 1 + max([_depth(item) for item in value], default=0)
+def _depth(value: Any, most: int = 3) -> int:
+    if is_list(value) and most:
+        return 1 + max([_depth(item, most - 1) for item in value], default=0)
     return int(value.ndim) if hasattr(value, "ndim") else int(isinstance(value, range))
 
 
@@ -29,9 +30,10 @@ def _is_for_each(value: Any, form: int, count: int) -> bool:
     depth = _depth(value)
     if form == ONE:
         return depth > 0
-    if form == ONE_OR_TUPLE and depth == 1 and not isinstance(value, tuple):
-        # Equal numbers, such as [224, 224], cannot be misread.
-        return len(value) == count or any(item != value[0] for item in value)
+    if form in (ONE_OR_TUPLE, REPEATED) and depth == 1 and not isinstance(value, tuple):
+        # A size of [224, 224] means the same in either reading.
+        is_clear = form == REPEATED and all(item == value[0] for item in value)
+        return len(value) == count or not is_clear
     if form > 0 and depth == 2:  # the rows of one matrix, or a flat matrix for each image
         return _depth(value[0]) == 1 and len(value[0]) == form
     return depth > 1
@@ -55,7 +57,7 @@ def rows(
         raise ValueError(f"{op}: the list has {count} images; supported: at most {MOST_IMAGES}")
     columns = [images]
     for (name, form), value in zip(forms.items(), arguments[1:], strict=True):
-        hint = " as a tuple" if form == ONE_OR_TUPLE else ""
+        hint = " as a tuple" if form in (ONE_OR_TUPLE, REPEATED) else ""
         is_for_each = _is_for_each(value, form, count)
         columns.append(_for_each(op, name, value, count, hint) if is_for_each else [value] * count)
     if stacks or out is None:
@@ -73,8 +75,9 @@ def call(op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out
     each = rows(op, forms, stacks, arguments, out)
     if not each and not stacks:
         return [] if out is None else out
-    if _eager.is_compiling():
-        results = _eager.list_through_torch(op, each, stacks)
-    elif (results := _eager.operator(op).call_list(each, stacks)) is NotImplemented:
+    results = (
+        NotImplemented if _eager.is_compiling() else _eager.operator(op).call_list(each, stacks)
+    )
+    if results is NotImplemented:
         results = _eager.list_through_torch(op, each, stacks)
     return results if out is None else out

@@ -116,7 +116,8 @@ def test_a_list_compiles_whole(name):
         ("gaussian_blur", [(3, 5), [1.0, 2.0, 3.0]], [[(3, 5), s] for s in (1.0, 2.0, 3.0)]),
         ("gaussian_blur", [[3, (5, 1), 7], 1.0], [[3, 1.0], [(5, 1), 1.0], [7, 1.0]]),
         ("gaussian_blur", [[5, 5], 1.0], [[5, 1.0]] * 3),
-        ("pad", [[1, 1, 1, 1]], [[1]] * 3),
+        ("pad", [(1, 2)], [[(1, 2)]] * 3),
+        ("pad", [[1, 2, 3]], [[1], [2], [3]]),
         # Three numbers are the three channels', though there are three images too.
         ("normalize", [MEAN, STD], [[MEAN, STD]] * 3),
         ("normalize", [[MEAN, [0], STD], 2], [[MEAN, 2], [0, 2], [STD, 2]]),
@@ -187,6 +188,8 @@ SMALL = IMAGES[0]
         (lambda: ops.flip(IMAGES, ["both"] * 2), ValueError, "direction has 2 values for 3 images"),
         (lambda: ops.gaussian_blur(IMAGES, [3, 5], 1), ValueError, "or one for all as a tuple"),
         (lambda: ops.flip(IMAGES, "both", out=[SMALL]), ValueError, "out has room for 1 images"),
+        # For two images this would be their shorter sides, so it is never (height, width).
+        (lambda: ops.preprocess(IMAGES, [8, 8], 4, 0, 1), ValueError, "for all as a tuple"),
         (lambda: ops.flip(IMAGES, "both", out=3), TypeError, "out is of type int"),
         (lambda: ops.flip([SMALL] * 65537, "both"), ValueError, "supported: at most 65536"),
         (lambda: call("preprocess", []), ValueError, "the list is empty"),

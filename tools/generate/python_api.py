@@ -58,7 +58,9 @@ def list_forms(contract: Contract) -> str:
             return "_lists.ONE"
         if p.columns:
             return str(p.length)
-        return "_lists.ONE_OR_TUPLE" if p.repeats and p.extent != "C" else "_lists.SEVERAL"
+        if p.length:
+            return "_lists.REPEATED"
+        return "_lists.ONE_OR_TUPLE" if p.extent == "*" else "_lists.SEVERAL"
 
     return f"{{{', '.join(f'{p.name!r}: {form(p)}' for p in contract.attributes)}}}"
 
