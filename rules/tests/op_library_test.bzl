@@ -89,7 +89,7 @@ def op_library_test_suite(name):
         "cuda_is_for_two_chips_and_must_not_spill",
         ":tests_copy.launch.objects",
         mnemonic = "CudaCompile",
-        flags = [_NO_SPILLS, "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"],
+        flags = [_NO_SPILLS, "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]"],
         inputs = ["copy_kernel.cu", "version.txt"],
         no_inputs = ["copy_kernel.c"],
         target_compatible_with = NEEDS_CUDA,
