@@ -1,0 +1,1 @@
+"""The torch.compile backends. Importing this package imports torch."""
