@@ -3,7 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 
 def _path_in_wheel(file):
-    for marker, folder in [("/_opwright_ops/", "opwright/_ops/"), ("python/opwright/", "opwright/")]:
+    for marker, folder in [("/_opwright_ops/", "opwright/_ops/"), ("python/opwright/", "opwright/"), ("python/opwright-", "opwright-")]:
         if marker in file.short_path:
             return folder + file.short_path.partition(marker)[2]
     fail("%s has no place in the wheel" % file.short_path)
@@ -21,8 +21,8 @@ def _impl(ctx):
     ctx.actions.write(listing, json.encode({path: file.path for path, file in files.items()}))
     ctx.actions.run(
         executable = ctx.executable._pack,
-        arguments = [wheel.path, listing.path, ctx.file.pyproject.path],
-        inputs = files.values() + [listing, ctx.file.pyproject, ctx.file.readme],
+        arguments = [wheel.path, listing.path, ctx.file.readme.path],
+        inputs = files.values() + [listing, ctx.file.readme],
         outputs = [wheel],
         mnemonic = "Wheel",
     )
@@ -37,7 +37,6 @@ wheel = rule(
         "found": attr.string_list(doc = "The versions that this machine has."),
         "core": attr.label(allow_single_file = True, doc = "The binding for that version, if it is among them."),
         "deps": attr.label_list(),
-        "pyproject": attr.label(allow_single_file = True),
         "readme": attr.label(allow_single_file = True),
         "_pack": attr.label(default = ":pack", executable = True, cfg = "exec"),
     },

@@ -72,7 +72,7 @@ def elsewhere(*values):
 
 
 def test_the_flags_are_those_of_the_build():
-    starlark = (Path(__file__).parents[2] / "toolchains/c.bzl").read_text()
+    starlark = os.getenv("C_BZL") or (Path(__file__).parents[2] / "toolchains/c.bzl").read_text()
     for name in ("ISA_COPTS", "ARITHMETIC_COPTS"):
         value = re.search(rf"^{name} = (\[.*?\]|{{.*?}})$", starlark, re.M | re.S)[1]
         assert ast.literal_eval(value) == getattr(toolchain, name)

@@ -115,7 +115,7 @@ for entry in registry.entries().values():
     subject = Subject(entry)
     subject.function(**subject.arguments(subject.case()))
 """
-    recorder = os.path.abspath("tools/gate/libnvtx_recorder.so")
+    recorder = os.path.join(os.environ["TEST_SRCDIR"], "opwright/tools/gate/libnvtx_recorder.so")
     output_of(code, NVTX_INJECTION64_PATH=recorder, OPWRIGHT_NVTX_LOG=str(tmp_path / "log"))
     wanted = [line for name in registry.entries() for line in expected_ranges(name)]
     assert len(wanted) >= 24
