@@ -4,16 +4,20 @@ Bazel builds the package as a tree of links to the sources and the binaries. The
 subprocesses and xdist's workers then import from there.
 """
 
+import contextlib
 import importlib.util
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 _ROOT = Path(__file__).parent
+# xdist gives its workers the import path that pytest started with, so ours travels in this.
+_BUILT = "OPWRIGHT_TEST_PATH"
 
 
 def _build() -> None:
@@ -30,7 +34,7 @@ def _build() -> None:
             f"pytest runs on {sys.implementation.cache_tag}, and the package was built for "
             f"{package['abi']}. Run it as: tools/bazel --tool python -m pytest"
         )
-    sys.path[:0] = package["path"]
+    os.environ[_BUILT] = os.pathsep.join(package["path"])
     folders = [*package["path"], str(_ROOT), os.environ.get("PYTHONPATH", "")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
     os.environ["TEST_SRCDIR"] = package["runfiles"]
@@ -40,10 +44,10 @@ def _build() -> None:
 
 # This is the one hook that runs before the folders' own conftest.py files are imported.
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
-    if "TEST_SRCDIR" in os.environ or importlib.util.find_spec("opwright"):
+    if importlib.util.find_spec("opwright"):
         return
-    if capture := pluginmanager.get_plugin("capturemanager"):
-        with capture.global_and_fixture_disabled():  # type: ignore[attr-defined]
+    if _BUILT not in os.environ:
+        capture: Any = pluginmanager.get_plugin("capturemanager")
+        with capture.global_and_fixture_disabled() if capture else contextlib.nullcontext():
             _build()
-    else:
-        _build()
+    sys.path[:0] = os.environ[_BUILT].split(os.pathsep)
