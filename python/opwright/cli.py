@@ -31,6 +31,10 @@ def _selftest(options: argparse.Namespace) -> int:
 
 
 def _bench(options: argparse.Namespace) -> int:
+    if options.models or options.model:
+        from opwright.bench.models import command as models
+
+        return models.bench(options)
     from opwright.bench.command import bench
 
     return bench(options)

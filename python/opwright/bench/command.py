@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import os
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from opwright.bench import artifact, baselines, machine, memory, page, table
 from opwright.bench.artifact import Run, case_name
 from opwright.bench.inputs import HAS_TORCH
 from opwright.bench.measure import Bench, Job
-from opwright.bench.options import PEERS
+from opwright.bench.options import PEERS, default_folder
 from opwright.bench.workload import Workload, WrongResultError
 
 
@@ -81,11 +80,6 @@ def _regressions(runs: Sequence[Run]) -> int:
     return count
 
 
-def _default_folder() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return cache / "opwright" / "bench" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-
-
 def _memory(options: argparse.Namespace, folder: Path) -> int:
     if options.source or options.report or options.resume or options.profile is not None:
         raise ValueError("--memory goes with none of --from, --report, --resume and --profile")
@@ -106,7 +100,12 @@ def _memory(options: argparse.Namespace, folder: Path) -> int:
 
 
 def bench(options: argparse.Namespace) -> int:
-    folder = options.source or options.out or _default_folder()
+    for_models = [f"--peer {peer}" for peer in options.peer or [] if peer not in PEERS]
+    for_models += ["--layers"] * (options.layers is not None)
+    for_models += ["--profile without SECONDS"] * (options.profile is True)
+    if for_models:
+        raise ValueError(f"{', '.join(for_models)} goes only with --models or --model")
+    folder = options.source or options.out or default_folder()
     if options.memory:
         return _memory(options, folder)
     entries = registry.select(options.op)

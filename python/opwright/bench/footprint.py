@@ -42,19 +42,19 @@ class Footprint:
     seconds: float
 
 
-def _resident() -> dict[str, int]:
+def resident() -> dict[str, int]:
     rows = (line.split() for line in Path("/proc/self/status").read_text().splitlines())
     return {row[0].rstrip(":"): int(row[1]) * 1024 for row in rows if row[-1] == "kB"}
 
 
-def _host_growth(call: Call) -> tuple[Any, int]:
+def host_growth(call: Call) -> tuple[Any, int]:
     """The call's results, and how far the resident set rose, less the code that it paged in."""
     gc.collect()
     machine.release_freed_memory()
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
-    before = _resident()
+    before = resident()
     results = call()
-    after = _resident()
+    after = resident()
     return results, after["VmHWM"] - before["VmRSS"] - (after["RssFile"] - before["RssFile"])
 
 
@@ -108,7 +108,7 @@ def _measure(request: Request) -> Footprint | None:
     if not (call := _call(request)):
         return None
     on_cuda = request.device == "cuda"
-    results, growth = (_cuda_growth if on_cuda else _host_growth)(call)
+    results, growth = (_cuda_growth if on_cuda else host_growth)(call)
     size = _bytes_of(results)
     del results
     machine.keep_freed_memory()

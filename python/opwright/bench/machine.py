@@ -27,9 +27,13 @@ def _processor() -> str:
     return f"{facts.get('model name', platform.machine())} ({'/'.join(numbers)})"
 
 
+def cpu_sku() -> Sku:
+    return Sku("cpu", _processor(), runtime.isa(), runtime.num_threads(), core.compiler)
+
+
 def sku(entry: Entry, device: str) -> Sku:
     if device == "cpu":
-        return Sku(device, _processor(), runtime.isa(), runtime.num_threads(), core.compiler)
+        return cpu_sku()
     import torch
 
     major, minor = torch.cuda.get_device_capability()
@@ -66,6 +70,12 @@ def keep_freed_memory() -> None:
     if mallopt:
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def trim_memory() -> None:
+    """Hands freed memory back to the system, once."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def release_freed_memory() -> None:

@@ -2,14 +2,21 @@
 
 import argparse
 import os
+import time
 from pathlib import Path
 
 PEERS = ("eager", "inductor", "opencv", "pillow")
+MODEL_PEERS = ("eager", "inductor", "inductor_frozen", "onnxruntime")
 
 
 def user_path(text: str) -> Path:
     """`bazel run` changes the working directory, and says where the user was."""
     return Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), Path(text).expanduser()).absolute()
+
+
+def default_folder() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return cache / "opwright" / "bench" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
 
 
 def add_to(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +28,17 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         help="where the timed calls come from",
     )
     add("--dtype", action="append", help="only this dtype; may be repeated")
-    add("--peer", action="append", choices=PEERS, help="only this peer; may be repeated")
+    add(
+        "--peer",
+        action="append",
+        choices=list(dict.fromkeys(PEERS + MODEL_PEERS)),
+        help="only this peer; may be repeated",
+    )
+    add(
+        "--models", action="store_true", help="time whole models under torch.compile, not operators"
+    )
+    add("--model", action="append", metavar="NAME", help="only this model; may be repeated")
+    add("--layers", type=int, metavar="N", help="give each transformer model N layers")
     add(
         "--out",
         type=user_path,
@@ -63,6 +80,9 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add(
         "--profile",
         type=float,
+        nargs="?",
+        const=True,
         metavar="SECONDS",
-        help="call the first case in a loop, for a profiler, and time nothing",
+        help="call the first case in a loop, for a profiler, and time nothing; for models, "
+        "without SECONDS, list each kernel's time",
     )

@@ -1,0 +1,1 @@
+"""`opwright bench --models`: whole models, beside eager, Inductor and ONNX Runtime."""

@@ -1,0 +1,36 @@
+"""Which code a figure belongs to, so that --resume keeps none that is out of date."""
+
+import hashlib
+from importlib import metadata
+from pathlib import Path
+
+from opwright import registry
+from opwright.bench.artifact import Sku
+from opwright.bench.models.record import OURS
+from opwright.compiler import toolchain
+
+ONNX_PACKAGES = ("onnxruntime", "onnxscript")
+
+
+def versions() -> dict[str, str]:
+    """Those of the installed packages that the suite uses."""
+    return {
+        name: found.version
+        for name in ("torch", "transformers", *ONNX_PACKAGES)
+        if (found := next(iter(metadata.distributions(name=name)), None))
+    }
+
+
+def of(contender: str, sku: Sku) -> str:
+    files = [Path(__file__).with_name(name) for name in ("zoo.py", "subject.py", "contenders.py")]
+    facts = [contender, sku.id, str(versions())]
+    if contender == OURS:
+        for folder in ("compiler", "backends"):
+            found = (registry.PACKAGE / folder).rglob("*")
+            files += sorted(file for file in found if file.suffix in (".py", ".j2"))
+        facts += [entry.build_facts["cpu"] for entry in registry.entries().values()]
+        try:
+            facts.append(toolchain.find().identity())
+        except toolchain.CompilerError as error:
+            raise ValueError(str(error).removeprefix("opwright: ")) from None
+    return hashlib.sha256(repr([facts, *map(Path.read_bytes, files)]).encode()).hexdigest()[:16]

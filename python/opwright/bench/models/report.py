@@ -1,0 +1,136 @@
+"""The model suite's runs as Markdown."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from opwright.bench.artifact import geometric_mean, noise_of
+from opwright.bench.models.record import INDUCTORS, OURS, Kernel, ModelRun, Result
+from opwright.bench.options import MODEL_PEERS
+from opwright.bench.table import duration
+
+Runs = Sequence[ModelRun]
+Column = Callable[[ModelRun], str]
+Figure = Callable[[Result], float]
+_LISTED_KERNELS = 20
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = (f"| {' | '.join(row)} |" for row in rows)
+    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
+
+
+def _by_model(runs: Runs, text: Callable[[Result], str], more: dict[str, Column]) -> str:
+    """A column for each contender, then `more`. Columns with no figure are left out."""
+
+    def contender(name: str) -> Column:
+        return lambda run: text(run.results[name]) if name in run.results else "-"
+
+    columns = {name: contender(name) for name in (OURS, *MODEL_PEERS)} | more
+    cells = {title: [column(run) for run in runs] for title, column in columns.items()}
+    kept = [[title, *column] for title, column in cells.items() if set(column) != {"-"}]
+    return _table(list(zip(["Model", *(run.model for run in runs)], *kept, strict=True)))
+
+
+def _ratio(run: ModelRun, peers: Sequence[str], figure: Figure) -> float | None:
+    """The least figure of `peers`, over ours. If one of them failed, the least is not known."""
+    theirs = [figure(run.results[name]) for name in peers if name in run.results]
+    if not theirs or OURS not in run.results or set(peers) & set(run.failures):
+        return None
+    return min(theirs) / figure(run.results[OURS])
+
+
+def _ratios(peers: Sequence[str], figure: Figure) -> Column:
+    return lambda run: f"{ratio:.2f}x" if (ratio := _ratio(run, peers, figure)) else "-"
+
+
+def _mean(runs: Runs, title: str, peers: Sequence[str], figure: Figure) -> Iterator[str]:
+    if ratios := [ratio for run in runs if (ratio := _ratio(run, peers, figure))]:
+        yield (
+            f"Against {title}, on {len(ratios)} of {len(runs)} models: geometric mean "
+            f"{geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x."
+        )
+
+
+def _inductor_title(runs: Runs) -> str:
+    ran = {name for run in runs for name in INDUCTORS if name in run.results}
+    return ran.pop() if len(ran) == 1 else "the better Inductor"
+
+
+def _run_time(runs: Runs) -> Iterator[str]:
+    def seconds(result: Result) -> float:
+        return result.seconds
+
+    def noise(run: ModelRun) -> str:
+        return f"{max((noise_of(r.samples) for r in run.results.values()), default=0):.0%}"
+
+    rivals = {"eager": ["eager"], _inductor_title(runs): INDUCTORS, "onnxruntime": ["onnxruntime"]}
+    ratios = {f"Against {title}": _ratios(peers, seconds) for title, peers in rivals.items()}
+    yield "Run time. A ratio is the peer's time over ours."
+    yield _by_model(runs, lambda result: duration(result.seconds), ratios | {"Noise": noise})
+    for title, peers in rivals.items():
+        yield from _mean(runs, title, peers, seconds)
+
+
+def _first_call(runs: Runs) -> Iterator[str]:
+    def cold(result: Result) -> float:
+        return result.cold_seconds
+
+    title = _inductor_title(runs)
+    yield "First call in seconds, with empty caches / with warm ones. The ratio is of the former."
+    yield _by_model(
+        runs,
+        lambda result: f"{result.cold_seconds:.1f} / {result.warm_seconds:.1f}",
+        {f"Against {title}": _ratios(INDUCTORS, cold)},
+    )
+    yield from _mean(runs, title, INDUCTORS, cold)
+
+
+def _memory(runs: Runs) -> Iterator[str]:
+    def ours(field: str) -> Column:
+        return lambda run: (
+            f"{getattr(run.explanation, field) / 1e6:.1f}" if run.explanation else "-"
+        )
+
+    yield "Memory beyond the model in MB: the peak of a call / what is kept between calls."
+    yield _by_model(
+        runs,
+        lambda result: f"{result.peak_bytes / 1e6:.1f} / {result.kept_bytes / 1e6:.0f}",
+        {"Our packed weights": ours("packed_bytes"), "Our workspace": ours("workspace_bytes")},
+    )
+
+
+def _profile(model: str, kernels: Sequence[Kernel]) -> Iterator[str]:
+    ranked = sorted(kernels, key=lambda kernel: -kernel.seconds)
+    if rest := ranked[_LISTED_KERNELS:]:
+        totals = sum(kernel.calls for kernel in rest), sum(kernel.seconds for kernel in rest)
+        ranked[_LISTED_KERNELS:] = [Kernel(f"{len(rest)} others", [], *totals)]
+    total = sum(kernel.seconds for kernel in kernels) or 1
+    rows = [
+        [
+            *(kernel.name, str(kernel.calls), duration(kernel.seconds)),
+            *(f"{kernel.seconds / total:.1%}", ", ".join(dict.fromkeys(kernel.operators))),
+        ]
+        for kernel in ranked
+    ]
+    yield f"Kernels of {model}."
+    yield _table([["Kernel", "Calls", "Time", "Share", "Operators"], *rows])
+
+
+def _remarks(run: ModelRun) -> Iterator[str]:
+    for name, reason in run.failures.items():
+        yield f"{name} has no figures for {run.model}: {reason}"
+    if run.explanation and run.explanation.fallbacks:
+        yield f"In {run.model}, eager ran these for us: {'; '.join(run.explanation.fallbacks)}."
+
+
+def render(runs: Runs, profile: bool) -> str:
+    parts = []
+    for sku in dict.fromkeys(run.sku for run in runs):
+        own = [run for run in runs if run.sku == sku]
+        versions = dict.fromkeys(" ".join(pair) for run in own for pair in run.versions.items())
+        parts += [f"{sku}; {', '.join(versions)}.", *_run_time(own), *_first_call(own)]
+        parts += _memory(own)
+        for run in own:
+            if profile and run.explanation and run.explanation.profile:
+                parts += _profile(run.model, run.explanation.profile)
+        parts += [remark for run in own for remark in _remarks(run)]
+    return "\n\n".join(parts) + "\n"
