@@ -1,6 +1,7 @@
 """The `opwright` command."""
 
 import argparse
+import importlib.util
 import sys
 import textwrap
 
@@ -32,6 +33,8 @@ def _selftest(options: argparse.Namespace) -> int:
 
 def _bench(options: argparse.Namespace) -> int:
     if options.models or options.model:
+        if not importlib.util.find_spec("opwright.bench.models"):
+            raise ValueError("an operator's :bench has no models. Run //bench.")
         from opwright.bench.models import command as models
 
         return models.bench(options)

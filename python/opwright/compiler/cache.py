@@ -58,7 +58,7 @@ def _reuse(entry: Path) -> ctypes.CDLL | None:
         # Loading a truncated library kills the process.
         data = (entry / _LIBRARY).read_bytes()
         if data[-_CHECKSUM_BYTES:] != _checksum(entry, data[:-_CHECKSUM_BYTES]):
-            raise OSError("damaged")
+            return None
         library = ctypes.CDLL(str(entry / _LIBRARY))
     except OSError:
         return None
