@@ -57,6 +57,13 @@ def op_library(name, tags = [], **contract):
             that down to an operand that was broadcast.
           autocast: What torch.autocast casts the floating inputs to: "lower" for its own dtype,
             "float32", or "widest", the default, which is float32 if their dtypes differ.
+          aten: The ATen calls that the `opwright_ref` backend gives to this operator, written with
+            its own argument names: `["mm", "add.Tensor(a, b, alpha=1)"]`. A literal must match, `_`
+            matches anything, and an argument left out must have its default. A name alone passes
+            the tensors in order and the rest by name. `-> NAME(...)` spells out this operator's
+            call, and `if ...` adds a condition; docs/reference_backend.md has examples. By default
+            it is the function that `reference` names, if that is `torch.F` or
+            `torch.nn.functional.F`; `[]` is none.
 
         Shapes
           shapes: For each tensor and "return", its pattern: `"[..., D]"`, `"[M, K + 1]"`. `...` is

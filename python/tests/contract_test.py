@@ -6,6 +6,7 @@ import re
 import pytest
 
 from opwright.contract import ContractError, parse
+from opwright.contract.aten import ANYTHING, Name
 from opwright.contract.resolve import memory_order, result_shapes
 
 # A contract as format version 1 stores it. Later releases must go on reading it.
@@ -198,6 +199,72 @@ def test_a_fault_is_located(change, field, words):
     pattern = rf"(?s)^ops/scale/BUILD.bazel: op_library \"\w+\", field `{field}`: .*\n  Fix: "
     with pytest.raises(ContractError, match=pattern) as caught:
         parse(VERSION_1 | change)
+    assert words in str(caught.value)
+
+
+def aten_rule(text):
+    (rule,) = parse(VERSION_1 | {"aten": [text]}).aten
+    return rule
+
+
+def test_a_bare_aten_name_passes_tensors_in_order_and_the_rest_by_name():
+    bare, full = aten_rule("f.Tensor"), aten_rule("f.Tensor(x, weight, eps=eps, mode=mode)")
+    assert dataclasses.replace(bare, text=full.text) == full
+    assert (bare.operator, bare.overload) == ("f", "Tensor")
+
+
+def test_an_aten_rule_reads_whole():
+    rule = aten_rule("f(c, [_], a,\n b, n=-1) -> scale(a, b, mode='b') + c if dtype == 'float32'")
+    assert rule.positional == (Name("c"), (ANYTHING,), Name("a"), Name("b"))
+    assert rule.keywords == {"n": -1}
+    assert rule.arguments == {"x": Name("a"), "weight": Name("b"), "mode": "b"}
+    assert (rule.addend, rule.condition.text) == (Name("c"), "dtype == 'float32'")
+
+
+@pytest.mark.parametrize(
+    ("change", "operators"),
+    [
+        ({}, []),
+        ({"reference": "torch.nn.functional.silu"}, ["silu"]),
+        ({"reference": "torch.tanh"}, ["tanh"]),
+        ({"reference": "torch.tanh", "aten": []}, []),
+        ({"reference": "torch.tanh", "aten": ["sin"]}, ["sin"]),
+        ({"reference": "torch.tanh(x) * weight"}, []),
+        ({"reference": "the derivative of torch.tanh"}, []),
+    ],
+)
+def test_a_reference_that_is_one_torch_function_implies_a_rule(change, operators):
+    assert [rule.operator for rule in parse(VERSION_1 | change).aten] == operators
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("f(x, weight", "does not parse"),
+        ("aten.f", "with no namespace"),
+        ("torch.ops.aten.f(x, weight)", "with no namespace"),
+        ("f(x, weight, __import__('os'))", "cannot be an argument"),
+        ("f(x, *weight)", "cannot be an argument"),
+        ("f(x, **weight)", "name each once"),
+        ("f(x, wieght)", "did you mean `weight`?"),
+        ("f(x)", "nothing gives `weight`"),
+        ("f(x, x, weight)", "has `x` twice"),
+        ("f(a, b, c) -> scale(a, b)", "`c` is not used"),
+        ("f(a, _) -> scale(a, _)", "the ATen call has no `_`"),
+        ("f(a, b) -> other(a, b)", "write `scale(...)`"),
+        ("f(a, b, c) -> scale(a, b) * c", "no call of this operator"),
+        ("f(a, b) -> scale(a, b, 1, 'a')", "too many arguments"),
+        ("f(a, b) -> scale(a, b, x=a)", "too many arguments"),
+        ("f(a) -> scale(a, 2)", "`weight` cannot be 2"),
+        ("f(a, b) -> scale(a, b, mode='c')", "use one of: a, b"),
+        ("f if alpha == 1", "`alpha` is not defined"),
+        ("f if eps", "write one of type bool"),
+        ("f" + "(" * 5000, "keep it to 400"),
+    ],
+)
+def test_a_fault_of_an_aten_rule_is_explained(text, words):
+    with pytest.raises(ContractError, match="field `aten`") as caught:
+        aten_rule(text)
     assert words in str(caught.value)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from opwright.contract.aten import Rule
 from opwright.contract.dtypes import LEADING
 from opwright.contract.expression import Expression, Variable
 from opwright.contract.schema import Param
@@ -75,6 +76,7 @@ class Contract:
     bench_memory: tuple[BenchCase, ...]
     flops: Expression
     equivalent_mutants: Mapping[str, str]
+    aten: tuple[Rule, ...] = ()
 
     @property
     def inputs(self) -> tuple[Param, ...]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from opwright.contract.aten import Rule, implied_rules, parse_rule
 from opwright.contract.bench import parse_cases
 from opwright.contract.dtypes import DTYPES, LEADING
 from opwright.contract.errors import FieldError, choose_from
@@ -33,7 +34,7 @@ FIELDS = (
     *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
     *("layouts", "channels", "no_layouts", "prepare", "whole_pixels", "result_layout"),
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
-    *("bench", "bench_memory", "flops"),
+    *("bench", "bench_memory", "flops", "aten"),
 )
 MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
 
@@ -109,7 +110,7 @@ def parse(raw: Mapping[str, Any]) -> Contract:
     )
     contract = _with_expressions(fields, contract)
     check_kind(fields, contract)
-    return _with_benchmarks(fields, contract)
+    return replace(_with_benchmarks(fields, contract), aten=_aten(fields, contract))
 
 
 def _result_key(name: str) -> str:
@@ -282,6 +283,14 @@ def _with_benchmarks(fields: Fields, contract: Contract) -> Contract:
         for signature in used or contract.signatures[:1]:
             flops.check(contract.scope(signature), "int")
     return replace(contract, bench=timed, bench_memory=weighed, flops=flops)
+
+
+def _aten(fields: Fields, contract: Contract) -> tuple[Rule, ...]:
+    with fields.about("aten") as given:
+        if given is None:
+            return implied_rules(contract.reference, contract.params)
+        facts = contract.name, contract.params, len(contract.results), contract.dtypes
+        return tuple(parse_rule(expect(text, str), *facts) for text in expect(given, list))
 
 
 def _tolerance(fields: Fields, dtypes: tuple[str, ...]) -> Tolerance:
