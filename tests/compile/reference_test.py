@@ -244,13 +244,14 @@ def test_heads_may_be_grouped():
     assert kernels == {"attention", "attention_backward"}
 
 
-def test_results_have_torchs_strides():
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_results_have_torchs_strides(dynamic):
     def function(x, w, a, b):
         # Each view is valid only with the strides that torch gives.
         return F.conv2d(x, w).permute(0, 2, 3, 1).view(-1), (a + b).T.view(-1), x + x[:, :1]
 
     inputs = r(1, 4, 5, 5), channels_last(r(3, 4, 2, 2)), r(4, 3).T, r(3, 4)
-    assert check(function, *inputs, train=True)[0] >= {"conv2d", "add"}
+    assert check(function, *inputs, train=True, dynamic=dynamic)[0] >= {"conv2d", "add"}
 
 
 def test_writes_to_inputs_and_their_views_arrive():
@@ -319,6 +320,10 @@ def test_one_compilation_serves_changing_sizes():
         assert "attention_backward" in kernels
         assert not fallbacks
     assert counter.frame_count == 1
+
+
+def test_symbolic_strides_that_are_products_compile():
+    assert check(lambda a: torch.bmm(a, a.mT), r(4, 3, 4), dynamic=True)[0] == {"matmul"}
 
 
 def test_sizes_that_depend_on_data_fall_back():

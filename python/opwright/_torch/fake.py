@@ -42,7 +42,7 @@ def _example(value: Any) -> Any:
     return value
 
 
-def _typical(sizes: Sequence[Any]) -> Shape:
+def typical(sizes: Sequence[Any]) -> Shape:
     """Sizes or strides that are in the order of the real ones, even if they depend on data."""
     try:
         return tuple(_example(sizes))
@@ -88,8 +88,8 @@ def results(contract: Contract, values: Sequence[Any]) -> Any:
         """With the same strides as the binding gives."""
         dtype = getattr(torch, result.dtype_for(str(leading.dtype).removeprefix("torch.")))
         model = tensors.get(contract.model_of(result) or "")
-        if model is not None and model.ndim == len(shape) and all(sizes := _typical(model.shape)):
-            return hooks.allocate_ordered(leading, shape, dtype, sizes, _typical(model.stride()))
+        if model is not None and model.ndim == len(shape) and all(sizes := typical(model.shape)):
+            return hooks.allocate_ordered(leading, shape, dtype, sizes, typical(model.stride()))
         for tensor in tensors.values() if contract.kind == "elementwise" else ():
             if tensor.ndim == len(shape) and tuple(tensor.shape) == shape:
                 return torch.empty_like(tensor)

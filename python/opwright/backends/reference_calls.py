@@ -7,12 +7,13 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensor
 from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
 from opwright._torch import fake, schema
-from opwright.backends.reference_copy import converted, copied
+from opwright.backends.reference_copy import copied
 from opwright.backends.reference_rules import Candidate, RefusalError, Target
 from opwright.contract import Contract
 from opwright.contract.aten import Name, Term
@@ -53,7 +54,7 @@ def _guard_shapes(contract: Contract, binding: Binding, tensors: Mapping[str, An
 class Call:
     """A call that the candidate's contract takes. Constructing it traces nothing."""
 
-    def __init__(self, candidate: Candidate, args: Sequence[Any], kwargs: Mapping[str, Any]):
+    def __init__(self, candidate: Candidate, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         contract, rule = candidate.contract, candidate.rule
         found = candidate.match(args, kwargs)
         self.contract = contract
@@ -139,25 +140,26 @@ class Call:
         dtype = self.leading.dtype
         if addend is not None and dtype in _HALVES and "float32" in self.contract.dtypes:
             # Two kernels would round twice, where torch rounds once.
-            addend = converted(addend, torch.float32)
+            addend = copied(addend, torch.float32)
             tensors |= {
-                n: converted(t, torch.float32) for n, t in tensors.items() if t.dtype == dtype
+                n: copied(t, torch.float32) for n, t in tensors.items() if t.dtype == dtype
             }
         if private:
-            tensors = {name: converted(tensor, tensor.dtype) for name, tensor in tensors.items()}
+            tensors = {name: copied(tensor, tensor.dtype) for name, tensor in tensors.items()}
         args, kwargs = schema.for_dispatcher(self.contract, list((self.values | tensors).values()))
         with torch._C._DisableAutocast():
             result = getattr(torch.ops.opwright, self.contract.name).default(*args, **kwargs)
             results = pytree.tree_leaves(result if addend is None else result + addend)
         final = [
-            copied(ours, like.dtype, like.stride()) if private or _differ(ours, like) else ours
+            copied(ours, like.dtype, like) if private or _differ(ours, like) else ours
             for ours, like in zip(results, expected, strict=True)
         ]
         return final[0] if len(final) == 1 else tuple(final)
 
 
 def _differ(ours: torch.Tensor, like: torch.Tensor) -> bool:
-    return ours.dtype != like.dtype or ours.stride() != like.stride()
+    with disable_proxy_modes_tracing():  # the graph does not know the sizes of `like`
+        return ours.dtype != like.dtype or ours.stride() != like.stride()
 
 
 def torch_results(

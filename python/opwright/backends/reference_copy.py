@@ -8,21 +8,27 @@ from typing import Any
 
 import torch
 
+from opwright._torch.fake import typical
+
 NAMESPACE = "opwright_ref"
 
 
-def _allocate(x: torch.Tensor, dtype: torch.dtype, strides: Sequence[int]) -> torch.Tensor:
-    return x.new_empty_strided(x.shape, strides, dtype=dtype)
+def _allocate(x: torch.Tensor, dtype: torch.dtype, order: Sequence[int]) -> torch.Tensor:
+    return torch.empty_permuted(x.shape, order, dtype=dtype, device=x.device)
 
 
 @torch.library.custom_op(f"{NAMESPACE}::copy", mutates_args=())
-def copied(x: torch.Tensor, dtype: torch.dtype, strides: Sequence[int]) -> torch.Tensor:
-    return _allocate(x, dtype, strides).copy_(x)
+def _copy(x: torch.Tensor, dtype: torch.dtype, order: Sequence[int]) -> torch.Tensor:
+    return _allocate(x, dtype, order).copy_(x)
 
 
-def converted(x: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """A dense copy, with the dimensions in the same order in memory."""
-    result: torch.Tensor = copied(x, dtype, torch.empty_like(x).stride())
+def copied(x: torch.Tensor, dtype: torch.dtype, like: torch.Tensor | None = None) -> torch.Tensor:
+    """A dense copy that lies in memory as `like` does, or else as `x`."""
+    model = x if like is None else like
+    sizes, strides = typical(model.shape), typical(model.stride())
+    # Unlike memory_order, this places dimensions of size 1 too: a program can read their strides.
+    order = sorted(range(x.ndim), key=lambda d: (-strides[d], sizes[d] == 1))
+    result: torch.Tensor = _copy(x, dtype, order)
     return result
 
 
@@ -31,8 +37,8 @@ def _remember(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
 
 
 def _backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor, None, None]:
-    return grad if grad.dtype == ctx.dtype else converted(grad, ctx.dtype), None, None
+    return grad if grad.dtype == ctx.dtype else copied(grad, ctx.dtype), None, None
 
 
-copied.register_fake(_allocate)
-copied.register_autograd(_backward, setup_context=_remember)
+_copy.register_fake(_allocate)
+_copy.register_autograd(_backward, setup_context=_remember)

@@ -15,6 +15,7 @@ from typing import Any
 import torch
 from torch._C import DispatchKey
 from torch._ops import OpOverload
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
 from opwright.backends.reference_calls import Call, torch_results
 from opwright.backends.reference_rules import RefusalError, Target, candidates
@@ -43,7 +44,7 @@ class Substitution:
         reasons = []
         for candidate in candidates()[target]:
             try:
-                with self._paused():
+                with self._paused(), disable_proxy_modes_tracing():
                     call = Call(candidate, args, kwargs)
                     if above_autograd:
                         call.check_gradients()
