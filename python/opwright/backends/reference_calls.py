@@ -54,7 +54,9 @@ def _guard_shapes(contract: Contract, binding: Binding, tensors: Mapping[str, An
 class Call:
     """A call that the candidate's contract takes. Constructing it traces nothing."""
 
-    def __init__(self, candidate: Candidate, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    def __init__(
+        self, candidate: Candidate, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> None:
         contract, rule = candidate.contract, candidate.rule
         found = candidate.match(args, kwargs)
         self.contract = contract
@@ -141,9 +143,7 @@ class Call:
         if addend is not None and dtype in _HALVES and "float32" in self.contract.dtypes:
             # Two kernels would round twice, where torch rounds once.
             addend = copied(addend, torch.float32)
-            tensors |= {
-                n: copied(t, torch.float32) for n, t in tensors.items() if t.dtype == dtype
-            }
+            tensors |= {n: copied(t, torch.float32) for n, t in tensors.items() if t.dtype == dtype}
         if private:
             tensors = {name: copied(tensor, tensor.dtype) for name, tensor in tensors.items()}
         args, kwargs = schema.for_dispatcher(self.contract, list((self.values | tensors).values()))
