@@ -191,7 +191,7 @@ def test_a_call_that_the_contract_does_not_take_falls_back_and_says_why(words):
         (lambda q, k, v: sdpa(q, k, v, dropout_p=0.5), *QKV),
         (sdpa, *QKV, r(5, 6)),  # the mask needs a gradient
         (lambda x, t: F.cross_entropy(x, t, label_smoothing=0.2), r(4, 5), CLASSES),
-        (F.cross_entropy, r(4, 5), r(4, 5).softmax(1)),
+        (lambda x, p: F.cross_entropy(x, p), r(4, 5), r(4, 5).softmax(1)),
     ],
 )
 def test_the_parts_of_a_refused_composite_are_offered(case):
