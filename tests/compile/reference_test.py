@@ -291,6 +291,23 @@ def test_what_torch_refuses_is_refused(case):
         torch.compile(lambda *xs: function(*xs), backend=backend)(*inputs)
 
 
+def test_data_that_a_kernel_refuses_and_torch_takes_falls_back():
+    refusals = [ValueError("picky: not these")]
+
+    @torch.library.custom_op("reference_test::picky", mutates_args=())
+    def picky(x: torch.Tensor) -> torch.Tensor:
+        if refusals:
+            raise refusals.pop()
+        return x * 2
+
+    picky.register_fake(torch.empty_like)
+    x = torch.ones(2)
+    with pytest.warns(FallbackWarning) as caught:
+        y = torch.compile(lambda x: picky(x.add_(x)), backend=backend, fullgraph=True)(x)
+    assert (x.tolist(), y.tolist()) == ([2, 2], [4, 4])
+    assert "the whole graph (picky: not these)" in str(caught[-1].message)
+
+
 @pytest.mark.parametrize("inside", [False, True])
 def test_autocast_picks_the_dtypes(inside):
     def autocast(enabled):

@@ -14,7 +14,7 @@ NAMESPACE = "opwright_ref"
 
 
 def _allocate(x: torch.Tensor, dtype: torch.dtype, order: Sequence[int]) -> torch.Tensor:
-    return torch.empty_permuted(x.shape, order, dtype=dtype, device=x.device)
+    return torch.empty_permuted(x.shape, list(order), dtype=dtype, device=x.device)
 
 
 @torch.library.custom_op(f"{NAMESPACE}::copy", mutates_args=())

@@ -77,7 +77,7 @@ class Substitution:
         """Only the Python dispatcher reads py_kernels, so eager calls never meet the hook."""
         kernels = overload.py_kernels
         previous = kernels.get(key)
-        resolved = torch._ops.resolve_key(overload, key)  # type: ignore[no-untyped-call]
+        resolved = torch._ops.resolve_key(overload, key)
         original = kernels.get(resolved) or functools.partial(overload._op_dk, resolved)
         kernels[key] = self._before(overload, original)
         overload._dispatch_cache.clear()
