@@ -66,7 +66,8 @@ OW_INLINE void write_row_as(ow_dtype dtype, ow_matrix x, const ow_real *from, in
 static void read_row(ow_real *to, const ow_matrix *x, int64_t row, int64_t count) {
   BY_DTYPE(x->dtype, read_row_as, to, corner(*x, row, 0), count);
 }
-static void write_row(const ow_matrix *x, int64_t row, const ow_real *from, int64_t count) {
+static __attribute__((unused)) void write_row(const ow_matrix *x, int64_t row, const ow_real *from,
+                                              int64_t count) {
   BY_DTYPE(x->dtype, write_row_as, corner(*x, row, 0), from, count);
 }
 

@@ -34,6 +34,7 @@ typedef struct {
   int64_t channels, filters, groups;
   int64_t kernel[2], stride[2], padding[2], dilation[2];
   int64_t usual_size[2];  // of x. It picks the algorithm, and any other size works too.
+  int64_t usual_batch;    // Likewise. 0 counts as 1.
 } ow_conv_shape;
 
 // x is [batch, height, width, channels] and y is [batch, its height, its width, filters], both
@@ -51,5 +52,15 @@ OW_API int64_t ow_conv_packed_floats(const ow_conv_shape *shape);
 OW_API void ow_conv_pack(float *packed, const float *w, const int64_t strides[4],
                          const ow_conv_shape *shape);
 OW_API void ow_conv(const ow_conv_layer *layer);
+
+// The most scratch memory that one thread takes, on any ISA and with any number of threads. It
+// never falls as m, the batch, the height or the width grows. No pointer is read. Packing takes
+// none.
+OW_API int64_t ow_linear_scratch_bytes(int64_t m, int64_t n, int64_t k);
+OW_API int64_t ow_conv_scratch_bytes(const ow_conv_layer *layer);
+
+// `count` products like `first`, each of them so many elements after the one before.
+OW_API void ow_gemm_batch(const ow_product *first, int64_t count, int64_t a_step, int64_t b_step,
+                          int64_t c_step, int64_t bias_step);
 
 #endif

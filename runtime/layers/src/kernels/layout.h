@@ -1,0 +1,71 @@
+// Where the packed weights lie, and what else the algorithms share.
+//
+//   direct       [group][chain][panel][product][filter]
+//   Winograd     [group][block][point][chain][panel][input][filter], after those of the direct sum
+//   channelwise  [vector][row of the kernel][input][column of the kernel][filter]
+//
+// So whatever a thread reads next is one run of memory, however the filters are shared out.
+#ifndef OPWRIGHT_LAYERS_SRC_KERNELS_LAYOUT_H_
+#define OPWRIGHT_LAYERS_SRC_KERNELS_LAYOUT_H_
+
+#include "../../../src/gemm/elements.h"
+#include "../plan.h"
+
+enum {
+  ROWS = OW_TILE_ROWS,
+  PANEL = OW_TILE_COLUMNS,
+  UNIT = (int)PANEL > LINE ? PANEL : LINE,  // filters are shared out in these
+  BLOCK = OW_LANES == 16 ? 64 : 32,         // of Winograd's filters
+};
+
+#define EACH(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
+#define NOINLINE static __attribute__((noinline))
+
+OW_INLINE ow_vec get(const float *p) { return ow_load_f32(p, OW_LANES); }
+OW_INLINE void put(float *p, ow_vec v) { ow_store_f32(p, OW_LANES, v); }
+
+// Stands in for padding.
+static _Alignas(64) const float zeros[MOST_CHANNELS];
+
+typedef struct {
+  int64_t first, count;    // segments
+  int64_t offset, length;  // within each of them
+  int64_t start, depth;    // among the products of a result
+} chain;
+
+static chain chain_at(const segments *s, int64_t index) {
+  chain c = {.first = index / s->pieces * s->together, .offset = index % s->pieces * s->piece};
+  c.count = ow_min_i64(s->together, s->count - c.first);
+  c.length = ow_min_i64(s->piece, s->length - c.offset);
+  c.start = c.first * s->length + c.offset;
+  c.depth = c.count * c.length;
+  return c;
+}
+
+// Of a chain's panel, among those of `filters` filters. The last panel has only the vectors it
+// needs.
+OW_INLINE int64_t panel_offset(const chain *c, int64_t filters, int64_t first) {
+  return c->start * ow_round_up(filters, OW_LANES) + first * c->depth;
+}
+
+OW_INLINE int64_t panel_width(int64_t filters, int64_t first) {
+  return ow_min_i64(PANEL, ow_round_up(filters - first, OW_LANES));
+}
+
+// Of the Winograd block that starts at a group's filter `first`.
+OW_INLINE int64_t block_offset(const plan *p, int64_t group, int64_t first) {
+  return p->shape.groups * group_floats(p) + group * transformed_floats(p) +
+         first * p->inputs * p->points;
+}
+
+// The last vector of `count` things overlaps the one before it, where there is one.
+OW_INLINE int64_t vector_start(int64_t at, int64_t count) {
+  return ow_max_i64(ow_min_i64(at, count - OW_LANES), 0);
+}
+
+OW_INLINE void finish(const layer *l, int64_t row, int64_t row_end, int64_t column,
+                      int64_t column_end) {
+  if (l->epilogue.run) l->epilogue.run(l->epilogue.context, row, row_end, column, column_end);
+}
+
+#endif

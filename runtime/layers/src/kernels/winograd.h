@@ -1,0 +1,170 @@
+// 3 x 3 convolutions by Winograd's algorithm. A block of tiles is transformed, and then meets the
+// transformed filters in one product for each point.
+#ifndef OPWRIGHT_LAYERS_SRC_KERNELS_WINOGRAD_H_
+#define OPWRIGHT_LAYERS_SRC_KERNELS_WINOGRAD_H_
+
+#include "direct.h"
+#include "transforms.h"
+
+typedef struct {
+  const layer *l;
+  int64_t size[2];       // of an image, in tiles
+  int64_t first, count;  // the tiles in hand
+  int64_t group;
+  float *inputs, *products;  // [point][tile][channel]
+  int64_t input_pitch, product_pitch;
+} tile_block;
+
+NOINLINE void transform_tiles(const tile_block *t) {
+  const layer *l = t->l;
+  const plan *p = &l->plan;
+  const int side = p->side, n = side + 2;
+  place at = place_at(t->size, t->first);
+  for (int64_t tile = 0; tile < t->count; tile++, step_on(&at, t->size)) {
+    const float *pixels[MOST_POINTS * MOST_POINTS];
+    const int64_t top = at.y * side - p->shape.padding[0], left = at.x * side - p->shape.padding[1];
+    for (int y = 0; y < n; y++) {
+      const int64_t line = (at.image * l->size[0] + top + y) * l->size[1] + left;
+      const uint64_t width = (uint64_t)(top + y) < (uint64_t)l->size[0] ? l->size[1] : 0;
+      for (int x = 0; x < n; x++) {
+        pixels[y * n + x] = (uint64_t)(left + x) < width
+                                ? l->x + (line + x) * l->pixel + t->group * p->inputs
+                                : zeros;
+      }
+    }
+    float *to = t->inputs + tile * ow_round_up(p->inputs, LINE);
+    if (side == 2) transform_inputs(2, pixels, p->inputs, to, t->input_pitch);
+    else transform_inputs(4, pixels, p->inputs, to, t->input_pitch);
+  }
+}
+
+NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t columns) {
+  const plan *p = &t->l->plan;
+  const segments inputs = segments_of(1, p->inputs);
+  const tiling tiles = tiling_of(t->count);
+  const int64_t row = ow_round_up(p->inputs, LINE);
+  const float *rows[1][ROWS];
+  strip s = {.a = rows,
+             .segments = 1,
+             .b = t->l->packed + block_offset(p, t->group, column),
+             .columns = ow_round_up(columns, OW_LANES),
+             .pitch = BLOCK,
+             .addend_pitch = BLOCK};
+  for (int point = 0; point < p->points; point++) {
+    for (int64_t k = 0; k < p->inputs; k += inputs.piece) {
+      const float *a = t->inputs + point * t->input_pitch + k;
+      s.length = ow_min_i64(inputs.piece, p->inputs - k);
+      s.y = t->products + point * t->product_pitch;
+      plan_prefetch(&s, tiles.count, s.b + s.length * s.columns);
+      for (int64_t tile = 0; tile < tiles.count; tile++) {
+        const int height = tile_height(tiles, tile);
+        EACH(r, ROWS) rows[0][r] = a + r * row;
+        s.addend = k ? s.y : NULL;
+        multiply_strip(&s, height);
+        a += height * row, s.y += height * BLOCK;
+      }
+      s.b += s.length * s.columns;
+    }
+  }
+}
+
+// An infinity or a NaN reaches more of a tile than it does in a direct sum, and a transform may
+// overflow. So each result that is not finite is summed again. `b` is part of a line of a tile.
+NOINLINE void repair(const layer *l, int64_t group, block b, float *y) {
+  float sums[MOST_POINTS][BLOCK];
+  sum_directly(l, group, b, sums[0], BLOCK, false);
+  for (int64_t r = 0; r < b.row_end - b.row; r++, y += l->plan.shape.filters) {
+    for (int64_t c = 0; c < b.column_end - b.column; c++) {
+      if (!isfinite(y[c])) y[c] = sums[r][c];
+    }
+  }
+}
+
+NOINLINE void store_tiles(const tile_block *t, int64_t column, int64_t columns) {
+  const layer *l = t->l;
+  const plan *p = &l->plan;
+  const int side = p->side;
+  const int64_t first = t->group * p->outputs + column, pitch = p->shape.filters;
+  const bool is_ragged = columns % OW_LANES;
+  // Results outside y, or in a ragged vector, land in `spare`.
+  float bias[BLOCK] = {0}, spare[4 * 4][BLOCK];
+  if (l->bias) memcpy(bias, l->bias + first, columns * sizeof(float));
+  place at = place_at(t->size, t->first);
+  for (int64_t tile = 0; tile < t->count; tile++, step_on(&at, t->size)) {
+    const int height = ow_min_i64(side, l->out[0] - at.y * side);
+    const int width = ow_min_i64(side, l->out[1] - at.x * side);
+    const int64_t corner = (at.image * l->out[0] + at.y * side) * l->out[1] + at.x * side;
+    float *pixels[4 * 4], *to = l->y + corner * pitch + first;
+    for (int y = 0; y < side; y++) {
+      for (int x = 0; x < side; x++) {
+        const bool is_stored = y < height && x < width && !is_ragged;
+        pixels[y * side + x] = is_stored ? to + (y * l->out[1] + x) * pitch : spare[y * side + x];
+      }
+    }
+    const float *from = t->products + tile * BLOCK;
+    const bool is_finite =
+        side == 2 ? transform_products(2, from, t->product_pitch, columns, bias, pixels)
+                  : transform_products(4, from, t->product_pitch, columns, bias, pixels);
+    for (int y = 0; (is_ragged || !is_finite) && y < height; y++, to += l->out[1] * pitch) {
+      for (int x = 0; is_ragged && x < width; x++)
+        memcpy(to + x * pitch, spare[y * side + x], columns * sizeof(float));
+      const int64_t row = corner + y * l->out[1];
+      if (!is_finite) repair(l, t->group, (block){row, row + width, column, column + columns}, to);
+    }
+  }
+}
+
+// The epilogue takes consecutive pixels: a line of some tiles, or all lines of a whole row of them.
+static void finish_tiles(const tile_block *t, int64_t column, int64_t column_end) {
+  const layer *l = t->l;
+  const int64_t side = l->plan.side, width = l->out[1];
+  for (int64_t tile = 0, run; tile < t->count; tile += run) {
+    const place at = place_at(t->size, t->first + tile);
+    run = ow_min_i64(t->count - tile, t->size[1] - at.x);
+    const int64_t height = ow_min_i64(side, l->out[0] - at.y * side);
+    const int64_t corner = (at.image * l->out[0] + at.y * side) * width + at.x * side;
+    const int64_t lines = run == t->size[1] ? height : 1;
+    const int64_t length = ow_min_i64(run * side, width - at.x * side) * lines;
+    for (int64_t y = 0; y < height; y += lines)
+      finish(l, corner + y * width, corner + y * width + length, column, column_end);
+  }
+}
+
+static void winograd_blocks(void *context, int64_t begin, int64_t end) {
+  enum { EPILOGUE_COLUMNS = 128 };
+  const grid *g = context;
+  const layer *l = g->l;
+  const plan *p = &l->plan;
+  tile_block t = {l, {ow_ceil_div(l->out[0], p->side), ow_ceil_div(l->out[1], p->side)}};
+  const int64_t most = ow_ceil_div(units_of(&g->rows), g->down) * g->rows.unit;
+  t.input_pitch = point_pitch(most, p->inputs), t.product_pitch = point_pitch(most, BLOCK);
+  t.inputs = ow_scratch(float, p->points *t.input_pitch);
+  t.products = ow_scratch(float, p->points *t.product_pitch);
+  for (int64_t index = begin; index < end; index++) {
+    const block b = block_at(g, index);
+    t.first = b.row, t.count = b.row_end - b.row;
+    int64_t done = b.column;
+    for (t.group = b.column / p->outputs; t.group * p->outputs < b.column_end; t.group++) {
+      const block part = within_group(p, b, t.group);
+      transform_tiles(&t);
+      for (int64_t column = part.column; column < part.column_end; column += BLOCK) {
+        const int64_t columns = ow_min_i64(BLOCK, part.column_end - column);
+        multiply_points(&t, column, columns);
+        store_tiles(&t, column, columns);
+        const int64_t stop = t.group * p->outputs + column + columns;
+        if (stop == b.column_end || (stop - done >= EPILOGUE_COLUMNS && stop % LINE == 0))
+          finish_tiles(&t, done, stop), done = stop;
+      }
+    }
+  }
+}
+
+static void run_winograd(const layer *l) {
+  const plan *p = &l->plan;
+  const int64_t filters = p->shape.filters;
+  const grid g = {
+      l, {tile_count(l), 1, most_tiles(l), 12}, {filters, column_unit(p, BLOCK), filters, 8}};
+  run_grid(g, p->points * p->inputs, winograd_blocks);
+}
+
+#endif

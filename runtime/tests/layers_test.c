@@ -1,0 +1,267 @@
+// The packed layers on random shapes: right, the same on every ISA and thread count, within their
+// scratch memory, and with one call of the epilogue for each result.
+#include "opwright/layers.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "../src/internal.h"
+#include "check.h"
+
+// The linker sends the layers' requests here. They release nothing before a task ends, so what is
+// in use is what was asked for since the stack was last empty.
+static int64_t scratch_bound, largest_scratch;
+void *__real_ow_scratch_bytes(int64_t count, size_t size);
+void *__wrap_ow_scratch_bytes(int64_t count, size_t size) {
+  static _Thread_local int64_t used;
+  used = (ow_scratch_top().block ? used : 0) + ow_round_up(count * size, 64);
+  CHECK(used <= scratch_bound, "%ld bytes of scratch, over the bound of %ld", used, scratch_bound);
+  return __real_ow_scratch_bytes(count, size);
+}
+
+// A linear layer is held as a 1 x 1 convolution of one row of pixels.
+typedef struct {
+  ow_conv_layer conv;
+  bool is_linear;
+  int64_t out[2], rows, pixel, strides[4];
+  float *w;
+  atomic_int *visits;
+  char name[200];
+} trial;
+
+static float *random_floats(int64_t count) {
+  float *values = malloc(count * sizeof(float) + !count);
+  for (int64_t k = 0; k < count; k++) values[k] = random_between(-1000000, 1000000) / 1e6f;
+  return values;
+}
+
+static int64_t any_of(int count, const int64_t *choices) {
+  return choices[random_between(0, count - 1)];
+}
+#define ANY(...) any_of(sizeof((int64_t[]){__VA_ARGS__}) / 8, (int64_t[]){__VA_ARGS__})
+
+// Negates the block, so that a later store to it shows.
+static void epilogue(void *context, int64_t row, int64_t row_end, int64_t column,
+                     int64_t column_end) {
+  const trial *t = context;
+  const int64_t filters = t->conv.shape.filters;
+  CHECK(column % 16 == 0 && column < column_end && column_end <= filters && row < row_end &&
+            row_end <= t->rows,
+        "%s: a block at [%ld, %ld]", t->name, row, column);
+  for (int64_t r = row; r < row_end; r++) {
+    for (int64_t at = r * filters + column; at < r * filters + column_end; at++)
+      t->conv.y[at] = -t->conv.y[at], t->visits[at]++;
+  }
+}
+
+static void pack_and_run(void *context) {
+  const trial *t = context;
+  const ow_conv_layer *c = &t->conv;
+  const int64_t n = c->shape.filters, k = c->shape.channels;
+  if (t->is_linear) {
+    ow_linear_pack((float *)c->packed, (ow_matrix){t->w, ow_float32, t->strides[1], t->strides[0]},
+                   n, k);
+    ow_linear(
+        &(ow_linear_layer){c->width, n, k, c->x, t->pixel, c->packed, c->bias, c->y, c->epilogue});
+  } else {
+    ow_conv_pack((float *)c->packed, t->w, t->strides, &c->shape);
+    ow_conv(c);
+  }
+}
+
+static double direct_sum(const trial *t, int64_t row, int64_t filter) {
+  const ow_conv_layer *c = &t->conv;
+  const ow_conv_shape *s = &c->shape;
+  const int64_t inputs = s->channels / s->groups, group = filter / (s->filters / s->groups);
+  double sum = c->bias ? c->bias[filter] : 0;
+  for (int64_t i = 0; i < s->kernel[0]; i++) {
+    for (int64_t j = 0; j < s->kernel[1]; j++) {
+      const int64_t y =
+          row / t->out[1] % t->out[0] * s->stride[0] - s->padding[0] + i * s->dilation[0];
+      const int64_t x = row % t->out[1] * s->stride[1] - s->padding[1] + j * s->dilation[1];
+      if (y < 0 || y >= c->height || x < 0 || x >= c->width) continue;
+      const int64_t pixel = (row / t->out[1] / t->out[0] * c->height + y) * c->width + x;
+      const float *from = c->x + pixel * t->pixel + group * inputs;
+      const float *w = t->w + filter * t->strides[0] + i * t->strides[2] + j * t->strides[3];
+      for (int64_t k = 0; k < inputs; k++) sum += (double)from[k] * w[k * t->strides[1]];
+    }
+  }
+  return sum;
+}
+
+static bool is_same(float a, float b) { return isnan(a) ? isnan(b) : !memcmp(&a, &b, sizeof a); }
+
+static void check_values(const trial *t) {
+  const ow_conv_shape *s = &t->conv.shape;
+  // 1e-5 of the standard deviation of a result, where a product's is a third.
+  const double limit = 1e-5 * sqrt(1 + s->channels / s->groups * s->kernel[0] * s->kernel[1]) / 3;
+  for (int64_t at = 0; at < t->rows * s->filters; at++) {
+    const double wanted = direct_sum(t, at / s->filters, at % s->filters);
+    const float got = t->conv.epilogue.run ? -t->conv.y[at] : t->conv.y[at];
+    CHECK(isfinite(wanted) ? fabs(got - wanted) <= limit : is_same(got, wanted),
+          "%s: [%ld, %ld] is %.9g, not %.9g", t->name, at / s->filters, at % s->filters, got,
+          wanted);
+  }
+}
+
+static void check_scratch_grows(const ow_conv_layer *c) {
+  for (int axis = 0; axis < 3; axis++) {
+    ow_conv_layer larger = *c;
+    int64_t *size = (int64_t *[]){&larger.batch, &larger.height, &larger.width}[axis];
+    for (int64_t before = ow_conv_scratch_bytes(c); *size < 100000; *size += 1 + *size / 4) {
+      const int64_t bytes = ow_conv_scratch_bytes(&larger);
+      CHECK(bytes >= before && bytes < 3 << 20, "%ld bytes of scratch after %ld", bytes, before);
+      before = bytes;
+    }
+  }
+}
+
+static void check_everywhere(trial *t, int64_t packed_floats) {
+  const int64_t count = t->rows * t->conv.shape.filters;
+  float *first = NULL;
+  const char *const isas[] = {"baseline", "avx2", "avx512", "neon"};
+  for (int run = 0; run < 4 * 3; run++) {
+    if (ow_set_isa(isas[run / 3]) || run < 2) continue;
+    ow_set_num_threads((int[]){1, 2, 7}[run % 3]);
+    memset((float *)t->conv.packed, 0xff, packed_floats * sizeof(float));
+    memset(t->conv.y, 0xff, count * sizeof(float));
+    memset(t->visits, 0, count * sizeof *t->visits);
+    CHECK(!ow_protect(pack_and_run, t), "%s", ow_last_error());
+    if (!first) {
+      first = memcpy(malloc(count * sizeof(float) + 1), t->conv.y, count * sizeof(float));
+      check_values(t);
+    }
+    for (int64_t at = 0; at < count; at++) {
+      CHECK(is_same(first[at], t->conv.y[at]), "%s differs on %s", t->name, isas[run / 3]);
+      CHECK(t->visits[at] == !!t->conv.epilogue.run, "%s: %d epilogues", t->name, t->visits[at]);
+    }
+  }
+  free(first);
+}
+
+static void check_layer(ow_conv_layer layer, bool is_linear) {
+  trial t = {layer, is_linear};
+  ow_conv_layer *c = &t.conv;
+  const ow_conv_shape *s = &c->shape;
+  for (int axis = 0; axis < 2; axis++) {
+    const int64_t room = (axis ? c->width : c->height) + 2 * s->padding[axis] -
+                         s->dilation[axis] * (s->kernel[axis] - 1);
+    t.out[axis] = room > 0 ? (room - 1) / s->stride[axis] + 1 : 0;
+  }
+  t.rows = c->batch * t.out[0] * t.out[1];
+  t.pixel = s->channels + (is_linear ? ANY(0, 0, 5) : 0);
+  snprintf(t.name, sizeof t.name,
+           "%ld x %ld x %ld x %ld to %ld in %ld groups, kernel %ld x %ld, stride %ld", c->batch,
+           c->height, c->width, s->channels, s->filters, s->groups, s->kernel[0], s->kernel[1],
+           s->stride[1]);
+  // The filters are contiguous, channels-last or transposed, and sometimes spread out.
+  const int64_t sizes[] = {s->filters, s->channels / s->groups, s->kernel[0], s->kernel[1]};
+  const int *order = (int[][4]){{3, 2, 1, 0}, {1, 3, 2, 0}, {0, 1, 3, 2}}[random_between(0, 2)];
+  int64_t weights = ANY(1, 1, 1, 2);
+  for (int k = 0; k < 4; k++) t.strides[order[k]] = weights, weights *= sizes[order[k]];
+  t.w = random_floats(weights);
+  const int64_t inputs = c->batch * c->height * c->width * t.pixel;
+  float *x = random_floats(inputs), *bias = ANY(0, 1, 1) ? random_floats(s->filters) : NULL;
+  for (int k = ANY(0, 0, 3); inputs && k > 0; k--)
+    x[random_between(0, inputs - 1)] = (float[]){INFINITY, -INFINITY, NAN}[k - 1];
+  const int64_t floats =
+      is_linear ? ow_linear_packed_floats(s->filters, s->channels) : ow_conv_packed_floats(s);
+  c->x = x, c->bias = bias, c->packed = aligned_alloc(64, floats * sizeof(float) + 64 * !floats);
+  c->y = random_floats(t.rows * s->filters);
+  t.visits = malloc(t.rows * s->filters * sizeof *t.visits + 1);
+  if (ANY(0, 1, 1, 1)) c->epilogue = (ow_epilogue){epilogue, &t};
+  scratch_bound = is_linear ? ow_linear_scratch_bytes(c->width, s->filters, s->channels)
+                            : ow_conv_scratch_bytes(c);
+  largest_scratch = ow_max_i64(largest_scratch, scratch_bound);
+  check_scratch_grows(c);
+  check_everywhere(&t, floats);
+  free(t.w), free(x), free(bias), free((float *)c->packed), free(c->y), free(t.visits);
+}
+
+static void check_linear(int64_t m, int64_t n, int64_t k) {
+  check_layer((ow_conv_layer){{k, n, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}}, 1, 1, m}, true);
+}
+
+// Images of up to `most` x `most`, or one line of as many pixels.
+static void check_conv(int64_t groups, int64_t inputs, int64_t outputs, int64_t kernel,
+                       int64_t stride, int64_t most) {
+  ow_conv_layer c = {{groups * inputs, groups * outputs, groups},
+                     random_between(1, 2),
+                     random_between(1, most),
+                     random_between(1, most)};
+  ow_conv_shape *s = &c.shape;
+  const bool is_odd = !random_between(0, 3);
+  for (int axis = 0; axis < 2; axis++) {
+    s->kernel[axis] = is_odd ? random_between(1, kernel + 1) : kernel;
+    s->stride[axis] = is_odd ? random_between(1, 3) : stride;
+    s->dilation[axis] = is_odd ? random_between(1, 3) : 1;
+    s->padding[axis] = ANY(kernel / 2, kernel / 2, 0, kernel + 1);
+  }
+  if (is_odd && ANY(0, 1)) c.width *= c.height, c.height = s->kernel[0] = 1, s->padding[0] = 0;
+  s->usual_size[0] = s->usual_size[1] = ANY(7, 10, 56);
+  s->usual_batch = ANY(0, 1, 2);
+  check_layer(c, false);
+}
+
+typedef struct {
+  ow_product first;
+  int64_t count;
+} batch;
+
+static void multiply_batch(void *context) {
+  const batch *b = context;
+  const ow_product *p = &b->first;
+  ow_gemm_batch(p, b->count, p->m * p->k, 0, p->m * p->n, p->n);
+}
+
+static void check_batch(int64_t count, int64_t m, int64_t n, int64_t k) {
+  float *a = random_floats(count * m * k), *b = random_floats(k * n);
+  float *c = random_floats(count * m * n), *bias = random_floats(count * n);
+  batch job = {{m,
+                n,
+                k,
+                {a, ow_float32, k, 1},
+                {b, ow_float32, n, 1},
+                {c, ow_float32, n, 1},
+                {bias, ow_float32, 0, 1}},
+               count};
+  scratch_bound = INT64_MAX;
+  ow_set_num_threads(2);
+  CHECK(!ow_protect(multiply_batch, &job), "%s", ow_last_error());
+  for (int64_t at = 0; at < count * m * n; at++) {
+    double sum = bias[at / (m * n) * n + at % n];
+    for (int64_t i = 0; i < k; i++) sum += (double)a[at / n * k + i] * b[i * n + at % n];
+    CHECK(fabs(c[at] - sum) <= 1e-5 * sqrt(k), "element %ld of %ld products", at, count);
+  }
+  free(a), free(b), free(c), free(bias);
+}
+
+int main(int argc, char **argv) {
+  const int rounds = argc > 1 ? atoi(argv[1]) : 24;
+  for (int round = 0; round < rounds; round++) {
+    // The largest m, n and k of each family.
+    const int64_t limits[][3] = {
+        {9, 9, 9}, {70, 150, 70}, {8, 2500, 60}, {40, 70, 1300}, {700, 40, 30}};
+    for (int k = 0; k < 5; k++) {
+      check_linear(random_between(0, limits[k][0]), random_between(0, limits[k][1]),
+                   random_between(0, limits[k][2]));
+    }
+    check_conv(1, random_between(0, 4), random_between(1, 70), ANY(3, 4, 7), ANY(1, 2, 4), 20);
+    check_conv(1, ANY(30, 200, 400), random_between(1, 20), ANY(1, 3, 3), ANY(1, 2), 6);
+    check_conv(1, 31, 5, 13, 4, 14);
+    check_conv(ANY(1, 1, 3), random_between(16, 40), ANY(16, 24, 33, 64, 70), 3, 1, 14);
+    check_conv(1, 16, ANY(16, 150), 3, 1, round % 8 ? 8 : 36);
+    check_conv(random_between(2, 9), random_between(1, 12), random_between(1, 33), 3, ANY(1, 2),
+               10);
+    for (int k = 0; k < 4; k++) {
+      check_conv(ANY(1, 3, 7, 16, 21, 40), 1, 1, ANY(3, 4, 5, 7), ANY(1, 2), 24);
+      check_conv(random_between(2, 20), ANY(1, 2, 3, 4, 8), ANY(2, 4, 8), 3, ANY(1, 2), 16);
+    }
+    check_conv(ANY(257, 273, 530), 1, ANY(1, 1, 2), 3, 1, round % 8 ? 8 : 30);
+  }
+  check_linear(300, 120, 400);
+  CHECK(largest_scratch > 100000, "no layer took Winograd's algorithm");
+  check_batch(0, 3, 4, 5), check_batch(500, 3, 4, 5), check_batch(3, 130, 130, 130);
+  return 0;
+}
