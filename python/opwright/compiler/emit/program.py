@@ -1,0 +1,160 @@
+"""C for a whole schedule: its distinct kernels, and the entry points that run them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opwright.compiler import index as ix
+from opwright.compiler.emit import kernel, text
+from opwright.compiler.emit.kernel import Definition, Launch
+from opwright.compiler.emit.templates import render
+from opwright.compiler.index import Ix
+from opwright.compiler.ir import Buffer, Call, Kernel, Step
+from opwright.compiler.passes.memory import ALIGNMENT
+from opwright.compiler.schedule import Function, Schedule
+from opwright.contract.dtypes import DTYPES
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """One step of a program: a generated kernel or a call, and the operators that it computes."""
+
+    name: str
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    kernels: Mapping[str, Definition]  # by name
+    entry_points: str
+    operators: tuple[str, ...]  # of the catalogue, in the order of ow_frame.operators
+    fusions: tuple[Fusion, ...]
+    prepared_bytes: int
+
+    def unit(self, kernels: Sequence[str], with_entry_points: bool) -> str:
+        """A C file. Kernels are static in one that has everything."""
+        chosen = {name: self.kernels[name] for name in kernels}
+        return render(
+            "unit",
+            kernels=chosen,
+            headers=sorted({header for found in chosen.values() for header in found.headers}),
+            declared={n: k for n, k in self.kernels.items() if with_entry_points and n not in chosen},
+            is_whole=with_entry_points and len(chosen) == len(self.kernels),
+            entry_points=self.entry_points * with_entry_points,
+        )
+
+    @property
+    def source(self) -> str:
+        return self.unit(list(self.kernels), True)
+
+
+@dataclass(frozen=True)
+class Operand:
+    """What a template prints of a buffer."""
+
+    data: str
+    dtype: Any
+    shape: list[str]
+    strides: list[str]
+
+
+def _size(value: Ix) -> str:
+    return text.index(value, lambda atom: atom.name)  # type: ignore[attr-defined]
+
+
+def _printed(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_printed(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: _printed(item) for key, item in value.items()}
+    return _size(value) if isinstance(value, ix.Index) else value
+
+
+class _Printer:
+    def __init__(self, schedule: Schedule, name: str) -> None:
+        graph, self.name = schedule.graph, name
+        self.kernels: dict[Definition, str] = {}
+        self.operators: dict[str, int] = {}
+        self.prepared_bytes = 0
+        # For each buffer that outlives a call, its name and where it is.
+        self.lasting = {
+            buffer: (f"{stem}{k}", f"frame->tensors[{first + k}]")
+            for stem, buffers, first in (("input", graph.inputs, 0), ("output", graph.outputs, len(graph.inputs)))
+            for k, buffer in enumerate(buffers)
+        }
+        for k, buffer in enumerate(schedule.prepared):
+            self.lasting[buffer] = (f"packed{k}", f"frame->prepared + {self.prepared_bytes}")
+            self.prepared_bytes += -(-ix.hint(buffer.nbytes) // ALIGNMENT) * ALIGNMENT
+        self.places: dict[Buffer, tuple[str, str]] = {}
+        self.used: dict[Buffer, tuple[str, str]] = {}
+
+    def _pointer(self, buffer: Buffer) -> str:
+        if buffer.storage not in self.places:
+            return "NULL"  # it is empty
+        name, _ = self.used.setdefault(buffer.storage, self.places[buffer.storage])
+        return name if buffer.start == 0 else f"{name} + {text.operand(_size(buffer.start))}"
+
+    def _operand(self, buffer: Buffer) -> Operand:
+        shape, strides = _printed(buffer.shape), _printed(buffer.strides)
+        return Operand(self._pointer(buffer), DTYPES[buffer.dtype], shape, strides)
+
+    def _launch(self, launch: Launch, stem: str) -> dict[str, Any]:
+        name = self.kernels.setdefault(launch.definition, f"{self.name}_{stem}{len(self.kernels)}")
+        arguments = [f"{{{self._pointer(buffer)}}}" for buffer in launch.buffers]
+        arguments += [f"{{.size = {_size(size)}}}" for size in launch.sizes]
+        context = f"(ow_argument[]){{{', '.join(arguments)}}}"
+        return _printed(dict(name=name, context=context, count=launch.count, grain=launch.grain))
+
+    def _call(self, call: Call) -> tuple[str, str]:
+        epilogue = call.epilogue and self._launch(kernel.for_epilogue(call.epilogue), "epilogue")
+        tensors = {name: self._operand(x) for name, x in {**call.inputs, **call.results}.items()}
+        name, values = call.template.removeprefix("calls/"), _printed(call.attributes)
+        if name == "operator":
+            name = values["contract"].name
+            values["position"] = self.operators.setdefault(name, len(self.operators))
+        return name, render(call.template, tensors=tensors, epilogue=epilogue, **values)
+
+    def _step(self, step: Step) -> tuple[Fusion, str]:
+        if isinstance(step, Call) and step.template.startswith("calls/"):
+            name, code = self._call(step)
+        else:
+            launch = kernel.for_kernel(step) if isinstance(step, Kernel) else kernel.for_routine(step)
+            values = self._launch(launch, "kernel")
+            name, code = values["name"], render("calls/kernel", **values)
+        return Fusion(name, tuple(dict.fromkeys(filter(None, step.origins)))), code.strip()
+
+    def function(self, function: Function) -> dict[str, Any]:
+        slots = function.arena.slot_of
+        self.used, self.places = {}, dict(self.lasting)
+        for buffer in (b.storage for step in function.steps for b in step.writes):
+            if buffer in slots and buffer not in self.places:
+                name = f"buffer{len(self.places) - len(self.lasting)}"
+                self.places[buffer] = (name, f"frame->workspace + slots[{slots[buffer]}]")
+        steps = [self._step(step) for step in function.steps]
+        return {
+            "steps": steps,
+            "pointers": [(DTYPES[b.dtype].stored, *place) for b, place in self.used.items()],
+            "slots": _printed(function.arena.slots),
+        }
+
+
+def emit(schedule: Schedule, name: str = "graph", profiled: bool = False) -> Program:
+    """The entry points are NAME_run and NAME_run_workspace; and with weights to pack, NAME_prepare
+    and NAME_prepare_workspace."""
+    printer = _Printer(schedule, name)
+    functions = {"prepare": printer.function(schedule.prepare)} if schedule.prepare.steps else {}
+    functions["run"] = printer.function(schedule.run)
+    entry_points = render(
+        "entry_points",
+        name=name,
+        functions=functions,
+        symbols=[symbol.name for symbol in schedule.graph.symbols],
+        profiled=profiled,
+    )
+    return Program(
+        {label: definition for definition, label in printer.kernels.items()},
+        entry_points,
+        tuple(printer.operators),
+        tuple(fusion for fusion, _ in functions["run"]["steps"]),
+        printer.prepared_bytes,
+    )

@@ -1,0 +1,189 @@
+"""C for an expression, one element at a time."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from opwright.compiler import expr as ex
+from opwright.compiler import index as ix
+from opwright.compiler import rewrite
+from opwright.compiler.emit import text
+from opwright.compiler.emit.block import Block
+from opwright.compiler.expr import Expr
+from opwright.compiler.index import Ix, Var
+from opwright.compiler.operations import OPERATIONS
+from opwright.contract.dtypes import DTYPES
+
+COMBINE = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}
+_LONGEST_INLINE = 48  # characters
+
+
+def fill(pattern: str, dtype: str, operands: Sequence[str]) -> str:
+    """A pattern of OPERATIONS. An operand that is a whole argument needs no brackets."""
+    is_call = ("({0}, " in pattern or pattern.endswith("({0})")) and "OW_WRAPPING" not in pattern
+    is_single = dtype != "float64"
+    return pattern.format(
+        *(operands if is_call else map(text.operand, operands)),
+        f="f" * is_single,
+        p="f32" if is_single else "f64",
+        type=text.c_type(dtype),
+    )
+
+
+def operation(name: str, dtype: str, operands: Sequence[str]) -> str:
+    known = OPERATIONS[name]
+    for_others = known.boolean if dtype == "bool" else known.integer
+    return fill(known.real if ex.is_real(dtype) else for_others, dtype, operands)
+
+
+class Scalars:
+    """Writes the statements that an expression needs, and returns its C."""
+
+    def __init__(self, block: Block, roots: Sequence[Expr]) -> None:
+        self.block = block
+        self._uses = Counter(c for node in rewrite.walk(roots) for c in rewrite.children(node))
+        self._loops = 0
+        # Gives a reduction's innermost loop on vectors, or None.
+        self.reduce_row: Callable[[Expr, Var, Ix], str | None] = lambda *_: None
+
+    def index(self, value: Ix) -> str:
+        return text.index(value, self._atom)
+
+    def _atom(self, atom: ix.Atom) -> str:
+        if isinstance(atom, ix.Symbol):
+            return self.block.symbol(atom)
+        return self(atom.value) if isinstance(atom, ix.Computed) else self.block.names[atom]
+
+    def element(self, load: Expr) -> str:
+        name = self.block.buffer(load.detail)
+        is_single = load.detail.role == "local" and load.detail.numel == 1
+        return name if is_single else f"{name}[{self.index(load.indices[0])}]"
+
+    @contextlib.contextmanager
+    def naming(self, var: Var) -> Iterator[str]:
+        name = "ijklmpqr"[self._loops] if self._loops < 8 else f"i{self._loops}"
+        self.block.names[var] = name
+        self._loops += 1
+        yield name
+        self._loops -= 1
+
+    @contextlib.contextmanager
+    def loop(self, var: Var, begin: str, end: str) -> Iterator[None]:
+        with self.naming(var) as i, self.block.scope(f"for (int64_t {i} = {begin}; {i} < {end}; {i}++) {{"):
+            yield
+
+    def keep(self, key: object, node: Expr, c_type: str, code: str) -> str:
+        """Names a value that is long, or used again."""
+        if not code.isidentifier() and (self._uses[node] > 1 or len(code) > _LONGEST_INLINE):
+            code = self.block.let(c_type, code)
+        self.block.values[key] = code
+        return code
+
+    def __call__(self, node: Expr) -> str:
+        if node.op == "const":
+            return text.number(node.detail, node.dtype)
+        if node in self.block.values:
+            return self.block.values[node]
+        return self.keep(node, node, text.c_type(node.dtype), self._code(node))
+
+    def _code(self, node: Expr) -> str:
+        if node.op not in OPERATIONS:
+            return getattr(self, f"_{node.op}")(node)
+        self.block.headers.add(OPERATIONS[node.op].header)
+        return operation(node.op, node.args[-1].dtype, [self(arg) for arg in node.args])
+
+    def _index(self, node: Expr) -> str:
+        return self.index(node.indices[0])
+
+    def _below(self, node: Expr) -> str:
+        terms = ix.terms(node.indices[0]).items()
+        gains = ix.total(ix.product(atom.index for atom in m) * c for m, c in terms if c > 0)
+        return f"{self.index(gains)} < {self.index(gains - node.indices[0])}"
+
+    def _load(self, node: Expr) -> str:
+        dtype, code = node.detail.dtype, self.element(node)
+        if dtype in ex.HALVES:
+            return f"ow_get_{text.HALF_SUFFIX[dtype]}({code})"
+        return f"{code} != 0" if dtype == "bool" else code
+
+    def _cast(self, node: Expr) -> str:
+        code, wanted = self(node.args[0]), text.c_type(node.dtype)
+        if ex.is_real(node.args[0].dtype) and not ex.is_real(node.dtype):
+            through = "int32" if node.dtype in ("int8", "int16", "int32") else "int64"
+            code = f"ow_to_{'uint64' if node.dtype == 'uint64' else through}({code})"
+        return f"({wanted}){text.operand(code)}"
+
+    def _bitcast(self, node: Expr) -> str:
+        """`detail` holds the two dtypes as they are stored."""
+        (given, wanted), code = node.detail, self(node.args[0])
+        if given in ex.HALVES:
+            code = f"ow_as_{text.HALF_SUFFIX[given]}({code})"
+        code = f"OW_BITCAST({DTYPES[wanted].stored}, {DTYPES[given].stored}, {code})"
+        return f"ow_get_{text.HALF_SUFFIX[wanted]}({code})" if wanted in ex.HALVES else code
+
+    def _check(self, node: Expr) -> str:
+        status, message = node.detail
+        pattern = text.string(message.replace("%", "%%").replace("{}", "%lld"))
+        with self.block.scope(f"if (!{text.operand(self(node.args[0]))}) {{"):
+            shown = "".join(f", (long long){text.operand(self(arg))}" for arg in node.args[2:])
+            self.block.line(f"ow_raise({status}, {pattern}{shown});")
+        return self(node.args[1])
+
+    def branch(self, node: Expr, c_type: str, emit: Callable[[Expr], str]) -> str:
+        test, name = self(node.args[0]), self.block.fresh("t")
+        self.block.line(f"{c_type} {name};")
+        for opening, value in ((f"if ({test}) {{", node.args[1]), ("else {", node.args[2])):
+            with self.block.scope(opening):
+                self.block.line(f"{name} = {emit(value)};")
+        return name
+
+    def _guard(self, node: Expr) -> str:
+        return self.branch(node, text.c_type(node.dtype), self)
+
+    def _reduce(self, node: Expr) -> str:
+        kind, term = node.detail.kind, node.args[0]
+        *outer, last = zip(node.detail.variables, node.indices, strict=True)
+        if kind.startswith("arg"):
+            return self._search(node)
+        if not outer and (code := self.reduce_row(node, *last)):
+            return code
+        # A long chain of float32 additions would lose the small terms.
+        dtype = "float64" if kind == "sum" and term.dtype == "float32" else term.dtype
+        name = self.block.fresh(kind)
+        self.block.line(f"{text.c_type(dtype)} {name} = {self(ex.identity(kind, dtype))};")
+        with contextlib.ExitStack() as loops:
+            for var, count in outer:
+                loops.enter_context(self.loop(var, "0", self.index(count)))
+            code = self.reduce_row(node, *last) if outer else None
+            if code is None:
+                loops.enter_context(self.loop(last[0], "0", self.index(last[1])))
+                code = self(term)
+            self.block.line(f"{name} = {operation(COMBINE[kind], dtype, [name, code])};")
+        return name if dtype == term.dtype else f"(float){name}"
+
+    def _search(self, node: Expr) -> str:
+        kind, term, variables = node.detail.kind, node.args[0], node.detail.variables
+        best, place = self.block.fresh("best"), self.block.fresh(kind)
+        self.block.line(f"{text.c_type(term.dtype)} {best} = {self(ex.identity(kind, term.dtype))};")
+        self.block.line(f"int64_t {place} = 0;")
+        with contextlib.ExitStack() as loops:
+            for var, count in zip(variables, node.indices, strict=True):
+                loops.enter_context(self.loop(var, "0", self.index(count)))
+            value = self.block.let(text.c_type(term.dtype), self(term))
+            wins = f"{value} {'>' if kind == 'argmax' else '<'} {best}"
+            if ex.is_real(term.dtype):
+                wins += f" || ({value} != {value} && {best} == {best})"
+            at = self.index(ix.flatten([v.index for v in variables], [v.extent for v in variables]))
+            self.block.line(f"if ({wins}) {best} = {value}, {place} = {at};")
+        return place
+
+    def store(self, place: Expr, value: Expr) -> None:
+        code = self(unrounded(value, place.detail.dtype))
+        if place.detail.dtype in ex.HALVES:
+            code = f"ow_as_{text.HALF_SUFFIX[place.detail.dtype]}({code})"
+        self.block.line(f"{self.element(place)} = {code};")
+
+
+def unrounded(value: Expr, stored: str) -> Expr:
+    """A store to a half type rounds by itself."""
+    return value.args[0] if value.op == f"to_{stored}" else value

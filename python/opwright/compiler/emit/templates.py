@@ -1,0 +1,23 @@
+"""The Jinja templates, in compiler/templates."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from opwright.compiler.emit import text
+from opwright.contract.dtypes import DTYPES
+
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent.parent / "templates"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_ENVIRONMENT.filters |= {"string_literal": text.string, "comment": text.comment}
+_ENVIRONMENT.globals |= {"DTYPES": DTYPES, "number": text.number}
+
+
+def render(template: str, /, **values: Any) -> str:
+    return _ENVIRONMENT.get_template(f"{template}.c.j2").render(values)

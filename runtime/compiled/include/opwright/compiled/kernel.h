@@ -1,0 +1,69 @@
+// What a generated kernel sees.
+#ifndef OPWRIGHT_COMPILED_KERNEL_H_
+#define OPWRIGHT_COMPILED_KERNEL_H_
+
+// Reading all of <immintrin.h> takes gcc longer than compiling a small graph does.
+#if (defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512)) && !defined(__clang__) && \
+    __GNUC__ < 14 && !defined(_IMMINTRIN_H_INCLUDED)
+#define _IMMINTRIN_H_INCLUDED
+// clang-format off
+#include <smmintrin.h>
+#include <avxintrin.h>
+#include <avx2intrin.h>
+#include <fmaintrin.h>
+#include <f16cintrin.h>
+#ifdef OW_TARGET_AVX512
+#include <avx512fintrin.h>
+#include <avx512bwintrin.h>
+#endif
+// clang-format on
+#endif
+
+#include "opwright/compiled/scalar.h"
+#include "opwright/math.h"
+
+// Runs the body for each vector of [begin, end): `at` is its start and `n` its lanes in range.
+#define OW_EACH_VECTOR(at, n, lanes, begin, end, ...) \
+  do {                                                \
+    int64_t at = (begin);                             \
+    for (; at + (lanes) <= (end); at += (lanes)) {    \
+      const int n = (lanes);                          \
+      __VA_ARGS__                                     \
+    }                                                 \
+    if (at < (end)) {                                 \
+      const int n = (int)((end) - at);                \
+      __VA_ARGS__                                     \
+    }                                                 \
+  } while (0)
+
+#define OW_HALF_TYPE(p)                                                                   \
+  OW_INLINE ow_vf32 ow_to_##p(ow_vf32 x) { return ow_widen_##p(ow_narrow_##p(x)); }       \
+  OW_INLINE float ow_get_##p(ow_##p x) { return ow_widen_##p((ow_vhalf){x.bits})[0]; }    \
+  OW_INLINE ow_##p ow_as_##p(float x) { return (ow_##p){ow_narrow_##p((ow_vf32){x})[0]}; } \
+  OW_INLINE float ow_scalar_to_##p(float x) { return ow_get_##p(ow_as_##p(x)); }
+OW_HALF_TYPE(f16)
+OW_HALF_TYPE(bf16)
+
+// As in opwright/math.h, F(name) is the name at one precision, and BY(a, b) picks by it.
+#define REAL BY(float, double)
+#define VEC BY(ow_vf32, ow_vf64)
+#define MASK BY(ow_vi32, ow_vi64)
+#define LANES BY(OW_LANES_F32, OW_LANES_F64)
+#define SPLAT(x) F(ow_splat)(x)
+#define F(name) name##_f32
+#define BY(f32, f64) f32
+#include "opwright/compiled/vector.h"
+#undef F
+#undef BY
+#define F(name) name##_f64
+#define BY(f32, f64) f64
+#include "opwright/compiled/vector.h"
+#undef F
+#undef BY
+#undef REAL
+#undef VEC
+#undef MASK
+#undef LANES
+#undef SPLAT
+
+#endif
