@@ -12,19 +12,24 @@ from opwright import _import_hook
 
 if TYPE_CHECKING:
     from opwright import ops, runtime
+    from opwright.backends.explanation import explain as explain
 
 __all__ = ["ops", "runtime"]
+# These import torch, so `import *` leaves them out.
+_WITH_TORCH = {"explain": "opwright.backends.explanation"}
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
         return importlib.import_module(f"{__name__}.{name}")
+    if name in _WITH_TORCH:
+        return getattr(importlib.import_module(_WITH_TORCH[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, *_WITH_TORCH})
 
 
 def _join_torch() -> None:

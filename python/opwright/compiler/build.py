@@ -110,7 +110,9 @@ def permuted(x: Buffer, order: Sequence[int]) -> Buffer:
 
 def broadcast(x: Buffer, indices: Sequence[Ix]) -> Expr:
     """The element of `x` at a position of a shape that it broadcasts to."""
-    return x[indices[len(indices) - x.ndim :]]
+    # A size such as s // 4 may be the 1 that is broadcast.
+    pairs = zip(indices[len(indices) - x.ndim :], x.shape, strict=True)
+    return x[[ix.minimum(i, size - 1) if ix.hint(size) == 1 else i for i, size in pairs]]
 
 
 def in_memory(x: Buffer, strides: Shape | None = None) -> Buffer:

@@ -1,0 +1,81 @@
+"""The backend "opwright": generated C."""
+
+import contextlib
+import gc
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch._guards import TracingContext
+from torch.fx import GraphModule
+
+from opwright.backends import fallback
+from opwright.backends.partition import Partition, partition
+from opwright.backends.rewrites import REWRITES
+from opwright.backends.runner import Runner
+
+NAME = "opwright"
+_DEFAULTS = {"fallback": True, "pack_weights": True}
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Tracing makes little garbage, and each collection walks all of torch's objects."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _weights() -> Sequence[int]:
+    """The positions of the parameters and buffers among the graph's inputs."""
+    context = TracingContext.try_get()
+    return context.fw_metadata.static_input_indices if context and context.fw_metadata else ()
+
+
+def compile_graph(
+    gm: GraphModule,
+    example_inputs: Sequence[Any],
+    options: Mapping[str, Any] | None,
+    observe: Callable[[Partition, list[Runner]], None] | None = None,
+    profiled: bool = False,
+) -> Callable[..., Any]:
+    settings = fallback.read_options(NAME, options, _DEFAULTS)
+    warned: set[str] = set()
+    # An inference tensor keeps no version, so a change to it could not be seen.
+    packs = settings["pack_weights"] and not any(
+        isinstance(x, torch.nn.Parameter) and x.is_inference() for x in example_inputs
+    )
+
+    def compile_aten(graph: GraphModule, weights: Sequence[int]) -> Callable[..., Any]:
+        with _without_collections():
+            parts = partition(graph, weights)
+            fallback.report(NAME, parts.fallbacks, settings["fallback"], warned)
+            runners = [Runner(segment, profiled) for segment in parts.segments]
+        if observe:
+            observe(parts, runners)
+        return make_boxed_func(parts.assemble([runner.__call__ for runner in runners]))
+
+    compiler = aot_autograd(
+        fw_compiler=lambda graph, _: compile_aten(graph, ()),
+        inference_compiler=lambda graph, _: compile_aten(graph, _weights() if packs else ()),
+        decompositions=REWRITES,
+        keep_inference_input_mutations=True,
+    )
+    with _without_collections():
+        return compiler(gm, example_inputs)
+
+
+def backend(
+    gm: GraphModule,
+    example_inputs: Sequence[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """What torch.compile calls. `mode` is Inductor's, and has no effect."""
+    return compile_graph(gm, example_inputs, options)

@@ -1,0 +1,100 @@
+"""The lowerings, by operator.
+
+A lowering gets a Result, or a list if there are several, and then the operator's arguments with
+their defaults: a Buffer for each tensor, an index for each integer, and a float or an expression for
+each float. Keywords that the result implies, such as `dtype`, are left out. It returns a Buffer or a
+list, which is converted to the result's dtype. It may also return NotImplemented, to have torch's
+decomposition tried; or raise NotImplementedError with a reason, to refuse.
+
+In-place and `out` variants need no entry, since tracing turns them into the plain one.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import torch
+from torch._ops import OpOverload
+
+from opwright.compiler import build
+from opwright.compiler.index import Ix
+from opwright.compiler.ir import Buffer, Shape
+
+Lowering = TypeVar("Lowering", bound=Callable[..., Any])
+# By "aten.name.overload", "aten.name" or "namespace".
+LOWERINGS: dict[str, Callable[..., Any]] = {}
+COUNTERS: dict[str, Callable[..., Buffer]] = {}
+_REFUSED: set[str] = set()
+
+
+@dataclass(frozen=True)
+class Result:
+    shape: Shape
+    dtype: str
+    fake: torch.Tensor
+    given: Sequence[Any]  # the positional arguments as torch traced them, with eager's strides
+    size: Callable[[Any], Ix]  # turns one of torch's sizes or strides into an index
+
+    def of(self, element: build.Element) -> Buffer:
+        return build.compute(self.shape, self.dtype, element)
+
+
+def lowering(*names: str) -> Callable[[Lowering], Lowering]:
+    """For ATen's "sum.dim_IntList", say; or for "sum", which is every overload that has no entry."""
+
+    def register(function: Lowering) -> Lowering:
+        for name in names:
+            if LOWERINGS.setdefault(f"aten.{name}", function) is not function:
+                raise ValueError(f"aten.{name} has two lowerings")
+        return function
+
+    return register
+
+
+def counter(*names: str) -> Callable[[Lowering], Lowering]:
+    """For overloads whose result has one size that depends on data.
+
+    The function gets None and the arguments, and returns that size as a 0-d int64 tensor. The
+    operator's lowering runs after it, and finds the size in its Result.
+    """
+
+    def register(function: Lowering) -> Lowering:
+        COUNTERS.update({f"aten.{name}": function for name in names})
+        return function
+
+    return register
+
+
+def refuse(*names: str) -> None:
+    """For operators whose decomposition in torch does not give what eager does."""
+    _REFUSED.update(f"aten.{name}" for name in names)
+
+
+def is_refused(op: OpOverload) -> bool:
+    return not _REFUSED.isdisjoint((str(op), str(op.overloadpacket)))
+
+
+def find(op: OpOverload) -> Callable[..., Any] | None:
+    if op._schema.is_mutable:
+        return None
+    found = LOWERINGS.get(str(op)) or LOWERINGS.get(str(op.overloadpacket))
+    by_name = LOWERINGS.get(op.namespace)
+    return found or (by_name and by_name(op))
+
+
+def dim_of(dim: int, x: Buffer | Result) -> int:
+    """Counted from the front. A 0-d tensor takes 0 and -1."""
+    return static(dim) % max(len(x.shape), 1)
+
+
+def static(value: Any) -> Any:
+    """Refuses a number, or a list of them, that is known only at run time."""
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if not isinstance(item, int | float | None):
+            raise NotImplementedError("an argument that must be constant is dynamic")
+    return value
+
+
+def with_item(items: Sequence[Ix], dim: int, item: Ix) -> Shape:
+    """`items` with one replaced. Those of a 0-d tensor stay empty."""
+    return (*items[:dim], item, *items[dim + 1 :]) if items else ()

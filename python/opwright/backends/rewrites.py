@@ -1,0 +1,48 @@
+"""Operators that are replaced while AOTAutograd traces, since it matters what the graph saves."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opwright.registry import entries
+
+aten = torch.ops.aten
+
+
+def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
+    """The draws of eager's dropout, apart from its arithmetic."""
+    if x.device.type != "cpu":
+        return NotImplemented
+    if train is False:
+        return x.clone(), torch.ones_like(x, dtype=torch.bool)
+    blank = torch.empty_like(x, dtype=torch.bool)
+    mask = aten.bernoulli.p(torch.empty_strided(x.shape, blank.stride(), dtype=torch.bool), 1 - p)
+    return x * (mask.to(x.dtype) / (1 - p if p < 1 else 1)), mask
+
+
+def _attention_backward(
+    grad: Tensor,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    out: Tensor,
+    logsumexp: Tensor,
+    dropout_p: float,
+    is_causal: bool,
+    *,
+    attn_mask: Tensor | None = None,
+    scale: float | None = None,
+) -> Any:
+    """Ours needs neither `out` nor `logsumexp`, so they are not computed or kept for it."""
+    is_ours = attn_mask is None or (attn_mask.ndim == 4 and attn_mask.dtype == q.dtype)
+    if dropout_p or not is_ours or "attention_backward" not in entries():
+        return NotImplemented
+    return torch.ops.opwright.attention_backward(grad, q, k, v, is_causal, scale, attn_mask)
+
+
+REWRITES: dict[Any, Callable[..., Any]] = {
+    aten.native_dropout.default: _dropout,
+    aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
+}

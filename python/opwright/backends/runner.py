@@ -1,0 +1,110 @@
+"""Calls a segment's native program on torch tensors."""
+
+import functools
+import threading
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from opwright.backends.packed import PackedWeights
+from opwright.backends.segment import Segment
+from opwright.compiler import index as ix
+from opwright.compiler.emit.program import emit
+from opwright.compiler.ir import Shape
+from opwright.compiler.library import Library, words
+from opwright.compiler.schedule import schedule
+
+# A thread keeps a workspace up to this size between calls, so that they fault in no pages.
+_LARGEST_KEPT = 256 << 20
+_CPU = torch.device("cpu")
+_thread = threading.local()
+
+
+def _workspace(size: int) -> Tensor:
+    kept = getattr(_thread, "workspace", None)
+    if kept is not None and kept.numel() >= size:
+        return kept
+    kept = _thread.workspace = None
+    fresh = torch.empty(size, dtype=torch.uint8, device=_CPU)
+    if size <= _LARGEST_KEPT:
+        _thread.workspace = fresh
+    return fresh
+
+
+@dataclass(frozen=True)
+class _Layouts:
+    """What follows from the values of the symbols."""
+
+    sizes: bytes
+    shapes: list[tuple[int, ...]]  # of the inputs
+    strides: list[tuple[int, ...]]
+    outputs: list[tuple[tuple[int, ...], tuple[int, ...], torch.dtype]]
+    workspace: int
+
+
+class Runner:
+    def __init__(self, segment: Segment, profiled: bool = False) -> None:
+        plan, graph = schedule(segment.graph), segment.graph
+        self.program = emit(plan, profiled=profiled)
+        self.library = Library(self.program)
+        self.usual_workspace = plan.run.arena.usual_bytes
+        self._symbols, self._inputs, self._outputs = graph.symbols, graph.inputs, graph.outputs
+        written = {buffer.storage for step in plan.run.steps for buffer in step.writes}
+        self._written = [buffer in written for buffer in graph.inputs]
+        self._layouts = functools.lru_cache(64)(self._work_out)
+        self._weights = self.library.prepare and PackedWeights(
+            self.library.prepare, plan.weights, self.program.prepared_bytes
+        )
+
+    def _work_out(self, numbers: tuple[int, ...]) -> _Layouts:
+        values: dict[ix.Atom, int] = dict(zip(self._symbols, map(int, numbers), strict=True))
+
+        @functools.cache
+        def known(sizes: Shape) -> tuple[int, ...]:
+            return tuple(ix.hint(ix.substitute(size, values.get)) for size in sizes)
+
+        sizes = words(list(values.values()))
+        return _Layouts(
+            sizes,
+            [known(b.shape) for b in self._inputs],
+            [known(b.strides) for b in self._inputs],
+            [(known(b.shape), known(b.strides), getattr(torch, b.dtype)) for b in self._outputs],
+            self.library.run.workspace(sizes),
+        )
+
+    def _as_traced(self, tensors: list[Tensor], layouts: _Layouts) -> list[Tensor]:
+        """An eager operator may give other strides than torch traced it with."""
+        result = []
+        for x, shape, strides in zip(tensors, layouts.shapes, layouts.strides, strict=True):
+            if x.shape != shape:
+                raise RuntimeError(
+                    f"opwright: a tensor has shape {list(x.shape)}, and was traced with "
+                    f"{list(shape)}. If a custom operator made it, mend its fake kernel."
+                )
+            if x.numel() and any(n > 1 and a != b for n, a, b in zip(shape, x.stride(), strides, strict=True)):
+                moved = torch.empty_strided(shape, strides, dtype=x.dtype, device=_CPU)
+                once = tuple(slice(None if stride else 1) for stride in strides)
+                moved[once] = x[once]
+                x = moved
+            result.append(x)
+        return result
+
+    def __call__(self, numbers: tuple[int, ...], given: list[Tensor]) -> list[Tensor]:
+        layouts, tensors = self._layouts(numbers), given
+        strides, shapes = list(map(Tensor.stride, given)), [x.shape for x in given]
+        if strides != layouts.strides or shapes != layouts.shapes:
+            tensors = self._as_traced(given, layouts)
+        outputs = [torch.empty_strided(*at, dtype=dtype, device=_CPU) for *at, dtype in layouts.outputs]
+        addresses = list(map(Tensor.data_ptr, tensors + outputs))
+        pointers = words(addresses)
+        packed = self._weights(tensors, addresses, layouts.sizes) if self._weights else None
+        workspace = _workspace(layouts.workspace)
+        self.library.run(
+            pointers, layouts.sizes, workspace.data_ptr(), 0 if packed is None else packed.data_ptr()
+        )
+        if tensors is not given:
+            for original, moved, is_written in zip(given, tensors, self._written, strict=True):
+                if is_written and moved is not original:
+                    original.copy_(moved)
+        return outputs

@@ -1,0 +1,72 @@
+"""Linear layers and convolutions whose weights are packed once: opwright/layers.h."""
+
+import ctypes
+import functools
+from collections.abc import Sequence
+
+from opwright.compiler import build
+from opwright.compiler import index as ix
+from opwright.compiler.index import Ix
+from opwright.compiler.ir import Buffer, dense_strides
+from opwright.registry import LIBRARIES
+
+CHANNELS_LAST = (0, 2, 3, 1)
+
+
+@functools.cache
+def _runtime() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(LIBRARIES / "libopwright.so"))
+    library.ow_linear_packed_floats.restype = library.ow_conv_packed_floats.restype = ctypes.c_int64
+    return library
+
+
+def can_pack(x: Buffer, weight: Buffer) -> bool:
+    return weight.is_fixed and x.dtype == "float32" and weight.numel != 0 and x.numel != 0
+
+
+def _packed(template: str, weight: Buffer, floats: int, shape: tuple[object, ...] = ()) -> Buffer:
+    def pack() -> Buffer:
+        packed = Buffer((floats,), "float32", (1,), "prepared")
+        build.call(template, {"w": build.in_memory(weight)}, {"packed": packed}, shape=shape)
+        return packed
+
+    return build.once((template, weight, shape), pack)
+
+
+def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
+    """[m, k] times [k, n], plus [n]."""
+    k, n = map(ix.hint, weight.shape)
+    floats = _runtime().ow_linear_packed_floats(ctypes.c_int64(n), ctypes.c_int64(k))
+    inputs = {
+        "x": build.contiguous(x),
+        "packed": _packed("calls/pack_linear", weight, floats),
+        "bias": bias and build.contiguous(bias),
+    }
+    y = build.fresh((x.shape[0], n), "float32")
+    build.call("calls/linear", inputs, {"y": y}, columns=n)
+    return y
+
+
+def convolution(
+    x: Buffer,
+    weight: Buffer,
+    bias: Buffer | None,
+    geometry: Sequence[Sequence[int]],
+    groups: int,
+    result: Sequence[Ix],
+) -> Buffer:
+    """`geometry` is the stride, the padding and the dilation. The result lies channels-last."""
+    filters, depth, *window = map(ix.hint, weight.shape)
+    pairs = [tuple(pair) for pair in (window, *geometry, map(ix.hint, x.shape[2:]))]
+    counts = (depth * groups, filters, groups)
+    fields = [*counts, *(number for pair in pairs for number in pair)]
+    floats = _runtime().ow_conv_packed_floats((ctypes.c_int64 * len(fields))(*fields))
+    shape = (*counts, *pairs)
+    inputs = {
+        "x": build.in_memory(x, dense_strides(x.shape, CHANNELS_LAST)),
+        "packed": _packed("calls/pack_conv", weight, floats, shape),
+        "bias": bias and build.contiguous(bias),
+    }
+    y = build.fresh(result, "float32", CHANNELS_LAST)
+    build.call("calls/conv", inputs, {"y": y}, columns=filters, shape=shape)
+    return y
