@@ -56,7 +56,9 @@ class Explanation:
 def _timings(runners: Sequence[Runner]) -> list[Timing]:
     seconds: dict[Fusion, list[float]] = defaultdict(list)
     for runner in runners:
-        for fusion, taken in zip(runner.program.fusions, runner.library.take_seconds(), strict=True):
+        for fusion, taken in zip(
+            runner.program.fusions, runner.library.take_seconds(), strict=True
+        ):
             seconds[fusion].append(taken / _PROFILED_CALLS)
     timings = [Timing(f.name, f.operators, len(each), sum(each)) for f, each in seconds.items()]
     return sorted(timings, key=lambda timing: -timing.seconds)

@@ -48,7 +48,9 @@ def _leaves(value: Any) -> list[Any]:
 def _with_defaults(op: OpOverload, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
     positional, keywords = [], {}
     for position, param in enumerate(op._schema.arguments):
-        value = args[position] if position < len(args) else kwargs.get(param.name, param.default_value)
+        value = (
+            args[position] if position < len(args) else kwargs.get(param.name, param.default_value)
+        )
         if param.N and isinstance(value, int | ix.Index) and not isinstance(value, bool):
             value = [value] * param.N
         if not param.kwarg_only:
@@ -87,7 +89,9 @@ class Lowerer:
             raise NotImplementedError("it gives a number, not a tensor")
         return Result(tuple(map(self._sizes, fake.shape)), dtype_of(fake), fake, given, self._sizes)
 
-    def apply(self, lower: Callable[..., Any], op: OpOverload, call: Any, fakes: Any, result: Any) -> Any:
+    def apply(
+        self, lower: Callable[..., Any], op: OpOverload, call: Any, fakes: Any, result: Any
+    ) -> Any:
         """`call` and `fakes` are (args, kwargs): with buffers, and with fake tensors."""
         args, kwargs = _with_defaults(op, *call)
         return lower(self.result(result, _with_defaults(op, *fakes)[0]), *args, **kwargs)
@@ -171,7 +175,9 @@ class _Tracer(TorchDispatchMode):
         result = op(*args, **fakes[1])
         has_tensors = any(isinstance(leaf, torch.Tensor) for leaf in _leaves(result))
         if not has_tensors and registry.find(op) is None:
-            if op is torch.ops.aten._local_scalar_dense.default and isinstance(result, nodes.SYMBOLIC):
+            if op is torch.ops.aten._local_scalar_dense.default and isinstance(
+                result, nodes.SYMBOLIC
+            ):
                 raise NotImplementedError("its decomposition reads an element in Python")
             return result
         made = self._lowerer(op, map_aggregate(fakes, self.lowered), fakes, result)

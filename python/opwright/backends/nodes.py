@@ -28,7 +28,9 @@ def value_of(node: Node) -> Any:
 
 
 def is_view(target: Any) -> bool:
-    return isinstance(target, OpOverload) and (target.is_view or target is aten._unsafe_view.default)
+    return isinstance(target, OpOverload) and (
+        target.is_view or target is aten._unsafe_view.default
+    )
 
 
 def is_number(node: Node) -> bool:

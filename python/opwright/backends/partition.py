@@ -57,11 +57,16 @@ class Partition:
                 self._made[expr] = self._sources[expr]()
             else:
                 function, symbols = sizes.as_function(expr)
-                self._made[expr] = self.outer.call_function(function, tuple(map(self._number, symbols)))
+                self._made[expr] = self.outer.call_function(
+                    function, tuple(map(self._number, symbols))
+                )
         return self._made[expr]
 
     def _is_known(self, fake: Any) -> bool:
-        return not isinstance(fake, nodes.SYMBOLIC) or fake.node.expr.free_symbols <= self._sources.keys()
+        return (
+            not isinstance(fake, nodes.SYMBOLIC)
+            or fake.node.expr.free_symbols <= self._sources.keys()
+        )
 
     def _outside(self, node: Node) -> Any:
         if node not in self._made:

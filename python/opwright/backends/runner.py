@@ -82,7 +82,9 @@ class Runner:
                     f"opwright: a tensor has shape {list(x.shape)}, and was traced with "
                     f"{list(shape)}. If a custom operator made it, mend its fake kernel."
                 )
-            if x.numel() and any(n > 1 and a != b for n, a, b in zip(shape, x.stride(), strides, strict=True)):
+            if x.numel() and any(
+                n > 1 and a != b for n, a, b in zip(shape, x.stride(), strides, strict=True)
+            ):
                 moved = torch.empty_strided(shape, strides, dtype=x.dtype, device=_CPU)
                 once = tuple(slice(None if stride else 1) for stride in strides)
                 moved[once] = x[once]
@@ -95,13 +97,18 @@ class Runner:
         strides, shapes = list(map(Tensor.stride, given)), [x.shape for x in given]
         if strides != layouts.strides or shapes != layouts.shapes:
             tensors = self._as_traced(given, layouts)
-        outputs = [torch.empty_strided(*at, dtype=dtype, device=_CPU) for *at, dtype in layouts.outputs]
+        outputs = [
+            torch.empty_strided(*at, dtype=dtype, device=_CPU) for *at, dtype in layouts.outputs
+        ]
         addresses = list(map(Tensor.data_ptr, tensors + outputs))
         pointers = words(addresses)
         packed = self._weights(tensors, addresses, layouts.sizes) if self._weights else None
         workspace = _workspace(layouts.workspace)
         self.library.run(
-            pointers, layouts.sizes, workspace.data_ptr(), 0 if packed is None else packed.data_ptr()
+            pointers,
+            layouts.sizes,
+            workspace.data_ptr(),
+            0 if packed is None else packed.data_ptr(),
         )
         if tensors is not given:
             for original, moved, is_written in zip(given, tensors, self._written, strict=True):

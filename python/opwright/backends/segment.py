@@ -142,7 +142,9 @@ class Segment:
             self._builder.origin = ""
             for node in wanted:
                 buffer, strides = self._value(node), tuple(map(self.sizes, value_of(node).stride()))
-                overlaps = any(s == 0 and n != 1 for n, s in zip(buffer.shape, strides, strict=True))
+                overlaps = any(
+                    s == 0 and n != 1 for n, s in zip(buffer.shape, strides, strict=True)
+                )
                 build.output(buffer, dense_strides(buffer.shape) if overlaps else strides)
             if count:
                 build.output(count, ())

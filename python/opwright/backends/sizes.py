@@ -51,7 +51,7 @@ class Sizes:
             for kinds, fold in _FOLDS:
                 if isinstance(expr, kinds):
                     return functools.reduce(fold, (self._index(arg, env) for arg in expr.args))
-        hints = getattr(env, "backed_var_to_val", None) or getattr(env, "var_to_val", {})
+        hints = env.backed_var_to_val if hasattr(env, "backed_var_to_val") else env.var_to_val
         usual, least = expr.xreplace(hints), env.bound_sympy(expr).lower
         hint = int(usual) if usual.is_Integer else _UNKNOWN_SIZE
         # torch takes a size for at least 2, and then lets an exported program have 1.
@@ -65,5 +65,8 @@ def as_function(expr: sympy.Basic) -> tuple[Callable[..., Any], list[sympy.Symbo
     symbols = sorted(expr.free_symbols, key=str)
     code = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(expr)}"
     function = eval(code, {"math": math, "torch": torch})
-    function.__name__ = "size"
-    return function, symbols
+
+    def size(*values: Any) -> Any:
+        return function(*values)
+
+    return size, symbols

@@ -100,7 +100,10 @@ def _regrouped(indices: Shape, shape: Sequence[Ix], other: Shape) -> Shape:
         if count is not None:
             result += ix.unflatten(ix.flatten(indices[start:end], shape[start:end]), rest[:count])
             start = end
-    return (*result, *ix.unflatten(ix.flatten(indices[start:], shape[start:]), other[len(result) :]))
+    return (
+        *result,
+        *ix.unflatten(ix.flatten(indices[start:], shape[start:]), other[len(result) :]),
+    )
 
 
 def permuted(x: Buffer, order: Sequence[int]) -> Buffer:
@@ -125,7 +128,9 @@ def contiguous(x: Buffer) -> Buffer:
 
 
 def output(x: Buffer, strides: Shape) -> None:
-    target = _define(Buffer(x.shape, x.dtype, strides, "output"), lambda i: x[i], False, is_kept=True)
+    target = _define(
+        Buffer(x.shape, x.dtype, strides, "output"), lambda i: x[i], False, is_kept=True
+    )
     _current.get().graph.outputs.append(target)
 
 

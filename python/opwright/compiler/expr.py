@@ -18,7 +18,6 @@ from opwright.compiler.index import Index, Ix, Var
 from opwright.compiler.operations import OPERATIONS
 from opwright.contract.dtypes import DTYPES
 
-Value: TypeAlias = "Expr | Index | float"
 HALVES = ("float16", "bfloat16")
 REDUCTIONS = ("sum", "prod", "max", "min", "argmax", "argmin")
 _known: weakref.WeakValueDictionary[Any, Expr] = weakref.WeakValueDictionary()
@@ -74,6 +73,9 @@ class Expr:
 
     def __abs__(self) -> Expr:
         return apply("abs", self)
+
+
+Value: TypeAlias = Expr | Index | float
 
 
 def make(

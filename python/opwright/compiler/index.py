@@ -12,9 +12,6 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-Ix: TypeAlias = "int | Index"
-Monomial: TypeAlias = "tuple[Atom, ...]"
-
 _serials = itertools.count()
 _compounds: weakref.WeakValueDictionary[Any, Atom] = weakref.WeakValueDictionary()
 
@@ -48,27 +45,31 @@ class Var(Atom):
 
 
 class Applied(Atom):
-    """ "//", "min" or "max" of two indices."""
+    """A quotient, a minimum or a maximum of two indices: `function` is "//", "min" or "max"."""
 
     def __init__(self, function: str, a: Ix, b: Ix) -> None:
-        lows, highs = (lower(a), lower(b)), (upper(a), upper(b))
-        if function == "//":
-            fixed = not free(b) and is_nonnegative(b)
-            low, high = (None if x is None or not fixed else x // b for x in (lows[0], highs[0]))
-            low = 0 if fixed and is_nonnegative(a) and not isinstance(low, int) else low
-            usual = hint(a) // (hint(b) or 1)
-        else:
-            pick, (loose, tight) = _PICK[function], (lows, highs)[:: 1 if function == "min" else -1]
-            both = None if loose[0] is None or loose[1] is None else loose
-            # Of a minimum, either operand's upper bound is one; its lower bound needs both.
-            either = next((x for x in reversed(tight) if x is not None), None)
-            joint = None if both is None or not (free(a) or free(b)) else pick(*both)  # type: ignore[arg-type]
-            if function == "min" and joint is None and is_nonnegative(a) and is_nonnegative(b):
-                joint = 0
-            low, high = (joint, either) if function == "min" else (either, joint)
-            usual = (min if function == "min" else max)(hint(a), hint(b))
-        super().__init__(low, high, usual, free(a) | free(b))
+        varying = free(a) | free(b)
+        low, high = _bounds_of(function, a, b) if varying else (None, None)
+        if not isinstance(low, int):
+            signs = (is_nonnegative(a), is_nonnegative(b))
+            low = 0 if (any(signs) if function == "max" else all(signs)) else low
+        super().__init__(low, high, hint(_PICK[function](hint(a), hint(b))), varying)
         self.function, self.a, self.b = function, a, b
+
+
+def _bounds_of(function: str, a: Ix, b: Ix) -> tuple[Ix | None, Ix | None]:
+    def both(x: Ix | None, y: Ix | None) -> Ix | None:
+        return None if x is None or y is None else _PICK[function](x, y)
+
+    def either(x: Ix | None, y: Ix | None) -> Ix | None:
+        return x if y is None else y
+
+    if function == "min":
+        return both(lower(a), lower(b)), either(upper(a), upper(b))
+    if function == "max":
+        return either(lower(a), lower(b)), both(upper(a), upper(b))
+    divisor = b if not free(b) and is_nonnegative(b) else None
+    return both(lower(a), divisor), both(upper(a), divisor)
 
 
 class Computed(Atom):
@@ -135,6 +136,10 @@ class Index:
 
     def __rmod__(self, other: Ix) -> Ix:
         return other - other // self * self
+
+
+Ix: TypeAlias = int | Index
+Monomial: TypeAlias = tuple[Atom, ...]
 
 
 def terms(x: Ix) -> Mapping[Monomial, int]:
@@ -294,7 +299,9 @@ def _split(x: Ix, d: Ix) -> tuple[Ix, Ix]:
     """(q, r) with x = q d + r, where q has the terms that d divides."""
     whole: list[Ix] = []
     for varying, factor in by_variables(x).items():
-        pieces = [factor] if len(terms(d)) > 1 else [_sum_of_terms([t]) for t in terms(factor).items()]
+        pieces = (
+            [factor] if len(terms(d)) > 1 else [_sum_of_terms([t]) for t in terms(factor).items()]
+        )
         for piece in pieces:
             if not varying and isinstance(piece, int) and isinstance(d, int):
                 whole.append(piece // d)
@@ -317,6 +324,8 @@ def _quotient(x: Ix, d: Ix) -> Ix:
     q, r = _split(x, d)
     if r == 0 or is_within(r, d):
         return q
+    if is_within(r + d, d):
+        return q - 1
     for varying, factor in by_variables(r).items():
         inner = varying[0] if len(varying) == 1 else None
         if isinstance(inner, Applied) and inner.function == "//" and factor == 1:  # noqa: SIM102

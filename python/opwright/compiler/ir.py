@@ -13,7 +13,7 @@ from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Symbol, Var
 from opwright.contract.dtypes import DTYPES
 
-Shape: TypeAlias = "tuple[Ix, ...]"
+Shape: TypeAlias = tuple[Ix, ...]
 # "prepared" is computed once from fixed inputs, and "local" lives on a kernel's stack.
 Role: TypeAlias = Literal["temporary", "input", "output", "prepared", "local"]
 
@@ -158,8 +158,8 @@ class Kernel:
         return [stage.target for stage in self.stages]
 
 
-Node: TypeAlias = "Store | Call"
-Step: TypeAlias = "Kernel | Call"
+Node: TypeAlias = Store | Call
+Step: TypeAlias = Kernel | Call
 
 
 @dataclass

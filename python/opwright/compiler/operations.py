@@ -58,7 +58,9 @@ def _division(name: str) -> Operation:
 def _extreme(name: str, boolean: str) -> Operation:
     logic, call = f"{{0}} {boolean} {{1}}", "({0}, {1})"
     integer = f"({{type}})OW_INTEGER({name}, {{type}}){call}"
-    return Operation(f"ow_scalar_{name}_{{p}}{call}", integer, logic, f"ow_{name}_{{p}}{call}", logic)
+    return Operation(
+        f"ow_scalar_{name}_{{p}}{call}", integer, logic, f"ow_{name}_{{p}}{call}", logic
+    )
 
 
 _SELECT = "{0} ? {1} : {2}"
@@ -72,7 +74,9 @@ OPERATIONS: dict[str, Operation] = {
     "mul": _arithmetic("*", "&"),
     "div": Operation("{0} / {1}", vector="{0} / {1}", cost=4),
     "neg": Operation("-{0}", "({type})OW_WRAPPING(0, -, {0})", vector="-{0}"),
-    "abs": Operation("fabs{f}({0})", "({type})OW_INTEGER(abs, {type})({0})", vector="ow_abs_{p}({0})"),
+    "abs": Operation(
+        "fabs{f}({0})", "({type})OW_INTEGER(abs, {type})({0})", vector="ow_abs_{p}({0})"
+    ),
     "floor_div": _division("floor_div"),
     "trunc_div": _division("trunc_div"),
     "remainder": _division("remainder"),

@@ -83,4 +83,6 @@ def _convolution_backward(
     needs = dict(zip(("need_x", "need_weight", "need_bias"), map(bool, asked), strict=True))
     geometry = _geometry(x.ndim, stride, padding, dilation)
     call_operator("conv2d_backward", arguments | geometry | needs | {"groups": groups}, made)
-    return [result and build.reshaped(y, result.shape) for y, result in zip(made, asked, strict=True)]
+    return [
+        result and build.reshaped(y, result.shape) for y, result in zip(made, asked, strict=True)
+    ]

@@ -9,7 +9,9 @@ from opwright.compiler.ir import Buffer
 
 
 @lowering("zeros", "zeros_like", "new_zeros", "zero", "_efficientzerotensor")
-@lowering("empty", "empty_like", "new_empty", "empty_strided", "new_empty_strided", "empty_permuted")
+@lowering(
+    "empty", "empty_like", "new_empty", "empty_strided", "new_empty_strided", "empty_permuted"
+)
 def _zeros(result: Result, *_: Any) -> Buffer:
     return result.of(lambda _: 0)
 

@@ -76,7 +76,9 @@ def coordinates(mask: Buffer, count: Ix) -> list[Buffer]:
     found = true_positions(mask, count)
 
     def along(d: int) -> Buffer:
-        return build.compute([count], "int64", lambda i: ix.unflatten(as_index(found[i]), mask.shape)[d])
+        return build.compute(
+            [count], "int64", lambda i: ix.unflatten(as_index(found[i]), mask.shape)[d]
+        )
 
     return [along(d) for d in range(mask.ndim)]
 
@@ -125,19 +127,25 @@ def advanced(
     """For x[indices] without masks: its shape, the dimensions of that which the indices span, and
     the position in `x` of each of its elements."""
     given = {d: index for d, index in enumerate(indices) if index is not None}
-    common, others = broadcast_shape(list(given.values())), [d for d in range(x.ndim) if d not in given]
+    common, others = (
+        broadcast_shape(list(given.values())),
+        [d for d in range(x.ndim) if d not in given],
+    )
     # Indices that are apart put their dimensions first.
     start = min(given) if max(given) - min(given) + 1 == len(given) else 0
     sizes = [x.shape[d] for d in others]
     shape, span = (*sizes[:start], *common, *sizes[start:]), range(start, start + len(common))
     if ix.product(shape) != 0:
-        given = {d: build.checked_indices(index, x.shape[d], wraps=True) for d, index in given.items()}
+        given = {
+            d: build.checked_indices(index, x.shape[d], wraps=True) for d, index in given.items()
+        }
 
     def place(i: Shape) -> list[Ix]:
         plain = dict(zip(others, (*i[: span.start], *i[span.stop :]), strict=True))
         inside = i[span.start : span.stop]
         return [
-            as_index(build.broadcast(given[d], inside)) if d in given else plain[d] for d in range(x.ndim)
+            as_index(build.broadcast(given[d], inside)) if d in given else plain[d]
+            for d in range(x.ndim)
         ]
 
     return shape, span, place
@@ -146,7 +154,11 @@ def advanced(
 def without_masks(indices: Sequence[Buffer | None], count: Callable[[], Ix]) -> list[Buffer | None]:
     if sum(map(is_mask, indices)) == 0:
         return list(indices)
-    if sum(index is not None for index in indices) > 1 or indices[-1] is None or not indices[-1].ndim:
+    if (
+        sum(index is not None for index in indices) > 1
+        or indices[-1] is None
+        or not indices[-1].ndim
+    ):
         raise NotImplementedError("a mask is 0-d, or comes with other indices")
     return [*indices[:-1], *coordinates(indices[-1], count())]
 

@@ -73,7 +73,12 @@ def _affine(x: Expr, weight: Buffer | None, bias: Buffer | None, at: Sequence[Ix
 
 @lowering("native_layer_norm")
 def _layer_norm(
-    results: list[Result], x: Buffer, shape: Shape, weight: Buffer | None, bias: Buffer | None, eps: Any
+    results: list[Result],
+    x: Buffer,
+    shape: Shape,
+    weight: Buffer | None,
+    bias: Buffer | None,
+    eps: Any,
 ) -> list[Buffer]:
     first = x.ndim - len(shape)
     centre, scale = _moments(x, range(first, x.ndim), eps)

@@ -18,7 +18,9 @@ Formula = Callable[..., Value]
 
 def _common_dtype(result: Result) -> str:
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
-    return str(elementwise_dtypes(*result.given, type_promotion_kind=kind)[1]).removeprefix("torch.")
+    return str(elementwise_dtypes(*result.given, type_promotion_kind=kind)[1]).removeprefix(
+        "torch."
+    )
 
 
 def entry(names: str, formula: Formula, *, compares: bool = False) -> None:

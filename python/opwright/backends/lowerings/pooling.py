@@ -28,7 +28,9 @@ def _max_pool(rank: int) -> Callable[..., list[Buffer]]:
             return (*i[:-rank], *(at * s - p + tap * d for at, tap, s, p, d in parts))
 
         least = ex.identity("max", ex.computed_in(x.dtype))
-        top = results[0].of(lambda i: ex.reduce("max", window, lambda k: padded(x, place(i, k), least)))
+        top = results[0].of(
+            lambda i: ex.reduce("max", window, lambda k: padded(x, place(i, k), least))
+        )
 
         def position(i: Shape) -> Expr:
             """Of the first maximum, or of the last NaN."""
@@ -38,7 +40,9 @@ def _max_pool(rank: int) -> Callable[..., list[Buffer]]:
                 for index, size in zip(at[-rank:], sizes, strict=True):
                     inside &= ex.within(index, size)
                 flat = ex.expression(ix.flatten(at[-rank:], sizes), "int64")
-                found = ex.select(ex.is_nan(x[at]), -1 - flat, ex.select(ex.eq(x[at], top[i]), flat, none))
+                found = ex.select(
+                    ex.is_nan(x[at]), -1 - flat, ex.select(ex.eq(x[at], top[i]), flat, none)
+                )
                 return ex.guard(inside, found, none)
 
             none = ex.identity("min", "int64")

@@ -56,7 +56,10 @@ def _addmm(result: Result, bias: Buffer, a: Buffer, b: Buffer, *, beta: Any, alp
     if static(beta) in (0, 1) and alpha == 1:
         return product(a, b, bias if beta else None)
     wide = ex.computed_in(a.dtype)
-    plain, (scale, weight) = product(a, b, dtype=wide), (ex.expression(n, wide) for n in (alpha, beta))
+    plain, (scale, weight) = (
+        product(a, b, dtype=wide),
+        (ex.expression(n, wide) for n in (alpha, beta)),
+    )
     if beta == 0:
         return result.of(lambda i: plain[i] * scale)
     return result.of(lambda i: plain[i] * scale + ex.cast(build.broadcast(bias, i), wide) * weight)
@@ -67,9 +70,13 @@ def _mv(result: Result, a: Buffer, x: Buffer) -> Buffer:
     return build.reshaped(product(a, build.reshaped(x, (x.numel, 1))), result.shape)
 
 
-def _log_of_sums(result: Result, q: Buffer, k: Buffer, causal: bool, mask: Any, scale: Any) -> Buffer:
+def _log_of_sums(
+    result: Result, q: Buffer, k: Buffer, causal: bool, mask: Any, scale: Any
+) -> Buffer:
     """Nothing but a direct call asks for these."""
-    factor = 1 / ex.apply("sqrt", ex.expression(q.shape[3], result.dtype)) if scale is None else scale
+    factor = (
+        1 / ex.apply("sqrt", ex.expression(q.shape[3], result.dtype)) if scale is None else scale
+    )
 
     def score(i: Shape) -> Expr:
         head = i[1] // (q.shape[1] // k.shape[1])
@@ -79,7 +86,9 @@ def _log_of_sums(result: Result, q: Buffer, k: Buffer, causal: bool, mask: Any, 
 
     scores = build.compute((*q.shape[:3], k.shape[2]), result.dtype, score)
     top = fold("max", scores, [3])
-    powers = build.compute(scores.shape, result.dtype, lambda i: ex.apply("exp", scores[i] - top[i]))
+    powers = build.compute(
+        scores.shape, result.dtype, lambda i: ex.apply("exp", scores[i] - top[i])
+    )
     sums = fold("sum", powers, [3])
     return result.of(lambda i: top[(*i, 0)] + ex.apply("log", sums[(*i, 0)]))
 
@@ -96,7 +105,11 @@ def _attention(
     attn_mask: Buffer | None,
     scale: Any,
 ) -> list[Buffer]:
-    if dropout or (attn_mask and attn_mask.dtype != q.dtype) or ix.hint(q.shape[0]) != ix.hint(k.shape[0]):
+    if (
+        dropout
+        or (attn_mask and attn_mask.dtype != q.dtype)
+        or ix.hint(q.shape[0]) != ix.hint(k.shape[0])
+    ):
         raise NotImplementedError("it has dropout, a mask of another dtype, or a broadcast batch")
     mask = attn_mask and build.reshaped(attn_mask, (1,) * (4 - attn_mask.ndim) + attn_mask.shape)
     # Heads lie inside positions, as the projection that follows wants them.

@@ -136,7 +136,9 @@ def _spread(is_root: bool) -> Callable[..., Any]:
         centre = mean(x, axes(x, dims), "float64")
         squared = variance(x, axes(x, dims), centre, 1 if correction is None else correction)
         spread = build.compute(
-            squared.shape, "float64", lambda i: ex.apply("sqrt", squared[i]) if is_root else squared[i]
+            squared.shape,
+            "float64",
+            lambda i: ex.apply("sqrt", squared[i]) if is_root else squared[i],
         )
         if isinstance(result, Result):
             return build.reshaped(spread, result.shape)
@@ -158,7 +160,9 @@ def scan(x: Buffer, dim: int, dtype: str, combine: Callable[[Expr, Expr], Expr])
             here = with_item(i, dim, i[dim] + 1)
             return here, combine(totals[i], totals[here])
 
-        build.update(totals, with_item(x.shape, dim, ix.maximum(x.shape[dim] - 1, 0)), change, [dim])
+        build.update(
+            totals, with_item(x.shape, dim, ix.maximum(x.shape[dim] - 1, 0)), change, [dim]
+        )
     return totals
 
 

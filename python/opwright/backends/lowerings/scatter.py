@@ -81,7 +81,12 @@ lowering("scatter_add")(lambda result, *args: _scatter(result, *args, reduce="su
 
 
 def _along(
-    x: Buffer, dim: int, indices: Buffer, value: Callable[[Shape], Any], *how: Any, wraps: bool = False
+    x: Buffer,
+    dim: int,
+    indices: Buffer,
+    value: Callable[[Shape], Any],
+    *how: Any,
+    wraps: bool = False,
 ) -> Buffer:
     d = dim_of(dim, x)
     at = build.checked_indices(build.reshaped(indices, [indices.numel]), extent(x, d), wraps=wraps)
@@ -127,7 +132,9 @@ def _put_by_mask(x: Buffer, first: int, mask: Buffer, values: Buffer, accumulate
     if offered != 1:
         message = "{} values cannot be put at the {} true elements of a mask"
         total = rank[rank.numel - 1]
-        build.require((), "int64", lambda _: ex.check(ex.eq(total, offered), total, message, offered, total))
+        build.require(
+            (), "int64", lambda _: ex.check(ex.eq(total, offered), total, message, offered, total)
+        )
 
     def element(i: Shape) -> Expr:
         turn = as_index(rank[ix.flatten(i[first:last], mask.shape)]) - 1
@@ -140,7 +147,12 @@ def _put_by_mask(x: Buffer, first: int, mask: Buffer, values: Buffer, accumulate
 
 @lowering("index_put", "_unsafe_index_put", "_index_put_impl")
 def _index_put(
-    result: Result, x: Buffer, indices: Sequence[Buffer | None], values: Buffer, accumulate: bool, *_: Any
+    result: Result,
+    x: Buffer,
+    indices: Sequence[Buffer | None],
+    values: Buffer,
+    accumulate: bool,
+    *_: Any,
 ) -> Buffer:
     (first, mask), *others = ((d, index) for d, index in enumerate(indices) if index is not None)
     if any(map(is_mask, indices)):
@@ -165,10 +177,14 @@ def _masked_scatter(result: Result, x: Buffer, mask: Buffer, source: Buffer) -> 
     whole = build.compute(shape, "bool", lambda i: build.broadcast(mask, i))
     rank, flat = ranks(whole), build.reshaped(source, [source.numel])
     total, message = rank[rank.numel - 1], "the mask has {} true elements, and the source {}"
-    build.require((), "int64", lambda _: ex.check(total <= flat.numel, total, message, total, flat.numel))
+    build.require(
+        (), "int64", lambda _: ex.check(total <= flat.numel, total, message, total, flat.numel)
+    )
 
     def element(i: Shape) -> Expr:
-        return ex.guard(whole[i], flat[as_index(rank[ix.flatten(i, shape)]) - 1], build.broadcast(x, i))
+        return ex.guard(
+            whole[i], flat[as_index(rank[ix.flatten(i, shape)]) - 1], build.broadcast(x, i)
+        )
 
     return result.of(element)
 

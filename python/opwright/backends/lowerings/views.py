@@ -68,7 +68,9 @@ def narrowed(x: Buffer, dim: int, start: Ix, length: Ix, step: Ix = 1) -> Buffer
 
 
 @lowering(*with_copies("slice"))
-def _slice(result: Result, x: Buffer, dim: int, start: Ix | None, end: Ix | None, step: Ix) -> Buffer:
+def _slice(
+    result: Result, x: Buffer, dim: int, start: Ix | None, end: Ix | None, step: Ix
+) -> Buffer:
     d = dim_of(dim, x)
     return narrowed(x, d, _slice_bound(start, x.shape[d], 0), result.shape[d], step)
 
@@ -122,7 +124,9 @@ def memory_order(result: Result, position: int = 0) -> list[int]:
 
 
 @lowering(*with_copies("as_strided"))
-def _as_strided(result: Result, x: Buffer, _: Any, strides: Sequence[Ix], offset: Ix | None) -> Buffer:
+def _as_strided(
+    result: Result, x: Buffer, _: Any, strides: Sequence[Ix], offset: Ix | None
+) -> Buffer:
     flat = build.reshaped(build.permuted(x, memory_order(result)), [x.numel])
     start = 0 if offset is None else offset
 
@@ -138,7 +142,9 @@ def _as_strided(result: Result, x: Buffer, _: Any, strides: Sequence[Ix], offset
 @lowering("flip")
 def _flip(result: Result, x: Buffer, dims: Sequence[int]) -> Buffer:
     flipped = {dim_of(d, x) for d in dims}
-    return result.of(lambda i: x[[x.shape[d] - 1 - k if d in flipped else k for d, k in enumerate(i)]])
+    return result.of(
+        lambda i: x[[x.shape[d] - 1 - k if d in flipped else k for d, k in enumerate(i)]]
+    )
 
 
 @lowering("repeat")

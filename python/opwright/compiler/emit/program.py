@@ -38,7 +38,9 @@ class Program:
             "unit",
             kernels=chosen,
             headers=sorted({header for found in chosen.values() for header in found.headers}),
-            declared={n: k for n, k in self.kernels.items() if with_entry_points and n not in chosen},
+            declared={
+                n: k for n, k in self.kernels.items() if with_entry_points and n not in chosen
+            },
             is_whole=with_entry_points and len(chosen) == len(self.kernels),
             entry_points=self.entry_points * with_entry_points,
         )
@@ -79,7 +81,10 @@ class _Printer:
         # For each buffer that outlives a call, its name and where it is.
         self.lasting = {
             buffer: (f"{stem}{k}", f"frame->tensors[{first + k}]")
-            for stem, buffers, first in (("input", graph.inputs, 0), ("output", graph.outputs, len(graph.inputs)))
+            for stem, buffers, first in (
+                ("input", graph.inputs, 0),
+                ("output", graph.outputs, len(graph.inputs)),
+            )
             for k, buffer in enumerate(buffers)
         }
         for k, buffer in enumerate(schedule.prepared):
@@ -118,7 +123,9 @@ class _Printer:
         if isinstance(step, Call) and step.template.startswith("calls/"):
             name, code = self._call(step)
         else:
-            launch = kernel.for_kernel(step) if isinstance(step, Kernel) else kernel.for_routine(step)
+            launch = (
+                kernel.for_kernel(step) if isinstance(step, Kernel) else kernel.for_routine(step)
+            )
             values = self._launch(launch, "kernel")
             name, code = values["name"], render("calls/kernel", **values)
         return Fusion(name, tuple(dict.fromkeys(filter(None, step.origins)))), code.strip()

@@ -69,7 +69,10 @@ class Scalars:
 
     @contextlib.contextmanager
     def loop(self, var: Var, begin: str, end: str) -> Iterator[None]:
-        with self.naming(var) as i, self.block.scope(f"for (int64_t {i} = {begin}; {i} < {end}; {i}++) {{"):
+        with (
+            self.naming(var) as i,
+            self.block.scope(f"for (int64_t {i} = {begin}; {i} < {end}; {i}++) {{"),
+        ):
             yield
 
     def keep(self, key: object, node: Expr, c_type: str, code: str) -> str:
@@ -164,7 +167,9 @@ class Scalars:
     def _search(self, node: Expr) -> str:
         kind, term, variables = node.detail.kind, node.args[0], node.detail.variables
         best, place = self.block.fresh("best"), self.block.fresh(kind)
-        self.block.line(f"{text.c_type(term.dtype)} {best} = {self(ex.identity(kind, term.dtype))};")
+        self.block.line(
+            f"{text.c_type(term.dtype)} {best} = {self(ex.identity(kind, term.dtype))};"
+        )
         self.block.line(f"int64_t {place} = 0;")
         with contextlib.ExitStack() as loops:
             for var, count in zip(variables, node.indices, strict=True):

@@ -26,7 +26,7 @@ def number(value: float, dtype: str) -> str:
     if not math.isfinite(value):
         special = "NAN" if math.isnan(value) else "INFINITY"
         return "-" * (math.copysign(1, value) < 0) + "(double)" * (dtype == "float64") + special
-    return repr(float(value)) if dtype == "float64" else f"{np.float32(value)}f"
+    return repr(float(value)) if dtype == "float64" else f"{np.float32(value)!s}f"
 
 
 def string(text: str) -> str:
@@ -44,7 +44,7 @@ def operand(text: str) -> str:
     bare = text
     while (shorter := re.sub(r"\([^()\[\]]*\)|\[[^()\[\]]*\]", "@", bare)) != bare:
         bare = shorter
-    return text if re.fullmatch(r"\w[\w.]*@*|@", bare) else f"({text})"
+    return text if re.fullmatch(r"\w[\w.]*@*|@|[\d.]+e[-+]\d+f?", bare) else f"({text})"
 
 
 def index(value: Ix, name: Callable[[Atom], str]) -> str:

@@ -22,7 +22,9 @@ _ROW_BLOCK, _LANE_BLOCK = 4096, 128
 
 def precision_for(value: Expr, var: Var, stored: str) -> str | None:
     """The dtype of the vectors, if `value` gains by having any along `var`."""
-    if not (ex.is_real(stored) or stored == "bool") or (isinstance(var.extent, int) and var.extent < 3):
+    if not (ex.is_real(stored) or stored == "bool") or (
+        isinstance(var.extent, int) and var.extent < 3
+    ):
         return None
     varying = [node for node in rewrite.walk([value]) if var in node.free]
     real = value.dtype if ex.is_real(stored) else None
@@ -65,7 +67,9 @@ class Vectors:
 
     def _form(self, stored: str) -> str:
         """The suffix of ow_load and ow_store."""
-        return f"mask_{self.suffix}" if stored == "bool" else text.HALF_SUFFIX.get(stored, self.suffix)
+        return (
+            f"mask_{self.suffix}" if stored == "bool" else text.HALF_SUFFIX.get(stored, self.suffix)
+        )
 
     def __call__(self, node: Expr) -> str:
         key = (node, self.var)
@@ -113,7 +117,9 @@ class Vectors:
             self.block.values.update({arg: f"{vector}[lane]" for arg, vector in ready.items()})
             self.block.names[self.var] = f"{start} + lane"
             code = self.scalars(node)
-            self.block.line(f"{name}[lane] = {'-' + text.operand(code) if node.dtype == 'bool' else code};")
+            self.block.line(
+                f"{name}[lane] = {'-' + text.operand(code) if node.dtype == 'bool' else code};"
+            )
             self.block.names[self.var] = start
         return name
 
@@ -160,4 +166,6 @@ class Vectors:
 
     def store(self, place: Expr, value: Expr) -> None:
         code = self(unrounded(value, place.detail.dtype))
-        self.block.line(f"ow_store_{self._form(place.detail.dtype)}({self._address(place)}, {code});")
+        self.block.line(
+            f"ow_store_{self._form(place.detail.dtype)}({self._address(place)}, {code});"
+        )

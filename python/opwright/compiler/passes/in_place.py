@@ -24,7 +24,9 @@ def write_in_place(nodes: Sequence[Node]) -> list[Node]:
             first_write.setdefault(buffer, position)
     dropped: set[int] = set()
     for position, node in enumerate(nodes):
-        if not (isinstance(node, Store) and node.target.role == "input" and node.value.op == "load"):
+        if not (
+            isinstance(node, Store) and node.target.role == "input" and node.value.op == "load"
+        ):
             continue
         given, value = node.target, node.value.detail
         if value.role != "temporary" or value.base or first_write[given] != position:

@@ -18,7 +18,9 @@ def verify(stage: str, nodes: Sequence[Node | Step]) -> None:
                 if not part.value.free | part.place.free <= outer | set(part.variables):
                     raise AssertionError(f"{where} uses a variable outside its loop")
                 if part.value.dtype != ex.computed_in(part.target.dtype):
-                    raise AssertionError(f"{where} stores {part.value.dtype} as {part.target.dtype}")
+                    raise AssertionError(
+                        f"{where} stores {part.value.dtype} as {part.target.dtype}"
+                    )
             elif part.epilogue:
                 written.add(part.epilogue.target)
             for buffer in (b.storage for b in part.reads if b.numel != 0):

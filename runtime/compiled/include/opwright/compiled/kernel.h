@@ -36,9 +36,9 @@
     }                                                 \
   } while (0)
 
-#define OW_HALF_TYPE(p)                                                                   \
-  OW_INLINE ow_vf32 ow_to_##p(ow_vf32 x) { return ow_widen_##p(ow_narrow_##p(x)); }       \
-  OW_INLINE float ow_get_##p(ow_##p x) { return ow_widen_##p((ow_vhalf){x.bits})[0]; }    \
+#define OW_HALF_TYPE(p)                                                                    \
+  OW_INLINE ow_vf32 ow_to_##p(ow_vf32 x) { return ow_widen_##p(ow_narrow_##p(x)); }        \
+  OW_INLINE float ow_get_##p(ow_##p x) { return ow_widen_##p((ow_vhalf){x.bits})[0]; }     \
   OW_INLINE ow_##p ow_as_##p(float x) { return (ow_##p){ow_narrow_##p((ow_vf32){x})[0]}; } \
   OW_INLINE float ow_scalar_to_##p(float x) { return ow_get_##p(ow_as_##p(x)); }
 OW_HALF_TYPE(f16)

@@ -91,21 +91,21 @@ static inline uint64_t ow_to_uint64(double x) {
 }
 
 // Floor division goes by the exact remainder, so that 1.0 // 0.1 is 9.
-#define OW_SCALAR_RULES(real, p, f)                                                       \
+#define OW_SCALAR_RULES(real, p, f)                                                        \
   static inline real ow_scalar_max_##p(real a, real b) { return b > a || b != b ? b : a; } \
   static inline real ow_scalar_min_##p(real a, real b) { return b < a || b != b ? b : a; } \
-  static inline real ow_scalar_fmod_##p(real a, real b) { return fmod##f(a, b); }         \
-  static inline real ow_scalar_trunc_div_##p(real a, real b) { return trunc##f(a / b); }  \
-  static inline real ow_scalar_remainder_##p(real a, real b) {                            \
-    const real rest = fmod##f(a, b);                                                      \
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                          \
-  }                                                                                       \
-  static inline real ow_scalar_floor_div_##p(real a, real b) {                            \
-    if (b == 0) return a / b;                                                             \
-    const real rest = fmod##f(a, b);                                                      \
-    const real near = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));              \
-    const real whole = floor##f(near);                                                    \
-    return near == 0 ? copysign##f(0, a / b) : whole + (near - whole > (real)0.5);        \
+  static inline real ow_scalar_fmod_##p(real a, real b) { return fmod##f(a, b); }          \
+  static inline real ow_scalar_trunc_div_##p(real a, real b) { return trunc##f(a / b); }   \
+  static inline real ow_scalar_remainder_##p(real a, real b) {                             \
+    const real rest = fmod##f(a, b);                                                       \
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;                           \
+  }                                                                                        \
+  static inline real ow_scalar_floor_div_##p(real a, real b) {                             \
+    if (b == 0) return a / b;                                                              \
+    const real rest = fmod##f(a, b);                                                       \
+    const real near = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));               \
+    const real whole = floor##f(near);                                                     \
+    return near == 0 ? copysign##f(0, a / b) : whole + (near - whole > (real)0.5);         \
   }
 OW_SCALAR_RULES(float, f32, f)
 OW_SCALAR_RULES(double, f64, )

@@ -6,8 +6,8 @@ OW_INLINE MASK F(ow_splat_mask)(bool x) { return (MASK){0} - (BY(int32_t, int64_
 OW_INLINE VEC F(ow_from_mask)(MASK mask) { return (VEC)(mask & (MASK)SPLAT(1)); }
 
 OW_INLINE MASK F(ow_lane_numbers)(void) {
-  static const BY(int32_t, int64_t) numbers[16] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                   8, 9, 10, 11, 12, 13, 14, 15};
+  static const BY(int32_t, int64_t)
+      numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   return (MASK)ow_load_lanes(numbers, LANES, sizeof *numbers);
 }
 

@@ -37,14 +37,25 @@ OW_INLINE VEC F(ow_erf)(VEC x) {
 #define OW_TERM(denominator) (REAL)(M_2_SQRTPI / (denominator))
   static const REAL series[] = {
 #if BY(0, 1)
-      OW_TERM(-12449059983360000.), OW_TERM(690452066304000.), OW_TERM(-40537905408000.),
-      OW_TERM(2528170444800.),      OW_TERM(-168129561600.),   OW_TERM(11975040000.),
+      OW_TERM(-12449059983360000.),
+      OW_TERM(690452066304000.),
+      OW_TERM(-40537905408000.),
+      OW_TERM(2528170444800.),
+      OW_TERM(-168129561600.),
+      OW_TERM(11975040000.),
       OW_TERM(-918086400.),
 #endif
-      OW_TERM(76204800.),           OW_TERM(-6894720.),        OW_TERM(685440.),
-      OW_TERM(-75600.),             OW_TERM(9360.),            OW_TERM(-1320.),
-      OW_TERM(216.),                OW_TERM(-42.),             OW_TERM(10.),
-      OW_TERM(-3.),                 OW_TERM(1.),
+      OW_TERM(76204800.),
+      OW_TERM(-6894720.),
+      OW_TERM(685440.),
+      OW_TERM(-75600.),
+      OW_TERM(9360.),
+      OW_TERM(-1320.),
+      OW_TERM(216.),
+      OW_TERM(-42.),
+      OW_TERM(10.),
+      OW_TERM(-3.),
+      OW_TERM(1.),
   };
 #undef OW_TERM
   const VEC size = F(ow_abs)(x);
