@@ -70,7 +70,8 @@ static void pack_and_run(void *context) {
   }
 }
 
-static double direct_sum(const trial *t, int64_t row, int64_t filter) {
+// Raises `scale` to the size of the largest input.
+static double direct_sum(const trial *t, int64_t row, int64_t filter, double *scale) {
   const ow_conv_layer *c = &t->conv;
   const ow_conv_shape *s = &c->shape;
   const int64_t inputs = s->channels / s->groups, group = filter / (s->filters / s->groups);
@@ -84,7 +85,10 @@ static double direct_sum(const trial *t, int64_t row, int64_t filter) {
       const int64_t pixel = (row / t->out[1] / t->out[0] * c->height + y) * c->width + x;
       const float *from = c->x + pixel * t->pixel + group * inputs;
       const float *w = t->w + filter * t->strides[0] + i * t->strides[2] + j * t->strides[3];
-      for (int64_t k = 0; k < inputs; k++) sum += (double)from[k] * w[k * t->strides[1]];
+      for (int64_t k = 0; k < inputs; k++) {
+        sum += (double)from[k] * w[k * t->strides[1]];
+        if (fabs(from[k]) > *scale) *scale = fabs(from[k]);
+      }
     }
   }
   return sum;
@@ -97,9 +101,10 @@ static void check_values(const trial *t) {
   // 1e-5 of the standard deviation of a result, where a product's is a third.
   const double limit = 1e-5 * sqrt(1 + s->channels / s->groups * s->kernel[0] * s->kernel[1]) / 3;
   for (int64_t at = 0; at < t->rows * s->filters; at++) {
-    const double wanted = direct_sum(t, at / s->filters, at % s->filters);
+    double scale = 1;
+    const double wanted = direct_sum(t, at / s->filters, at % s->filters, &scale);
     const float got = t->conv.epilogue.run ? -t->conv.y[at] : t->conv.y[at];
-    CHECK(isfinite(wanted) ? fabs(got - wanted) <= limit : is_same(got, wanted),
+    CHECK(isfinite(wanted) ? fabs(got - wanted) <= limit * scale : is_same(got, wanted),
           "%s: [%ld, %ld] is %.9g, not %.9g", t->name, at / s->filters, at % s->filters, got,
           wanted);
   }
@@ -163,8 +168,9 @@ static void check_layer(ow_conv_layer layer, bool is_linear) {
   t.w = random_floats(weights);
   const int64_t inputs = c->batch * c->height * c->width * t.pixel;
   float *x = random_floats(inputs), *bias = ANY(0, 1, 1) ? random_floats(s->filters) : NULL;
-  for (int k = ANY(0, 0, 3); inputs && k > 0; k--)
-    x[random_between(0, inputs - 1)] = (float[]){INFINITY, -INFINITY, NAN}[k - 1];
+  // None of these may harm a result that it has no part in.
+  for (int k = ANY(0, 0, 1, 4); inputs && k > 0; k--)
+    x[random_between(0, inputs - 1)] = (float[]){ANY(1e4, 1e18), INFINITY, -INFINITY, NAN}[k - 1];
   const int64_t floats =
       is_linear ? ow_linear_packed_floats(s->filters, s->channels) : ow_conv_packed_floats(s);
   c->x = x, c->bias = bias, c->packed = aligned_alloc(64, floats * sizeof(float) + 64 * !floats);
@@ -255,7 +261,7 @@ int main(int argc, char **argv) {
     check_conv(random_between(2, 9), random_between(1, 12), random_between(1, 33), 3, ANY(1, 2),
                10);
     for (int k = 0; k < 4; k++) {
-      check_conv(ANY(1, 3, 7, 16, 21, 40), 1, 1, ANY(3, 4, 5, 7), ANY(1, 2), 24);
+      check_conv(ANY(1, 3, 7, 16, 21, 40), 1, 1, ANY(3, 3, 4, 5, 7, 9), ANY(1, 2), 24);
       check_conv(random_between(2, 20), ANY(1, 2, 3, 4, 8), ANY(2, 4, 8), 3, ANY(1, 2), 16);
     }
     check_conv(ANY(257, 273, 530), 1, ANY(1, 1, 2), 3, 1, round % 8 ? 8 : 30);

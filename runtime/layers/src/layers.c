@@ -25,7 +25,8 @@ static double cost_of(const plan *p, int side) {
   double tiles = ow_max_i64(s->usual_batch, 1);
   for (int axis = 0; axis < 2; axis++)
     tiles *= ow_ceil_div(result_size(s, axis, s->usual_size[axis]), side);
-  const double points = (side + 2) * (side + 2), weights = points * p->inputs * p->outputs;
+  const double points = (side + 2) * (side + 2),
+               weights = points * p->inputs * ow_round_up(p->outputs, LINE);
   // Fetching overlaps with multiplying, but not entirely.
   const double product = tiles > FETCH ? tiles + FETCH / 4.0 : FETCH + tiles / 4;
   return weights * product + (side > 1) * tiles * points * TRANSFORM * (p->inputs + p->outputs);
@@ -91,7 +92,7 @@ static void run(const layer *l) {
 
 int64_t ow_linear_packed_floats(int64_t n, int64_t k) {
   const plan p = linear_plan(n, k);
-  return group_floats(&p);
+  return PLANES * plane_floats(&p);
 }
 
 void ow_linear_pack(float *packed, ow_matrix w, int64_t n, int64_t k) {
@@ -119,7 +120,7 @@ int64_t ow_linear_scratch_bytes(int64_t m, int64_t n, int64_t k) { return 0; }
 int64_t ow_conv_packed_floats(const ow_conv_shape *shape) {
   const plan p = conv_plan(shape);
   if (p.algorithm == CHANNELWISE) return ow_round_up(shape->filters, LINE) * p.depth;
-  return shape->groups * (group_floats(&p) + transformed_floats(&p));
+  return PLANES * plane_floats(&p);
 }
 
 void ow_conv_pack(float *packed, const float *w, const int64_t strides[4],
@@ -129,7 +130,15 @@ void ow_conv_pack(float *packed, const float *w, const int64_t strides[4],
 }
 
 void ow_conv(const ow_conv_layer *c) {
-  const layer l = conv_layer(c);
+  layer l = conv_layer(c);
+  const ow_conv_shape *s = &c->shape;
+  bool is_pointwise = true;
+  for (int axis = 0; axis < 2; axis++)
+    is_pointwise &= s->kernel[axis] == 1 && s->stride[axis] == 1 && !s->padding[axis];
+  if (is_pointwise) {  // all the pixels are as good as one line
+    l.size[1] = l.out[1] = c->batch * c->height * c->width;
+    l.batch = l.size[0] = l.out[0] = 1;
+  }
   run(&l);
 }
 

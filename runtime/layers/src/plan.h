@@ -6,6 +6,7 @@
 #include "opwright/layers.h"
 
 enum {
+  PLANES = 4,            // that consecutive products take their weights from in turn
   LINE = 16,             // floats in a cache line, and in the widest vector
   LONGEST_CHAIN = 384,   // products that are summed in a register before they join the result
   MOST_SEGMENTS = 32,    // in a chain
@@ -70,18 +71,28 @@ static inline segments segments_of(int64_t count, int64_t length) {
   return s;
 }
 
-// The filters of a group, as the direct sum reads them.
+// An odd number of cache lines, so that things this far apart spread over the cache's sets.
+static inline int64_t odd_lines(int64_t floats) { return (ow_ceil_div(floats, LINE) | 1) * LINE; }
+
+// A turn is a product from each plane. A segment's last one may have fewer.
+static inline int64_t turns_of(int64_t length) { return (uint64_t)(length + PLANES - 1) / PLANES; }
+
+// What a plane has of a group's filters, for the direct sum.
 static inline int64_t group_floats(const plan *p) {
-  return ow_round_up(p->outputs, LINE) * p->depth;
+  return ow_round_up(p->outputs, LINE) * p->segments.count * turns_of(p->segments.length);
 }
 
 // The same for Winograd's algorithm. These follow those of the direct sum, which it falls back on.
 static inline int64_t transformed_floats(const plan *p) {
-  return ow_round_up(p->outputs, LINE) * p->inputs * p->points;
+  return ow_round_up(p->outputs, LINE) * turns_of(p->inputs) * p->points;
 }
 
-// An odd number of cache lines, so that things this far apart spread over the cache's sets.
-static inline int64_t odd_lines(int64_t floats) { return (ow_ceil_div(floats, LINE) | 1) * LINE; }
+static inline int64_t plane_floats(const plan *p) {
+  enum { PAGE = 1024 };
+  const int64_t floats = p->shape.groups * (group_floats(p) + transformed_floats(p));
+  // Long planes start in different quarters of a page, and so of the first-level cache.
+  return floats < 4 * PAGE ? odd_lines(floats) : ow_round_up(floats, PAGE) + PAGE / PLANES;
+}
 
 static inline int64_t tile_count(const layer *l) {
   return l->batch * ow_ceil_div(l->out[0], l->plan.side) * ow_ceil_div(l->out[1], l->plan.side);

@@ -12,6 +12,7 @@ enum {
   SLAB = (OW_LANES == 16 ? 288 : 144) * 256,
   BLOCK_ROWS = 48 * ROWS,
   BLOCK_COLUMNS = 1024,
+  NARROW_SLAB = UNIT > 32 ? UNIT : 32,  // columns
   FEW_ROWS = 6 * ROWS,     // so few that the weights come no faster than they are used up
   EPILOGUE_FLOATS = 2048,  // worth a call, and still in the first-level cache
 };
@@ -25,7 +26,8 @@ NOINLINE void sum_directly(const layer *l, int64_t group, block b, float *y, int
   const int64_t first = group * p->outputs, columns = b.column_end - b.column;
   const tiling tiles = tiling_of(b.row_end - b.row);
   // Small slabs shorten the wait for the first one.
-  const int64_t width = tiles.count > 1 && tiles.count <= FEW_ROWS / ROWS ? UNIT : columns;
+  const int64_t width = tiles.count > 1 && tiles.count <= FEW_ROWS / ROWS ? NARROW_SLAB : columns;
+  const int64_t apart = p->shape.stride[1] * l->pixel;
   const place start = place_at(l->out, b.row);
   windows w;
   w.l = l;
@@ -42,20 +44,26 @@ NOINLINE void sum_directly(const layer *l, int64_t group, block b, float *y, int
           .segments = w.chain.count,
           .length = w.chain.length,
           .b = packed + panel_offset(&w.chain, p->outputs, b.column + at),
+          .plane = plane_floats(p),
           .columns = ow_min_i64(width, columns - at),
           .y = y + at,
           .pitch = pitch,
           .addend = l->bias ? l->bias + first + b.column + at : NULL,
           .addend_pitch = index ? pitch : 0,
-          .next_rows = tiles.count > FEW_ROWS / ROWS ? ROWS * p->shape.stride[1] * l->pixel : 0};
+      };
       const bool is_widest = at + width >= columns;
-      plan_prefetch(&s, tiles.count, is_widest ? after : s.b + width * w.chain.depth);
+      plan_prefetch(&s, tiles.count, is_widest ? after : s.b + width * w.chain.turns);
       place where = start;
       for (int64_t tile = 0, row = b.row, done = row; tile < tiles.count; tile++) {
         const int rows = tile_height(tiles, tile);
         find_windows(&w, &where, rows);
         if (index) s.addend = s.y;
-        multiply_strip(&s, rows);
+        // The processor follows long rows by itself, once it has seen their start.
+        if (s.length > 8 * LINE && tile + 1 < tiles.count) {
+          OW_EACH_SUM(r, line, ROWS, 2)
+          __builtin_prefetch(w.a[0][r] + rows * apart + line * LINE, 0, 2);
+        }
+        multiply_strip(&s, rows, tile);
         s.y += rows * pitch, row += rows;
         if (finishes && is_last && is_widest &&
             (row == b.row_end || (row - done) * columns >= EPILOGUE_FLOATS)) {
@@ -94,7 +102,7 @@ static void direct_blocks(void *context, int64_t begin, int64_t end) {
 static void run_direct(const layer *l) {
   const plan *p = &l->plan;
   const int64_t rows = l->batch * l->out[0] * l->out[1];
-  const int64_t longest = ow_max_i64(chain_at(&p->segments, 0).depth, 1);
+  const int64_t longest = ow_max_i64(chain_at(&p->segments, 0).turns, 1) * PLANES;
   const int64_t columns =
       rows <= FEW_ROWS ? BLOCK_COLUMNS : ow_min_i64(BLOCK_COLUMNS, SLAB / longest);
   // The groups of a block read the same cache lines of x, and its epilogue waits for them all.

@@ -41,10 +41,10 @@ static int64_t column_unit(const plan *p, int64_t ungrouped) {
 }
 
 // The time that the busiest thread takes.
-static double cost_of(const grid *g, int64_t down, int64_t across, int threads) {
-  const int64_t turns = ow_ceil_div(down * across, threads);
-  double rows = ow_ceil_div(units_of(&g->rows), down) * g->rows.unit;
-  double columns = ow_ceil_div(units_of(&g->columns), across) * g->columns.unit;
+static double cost_of(const grid *g, double down, double across, int threads) {
+  const double turns = ceil(down * across / threads);
+  double rows = ceil(g->rows.size / (down * g->rows.unit)) * g->rows.unit;
+  double columns = ceil(g->columns.size / (across * g->columns.unit)) * g->columns.unit;
   // Over several turns, larger and smaller blocks even out.
   rows = (rows + (turns - 1.0) * g->rows.size / down) / turns;
   columns = (columns + (turns - 1.0) * g->columns.size / across) / turns;
@@ -63,7 +63,7 @@ static void run_grid(grid g, int64_t depth, ow_task task) {
   g.down = down, g.across = across;
   double lowest = cost_of(&g, down, across, threads);
   for (int64_t x = across; threads > 1 && x <= wide && x < across + threads; x++) {
-    const int64_t filling = ow_round_up(down * x, threads) / x;
+    const int64_t filling = ceil((double)down * x / threads) * threads / x;
     for (int64_t y = ow_min_i64(filling, tall); y <= tall && y <= filling + 1; y++) {
       const double cost = cost_of(&g, y, x, threads);
       if (cost < lowest) g.down = y, g.across = x, lowest = cost;

@@ -1,10 +1,11 @@
 // Where the packed weights lie, and what else the algorithms share.
 //
-//   direct       [group][chain][panel][product][filter]
-//   Winograd     [group][block][point][chain][panel][input][filter], after those of the direct sum
+//   direct       [plane][group][chain][panel][turn][filter]
+//   Winograd     [plane][group][block][point][chain][panel][turn][filter]
 //   channelwise  [vector][row of the kernel][input][column of the kernel][filter]
 //
-// So whatever a thread reads next is one run of memory, however the filters are shared out.
+// Product k of a segment is in plane k % PLANES. So whatever a thread reads next is one run in each
+// plane, however the filters are shared out. A core reads several runs faster than it does one.
 #ifndef OPWRIGHT_LAYERS_SRC_KERNELS_LAYOUT_H_
 #define OPWRIGHT_LAYERS_SRC_KERNELS_LAYOUT_H_
 
@@ -21,6 +22,23 @@ enum {
 #define EACH(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
 #define NOINLINE static __attribute__((noinline))
 
+// Makes no code. It hides where a value came from, so that the compiler keeps none of its relatives
+// in registers.
+#define PIN(integer) __asm__ volatile("" : "+r"(integer))
+
+// ow_fma that stays in its place and in its sum's register. Left to itself in an unrolled loop, the
+// compiler moves sums about until one is spilled.
+OW_INLINE ow_vec accumulate(ow_vec sum, ow_vec a, ow_vec b) {
+#if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512)
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#elif defined(OW_TARGET_NEON)
+  __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
+#else
+  sum = ow_fma(a, b, sum);
+#endif
+  return sum;
+}
+
 OW_INLINE ow_vec get(const float *p) { return ow_load_f32(p, OW_LANES); }
 OW_INLINE void put(float *p, ow_vec v) { ow_store_f32(p, OW_LANES, v); }
 
@@ -30,22 +48,22 @@ static _Alignas(64) const float zeros[MOST_CHANNELS];
 typedef struct {
   int64_t first, count;    // segments
   int64_t offset, length;  // within each of them
-  int64_t start, depth;    // among the products of a result
+  int64_t start, turns;    // among the turns of a result
 } chain;
 
 static chain chain_at(const segments *s, int64_t index) {
   chain c = {.first = index / s->pieces * s->together, .offset = index % s->pieces * s->piece};
   c.count = ow_min_i64(s->together, s->count - c.first);
   c.length = ow_min_i64(s->piece, s->length - c.offset);
-  c.start = c.first * s->length + c.offset;
-  c.depth = c.count * c.length;
+  c.start = c.first * turns_of(s->length) + c.offset / PLANES;
+  c.turns = c.count * turns_of(c.length);
   return c;
 }
 
 // Of a chain's panel, among those of `filters` filters. The last panel has only the vectors it
 // needs.
 OW_INLINE int64_t panel_offset(const chain *c, int64_t filters, int64_t first) {
-  return c->start * ow_round_up(filters, OW_LANES) + first * c->depth;
+  return c->start * ow_round_up(filters, OW_LANES) + first * c->turns;
 }
 
 OW_INLINE int64_t panel_width(int64_t filters, int64_t first) {
@@ -55,7 +73,7 @@ OW_INLINE int64_t panel_width(int64_t filters, int64_t first) {
 // Of the Winograd block that starts at a group's filter `first`.
 OW_INLINE int64_t block_offset(const plan *p, int64_t group, int64_t first) {
   return p->shape.groups * group_floats(p) + group * transformed_floats(p) +
-         first * p->inputs * p->points;
+         first * turns_of(p->inputs) * p->points;
 }
 
 // The last vector of `count` things overlaps the one before it, where there is one.

@@ -30,12 +30,20 @@ static void pack_vectors(float *to, int64_t pitch, ow_matrix w, int64_t rows, in
 static void pack_chain(const packing *job, int64_t group, int64_t first, const chain *c) {
   const plan *p = &job->plan;
   const int64_t panel = first / PANEL * PANEL, pitch = panel_width(p->outputs, panel);
+  const int64_t plane = plane_floats(p);
   float *to =
       job->packed + group * group_floats(p) + panel_offset(c, p->outputs, panel) + first - panel;
-  for (int64_t k = c->start, rows; k < c->start + c->depth; k += rows, to += rows * pitch) {
-    const ow_matrix tap = tap_of(job, group * p->outputs + first, k / p->inputs);
-    rows = ow_min_i64(p->inputs - k % p->inputs, c->start + c->depth - k);
-    pack_vectors(to, pitch, corner(tap, k % p->inputs, 0), rows, lanes_at(first, p->outputs).count);
+  for (int64_t s = c->first; s < c->first + c->count; s++, to += turns_of(c->length) * pitch) {
+    ow_vec weights[LONGEST_CHAIN];
+    for (int64_t k = 0, rows; k < c->length; k += rows) {
+      const int64_t at = s * p->segments.length + c->offset + k, input = at % p->inputs;
+      const ow_matrix tap = tap_of(job, group * p->outputs + first, at / p->inputs);
+      rows = ow_min_i64(p->inputs - input, c->length - k);
+      pack_vectors((float *)(weights + k), OW_LANES, corner(tap, input, 0), rows,
+                   lanes_at(first, p->outputs).count);
+    }
+    for (int64_t k = 0; k < c->length; k++)
+      put(to + k % PLANES * plane + k / PLANES * pitch, weights[k]);
   }
 }
 
@@ -45,7 +53,8 @@ static void pack_transformed(const packing *job, int64_t group, int64_t first) {
   const segments inputs = segments_of(1, p->inputs);
   const int64_t start = first / BLOCK * BLOCK, columns = ow_min_i64(BLOCK, p->outputs - start);
   const int64_t panel = (first - start) / PANEL * PANEL, pitch = panel_width(columns, panel);
-  const int64_t apart = p->inputs * ow_round_up(columns, OW_LANES), n = p->side + 2;
+  const int64_t apart = turns_of(p->inputs) * ow_round_up(columns, OW_LANES);
+  const int64_t plane = plane_floats(p), n = p->side + 2;
   for (int64_t k = 0; k < p->inputs; k += AT_ONCE) {
     const chain c = chain_at(&inputs, k / inputs.piece);
     const int64_t count = ow_min_i64(AT_ONCE, p->inputs - k);
@@ -54,9 +63,10 @@ static void pack_transformed(const packing *job, int64_t group, int64_t first) {
       const ow_matrix w = corner(tap_of(job, group * p->outputs + first, tap), k, 0);
       pack_vectors((float *)g[tap], OW_LANES, w, count, lanes_at(first, p->outputs).count);
     }
-    float *to = job->packed + block_offset(p, group, start) + panel_offset(&c, columns, panel) +
-                (k - c.start) * pitch + first % PANEL;
-    for (int64_t i = 0; i < count; i++, to += pitch) {
+    float *turn = job->packed + block_offset(p, group, start) + panel_offset(&c, columns, panel) +
+                  (k - c.offset) / PLANES * pitch + first % PANEL;
+    for (int64_t i = 0; i < count; i++) {
+      float *to = turn + i % PLANES * plane + i / PLANES * pitch;
       for (int y = 0; y < 3; y++)
         spread_taps(p->side, half[y], g[3 * y][i], g[3 * y + 1][i], g[3 * y + 2][i]);
       for (int x = 0; x < n; x++) {
@@ -87,7 +97,7 @@ static void pack_units(void *context, int64_t begin, int64_t end) {
 static void pack_channelwise(void *context, int64_t begin, int64_t end) {
   const packing *job = context;
   const plan *p = &job->plan;
-  const int64_t filters = p->shape.filters, taps = best_slider(p, 1)->taps;
+  const int64_t filters = p->shape.filters, taps = choose_slider(p, 1).taps;
   for (int64_t vector = begin; vector < end; vector++) {
     const int64_t first = vector_start(vector * OW_LANES, filters);
     for (int64_t tap = 0; tap < p->depth / p->inputs; tap++) {

@@ -58,47 +58,76 @@ OW_INLINE void collect(int side, ow_vec to[MOST_POINTS], const ow_vec m[MOST_POI
   to[3] = plus(plus(m[5], A * A * A, odd_a), B * B * B, odd_b);
 }
 
-// The pixels of one tile, to a row of `channels` for each point.
+// The pixels of one tile, to a row of `channels` for each point. The tile that is `next` floats on
+// is prefetched.
 OW_INLINE void transform_inputs(int side, const float *const *pixels, int64_t channels, float *to,
-                                int64_t pitch) {
+                                int64_t pitch, int64_t next) {
   const int n = side + 2;
   for (int64_t at = 0; at < channels; at += OW_LANES) {
     const int64_t c = vector_start(at, channels);
     ow_vec half[MOST_POINTS][MOST_POINTS], d[MOST_POINTS], v[MOST_POINTS];
     EACH(x, n) {
-      EACH(y, n) d[y] = get(pixels[y * n + x] + c);
+      EACH(y, n) {
+        const float *from = pixels[y * n + x] + c;
+        d[y] = get(from);
+        if (x >= 2) __builtin_prefetch(from + next, 0, 2);
+      }
       spread_inputs(side, v, d);
       EACH(y, n) half[y][x] = v[y];
     }
     float *point = to + c;
     EACH(y, n) {
+      PIN(point);
       spread_inputs(side, v, half[y]);
       EACH(x, n) put(point, v[x]), point += pitch;
     }
   }
 }
 
-// The products of one tile and a whole number of vectors, to its pixels. Tells if all are finite.
-OW_INLINE bool transform_products(int side, const float *from, int64_t pitch, int64_t columns,
-                                  const float *bias, float *const *pixels) {
+// The results of a tile that lie within y.
+typedef struct {
+  float *corner;
+  int64_t down, across;  // in floats
+  int height, width;
+} tile_results;
+
+// Rounding errors go with a tile's largest results, so they may drown one that is so many times
+// smaller than the sum of all. A result that is not finite may be so only through the transforms.
+enum { DROWNED = 1024, NOT_FINITE = LINE };
+
+// The products of one tile and a whole number of vectors, to its results. Each filter gets a doubt:
+// NOT_FINITE or more, else 1 if a result may have drowned, else 0.
+OW_INLINE void transform_products(int side, const float *from, int64_t pitch, int64_t columns,
+                                  const float *bias, tile_results to, int32_t *doubts) {
   const int n = side + 2;
-  ow_vec total = ow_splat(0);
   for (int64_t c = 0; c < columns; c += OW_LANES) {
     ow_vec half[MOST_POINTS][MOST_POINTS], m[MOST_POINTS], v[MOST_POINTS];
     const float *point = from + c;
     EACH(y, n) {
+      PIN(point);
       EACH(x, n) m[x] = get(point), point += pitch;
       collect(side, v, m);
       EACH(x, side) half[x][y] = v[x];
     }
-    const ow_vec addend = get(bias + c);
+    ow_vec total = ow_splat(0),
+           least = ow_splat(-INFINITY);  // negated, as there is no quick minimum
     EACH(x, side) {
+      if (x >= to.width) break;
       collect(side, v, half[x]);
-      EACH(y, side) put(pixels[y * side + x] + c, v[y] += addend);
-      total += side == 2 ? v[0] + v[1] : (v[0] + v[1]) + (v[2] + v[3]);
+      float *result = to.corner + x * to.across + c;
+      PIN(result);
+      EACH(y, side) {
+        if (y >= to.height) break;
+        const ow_vec value = v[y] + get(bias + c), size = -ow_abs(value);
+        put(result, value);
+        __builtin_prefetch(result + side * to.across, 1);
+        total += size, least = ow_greater_f32(size, least), result += to.down;
+      }
     }
+    const ow_vi32 doubt =
+        ((least * (float)DROWNED > total) & 1) | ((total - total != 0) & (int)NOT_FINITE);
+    memcpy(doubts + c, &doubt, sizeof doubt);
   }
-  return !ow_any(total - total != 0);
 }
 
 #endif

@@ -46,8 +46,17 @@ static void start_chain(windows *w, int64_t group, int64_t index) {
   }
 }
 
-// For a window that reaches into the padding. `corner` counts floats, and may lie outside x.
-NOINLINE void find_at_border(windows *w, int r, int64_t corner, int64_t top, int64_t left) {
+// These two are for a window that reaches into the padding. `corner` counts floats, and may lie
+// outside x.
+OW_INLINE void find_taps(windows *w, int r, int64_t corner, int64_t top, int64_t left) {
+  const uint64_t height = w->l->size[0], width = w->l->size[1];
+  for (int64_t s = 0, count = w->chain.count; s < count; s++) {
+    const bool is_inside = (top + w->segments[s].y < height) & (left + w->segments[s].x < width);
+    w->a[s][r] = is_inside ? w->x + (corner + w->segments[s].offset) : zeros;
+  }
+}
+
+NOINLINE void find_rows(windows *w, int r, int64_t corner, int64_t top, int64_t left) {
   const layer *l = w->l;
   const int64_t length = w->chain.length, inputs = l->plan.inputs;
   for (int64_t s = 0; s < w->chain.count; s++) {
@@ -74,12 +83,21 @@ OW_INLINE void find_windows(windows *w, place *at, int rows) {
   const int64_t count = w->chain.count;
   const int64_t lowest = l->size[0] - 1 - (s->kernel[0] - 1) * s->dilation[0];
   const int64_t rightmost = l->size[1] - 1 - (s->kernel[1] - 1) * s->dilation[1];
+  const int64_t apart = s->stride[1] * l->pixel;
   for (int r = 0; r < rows; r++, step_on(at, l->out)) {
     const int64_t top = at->y * s->stride[0] - s->padding[0];
     const int64_t left = at->x * s->stride[1] - s->padding[1];
     const int64_t corner = ((at->image * l->size[0] + top) * l->size[1] + left) * l->pixel;
     if (top < 0 || left < 0 || top > lowest || left > rightmost) {
-      find_at_border(w, r, corner, top, left);
+      if (l->plan.segment_taps > 1) find_rows(w, r, corner, top, left);
+      else find_taps(w, r, corner, top, left);
+    } else if (!r && left + (ROWS - 1) * s->stride[1] <= rightmost) {  // and so are the others
+      for (int64_t k = 0; k < count; k++) {
+        const float *first = w->x + corner + w->segments[k].offset;
+        EACH(i, ROWS) w->a[k][i] = first + i * apart;
+      }
+      at->x += rows - 1;
+      return step_on(at, l->out);
     } else {
       const float *first = w->x + corner;
       for (int64_t k = 0; k < count; k++) w->a[k][r] = first + w->segments[k].offset;

@@ -33,8 +33,8 @@ NOINLINE void transform_tiles(const tile_block *t) {
       }
     }
     float *to = t->inputs + tile * ow_round_up(p->inputs, LINE);
-    if (side == 2) transform_inputs(2, pixels, p->inputs, to, t->input_pitch);
-    else transform_inputs(4, pixels, p->inputs, to, t->input_pitch);
+    if (side == 2) transform_inputs(2, pixels, p->inputs, to, t->input_pitch, side * l->pixel);
+    else transform_inputs(4, pixels, p->inputs, to, t->input_pitch, side * l->pixel);
   }
 }
 
@@ -47,6 +47,7 @@ NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t colum
   strip s = {.a = rows,
              .segments = 1,
              .b = t->l->packed + block_offset(p, t->group, column),
+             .plane = plane_floats(p),
              .columns = ow_round_up(columns, OW_LANES),
              .pitch = BLOCK,
              .addend_pitch = BLOCK};
@@ -55,27 +56,44 @@ NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t colum
       const float *a = t->inputs + point * t->input_pitch + k;
       s.length = ow_min_i64(inputs.piece, p->inputs - k);
       s.y = t->products + point * t->product_pitch;
-      plan_prefetch(&s, tiles.count, s.b + s.length * s.columns);
+      const float *next = s.b + turns_of(s.length) * s.columns;
+      plan_prefetch(&s, tiles.count, next);
       for (int64_t tile = 0; tile < tiles.count; tile++) {
         const int height = tile_height(tiles, tile);
         EACH(r, ROWS) rows[0][r] = a + r * row;
         s.addend = k ? s.y : NULL;
-        multiply_strip(&s, height);
+        multiply_strip(&s, height, tile);
         a += height * row, s.y += height * BLOCK;
       }
-      s.b += s.length * s.columns;
+      s.b = next;
     }
   }
 }
 
-// An infinity or a NaN reaches more of a tile than it does in a direct sum, and a transform may
-// overflow. So each result that is not finite is summed again. `b` is part of a line of a tile.
-NOINLINE void repair(const layer *l, int64_t group, block b, float *y) {
+// A bit for each LINE filters whose results are not to be trusted. By chance a result is near zero
+// for a few filters, but beside an outlier in x it is for most.
+OW_INLINE unsigned doubtful_lines(const int32_t *doubts, int64_t columns) {
+  unsigned lines = 0;
+  for (int64_t first = 0; first < columns; first += LINE) {
+    const int count = ow_min_i64(LINE, columns - first);
+    int total = 0;
+    if (count == LINE) {
+      for (int k = 0; k < LINE; k++) total += doubts[first + k];
+    } else {
+      for (int k = 0; k < count; k++) total += doubts[first + k];
+    }
+    lines |= (2 * total > count) << first / LINE;
+  }
+  return lines;
+}
+
+// Replaces those results by direct sums. `b` is a line of a tile.
+NOINLINE void repair(const layer *l, int64_t group, block b, unsigned lines, float *y) {
   float sums[MOST_POINTS][BLOCK];
   sum_directly(l, group, b, sums[0], BLOCK, false);
   for (int64_t r = 0; r < b.row_end - b.row; r++, y += l->plan.shape.filters) {
     for (int64_t c = 0; c < b.column_end - b.column; c++) {
-      if (!isfinite(y[c])) y[c] = sums[r][c];
+      if (lines >> c / LINE & 1) y[c] = sums[r][c];
     }
   }
 }
@@ -86,30 +104,27 @@ NOINLINE void store_tiles(const tile_block *t, int64_t column, int64_t columns) 
   const int side = p->side;
   const int64_t first = t->group * p->outputs + column, pitch = p->shape.filters;
   const bool is_ragged = columns % OW_LANES;
-  // Results outside y, or in a ragged vector, land in `spare`.
-  float bias[BLOCK] = {0}, spare[4 * 4][BLOCK];
+  float bias[BLOCK] = {0}, whole_vectors[4][4][BLOCK];
   if (l->bias) memcpy(bias, l->bias + first, columns * sizeof(float));
   place at = place_at(t->size, t->first);
   for (int64_t tile = 0; tile < t->count; tile++, step_on(&at, t->size)) {
-    const int height = ow_min_i64(side, l->out[0] - at.y * side);
-    const int width = ow_min_i64(side, l->out[1] - at.x * side);
     const int64_t corner = (at.image * l->out[0] + at.y * side) * l->out[1] + at.x * side;
-    float *pixels[4 * 4], *to = l->y + corner * pitch + first;
-    for (int y = 0; y < side; y++) {
-      for (int x = 0; x < side; x++) {
-        const bool is_stored = y < height && x < width && !is_ragged;
-        pixels[y * side + x] = is_stored ? to + (y * l->out[1] + x) * pitch : spare[y * side + x];
-      }
-    }
+    float *to = l->y + corner * pitch + first;
+    tile_results results = {to, l->out[1] * pitch, pitch, ow_min_i64(side, l->out[0] - at.y * side),
+                            ow_min_i64(side, l->out[1] - at.x * side)};
+    if (is_ragged)
+      results.corner = **whole_vectors, results.down = 4 * BLOCK, results.across = BLOCK;
     const float *from = t->products + tile * BLOCK;
-    const bool is_finite =
-        side == 2 ? transform_products(2, from, t->product_pitch, columns, bias, pixels)
-                  : transform_products(4, from, t->product_pitch, columns, bias, pixels);
-    for (int y = 0; (is_ragged || !is_finite) && y < height; y++, to += l->out[1] * pitch) {
-      for (int x = 0; is_ragged && x < width; x++)
-        memcpy(to + x * pitch, spare[y * side + x], columns * sizeof(float));
+    int32_t doubts[BLOCK];
+    if (side == 2) transform_products(2, from, t->product_pitch, columns, bias, results, doubts);
+    else transform_products(4, from, t->product_pitch, columns, bias, results, doubts);
+    const unsigned lines = doubtful_lines(doubts, columns);
+    for (int y = 0; (is_ragged || lines) && y < results.height; y++, to += l->out[1] * pitch) {
+      for (int x = 0; is_ragged && x < results.width; x++)
+        memcpy(to + x * pitch, whole_vectors[y][x], columns * sizeof(float));
       const int64_t row = corner + y * l->out[1];
-      if (!is_finite) repair(l, t->group, (block){row, row + width, column, column + columns}, to);
+      const block line = {row, row + results.width, column, column + columns};
+      if (lines) repair(l, t->group, line, lines, to);
     }
   }
 }
