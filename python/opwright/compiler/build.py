@@ -63,7 +63,14 @@ def _define(target: Buffer, element: Element, is_shared: bool, **flags: bool) ->
     empty = target.numel == 0
     value = ex.expression(0 if empty else element(indices), target.dtype)
     if is_shared:
-        key = (target.shape, target.dtype, target.strides, value, *flags.items())
+        key = (
+            target.shape,
+            target.dtype,
+            target.strides,
+            target.last_strides,
+            value,
+            *flags.items(),
+        )
         if builder.known.setdefault(key, target) is not target:
             return builder.known[key]
         target.is_fixed = _is_fixed(target.shape, value)
@@ -121,6 +128,12 @@ def broadcast(x: Buffer, indices: Sequence[Ix]) -> Expr:
 def in_memory(x: Buffer, strides: Shape | None = None) -> Buffer:
     """`x` with an address and strides: those given, or any. It is copied only if it must be."""
     return _define(Buffer(x.shape, x.dtype, strides), lambda i: x[i], True, is_kept=True)
+
+
+def in_rows(x: Buffer, *, repeats: bool) -> Buffer:
+    """`in_memory`, where the elements of a row are consecutive; or if it `repeats`, all one."""
+    target = Buffer(x.shape, x.dtype, last_strides=(0, 1) if repeats else (1,))
+    return _define(target, lambda i: x[i], True, is_kept=True)
 
 
 def contiguous(x: Buffer) -> Buffer:

@@ -27,6 +27,7 @@ class Buffer:
     strides: Shape | None = None  # in elements; None leaves the choice to the layout pass
     role: Role = "temporary"
     is_fixed: bool = False  # it depends on weights alone
+    last_strides: tuple[int, ...] = ()  # those that its last dimension may have; by default any
     base: Buffer | None = None  # the buffer whose memory it shares, from `offset` on
     offset: Ix = 0
 

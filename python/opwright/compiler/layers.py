@@ -38,7 +38,7 @@ def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
     k, n = map(ix.hint, weight.shape)
     floats = _runtime().ow_linear_packed_floats(ctypes.c_int64(n), ctypes.c_int64(k))
     inputs = {
-        "x": build.contiguous(x),
+        "x": build.in_rows(x, repeats=False),
         "packed": _packed("calls/pack_linear", weight, floats),
         "bias": bias and build.contiguous(bias),
     }
@@ -59,9 +59,10 @@ def convolution(
     filters, depth, *window = map(ix.hint, weight.shape)
     pairs = [tuple(pair) for pair in (window, *geometry, map(ix.hint, x.shape[2:]))]
     counts = (depth * groups, filters, groups)
-    fields = [*counts, *(number for pair in pairs for number in pair)]
+    batch = ix.hint(x.shape[0])
+    fields = [*counts, *(number for pair in pairs for number in pair), batch]  # an ow_conv_shape
     floats = _runtime().ow_conv_packed_floats((ctypes.c_int64 * len(fields))(*fields))
-    shape = (*counts, *pairs)
+    shape = (*counts, *pairs, batch)
     inputs = {
         "x": build.in_memory(x, dense_strides(x.shape, CHANNELS_LAST)),
         "packed": _packed("calls/pack_conv", weight, floats, shape),

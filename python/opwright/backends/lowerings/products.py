@@ -112,6 +112,7 @@ def _attention(
     ):
         raise NotImplementedError("it has dropout, a mask of another dtype, or a broadcast batch")
     mask = attn_mask and build.reshaped(attn_mask, (1,) * (4 - attn_mask.ndim) + attn_mask.shape)
+    mask = mask and build.in_rows(mask, repeats=True)
     # Heads lie inside positions, as the projection that follows wants them.
     out = build.fresh(results[0].shape, q.dtype, (0, 2, 1, 3))
     arguments = {"q": q, "k": k, "v": v, "causal": causal, "scale": scale, "mask": mask}

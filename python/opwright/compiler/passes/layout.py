@@ -49,7 +49,7 @@ def _choose(store: Store, wish: Buffer | None) -> None:
     order = None
     if wish:
         order = _order_by(store, wish.address(store.indices))
-    elif operands:
+    elif operands and not store.target.last_strides:
         largest = max(operands, key=lambda load: ix.hint(load.detail.numel))
         order = _order_by(store, largest.detail.address(largest.indices))
     store.target.strides = dense_strides(store.target.shape, order)
@@ -70,6 +70,8 @@ def _become_view(copy: Store) -> bool:
         return False
     offset = address - ix.total(i * s for i, s in zip(copy.indices, strides, strict=True))
     fits = target.strides is None or address - offset == target.address(copy.indices)
+    if target.last_strides and target.shape[-1] != 1:
+        fits = strides[-1] in target.last_strides and ix.is_nonnegative(ix.total(strides[-2:-1]))
     if ix.free(offset) or not fits:
         return False
     target.base, target.offset, target.strides = source, offset, target.strides or strides
