@@ -1,0 +1,126 @@
+"""Runs PyTorch's OpInfo database through the backend "opwright", with no fallback, against eager."""
+
+import argparse
+import collections
+import gc
+import json
+import logging
+import os
+import re
+import signal
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+from pathlib import Path
+
+import torch
+
+from tests.compile.opinfo_check import VERDICTS, check
+from tests.compile.opinfo_samples import DTYPES, ENTRIES, supported
+
+SAMPLES = {"float32": 6}  # and one for each other dtype
+SECONDS_AN_ENTRY = 600
+
+
+def parse(argv):
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--only", default="", metavar="REGEX", help="the entries whose name has a match")
+    add("--dtype", nargs="+", default=["float32"], choices=(*DTYPES, "all", "others"))
+    add("--samples", type=int, help="at most so many for each entry and dtype")
+    add("--seed", type=int, default=0, help="chooses the samples")
+    add("--dynamic", action="store_true", help="compile for dynamic shapes")
+    add("--backward", action="store_true", help="compare gradients too")
+    add("--noncontiguous", action="store_true", help="give the inputs gaps")
+    add("--thorough", action="store_true", help="take OpInfo's reference inputs, with extremes")
+    add("--shard", default="0/1", metavar="I/N", help="every Nth entry, from the Ith; I counts from 0")
+    add("--out", type=Path, metavar="DIR", help="keep the results here, and resume from them")
+    add("--again", action="store_true", help="with --out: rerun what was not right")
+    settings = parser.parse_args(argv)
+    groups = {"all": DTYPES, "others": DTYPES[1:]}
+    settings.dtype = [dtype for name in settings.dtype for dtype in groups.get(name, [name])]
+    return settings
+
+
+def _read(log):
+    rows = map(json.loads, log.read_text().splitlines()) if log.exists() else ()
+    return {(name, dtype): tuple(result) for name, dtype, *result in rows}
+
+
+def _record(log, name, results):
+    problems = collections.defaultdict(list)
+    with log.open("a") as file:
+        for dtype, (verdict, count, reason) in results.items():
+            print(json.dumps([name, dtype, verdict, count, reason]), file=file)
+            if verdict != "right":
+                problems[verdict, reason].append(dtype)
+    for (verdict, reason), dtypes in problems.items():
+        print(f"{verdict} {name} {','.join(dtypes)}: {reason}", flush=True)
+
+
+def _work(jobs, settings, log, progress):
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    torch.set_num_threads(1)  # a forked child cannot use its parent's pool
+    gc.freeze()
+    for name, dtypes in jobs:
+        signal.alarm(SECONDS_AN_ENTRY)
+        counts = {dtype: settings.samples or SAMPLES.get(dtype, 1) for dtype in dtypes}
+        _record(log, name, check(ENTRIES[name], counts, settings))
+        os.write(progress, b".")
+
+
+def _work_in_children(jobs, settings, log):
+    """A fault in generated code ends a child, and the next one starts after that entry."""
+    while jobs:
+        reader, writer = os.pipe()
+        sys.stdout.flush()
+        if (child := os.fork()) == 0:
+            try:
+                _work(jobs, settings, log, writer)
+            except Exception:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+        os.close(writer)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        jobs = jobs[len(os.read(reader, len(jobs))) :]
+        os.close(reader)
+        if jobs:
+            (name, dtypes), *jobs = jobs
+            crash = ("crashed", 0, f"the process ended with status {status}")
+            _record(log, name, dict.fromkeys(dtypes, crash))
+
+
+def run(settings):
+    """{(entry, dtype): (verdict, samples judged, reason)}"""
+    first, step = map(int, settings.shard.split("/"))
+    wanted = {
+        name: [d for d in supported(ENTRIES[name], settings.backward) if d in settings.dtype]
+        for name in [name for name in ENTRIES if re.search(settings.only, name)][first::step]
+    }
+    modes = [m for m in ("dynamic", "backward", "noncontiguous", "thorough") if vars(settings)[m]]
+    with tempfile.TemporaryDirectory() as scratch:
+        log = (settings.out or Path(scratch)) / f"{'_'.join(['results', *modes])}.jsonl"
+        log.parent.mkdir(parents=True, exist_ok=True)
+        done = {key for key, row in _read(log).items() if row[0] == "right" or not settings.again}
+        left = {name: [d for d in ds if (name, d) not in done] for name, ds in wanted.items()}
+        _work_in_children([job for job in left.items() if job[1]], settings, log)
+        known = _read(log)
+    return {(name, d): known[name, d] for name, dtypes in wanted.items() for d in dtypes}
+
+
+def main():
+    settings, start = parse(sys.argv[1:]), time.monotonic()
+    results = run(settings)
+    for dtype in settings.dtype:
+        counts = collections.Counter(row[0] for (_, d), row in results.items() if d == dtype)
+        print(f"{dtype}: {', '.join(f'{counts[verdict]} {verdict}' for verdict in VERDICTS)}")
+    print(f"{time.monotonic() - start:.0f} s, {sum(os.times()[:4]):.0f} core-seconds")
+    return any(row[0] in ("WRONG", "crashed") for row in results.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
