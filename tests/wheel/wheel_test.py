@@ -75,6 +75,21 @@ def test_it_works_with_torch(run):
     assert run("python", "-c", code, PYTHONPATH=str(PACKAGES)) == "tensor([1.5000, 1.5000])\n"
 
 
+def test_torch_compile_finds_both_backends_with_no_import(run):
+    code = """
+import sys, torch
+assert "opwright" not in sys.modules
+def function(x, y):
+    return (x @ y + y).softmax(-1)
+x, y = torch.randn(2, 8, 8)
+for backend in ("opwright", "opwright_ref"):
+    compiled = torch.compile(function, backend=backend, options={"fallback": False})
+    torch.testing.assert_close(compiled(x, y), function(x, y))
+print(sys.modules["opwright"].__file__)
+"""
+    assert "/venv/lib/" in run("python", "-c", code, PYTHONPATH=str(PACKAGES))
+
+
 def test_the_stubs_give_types(run, tmp_path):
     (tmp_path / "use.py").write_text(
         "import numpy as np\nimport opwright\nx = np.ones(2)\n"
