@@ -110,8 +110,8 @@ class Lowerer:
         return _as_promised(made, result)
 
     def _decomposed(self, op: OpOverload, call: Any, fakes: Any) -> Any:
-        body = decomposition_table.get(op) or getattr(op, "impl_aten", None)
-        body = body or (op.decompose if op._can_decompose() else None)
+        body = registry.own_decomposition(op) or decomposition_table.get(op)
+        body = body or getattr(op, "impl_aten", None) or (op.decompose if op._can_decompose() else None)
         if body is None or op in self._open or nodes.is_draw(op) or registry.is_refused(op):
             raise NotImplementedError(f"{op if self._open else 'it'} has no lowering")
         tracer = _Tracer(self, self._number)

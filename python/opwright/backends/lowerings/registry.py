@@ -24,6 +24,7 @@ Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 # By "aten.name.overload", "aten.name" or "namespace".
 LOWERINGS: dict[str, Callable[..., Any]] = {}
 COUNTERS: dict[str, Callable[..., Buffer]] = {}
+DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
 _REFUSED: set[str] = set()
 
 
@@ -63,6 +64,24 @@ def counter(*names: str) -> Callable[[Lowering], Lowering]:
         return function
 
     return register
+
+
+def decomposition(*names: str) -> Callable[[Lowering], Lowering]:
+    """For an operator that is written in other torch operators. It is preferred to torch's own.
+
+    The function gets fake tensors, and only the arguments that the call has.
+    """
+
+    def register(function: Lowering) -> Lowering:
+        DECOMPOSITIONS.update({f"aten.{name}": function for name in names})
+        return function
+
+    return register
+
+
+def own_decomposition(op: OpOverload) -> Callable[..., Any] | None:
+    found = DECOMPOSITIONS.get(str(op)) or DECOMPOSITIONS.get(str(op.overloadpacket))
+    return None if op._schema.is_mutable else found
 
 
 def refuse(*names: str) -> None:
