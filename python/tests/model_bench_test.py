@@ -109,6 +109,12 @@ def test_ratios_are_against_the_better_inductor():
     assert "inductor_frozen has no figures for c: it broke" in text
 
 
+def test_a_kept_workspace_counts_towards_our_peak():
+    results = {"opwright": Result("", 1, 1, 1_000_000, 50_000_000, 0, [1])}
+    run = ModelRun("a", SKU, {}, results, {}, record.Explanation(30_000_000, 4_000_000, [], []))
+    assert "| a | 1.0 / 50 | 30.0 | 4.0 | 5.0 |" in report.render([run], profile=False)
+
+
 def test_every_model_is_made_and_layers_scale_the_transformers():
     def size(case):
         with torch.device("meta"):

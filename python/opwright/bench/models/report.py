@@ -90,11 +90,20 @@ def _memory(runs: Runs) -> Iterator[str]:
             f"{getattr(run.explanation, field) / 1e6:.1f}" if run.explanation else "-"
         )
 
+    def with_workspace(run: ModelRun) -> str:
+        if not run.explanation:
+            return "-"
+        return f"{(run.results[OURS].peak_bytes + run.explanation.workspace_bytes) / 1e6:.1f}"
+
     yield "Memory beyond the model in MB: the peak of a call / what is kept between calls."
     yield _by_model(
         runs,
         lambda result: f"{result.peak_bytes / 1e6:.1f} / {result.kept_bytes / 1e6:.0f}",
-        {"Our packed weights": ours("packed_bytes"), "Our workspace": ours("workspace_bytes")},
+        {
+            "Our packed weights": ours("packed_bytes"),
+            "Our workspace": ours("workspace_bytes"),
+            "Our peak + workspace": with_workspace,
+        },
     )
 
 
