@@ -28,6 +28,8 @@ class Buffer:
     role: Role = "temporary"
     is_fixed: bool = False  # it depends on weights alone
     last_strides: tuple[int, ...] = ()  # those that its last dimension may have; by default any
+    # Where it is another buffer amid zeros: that one, and how many (before, after) each dimension.
+    unpadded: tuple[Buffer, Sequence[tuple[Ix, Ix]]] | None = None
     base: Buffer | None = None  # the buffer whose memory it shares, from `offset` on
     offset: Ix = 0
 

@@ -47,6 +47,17 @@ def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
     return y
 
 
+def _without_margins(x: Buffer) -> tuple[Buffer, list[tuple[int, int]]]:
+    """A convolution pads with zeros itself, which saves a copy and frees the layer before it."""
+    inner, given = x.unpadded or (x, [(0, 0)] * 4)
+    margins = [
+        (a, b) for a, b in given if isinstance(a, int) and isinstance(b, int) and 0 <= a == b
+    ]
+    if len(margins) < 4 or margins[:2] != [(0, 0)] * 2 or inner.numel == 0:
+        return x, [(0, 0)] * 2
+    return inner, margins[2:]
+
+
 def convolution(
     x: Buffer,
     weight: Buffer,
@@ -57,7 +68,10 @@ def convolution(
 ) -> Buffer:
     """`geometry` is the stride, the padding and the dilation. The result lies channels-last."""
     filters, depth, *window = map(ix.hint, weight.shape)
-    pairs = [tuple(pair) for pair in (window, *geometry, map(ix.hint, x.shape[2:]))]
+    stride, padding, dilation = geometry
+    x, margins = _without_margins(x)
+    padding = [own + before for own, (before, _) in zip(padding, margins, strict=True)]
+    pairs = [tuple(p) for p in (window, stride, padding, dilation, map(ix.hint, x.shape[2:]))]
     counts = (depth * groups, filters, groups)
     batch = ix.hint(x.shape[0])
     fields = [*counts, *(number for pair in pairs for number in pair), batch]  # an ow_conv_shape

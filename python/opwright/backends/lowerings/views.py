@@ -190,8 +190,15 @@ def padded(x: Buffer, at: Sequence[Ix], fill: Any) -> Expr:
 
 @lowering("constant_pad_nd")
 def _pad(result: Result, x: Buffer, pad: Sequence[Ix], value: Any) -> Buffer:
-    before = [0] * (x.ndim - len(pad) // 2) + list(pad[-2::-2])
-    return result.of(lambda i: padded(x, [at - n for at, n in zip(i, before, strict=True)], value))
+    margins = [(0, 0)] * (x.ndim - len(pad) // 2) + list(zip(pad[-2::-2], pad[::-2], strict=True))
+    y = result.of(
+        lambda i: padded(
+            x, [at - before for at, (before, _) in zip(i, margins, strict=True)], value
+        )
+    )
+    if value == 0:
+        y.unpadded = x, margins
+    return y
 
 
 @lowering("tril")

@@ -1,0 +1,250 @@
+"""The backend "opwright" as a user meets it: options, shapes, weights, threads and explanations."""
+
+import copy
+import gc
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch._dynamo.testing import CompileCounterWithBackend
+from torch.testing import assert_close
+
+import opwright
+from opwright import ops, runtime
+from opwright.backends.packed import PackedWeights
+from opwright.compiler import toolchain
+
+r = torch.randn
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch._dynamo.reset()
+    torch.manual_seed(0)
+
+
+def compiled(function, dynamic=False, **options):
+    options = {"fallback": False, **options}
+    return torch.compile(
+        function, backend="opwright", fullgraph=True, dynamic=dynamic, options=options
+    )
+
+
+def perceptron():
+    return nn.Sequential(nn.Linear(24, 40), nn.GELU(), nn.Linear(40, 7))
+
+
+def test_an_unknown_option_is_named():
+    with pytest.raises(Exception, match="no option 'fallbacks'; supported: fallback, pack_weights"):
+        compiled(lambda x: x + 1, fallbacks=True)(r(3))
+
+
+def test_one_compilation_serves_every_batch_and_length():
+    layer = nn.TransformerEncoderLayer(32, 4, 48, dropout=0.0, batch_first=True)
+    counter = CompileCounterWithBackend("opwright")
+    fast = torch.compile(layer, backend=counter, dynamic=True, fullgraph=True)
+    with torch.no_grad():
+        for batch, length in [(3, 9), (2, 40), (17, 2), (5, 133)]:
+            x = r(batch, length, 32)
+            assert_close(fast(x), layer(x))
+    assert counter.frame_count == 1
+
+
+def test_torch_computes_nothing_but_the_draws():
+    model = nn.Sequential(nn.Linear(8, 8), nn.Dropout(0.5), nn.LayerNorm(8), nn.Softmax(-1))
+    fast, x = compiled(model), r(5, 8)
+    fast(x).backward(x)
+    model.zero_grad()
+    with torch.profiler.profile() as profile:
+        fast(x).backward(x)
+    ran = {
+        event.name.removeprefix("aten::") for event in profile.events() if "aten::" in event.name
+    }
+    harmless = ("empty", "t", "as_strided", "view", "detach", "bernoulli", "resize_")
+    assert "bernoulli" in ran
+    # The draw converts its own integers to bool.
+    assert {name for name in ran if not name.startswith(harmless)} <= {"copy_"}
+    assert not ran & {"tanh", "threshold", "to"}
+
+
+CHANGES = {
+    "in place": lambda model: model[0].weight.mul_(2),
+    "state dict": lambda model: model.load_state_dict(perceptron().state_dict()),
+    "new data": lambda model: setattr(model[2].weight, "data", r(7, 40)),
+    "new parameter": lambda model: setattr(model[2], "weight", nn.Parameter(r(7, 40))),
+    "round trip": lambda model: model.half().float(),
+    "bias through data": lambda model: model[0].bias.data.add_(1),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@torch.no_grad()
+def test_packed_weights_follow_a_change(change):
+    model, x = perceptron(), r(6, 24)
+    fast = compiled(model)
+    before = fast(x)
+    CHANGES[change](model)
+    assert_close(fast(x), model(x), atol=2e-6, rtol=1e-5)
+    assert not torch.equal(fast(x), before)
+
+
+@pytest.mark.parametrize("kind", ["foreach", "fused"])
+def test_packed_weights_follow_an_optimizer(kind):
+    model, x = perceptron(), r(6, 24)
+    fast, optimizer = compiled(model), torch.optim.Adam(model.parameters(), 0.1, **{kind: True})
+    for _ in range(2):
+        with torch.no_grad():
+            assert_close(fast(x), model(x))
+        model(x).sum().backward()
+        optimizer.step()
+
+
+def test_batch_norm_follows_statistics_that_eager_updates():
+    model, x = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU()).eval(), r(2, 3, 9, 9)
+    fast = compiled(model)
+    with torch.no_grad():
+        fast(x)
+        model.train()(x * 5)
+        assert_close(fast.eval()(x), model(x))
+
+
+@torch.no_grad()
+def test_without_packing_a_write_through_data_is_seen():
+    model, x = perceptron(), r(6, 24)
+    fast = compiled(model, pack_weights=False)
+    fast(x)
+    model[0].weight.data.mul_(2)
+    assert_close(fast(x), model(x))
+
+
+def test_a_model_made_in_inference_mode_follows_a_change():
+    with torch.inference_mode():
+        model, x = perceptron(), r(6, 24)
+        fast = compiled(model)
+        fast(x)
+        model[0].weight.mul_(2)
+        assert_close(fast(x), model(x))
+
+
+@torch.no_grad()
+def test_modules_that_share_a_program_are_packed_once_each_and_freed(monkeypatch):
+    packs, pack = [], PackedWeights._pack
+
+    def watched(*arguments):
+        packs.append(weakref.ref(memory := pack(*arguments)))
+        return memory
+
+    monkeypatch.setattr(PackedWeights, "_pack", watched)
+    fast, x = compiled(lambda model, x: model(x)), r(6, 24)
+    models = [perceptron() for _ in range(3)]
+    for k in [0, 1, 2] * 2:
+        assert_close(fast(models[k], x), models[k](x))
+    assert len(packs) == 3
+    del models[1:]
+    gc.collect()
+    assert [memory() is None for memory in packs] == [False, True, True]
+
+
+@torch.no_grad()
+def test_a_compiled_model_can_still_be_copied_and_converted():
+    model, x = perceptron(), r(6, 24)
+    compiled(model)(x)
+    assert_close(copy.deepcopy(model).double()(x.double()).float(), model(x))
+
+
+@torch.no_grad()
+def test_a_change_of_instruction_set_packs_again():
+    model, x, usual = perceptron(), r(6, 24), runtime.isa()
+    fast = compiled(model)
+    expected = fast(x)
+    try:
+        runtime.set_isa("baseline")
+        assert torch.equal(fast(x), expected)
+    finally:
+        runtime.set_isa(usual)
+
+
+def test_threads_share_one_compiled_function():
+    model = perceptron().requires_grad_(False)
+    fast, inputs = compiled(model), [r(200, 24) for _ in range(32)]
+    fast(inputs[0])
+    with ThreadPoolExecutor(4) as pool:
+        assert_close(list(pool.map(fast, inputs)), [model(x) for x in inputs])
+
+
+def test_the_catalogue_is_called_from_generated_code_forward_and_backward():
+    def function(x, weight):
+        return ops.softmax(ops.rms_norm(x * 2, weight)).square().sum()
+
+    x, weight = r(5, 33, requires_grad=True), r(33, requires_grad=True)
+    found = opwright.explain(function, x, weight, backward=True)
+    assert {"rms_norm", "softmax", "rms_norm_backward"} <= {fusion.name for fusion in found.fusions}
+    assert len(found.sources) == 2
+    assert x.grad is None
+    ours, eager = (
+        torch.autograd.grad(f(x, weight), [x, weight]) for f in (compiled(function), function)
+    )
+    assert_close(ours, eager)
+
+
+def test_an_image_operator_joins_a_dynamic_graph():
+    def function(x):
+        return (
+            ops.normalize(ops.resize(x, (8, x.shape[1] // 2), "bicubic"), (1.0, 2.0, 3.0), 2.0) + 1
+        )
+
+    fast = compiled(function, dynamic=True)
+    for size in [(20, 30, 3), (31, 17, 3)]:
+        x = torch.randint(256, size, dtype=torch.uint8)
+        assert torch.equal(fast(x), function(x))
+
+
+def test_an_error_of_the_catalogue_reaches_the_caller():
+    with pytest.raises(ValueError, match="cross_entropy"):
+        compiled(lambda x, y: ops.cross_entropy(x + 1, y))(r(2, 3), torch.tensor([0, 3]))
+
+
+def test_autocast():
+    model, x = perceptron(), r(6, 24)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(compiled(model)(x), model(x), atol=1e-2, rtol=2e-2)
+
+
+def test_explain_shows_fusions_fallbacks_and_times():
+    def function(x):
+        return torch.fft.rfft(F.layer_norm(x + 1, [64]).relu())
+
+    found = opwright.explain(function, r(16, 64), profile=True)
+    assert [fusion.operators for fusion in found.fusions] == [("add", "native_layer_norm", "relu")]
+    assert [fallback.operator for fallback in found.fallbacks] == ["aten._fft_r2c.default"]
+    assert [(timing.name, timing.calls) for timing in found.profile] == [("graph_kernel0", 1)]
+    assert "ow_parallel_for" in found.source
+    assert "aten._fft_r2c.default" in str(found)
+
+
+@torch.no_grad()
+def test_equal_layers_share_their_kernels_and_workspace():
+    def of(layers):
+        blocks = [
+            m for _ in range(layers) for m in (nn.LayerNorm(32), nn.Linear(32, 32), nn.SiLU())
+        ]
+        return opwright.explain(nn.Sequential(*blocks), r(20, 32))
+
+    few, many = of(2), of(12)
+    assert len(many.fusions) == 24
+    assert many.source.count("_loops(\n") == few.source.count("_loops(\n") == 2
+    assert many.workspace_bytes == few.workspace_bytes
+
+
+def test_a_warm_cache_runs_no_compiler(monkeypatch):
+    def function(x):
+        return (x * 1.25).softmax(0).cumsum(1)
+
+    x = r(9, 21)
+    compiled(function)(x)
+    torch._dynamo.reset()
+    monkeypatch.setattr(toolchain.subprocess, "Popen", None)
+    assert_close(compiled(function)(x), function(x))
