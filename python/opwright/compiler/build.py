@@ -235,9 +235,10 @@ def routine(
 ) -> None:
     """Runs the C of templates/routines/NAME.c.j2 for each `item` below `count`, on all threads.
 
-    There each tensor is a contiguous array of its name, and each of `sizes` an int64_t. Working
-    memory is one more `fresh` result. The template sees the `options`, and each tensor's dtype as
-    `dtypes.NAME`. `cost` is that of one item, in additions.
+    There each tensor is a contiguous array of its name, and each of `sizes` an int64_t. The
+    template sees the `options`, and each tensor's dtype as `dtypes.NAME`. It may set `headers`, and
+    `setup`: C that a thread runs before its items, as for ow_scratch. `cost` is that of one item, in
+    additions.
     """
     arrays = {label: contiguous(x) for label, x in inputs.items()}
     details = {"count": count, "cost": cost, "sizes": sizes, "options": options}

@@ -9,7 +9,7 @@ from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.emit.block import Block
 from opwright.compiler.emit.scalar import Scalars
-from opwright.compiler.emit.templates import render
+from opwright.compiler.emit.templates import module, render
 from opwright.compiler.emit.vector import WIDEST, Vectors, precision_for
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
@@ -117,13 +117,13 @@ def for_epilogue(store: Store) -> Launch:
 def for_routine(call: Call) -> Launch:
     arrays, given = {**call.inputs, **call.results}, call.attributes
     dtypes = {name: DTYPES[buffer.dtype] for name, buffer in arrays.items()}
-    body = render(call.template, dtypes=dtypes, **given["options"])
+    parts = module(call.template, dtypes=dtypes, **given["options"])
+    body = render("routine", setup=getattr(parts, "setup", ""), body=str(parts)).rstrip()
     pointers = tuple(
         f"{'const ' * (name in call.inputs)}{dtype.stored} *restrict {name}"
         for name, dtype in dtypes.items()
     )
-    definition = Definition(
-        pointers, tuple(given["sizes"]), ("begin", "end"), render("routine", body=body).rstrip()
-    )
+    headers = tuple(getattr(parts, "headers", ()))
+    definition = Definition(pointers, tuple(given["sizes"]), ("begin", "end"), body, headers)
     sizes = list(given["sizes"].values())
     return Launch(definition, list(arrays.values()), sizes, given["count"], _grain(given["cost"]))

@@ -19,5 +19,10 @@ _ENVIRONMENT.filters |= {"string_literal": text.string, "comment": text.comment}
 _ENVIRONMENT.globals |= {"DTYPES": DTYPES, "number": text.number}
 
 
+def module(template: str, /, **values: Any) -> Any:
+    """As text it is the rendered template, and its attributes are what that sets."""
+    return _ENVIRONMENT.get_template(f"{template}.c.j2").make_module(values)
+
+
 def render(template: str, /, **values: Any) -> str:
     return _ENVIRONMENT.get_template(f"{template}.c.j2").render(values)

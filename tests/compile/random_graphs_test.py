@@ -1,0 +1,44 @@
+"""Random programs of views, mutations, broadcasts and reductions, against eager.
+
+OPWRIGHT_SEEDS=START:END runs other seeds.
+"""
+
+import os
+
+import pytest
+
+from tests.compile.against_eager import EXACT, compare, compiled, copies
+from tests.compile.random_graphs import Program
+
+SEEDS = range(*map(int, os.environ.get("OPWRIGHT_SEEDS", "0:10").split(":")))
+
+
+def _runs_in_eager(program, arguments):
+    try:
+        program.function(*copies(arguments))
+    except (RuntimeError, IndexError):
+        return False
+    return True
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_program(seed):
+    dynamic, gradients = seed % 5 in (1, 3), seed % 10 in (3, 4)
+    program = Program(seed, 2 if dynamic else 5, dynamic=dynamic, gradients=gradients)
+    calls = [program.arguments(growth) for growth in ((0, 12, 1) if dynamic else (0,))]
+    calls = calls[:1] + [arguments for arguments in calls[1:] if _runs_in_eager(program, arguments)]
+    print(program.source, program.inputs)
+
+    def run(backend):
+        ours = compiled(program.function, dynamic, backend)
+        for arguments in calls:
+            compare(ours, program.function, arguments, **EXACT)
+
+    try:
+        run("opwright")
+    except Exception:
+        try:
+            run("aot_eager")
+        except Exception as error:
+            pytest.skip(f"torch's tracing fails by itself: {str(error)[:200]}")
+        raise
