@@ -35,7 +35,12 @@ def parse(argv):
     add("--backward", action="store_true", help="compare gradients too")
     add("--noncontiguous", action="store_true", help="give the inputs gaps")
     add("--thorough", action="store_true", help="take OpInfo's reference inputs, with extremes")
-    add("--shard", default="0/1", metavar="I/N", help="every Nth entry, from the Ith; I counts from 0")
+    add(
+        "--shard",
+        default="0/1",
+        metavar="I/N",
+        help="every Nth entry, from the Ith; I counts from 0",
+    )
     add("--out", type=Path, metavar="DIR", help="keep the results here, and resume from them")
     add("--again", action="store_true", help="with --out: rerun what was not right")
     settings = parser.parse_args(argv)

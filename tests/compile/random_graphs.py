@@ -87,7 +87,9 @@ class Program:
             self.names.append(name)
         given, wanted = len(self.names), len(self.lines) + self.random.randint(4, 11)
         while len(self.lines) < wanted:
-            self._line(pick([self._view] * 4 + [self._map] * 3 + [self._other] * 3 + [self._write] * 2))
+            self._line(
+                pick([self._view] * 4 + [self._map] * 3 + [self._other] * 3 + [self._write] * 2)
+            )
         made = self.names[given:]
         self.results += dict.fromkeys([*made[-1:], *self.random.sample(made, min(2, len(made)))])
 
@@ -189,7 +191,9 @@ class Program:
         pick, between = self.random.choice, self.random.randint
         other, at = self._partner(name, x), self._indices(name, d, between(1, 9))
         dims = self.random.sample(range(x.ndim), between(0, x.ndim))
-        parts = [pick([name, f"{name}.flip({d})", f"{name}.narrow({d}, 0, 1) * 2"]) for _ in range(6)]
+        parts = [
+            pick([name, f"{name}.flip({d})", f"{name}.narrow({d}, 0, 1) * 2"]) for _ in range(6)
+        ]
         pads = [between(-1, 3) for _ in range(2 * between(1, 2))]
         places = f"({name}.long().abs() % {name}.size({d}))"
         is_narrow = x.ndim > 1 and x.shape[-2] < 300 and x.shape[-1] < 300

@@ -34,7 +34,9 @@ def _positions(
     *outer, n = rows.shape
     found = build.fresh([*outer, length], "int64")
     work: dict[str, Any] = {"count": ix.product(outer), "cost": n * _COST}
-    build.routine(name, {"x": rows}, {"positions": found}, sizes={"n": n, **sizes}, **work, **options)
+    build.routine(
+        name, {"x": rows}, {"positions": found}, sizes={"n": n, **sizes}, **work, **options
+    )
     return build.permuted(found, [order.index(d) for d in range(x.ndim)])
 
 
