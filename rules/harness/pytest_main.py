@@ -20,6 +20,7 @@ if __name__ == "__main__":
         "-rs",
         "--tb=short",
         "-pno:cacheprovider",
+        "-pno:logging",  # with logs captured, torch formats a trace of every compilation
         "--import-mode=importlib",
         "--rootdir=.",
     ]

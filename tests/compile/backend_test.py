@@ -76,6 +76,7 @@ CHANGES = {
     "new data": lambda model: setattr(model[2].weight, "data", r(7, 40)),
     "new parameter": lambda model: setattr(model[2], "weight", nn.Parameter(r(7, 40))),
     "round trip": lambda model: model.half().float(),
+    "all through data": lambda model: model[0].weight.data.mul_(2),
     "bias through data": lambda model: model[0].bias.data.add_(1),
 }
 
@@ -116,7 +117,7 @@ def test_without_packing_a_write_through_data_is_seen():
     model, x = perceptron(), r(6, 24)
     fast = compiled(model, pack_weights=False)
     fast(x)
-    model[0].weight.data.mul_(2)
+    model[0].weight.data[3, 5] = 2
     assert_close(fast(x), model(x))
 
 

@@ -111,7 +111,11 @@ class Lowerer:
 
     def _decomposed(self, op: OpOverload, call: Any, fakes: Any) -> Any:
         body = registry.own_decomposition(op) or decomposition_table.get(op)
-        body = body or getattr(op, "impl_aten", None) or (op.decompose if op._can_decompose() else None)
+        body = (
+            body
+            or getattr(op, "impl_aten", None)
+            or (op.decompose if op._can_decompose() else None)
+        )
         if body is None or op in self._open or nodes.is_draw(op) or registry.is_refused(op):
             raise NotImplementedError(f"{op if self._open else 'it'} has no lowering")
         tracer = _Tracer(self, self._number)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from opwright import runtime
-from opwright.compiler.library import Entry, words
+from opwright.compiler.library import Library
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,27 @@ class _Packed:
 class PackedWeights:
     """Modules of one class share a program, so there is an entry for each set of weights."""
 
-    def __init__(self, prepare: Entry, positions: Sequence[int], size: int) -> None:
-        self._prepare, self._positions, self._size = prepare, positions, size
+    def __init__(self, library: Library, positions: Sequence[int], size: int) -> None:
+        assert library.prepare
+        self._prepare, self._sample = library.prepare, library.sample
+        self._positions, self._size = positions, size
         self._entries: dict[tuple[int, ...], _Packed] = {}
 
-    def __call__(self, tensors: list[Tensor], addresses: list[int], sizes: bytes) -> Tensor:
+    def __call__(
+        self, tensors: list[Tensor], addresses: list[int], pointers: bytes, sizes: bytes
+    ) -> Tensor:
         weights = [tensors[k] for k in self._positions]
         try:
             versions: list[Any] = [weight._version for weight in weights]
         except RuntimeError:
             versions = [object()]  # an inference tensor has none, so it never passes for unchanged
-        stamp = [runtime.isa(), versions, [addresses[k] for k in self._positions]]
+        # Fused optimizers, and writes through .data, leave the versions as they were.
+        stamp = [
+            runtime.isa(),
+            versions,
+            [addresses[k] for k in self._positions],
+            self._sample(pointers),
+        ]
         key = tuple(map(id, weights))
         entry = self._entries.get(key)
         if entry is None or entry.stamp != stamp:
@@ -42,16 +52,16 @@ class PackedWeights:
             del entry
             self._entries.pop(key, None)
             entry = self._entries[key] = _Packed(
-                stamp, self._pack(addresses, sizes), self._hold(key, weights)
+                stamp, self._pack(pointers, sizes), self._hold(key, weights)
             )
         return entry.memory
 
-    def _pack(self, addresses: list[int], sizes: bytes) -> Tensor:
+    def _pack(self, pointers: bytes, sizes: bytes) -> Tensor:
         memory, workspace = (
             torch.empty(size, dtype=torch.uint8, device="cpu")
             for size in (self._size, self._prepare.workspace(sizes))
         )
-        self._prepare(words(addresses), sizes, workspace.data_ptr(), memory.data_ptr())
+        self._prepare(pointers, sizes, workspace.data_ptr(), memory.data_ptr())
         return memory
 
     def _hold(self, key: tuple[int, ...], weights: list[Tensor]) -> list[Any]:

@@ -46,7 +46,7 @@ class _Layouts:
 class Runner:
     def __init__(self, segment: Segment, profiled: bool = False) -> None:
         plan, graph = schedule(segment.graph), segment.graph
-        self.program = emit(plan, profiled=profiled)
+        self.program = emit(plan, profiled=profiled, sampled=True)
         self.library = Library(self.program)
         self.usual_workspace = plan.run.arena.usual_bytes
         self._symbols, self._inputs, self._outputs = graph.symbols, graph.inputs, graph.outputs
@@ -54,7 +54,7 @@ class Runner:
         self._written = [buffer in written for buffer in graph.inputs]
         self._layouts = functools.lru_cache(64)(self._work_out)
         self._weights = self.library.prepare and PackedWeights(
-            self.library.prepare, plan.weights, self.program.prepared_bytes
+            self.library, plan.weights, self.program.prepared_bytes
         )
 
     def _work_out(self, numbers: tuple[int, ...]) -> _Layouts:
@@ -102,7 +102,9 @@ class Runner:
         ]
         addresses = list(map(Tensor.data_ptr, tensors + outputs))
         pointers = words(addresses)
-        packed = self._weights(tensors, addresses, layouts.sizes) if self._weights else None
+        packed = (
+            self._weights(tensors, addresses, pointers, layouts.sizes) if self._weights else None
+        )
         workspace = _workspace(layouts.workspace)
         self.library.run(
             pointers,

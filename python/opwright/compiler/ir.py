@@ -46,6 +46,12 @@ class Buffer:
         return self.numel * DTYPES[self.dtype].itemsize
 
     @property
+    def span(self) -> Ix:
+        """The elements of memory from its first to its last."""
+        assert self.strides is not None
+        return 1 + ix.total((n - 1) * s for n, s in zip(self.shape, self.strides, strict=True))
+
+    @property
     def storage(self) -> Buffer:
         return self.base.storage if self.base else self
 

@@ -69,6 +69,9 @@ class Library:
         self.operators = words([_operator(name) for name in program.operators])
         self.run = Entry(self, "run")
         self.prepare = Entry(self, "prepare") if program.prepared_bytes else None
+        if self.prepare:
+            self.sample = self.handle["graph_sample"]
+            self.sample.restype = ctypes.c_uint64
         self._steps = len(program.fusions)
 
     def take_seconds(self) -> list[float]:

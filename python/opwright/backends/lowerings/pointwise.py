@@ -6,7 +6,7 @@ from typing import Any
 
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
-from opwright.backends.lowerings.registry import Result, lowering
+from opwright.backends.lowerings.registry import LOWERINGS, Result, lowering
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler.expr import Expr, Value, apply, eq, is_nan, select
@@ -184,3 +184,6 @@ def _same(result: Result, x: Buffer) -> Buffer:
 @lowering("copy")
 def _copy(result: Result, _: Buffer, source: Buffer, non_blocking: bool) -> Buffer:
     return result.of(lambda i: build.broadcast(source, i))
+
+
+LOWERINGS["prims.convert_element_type"] = lambda result, x, dtype: x

@@ -145,18 +145,22 @@ class _Printer:
         }
 
 
-def emit(schedule: Schedule, name: str = "graph", profiled: bool = False) -> Program:
+def emit(
+    schedule: Schedule, name: str = "graph", profiled: bool = False, sampled: bool = False
+) -> Program:
     """The entry points are NAME_run and NAME_run_workspace; and with weights to pack, NAME_prepare
-    and NAME_prepare_workspace."""
+    and NAME_prepare_workspace, and if `sampled` NAME_sample."""
     printer = _Printer(schedule, name)
     functions = {"prepare": printer.function(schedule.prepare)} if schedule.prepare.steps else {}
     functions["run"] = printer.function(schedule.run)
+    weights = [(k, schedule.graph.inputs[k]) for k in schedule.weights]
     entry_points = render(
         "entry_points",
         name=name,
         functions=functions,
         symbols=[symbol.name for symbol in schedule.graph.symbols],
         profiled=profiled,
+        sampled=[(k, x.span, DTYPES[x.dtype].itemsize) for k, x in weights if sampled],
     )
     return Program(
         {label: definition for definition, label in printer.kernels.items()},

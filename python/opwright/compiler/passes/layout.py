@@ -55,12 +55,6 @@ def _choose(store: Store, wish: Buffer | None) -> None:
     store.target.strides = dense_strides(store.target.shape, order)
 
 
-def _is_dense(buffer: Buffer) -> bool:
-    assert buffer.strides is not None
-    reach = ix.total((n - 1) * s for n, s in zip(buffer.shape, buffer.strides, strict=True))
-    return reach + 1 == buffer.numel
-
-
 def _become_view(copy: Store) -> bool:
     source, target = copy.value.detail, copy.target
     address = source.address(copy.value.indices) - source.start
@@ -83,7 +77,10 @@ def _take_place(copy: Store) -> bool:
     source, target = copy.value.detail, copy.target
     if source.role != "temporary" or source.base or source.numel != target.numel:
         return False
-    if source.address(copy.value.indices) != target.address(copy.indices) or not _is_dense(target):
+    if (
+        source.address(copy.value.indices) != target.address(copy.indices)
+        or target.span != target.numel
+    ):
         return False
     source.base = target
     return True

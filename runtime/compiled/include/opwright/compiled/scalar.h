@@ -2,8 +2,6 @@
 #ifndef OPWRIGHT_COMPILED_SCALAR_H_
 #define OPWRIGHT_COMPILED_SCALAR_H_
 
-#include <string.h>
-
 #include "opwright/compiled/program.h"
 
 #define OW_WRAPPING(a, sign, b) ((uint64_t)(a)sign(uint64_t)(b))
