@@ -1,9 +1,12 @@
 """Activations and their gradients."""
 
 import math
+from typing import Any
 
 from opwright.backends.lowerings.pointwise import clamp, entry, operation
-from opwright.compiler.expr import Expr, apply, select
+from opwright.backends.lowerings.registry import Result, lowering
+from opwright.compiler.expr import Expr, apply, computed_in, expression, select
+from opwright.compiler.ir import Buffer
 
 _GELU_CUBIC, _GELU_SCALE = 0.044715, math.sqrt(2 / math.pi)
 
@@ -45,3 +48,17 @@ entry("gelu_backward", lambda grad, x, approximate: grad * _gelu_slope(x, approx
 entry("silu_backward", _silu_backward)
 entry("sigmoid_backward", lambda grad, y: grad * (1 - y) * y)
 entry("tanh_backward", lambda grad, y: grad * (1 - y * y))
+entry(
+    "hardshrink_backward softshrink_backward",
+    lambda grad, x, limit: select(abs(x) <= limit, 0, grad),
+)
+
+
+@lowering("rrelu_with_noise_functional")
+def _rrelu(results: list[Result], x: Buffer, noise: Buffer, *rest: Any) -> list[Buffer]:
+    lower, upper, training, _ = rest
+    if training:
+        raise NotImplementedError("how many numbers it draws depends on data")
+    slope = (expression(lower, "float64") + expression(upper, "float64")) / 2
+    slope = expression(slope, computed_in(x.dtype))
+    return [results[0].of(lambda i: select(x[i] > 0, x[i], x[i] * slope)), noise]

@@ -1,88 +1,194 @@
-"""Convolutions and their gradients."""
+"""Convolutions and their gradients. All become 2-d ones, which the runtime and the catalogue have.
+
+A transposed convolution is the gradient of a plain one's input.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
 from opwright.backends.lowerings.catalogue import as_in_eager, call_operator
-from opwright.backends.lowerings.registry import Result, lowering, static
+from opwright.backends.lowerings.reductions import fold
+from opwright.backends.lowerings.registry import Result, lowering
+from opwright.backends.lowerings.views import padded
+from opwright.backends.lowerings.windows import Axis, overlapping, places, sliding
 from opwright.compiler import build, layers
 from opwright.compiler import expr as ex
+from opwright.compiler import index as ix
+from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
 
-def _planar(shape: Shape) -> Shape:
-    """A line is an image of height 1."""
-    return (*shape[:2], 1, shape[2]) if len(shape) == 3 else shape
+class _Layer:
+    """A plain convolution from the shape `source`, as one of images.
+
+    A line is an image of height 1. Of a volume, each plane of the result is an image, whose channels
+    are those of all the planes that it reads.
+    """
+
+    def __init__(self, source: Shape, weight: Buffer, groups: Ix, *geometry: Sequence[Ix]) -> None:
+        self.source, self.weight, self.groups = source, weight, groups
+        self.axes = sliding(weight.ndim - 2, weight.shape[2:], *geometry)
+        counts = (axis.count(size) for axis, size in zip(self.axes, source[2:], strict=True))
+        self.target = (source[0], weight.shape[0], *counts)
+        self.depth = self.axes[0] if weight.ndim == 5 else None
+        down, across = [Axis(1, 1, 0), *self.axes][-2:]
+        self.geometry = {
+            name: [getattr(down, name), getattr(across, name)]
+            for name in ("stride", "padding", "dilation")
+        }
+
+    def _flat(self, shape: Shape) -> Shape:
+        """Of a volume, `shape` is [batch, planes, channels, taps, height, width]."""
+        if self.depth:
+            return (shape[0] * shape[1], shape[2] * shape[3], *shape[4:])
+        return (*shape[:2], 1, shape[2]) if len(shape) == 3 else shape
+
+    def _unfolded(self, shape: Shape, taps: Ix) -> Shape:
+        return (shape[0], self.target[2], shape[1], taps, *shape[3:]) if self.depth else shape
+
+    def _images(self, x: Buffer, depth: Axis | None) -> Buffer:
+        if depth:
+            whole = x
+            x = build.compute(
+                self._unfolded(x.shape, depth.taps),
+                x.dtype,
+                lambda i: padded(whole, (i[0], i[2], depth.place(i[1], i[3]), *i[4:]), 0),
+            )
+        return build.reshaped(x, self._flat(x.shape))
+
+    def _operands(self, x: Buffer) -> dict[str, Any]:
+        shape = self.weight.shape
+        filters = build.reshaped(self.weight, self._flat((1, *shape) if self.depth else shape))
+        images = self._images(x, self.depth)
+        return {"x": images, "weight": filters, "groups": self.groups} | self.geometry
+
+    def _memory(self, shape: Shape, like: Result | None) -> Buffer:
+        if like and like.shape == shape:
+            return as_in_eager(like)
+        return build.fresh(shape, self.weight.dtype)
+
+    def forward(self, x: Buffer, bias: Buffer | None, like: Result) -> Buffer:
+        unfolded, given = self._unfolded(self.target, 1), self._operands(x)
+        pairs, shape = list(self.geometry.values()), self._flat(unfolded)
+        is_static = all(isinstance(n, int) for pair in (*pairs, [self.groups]) for n in pair)
+        if is_static and layers.can_pack(x, self.weight):
+            groups = ix.hint(self.groups)
+            y = layers.convolution(given["x"], given["weight"], bias, pairs, groups, shape)
+        else:
+            y = self._memory(shape, like)
+            call_operator("conv2d", given | {"bias": bias}, [y])
+        y = build.reshaped(y, unfolded)
+        if not self.depth:
+            return y
+        return build.compute(self.target, y.dtype, lambda i: y[(i[0], i[2], i[1], 0, *i[3:])])
+
+    def backward(self, grad: Buffer, x: Buffer, asked: Sequence[Result | None]) -> list[Any]:
+        """The gradients of the input, the weight and the bias that are asked for."""
+        given = self._operands(x)
+        shapes = (given["x"].shape, given["weight"].shape, self.weight.shape[:1])
+        made = [self._memory(s if a else (0,), a) for s, a in zip(shapes, asked, strict=True)]
+        given |= {f"need_{n}": bool(a) for n, a in zip(("x", "weight", "bias"), asked, strict=True)}
+        given["grad"] = self._images(grad, self.depth and Axis(1, 1, 0))
+        given["bias"] = _zeros(shapes[2], x.dtype) if asked[2] else None
+        call_operator("conv2d_backward", given, made)
+        return [
+            asked[0] and self._folded(made[0]),
+            asked[1] and build.reshaped(made[1], self.weight.shape),
+            asked[2] and made[2],
+        ]
+
+    def _folded(self, images: Buffer) -> Buffer:
+        if not self.depth:
+            return build.reshaped(images, self.source)
+        parts = build.reshaped(images, self._unfolded(self.source, self.depth.taps))
+
+        def element(i: Shape) -> Expr:
+            return overlapping(
+                self.axes[:1],
+                i[2:3],
+                self.target[2:3],
+                lambda plane, tap: parts[(i[0], *plane, i[1], *tap, *i[3:])],
+            )
+
+        return build.compute(self.source, images.dtype, element)
+
+    def extended(self, y: Buffer) -> Buffer:
+        """An `output_padding` of a stride or more makes room for windows that `y` lacks."""
+        return build.compute(self.target, y.dtype, lambda i: padded(y, i, 0))
 
 
-def _image(x: Buffer) -> Buffer:
-    return build.reshaped(x, _planar(x.shape))
+def _zeros(shape: Shape, dtype: str) -> Buffer:
+    """They take the memory of one."""
+    zero = build.compute((), dtype, lambda _: 0, kept=True)
+    return build.compute(shape, dtype, lambda _: zero[()])
 
 
-def _geometry(rank: int, *lists: Sequence[Ix]) -> dict[str, Any]:
-    names = {"stride": 1, "padding": 0, "dilation": 1}
-    return {
-        name: [unit if rank == 3 else static(given[0]), static(given[-1])]
-        for (name, unit), given in zip(names.items(), lists, strict=True)
-    }
+def _by_sums(result: Result, x: Buffer, layer: _Layer, transposed: bool) -> Buffer:
+    """For integers and empty operands."""
+    weight, axes = layer.weight, layer.axes
+    filters, depth = weight.shape[0] // layer.groups, weight.shape[1]
+
+    def plain(i: Shape) -> Expr:
+        def term(k: Shape) -> Expr:
+            at = (i[0], i[1] // filters * depth + k[0], *places(axes, i[2:], k[1:]))
+            return padded(x, at, 0) * weight[(i[1], *k)]
+
+        return ex.reduce("sum", weight.shape[1:], term)
+
+    def spread(i: Shape) -> Expr:
+        def of_filter(k: Shape) -> Expr:
+            n = i[1] // depth * filters + k[0]
+            return overlapping(
+                axes,
+                i[2:],
+                x.shape[2:],
+                lambda at, tap: x[(i[0], n, *at)] * weight[(n, i[1] % depth, *tap)],
+            )
+
+        return ex.reduce("sum", [filters], of_filter)
+
+    return result.of(spread if transposed else plain)
 
 
-def _memory(result: Result) -> Buffer:
-    is_line = len(result.shape) == 3
-    return build.fresh(_planar(result.shape), result.dtype) if is_line else as_in_eager(result)
-
-
-@lowering("convolution")
+@lowering("convolution", "_convolution")
 def _convolution(
-    result: Result,
-    x: Buffer,
-    weight: Buffer,
-    bias: Buffer | None,
-    stride: Sequence[Ix],
-    padding: Sequence[Ix],
-    dilation: Sequence[Ix],
-    transposed: bool,
-    output_padding: Sequence[Ix],
-    groups: int,
+    result: Result, x: Buffer, weight: Buffer, bias: Buffer | None, *rest: Any
 ) -> Buffer:
-    if transposed or x.ndim > 4 or not ex.is_real(x.dtype):
-        raise NotImplementedError("it is transposed, 3-d or of integers")
-    geometry = _geometry(x.ndim, stride, padding, dilation)
-    if layers.can_pack(x, weight):
-        pairs, shape = list(geometry.values()), _planar(result.shape)
-        y = layers.convolution(_image(x), _image(weight), bias, pairs, static(groups), shape)
+    *geometry, transposed, _, groups = rest[:6]
+    if weight.ndim > 5 or any(other and other.dtype != x.dtype for other in (weight, bias)):
+        raise NotImplementedError("it has over three dimensions, or its operands differ in dtype")
+    layer = _Layer(result.shape if transposed else x.shape, weight, groups, *geometry)
+    if not ex.is_real(x.dtype) or x.numel == 0:
+        y = _by_sums(result, x, layer, transposed)
+    elif transposed:
+        blank = _zeros(result.shape, x.dtype)
+        y = layer.backward(layer.extended(x), blank, [result, None, None])[0]
     else:
-        y = _memory(result)
-        arguments = {"x": _image(x), "weight": _image(weight), "bias": bias, "groups": groups}
-        call_operator("conv2d", arguments | geometry, [y])
-    return build.reshaped(y, result.shape)
+        layer.target = result.shape  # the same sizes, as torch writes them
+        return layer.forward(x, bias, result)
+    return result.of(lambda i: y[i] + bias[i[1]]) if bias else y
 
 
 @lowering("convolution_backward")
 def _convolution_backward(
-    results: list[Result | None],
-    grad: Buffer,
-    x: Buffer,
-    weight: Buffer,
-    bias_sizes: Any,
-    stride: Sequence[Ix],
-    padding: Sequence[Ix],
-    dilation: Sequence[Ix],
-    transposed: bool,
-    output_padding: Sequence[Ix],
-    groups: int,
-    wanted: Sequence[bool],
+    results: list[Result | None], grad: Buffer, x: Buffer, weight: Buffer, _: Any, *rest: Any
 ) -> list[Buffer | None]:
-    if transposed or x.ndim > 4:
-        raise NotImplementedError("it is transposed or 3-d")
+    *geometry, transposed, _, groups, wanted = rest
+    if weight.ndim > 5 or not ex.is_real(x.dtype):
+        raise NotImplementedError("it has over three dimensions, or is of integers")
     asked = [result if want else None for result, want in zip(results, wanted, strict=True)]
-    made = [_memory(result) if result else build.fresh([0], x.dtype) for result in asked]
-    bias = build.compute(weight.shape[:1], x.dtype, lambda _: 0) if asked[2] else None
-    arguments = {"grad": _image(grad), "x": _image(x), "weight": _image(weight), "bias": bias}
-    needs = dict(zip(("need_x", "need_weight", "need_bias"), map(bool, asked), strict=True))
-    geometry = _geometry(x.ndim, stride, padding, dilation)
-    call_operator("conv2d_backward", arguments | geometry | needs | {"groups": groups}, made)
+    if x.numel == 0:
+        return [result and result.of(lambda _: 0) for result in asked]
+    layer = _Layer((grad if transposed else x).shape, weight, groups, *geometry)
+    if not transposed:
+        layer.target = grad.shape
+        return layer.backward(grad, x, asked)
+    of_x, of_weight, of_bias = asked
+    whole = of_x and layer.forward(grad, None, of_x)
+    sums = of_bias and fold("sum", grad, [0, *range(2, grad.ndim)])
     return [
-        result and build.reshaped(y, result.shape) for y, result in zip(made, asked, strict=True)
+        of_x and whole and of_x.of(lambda i: whole[i]),
+        of_weight and layer.backward(layer.extended(x), grad, [None, of_weight, None])[1],
+        sums and build.reshaped(sums, grad.shape[1:2]),
     ]

@@ -1,10 +1,10 @@
 """Softmax and the norms: reductions and maps that the compiler fuses by rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from opwright.backends.lowerings.reductions import axes, fold, mean, reduced, variance
+from opwright.backends.lowerings.reductions import axes, count_of, fold, mean, reduced, variance
 from opwright.backends.lowerings.registry import Result, lowering
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -13,8 +13,10 @@ from opwright.compiler.expr import Expr, apply
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
+Element = Callable[[Shape], Expr]
 
-def _each(x: Buffer, formula: Any) -> Buffer:
+
+def each(x: Buffer, formula: Any) -> Buffer:
     return build.compute(x.shape, x.dtype, lambda i: formula(x[i]))
 
 
@@ -28,7 +30,7 @@ def _exponentials(x: Buffer, dims: Sequence[int]) -> tuple[Buffer, Buffer, Buffe
 @lowering("_softmax")
 def _softmax(result: Result, x: Buffer, dim: int, half_to_float: bool) -> Buffer:
     _, powers, sums = _exponentials(x, axes(x, dim))
-    scale = _each(sums, lambda total: 1 / total)
+    scale = each(sums, lambda total: 1 / total)
     return result.of(lambda i: powers[i] * scale[i])
 
 
@@ -36,14 +38,14 @@ def _softmax(result: Result, x: Buffer, dim: int, half_to_float: bool) -> Buffer
 def _safe_softmax(result: Result, x: Buffer, dim: int, dtype: Any) -> Buffer:
     """A row of only -inf gives zeros."""
     top, powers, sums = _exponentials(build.converted(x, result.dtype), axes(x, dim))
-    scale = _each(sums, lambda total: 1 / total)
+    scale = each(sums, lambda total: 1 / total)
     return result.of(lambda i: ex.select(ex.eq(top[i], -math.inf), 0, powers[i] * scale[i]))
 
 
 @lowering("_log_softmax")
 def _log_softmax(result: Result, x: Buffer, dim: int, half_to_float: bool) -> Buffer:
     top, _, sums = _exponentials(x, axes(x, dim))
-    logs = _each(sums, lambda total: apply("log", total))
+    logs = each(sums, lambda total: apply("log", total))
     return result.of(lambda i: x[i] - top[i] - logs[i])
 
 
@@ -63,10 +65,10 @@ def _moments(x: Buffer, dims: Sequence[int], eps: Any) -> tuple[Buffer, Buffer]:
     """The mean, and the reciprocal of the standard deviation."""
     centre = mean(x, dims)
     small = ex.expression(eps, centre.dtype)
-    return centre, _each(variance(x, dims, centre), lambda v: 1 / apply("sqrt", v + small))
+    return centre, each(variance(x, dims, centre), lambda v: 1 / apply("sqrt", v + small))
 
 
-def _affine(x: Expr, weight: Buffer | None, bias: Buffer | None, at: Sequence[Ix]) -> Expr:
+def affine(x: Expr, weight: Buffer | None, bias: Buffer | None, at: Sequence[Ix]) -> Expr:
     x = x * ex.cast(weight[at], x.dtype) if weight else x
     return x + ex.cast(bias[at], x.dtype) if bias else x
 
@@ -82,7 +84,7 @@ def _layer_norm(
 ) -> list[Buffer]:
     first = x.ndim - len(shape)
     centre, scale = _moments(x, range(first, x.ndim), eps)
-    y = results[0].of(lambda i: _affine((x[i] - centre[i]) * scale[i], weight, bias, i[first:]))
+    y = results[0].of(lambda i: affine((x[i] - centre[i]) * scale[i], weight, bias, i[first:]))
     return [y, centre if x.numel != 0 else results[1].of(lambda _: 0), scale]
 
 
@@ -104,38 +106,92 @@ def _group_norm(
 
     def element(i: Shape) -> Expr:
         at = [ix.flatten(i[1:3], (groups, width))]
-        return _affine((grouped[i] - centre[i]) * scale[i], weight, bias, at)
+        return affine((grouped[i] - centre[i]) * scale[i], weight, bias, at)
 
     parts = (build.compute(grouped.shape, x.dtype, element), centre, scale)
     return [build.reshaped(part, result.shape) for part, result in zip(parts, results, strict=True)]
 
 
-@lowering("_native_batch_norm_legit_no_training", "_batch_norm_no_update")
-def _batch_norm_in_inference(
-    results: list[Result],
-    x: Buffer,
-    weight: Buffer | None,
-    bias: Buffer | None,
-    centre: Buffer,
-    spread: Buffer,
-    momentum: Any,
-    eps: Any,
-) -> Any:
-    """One multiply-add, which joins a convolution's epilogue.
+def normalised_backward(
+    x: Buffer, dims: Sequence[int], grad: Element, unit: Element, scale: Element
+) -> tuple[Buffer, Buffer, Buffer]:
+    """`unit` is `x` less its mean over `dims`, times `scale`, and `grad` is its gradient.
 
-    It is not folded into the filters, since eager updates the statistics without a new version.
+    Returns the gradient of `x`, and the sums of `grad * unit` and of `grad`.
     """
-    if any(result.shape != (0,) for result in results[1:]):
-        return NotImplemented
+    sums = reduced("sum", x.shape, dims, x.dtype, grad)
+    dots = reduced("sum", x.shape, dims, x.dtype, lambda i: grad(i) * unit(i))
+    level, slope = (each(part, lambda v: v / count_of(x, dims)) for part in (sums, dots))
+    of_x = build.compute(
+        x.shape, x.dtype, lambda i: (grad(i) - level[i] - unit(i) * slope[i]) * scale(i)
+    )
+    return of_x, dots, sums
+
+
+def _gradients(
+    results: list[Result | None],
+    wanted: Sequence[bool],
+    tensors: Sequence[Buffer],
+    weight: Buffer | None,
+    within: Sequence[int],
+    shared: Sequence[int],
+) -> list[Buffer | None]:
+    """`tensors` are the gradient, the input, its mean over `within` and its scale; the weight is the
+    same along `shared`."""
+    grad, x = tensors[:2]
     wide = ex.computed_in(x.dtype)
 
-    def factor(c: Shape) -> Expr:
-        deviation = apply("sqrt", ex.cast(spread[c], wide) + ex.expression(eps, wide))
-        return _affine(1 / deviation, weight, None, c)
+    def spanning(given: Buffer, without: Sequence[int]) -> Buffer:
+        shape = [1 if d in without else size for d, size in enumerate(x.shape)]
+        return build.converted(build.reshaped(given, shape), wide)
 
-    scale = build.compute(centre.shape, wide, factor)
-    shift = build.compute(
-        centre.shape, wide, lambda c: _affine(-ex.cast(centre[c], wide) * scale[c], None, bias, c)
-    )
-    y = results[0].of(lambda i: apply("fma", x[i], scale[i[1]], shift[i[1]]))
-    return [y, *(result.of(lambda _: 0) for result in results[1:])]
+    centre, scale = (spanning(given, within) for given in tensors[2:])
+    gain = weight and spanning(weight, shared)
+
+    def unit(i: Shape) -> Expr:
+        return (x[i] - centre[i]) * scale[i]
+
+    parts = [
+        normalised_backward(
+            x, within, lambda i: affine(grad[i], gain, None, i), unit, lambda i: scale[i]
+        )[0],
+        reduced("sum", x.shape, shared, wide, lambda i: grad[i] * unit(i)),
+        fold("sum", grad, shared),
+    ]
+    return [
+        build.reshaped(part, result.shape) if result and want else None
+        for part, result, want in zip(parts, results, wanted, strict=True)
+    ]
+
+
+@lowering("native_layer_norm_backward")
+def _layer_norm_backward(
+    results: list[Result | None], grad: Buffer, x: Buffer, shape: Shape, *rest: Any
+) -> list[Buffer | None]:
+    centre, scale, weight, _, wanted = rest
+    first = x.ndim - len(shape)
+    tensors = (grad, x, centre, scale)
+    return _gradients(results, wanted, tensors, weight, range(first, x.ndim), range(first))
+
+
+@lowering("native_group_norm_backward")
+def _group_norm_backward(
+    results: list[Result | None], grad: Buffer, x: Buffer, *rest: Any
+) -> list[Buffer | None]:
+    centre, scale, weight, batch, channels, _, groups, wanted = rest
+    shape = (batch, groups, channels // groups, *x.shape[2:])
+    tensors = (build.reshaped(grad, shape), build.reshaped(x, shape), centre, scale)
+    within = range(2, len(shape))
+    return _gradients(results, wanted, tensors, weight, within, [0, *within[1:]])
+
+
+@lowering("_weight_norm_interface_backward")
+def _weight_norm_backward(
+    results: list[Result], grad: Buffer, v: Buffer, gain: Buffer, norms: Buffer, dim: int
+) -> list[Buffer]:
+    others = [d for d in range(v.ndim) if d != dim]
+    dots = reduced("sum", v.shape, others, v.dtype, lambda i: grad[i] * v[i])
+    g, n = (build.converted(build.reshaped(x, dots.shape), dots.dtype) for x in (gain, norms))
+    of_gain = build.compute(dots.shape, dots.dtype, lambda i: dots[i] / n[i])
+    of_v = results[0].of(lambda i: g[i] / n[i] * (grad[i] - v[i] * (of_gain[i] / n[i])))
+    return [of_v, build.reshaped(of_gain, results[1].shape)]

@@ -1,11 +1,13 @@
 """Pooling, in any number of dimensions."""
 
+import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from opwright.backends.lowerings.registry import Result, lowering
 from opwright.backends.lowerings.scatter import scattered
-from opwright.backends.lowerings.views import padded
+from opwright.backends.lowerings.windows import Axis, overlapping, places, sliding
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
@@ -14,63 +16,199 @@ from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
 
-def _each(values: Sequence[Ix], rank: int) -> Sequence[Ix]:
-    return list(values) * rank if len(values) == 1 else values
+@dataclass(frozen=True)
+class _Window:
+    """What one element of a result is made of."""
+
+    extents: Sequence[Ix]
+    place: Callable[[Shape], Shape]  # of a tap
+    counts: Sequence[Ix] | None = None  # where those vary, below `extents`
+    is_inside: bool = True
+
+    def reduce(self, kind: str, shape: Shape, term: Callable[[Shape], Expr]) -> Expr:
+        def at(tap: Shape) -> Expr:
+            place, inside = self.place(tap), ex.constant(True, "bool")
+            for index, size in zip(place, shape, strict=True):
+                inside &= self.is_inside or ex.within(index, size)
+            value = term(place)
+            return ex.guard(inside, value, ex.identity(kind, value.dtype))
+
+        return ex.reduce(kind, self.extents, at, self.counts)
 
 
-def _max_pool(rank: int) -> Callable[..., list[Buffer]]:
-    def lower(results: list[Result], x: Buffer, *geometry: Any) -> list[Buffer]:
-        window, stride, padding, dilation = (_each(v or geometry[0], rank) for v in geometry[:4])
-        sizes = x.shape[-rank:]
+def _slid(axes: Sequence[Axis], i: Shape) -> _Window:
+    lead = len(i) - len(axes)
+    taps = [axis.taps for axis in axes]
+    return _Window(taps, lambda tap: (*i[:lead], *places(axes, i[lead:], tap)), is_inside=False)
 
-        def place(i: Shape, k: Shape) -> Shape:
-            parts = zip(i[-rank:], k, stride, padding, dilation, strict=True)
-            return (*i[:-rank], *(at * s - p + tap * d for at, tap, s, p, d in parts))
 
-        least = ex.identity("max", ex.computed_in(x.dtype))
-        top = results[0].of(
-            lambda i: ex.reduce("max", window, lambda k: padded(x, place(i, k), least))
+def _from(starts: Sequence[Ix], i: Shape) -> Callable[[Shape], Shape]:
+    return lambda tap: (*i[: -len(tap)], *(a + b for a, b in zip(starts, tap, strict=True)))
+
+
+def _adaptive(rank: int, source: Shape, target: Shape, i: Shape) -> _Window:
+    """The elements of `source` that overlap one of `target`, when both span the same length."""
+    starts, counts, extents = [], [], []
+    for at, size, parts in zip(i[-rank:], source[-rank:], target[-rank:], strict=True):
+        starts.append(at * size // parts)
+        counts.append(ix.ceil_div((at + 1) * size, parts) - starts[-1])
+        extents.append(size // parts + 2 if ix.free(counts[-1]) else counts[-1])
+    return _Window(extents, _from(starts, i), counts)
+
+
+def _maxima(
+    rank: int, results: list[Result], x: Buffer, window: Callable[[Shape], _Window]
+) -> list[Buffer]:
+    top = results[0].of(lambda i: window(i).reduce("max", x.shape, lambda at: x[at]))
+    none = ex.identity("min", "int64")
+
+    def position(i: Shape) -> Expr:
+        """Of the first maximum, or of the last NaN."""
+
+        def order(at: Shape) -> Expr:
+            flat = ex.expression(ix.flatten(at[-rank:], x.shape[-rank:]), "int64")
+            if_number = ex.select(ex.eq(x[at], top[i]), flat, none)
+            return ex.select(ex.is_nan(x[at]), -1 - flat, if_number)
+
+        best = window(i).reduce("min", x.shape, order)
+        return ex.select(best < 0, -1 - best, ex.select(ex.eq(best, none), 0, best))
+
+    return [top, results[1].of(position)]
+
+
+def _max_pool(rank: int, results: list[Result], x: Buffer, *geometry: Any) -> list[Buffer]:
+    return _maxima(rank, results, x, functools.partial(_slid, sliding(rank, *geometry[:4])))
+
+
+def _adaptive_max_pool(rank: int, results: list[Result], x: Buffer, _: Any) -> list[Buffer]:
+    return _maxima(rank, results, x, functools.partial(_adaptive, rank, x.shape, results[0].shape))
+
+
+def _fractional_max_pool(
+    rank: int, results: list[Result], x: Buffer, window: Shape, _: Any, samples: Buffer
+) -> list[Buffer]:
+    shape, lead = results[0].shape, x.ndim - rank
+
+    def starts(d: int) -> Buffer:
+        room, last = x.shape[lead + d] - window[d], shape[lead + d] - 1
+
+        def element(i: Shape) -> Expr:
+            # Eager rounds every step to the dtype. In two dimensions the width's sample is first.
+            rounded = functools.partial(ex.expression, dtype=x.dtype)
+            sample = samples[(0, *i[:lead])[-2], i[lead - 1], 1 - d if rank == 2 else d]
+            pace = rounded(rounded(room) / rounded(last))
+            ends = (rounded(rounded(i[-1]) + sample), sample)
+            far, near = (ex.cast(rounded(end * pace), "int64") for end in ends)
+            return ex.select(ex.less(i[-1], last), far - near, room)
+
+        found = build.compute((*shape[:lead], last + 1), "int64", element)
+        return build.checked_indices(found, room + 1, wraps=False)
+
+    tables = [starts(d) for d in range(rank)]
+
+    def at(i: Shape) -> _Window:
+        first = [ex.as_index(table[(*i[:lead], i[lead + d])]) for d, table in enumerate(tables)]
+        return _Window(window, _from(first, i))
+
+    return _maxima(rank, results, x, at)
+
+
+def _spread(rank: int, result: Result, values: Buffer, indices: Buffer, how: str | None) -> Buffer:
+    """Zeros, with each value at the position in its plane that `indices` gives."""
+    lead, area = values.ndim - rank, ix.product(result.shape[-rank:])
+    at = build.checked_indices(indices, area, wraps=False)
+    flat = scattered(
+        build.compute((*result.shape[:lead], area), result.dtype, lambda _: 0),
+        values.shape,
+        range(lead, values.ndim),
+        lambda i: (*i[:lead], ex.as_index(at[i])),
+        lambda i: values[i],
+        how,
+    )
+    return build.reshaped(flat, result.shape)
+
+
+def _max_pool_backward(rank: int, result: Result, grad: Buffer, *rest: Any) -> Buffer:
+    return _spread(rank, result, grad, rest[-1], "sum")
+
+
+def _max_unpool(rank: int, result: Result, x: Buffer, indices: Buffer, *_: Any) -> Buffer:
+    return _spread(rank, result, x, indices, None)
+
+
+def _divided(total: Expr, count: Ix) -> Expr:
+    return ex.apply("div" if ex.is_real(total.dtype) else "trunc_div", total, count)
+
+
+def _divisor(axes: Sequence[Axis], image: Shape, i: Shape, with_padding: bool, given: Any) -> Ix:
+    def length(axis: Axis, size: Ix, window: Ix) -> Ix:
+        start, margin = axis.place(window, 0), axis.padding if with_padding else 0
+        return ix.minimum(start + axis.taps, size + margin) - ix.maximum(start, -margin)
+
+    rank = len(axes)
+    return ix.product(map(length, axes, image[-rank:], i[-rank:])) if given is None else given
+
+
+def _avg_pool(rank: int, result: Result, x: Buffer, *geometry: Any) -> Buffer:
+    axes = sliding(rank, *geometry[:3])
+
+    def element(i: Shape) -> Expr:
+        total = _slid(axes, i).reduce("sum", x.shape, lambda at: x[at])
+        return _divided(total, _divisor(axes, x.shape, i, *geometry[4:]))
+
+    return result.of(element)
+
+
+def _avg_pool_backward(
+    rank: int, result: Result, grad: Buffer, x: Buffer, *geometry: Any
+) -> Buffer:
+    axes = sliding(rank, *geometry[:3])
+    shares = build.compute(
+        grad.shape,
+        ex.computed_in(grad.dtype),
+        lambda i: _divided(grad[i], _divisor(axes, x.shape, i, *geometry[4:])),
+    )
+    return result.of(
+        lambda i: overlapping(
+            axes, i[-rank:], grad.shape[-rank:], lambda at, _: shares[(*i[:-rank], *at)]
         )
-
-        def position(i: Shape) -> Expr:
-            """Of the first maximum, or of the last NaN."""
-
-            def rank_of(k: Shape) -> Expr:
-                at, inside = place(i, k), ex.constant(True, "bool")
-                for index, size in zip(at[-rank:], sizes, strict=True):
-                    inside &= ex.within(index, size)
-                flat = ex.expression(ix.flatten(at[-rank:], sizes), "int64")
-                found = ex.select(
-                    ex.is_nan(x[at]), -1 - flat, ex.select(ex.eq(x[at], top[i]), flat, none)
-                )
-                return ex.guard(inside, found, none)
-
-            none = ex.identity("min", "int64")
-            best = ex.reduce("min", window, rank_of)
-            return ex.select(best < 0, -1 - best, ex.select(ex.eq(best, none), 0, best))
-
-        return [top, results[1].of(position)]
-
-    return lower
+    )
 
 
-def _max_pool_backward(rank: int) -> Callable[..., Buffer]:
-    def lower(result: Result, grad: Buffer, x: Buffer, *rest: Any) -> Buffer:
-        lead, area = x.ndim - rank, ix.product(x.shape[-rank:])
-        at = build.checked_indices(rest[-1], area, wraps=False)
-        flat = scattered(
-            build.compute((*x.shape[:lead], area), x.dtype, lambda _: 0),
-            grad.shape,
-            range(lead, x.ndim),
-            lambda i: (*i[:lead], ex.as_index(at[i])),
-            lambda i: grad[i],
-            "sum",
+def _adaptive_avg_pool(rank: int, result: Result, x: Buffer, _: Any) -> Buffer:
+    def element(i: Shape) -> Expr:
+        window = _adaptive(rank, x.shape, result.shape, i)
+        total = window.reduce("sum", x.shape, lambda at: x[at])
+        return _divided(total, ix.product(window.counts or ()))
+
+    return result.of(element)
+
+
+def _adaptive_avg_pool_backward(rank: int, result: Result, grad: Buffer, x: Buffer) -> Buffer:
+    def share(i: Shape) -> Expr:
+        return _divided(grad[i], ix.product(_adaptive(rank, x.shape, grad.shape, i).counts or ()))
+
+    shares = build.compute(grad.shape, ex.computed_in(grad.dtype), share)
+    return result.of(
+        lambda i: _adaptive(rank, grad.shape, x.shape, i).reduce(
+            "sum", grad.shape, lambda at: shares[at]
         )
-        return build.reshaped(flat, result.shape)
-
-    return lower
+    )
 
 
-for _rank in (2, 3):
-    lowering(f"max_pool{_rank}d_with_indices")(_max_pool(_rank))
-    lowering(f"max_pool{_rank}d_with_indices_backward")(_max_pool_backward(_rank))
+_BY_NAME: dict[str, Callable[..., Any]] = {
+    "max_pool{}d_with_indices": _max_pool,
+    "max_pool{}d_with_indices_backward": _max_pool_backward,
+    "adaptive_max_pool{}d": _adaptive_max_pool,
+    "adaptive_max_pool{}d_backward": _max_pool_backward,
+    "fractional_max_pool{}d": _fractional_max_pool,
+    "fractional_max_pool{}d_backward": _max_pool_backward,
+    "max_unpool{}d": _max_unpool,
+    "avg_pool{}d": _avg_pool,
+    "avg_pool{}d_backward": _avg_pool_backward,
+    "_adaptive_avg_pool{}d": _adaptive_avg_pool,
+    "_adaptive_avg_pool{}d_backward": _adaptive_avg_pool_backward,
+}
+for _name, _lower in _BY_NAME.items():
+    for _rank in (2, 3):
+        lowering(_name.format(_rank))(functools.partial(_lower, _rank))

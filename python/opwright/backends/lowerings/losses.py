@@ -1,0 +1,100 @@
+"""The losses that torch's decompositions leave unchecked or slow. The others need no entry."""
+
+from typing import Any
+
+from opwright.backends.lowerings.reductions import reduced
+from opwright.backends.lowerings.registry import Result, lowering
+from opwright.compiler import build
+from opwright.compiler import expr as ex
+from opwright.compiler import index as ix
+from opwright.compiler.expr import Expr
+from opwright.compiler.index import Ix
+from opwright.compiler.ir import Buffer, Shape
+
+_NONE, _MEAN = 0, 1  # torch's numbers for `reduction`
+
+
+def _classes(x: Buffer, target: Buffer, ignored: Ix) -> Buffer:
+    """The class of each row of `x`, or -1 where it is ignored."""
+    dim = min(x.ndim - 1, 1)
+    rows = build.reshaped(target, (*x.shape[:dim], *x.shape[dim + 1 :]))
+
+    def element(i: Shape) -> Expr:
+        given = ex.cast(rows[i], "int64")
+        is_ignored = ex.eq(given, ignored)
+        fits = is_ignored | ((given >= 0) & (given < x.shape[dim]))
+        message = "Target {} is out of bounds: there are {} classes, and ignore_index is {}"
+        shown = (given, x.shape[dim], ignored)
+        value = ex.select(is_ignored, -1, given)
+        return ex.check(fits, value, message, *shown, status="OW_INDEX_ERROR")
+
+    return build.require(rows.shape, "int64", element)
+
+
+def _weight(weight: Buffer | None, chosen: Expr, dtype: str) -> Expr:
+    own = weight[ex.as_index(chosen)] if weight else 1
+    return ex.guard(chosen >= 0, ex.expression(own, ex.computed_in(dtype)), 0)
+
+
+@lowering("nll_loss_forward", "nll_loss2d_forward")
+def _nll_loss(
+    results: list[Result],
+    x: Buffer,
+    target: Buffer,
+    weight: Buffer | None,
+    reduction: int,
+    ignored: Ix,
+) -> list[Buffer]:
+    classes = _classes(x, target, ignored)
+
+    def loss(i: Shape) -> Expr:
+        score = x[(*i[:1], ex.as_index(classes[i]), *i[1:])]
+        return ex.guard(classes[i] >= 0, -score * _weight(weight, classes[i], x.dtype), 0)
+
+    if reduction == _NONE and classes.ndim:
+        return [results[0].of(loss), results[1].of(lambda _: 0)]
+    total, count = (
+        build.reshaped(reduced("sum", classes.shape, range(classes.ndim), x.dtype, term), ())
+        for term in (loss, lambda i: _weight(weight, classes[i], x.dtype))
+    )
+    return [results[0].of(lambda _: total[()] / count[()]) if reduction == _MEAN else total, count]
+
+
+@lowering("nll_loss_backward", "nll_loss2d_backward")
+def _nll_loss_backward(
+    result: Result, grad: Buffer, x: Buffer, target: Buffer, *rest: Any
+) -> Buffer:
+    weight, reduction, ignored, count = rest
+    classes, dim = _classes(x, target, ignored), min(x.ndim - 1, 1)
+
+    def share(i: Shape) -> Expr:
+        given = grad[i if grad.ndim == len(i) else (0,) * grad.ndim]
+        given = given / count[(0,) * count.ndim] if reduction == _MEAN else given
+        return -given * _weight(weight, classes[i], x.dtype)
+
+    shares = build.compute(classes.shape, ex.computed_in(x.dtype), share)
+
+    def element(i: Shape) -> Expr:
+        row = (*i[:dim], *i[dim + 1 :])
+        return ex.select(ex.within(i[dim] - ix.computed(classes[row]), 1), shares[row], 0)
+
+    return result.of(element)
+
+
+@lowering("binary_cross_entropy")
+def _check_probabilities(result: Result, x: Buffer, target: Buffer, *_: Any) -> Any:
+    """The arithmetic is left to the decomposition."""
+
+    def check(name: str, values: Buffer) -> None:
+        def is_outside(i: Shape) -> Expr:
+            return ~((values[i] >= 0) & (values[i] <= 1))
+
+        found = reduced("max", values.shape, range(values.ndim), x.dtype, is_outside)
+        message = f"all elements of {name} should be between 0 and 1"
+        build.require(
+            found.shape, "bool", lambda i: ex.check(found[i] < 1, found[i] < 1, message)
+        )
+
+    check("input", x)
+    check("target", target)
+    return NotImplemented

@@ -1,0 +1,157 @@
+"""Antialiased resizing and its gradients. torch turns the plain kinds into indexing as it traces."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opwright.backends.lowerings.pointwise import clamp
+from opwright.backends.lowerings.registry import Result, lowering, static, with_item
+from opwright.backends.lowerings.scatter import scattered
+from opwright.compiler import build
+from opwright.compiler import expr as ex
+from opwright.compiler import index as ix
+from opwright.compiler.expr import Expr, apply, as_index, select
+from opwright.compiler.index import Ix
+from opwright.compiler.ir import Buffer, Shape
+
+
+@dataclass(frozen=True)
+class _Line:
+    """One dimension of a resize."""
+
+    source: Ix
+    target: Ix
+    corners: bool
+    factor: float | None
+    dtype: str
+
+    def real(self, value: Any) -> Expr:
+        return ex.expression(value, self.dtype)
+
+    @property
+    def pace(self) -> Expr:
+        if self.corners:
+            steps = self.real(self.source - 1) / self.real(self.target - 1)
+            return select(ex.less(1, self.target), steps, 0)
+        if static(self.factor) and self.factor and self.factor > 0:
+            return self.real(1 / self.factor)
+        return self.real(self.source) / self.real(self.target)
+
+    @property
+    def longest_pace(self) -> Ix:
+        if self.factor and self.factor > 0 and not self.corners:
+            return math.ceil(1 / self.factor)
+        return ix.ceil_div(self.source, ix.maximum(self.target - 1, 1))
+
+
+@dataclass(frozen=True)
+class _Taps:
+    """Element k of a line is made of `counts[k]` neighbours, from `starts[k]` on."""
+
+    starts: Buffer
+    counts: Buffer
+    weights: Buffer
+
+
+def cubic(distance: Expr, a: float) -> Expr:
+    """Keys' kernel, for a distance from 0 to 2."""
+    near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
+    far = ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
+    return select(distance < 1, near, far)
+
+
+def _lanczos(distance: Expr) -> Expr:
+    angle = distance * math.pi
+    waves = apply("sin", angle) / angle * (apply("sin", angle / 3) / (angle / 3))
+    return select(distance > 0, waves, 1)
+
+
+def _antialiased(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _Taps:
+    stretch, most = apply("max", line.pace, 1), 2 * radius * ix.maximum(line.longest_pace, 1) + 1
+
+    def centre(k: Ix) -> Expr:
+        return line.pace * (line.real(k) + 0.5)
+
+    def edge(k: Ix, side: int) -> Expr:
+        return clamp(ex.cast(centre(k) + stretch * (side * radius) + 0.5, "int64"), 0, line.source)
+
+    starts = build.compute([line.target], "int64", lambda i: edge(i[0], -1))
+    counts = build.compute(
+        [line.target], "int64", lambda i: clamp(edge(i[0], 1) - starts[i], 0, most)
+    )
+
+    def weight(i: Shape) -> Expr:
+        distance = abs((line.real(starts[i[0]] + i[1]) - centre(i[0]) + 0.5) * (1 / stretch))
+        return select((distance < radius) & (counts[i[0]] > i[1]), kernel(distance), 0)
+
+    raw = build.compute([line.target, most], line.dtype, weight)
+    sums = build.compute(
+        [line.target], line.dtype, lambda i: ex.reduce("sum", [most], lambda k: raw[(*i, *k)])
+    )
+    weights = build.compute(
+        raw.shape, line.dtype, lambda i: raw[i] / select(ex.eq(sums[i[0]], 0), 1, sums[i[0]])
+    )
+    return _Taps(starts, counts, weights)
+
+
+def _resized(x: Buffer, dim: int, taps: _Taps) -> Buffer:
+    def element(i: Shape) -> Expr:
+        start, count = (as_index(table[i[dim]]) for table in (taps.starts, taps.counts))
+        return ex.reduce(
+            "sum",
+            taps.weights.shape[1:],
+            lambda k: x[with_item(i, dim, start + k[0])] * taps.weights[i[dim], k[0]],
+            [count],
+        )
+
+    return build.compute(with_item(x.shape, dim, taps.starts.numel), taps.weights.dtype, element)
+
+
+def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
+    def place(i: Shape) -> Shape:
+        at = ix.minimum(as_index(taps.starts[i[dim]]) + i[-1], size - 1)
+        return with_item(i[:-1], dim, at)
+
+    def share(i: Shape) -> Expr:
+        return select(taps.counts[i[dim]] > i[-1], grad[i[:-1]] * taps.weights[i[dim], i[-1]], 0)
+
+    zeros = build.compute(with_item(grad.shape, dim, size), taps.weights.dtype, lambda _: 0)
+    extents = (*grad.shape, taps.weights.shape[1])
+    return scattered(zeros, extents, [dim, grad.ndim], place, share, "sum")
+
+
+def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dict[int, _Line]:
+    """By dimension, in eager's order. One that keeps its size is left alone."""
+    if not ex.is_real(dtype):
+        raise NotImplementedError("eager resizes integers in fixed point")
+    corners, *factors = rest
+    lines = {
+        d: _Line(source[d], target[d], corners, factors[d - 2], ex.computed_in(dtype))
+        for d in reversed(range(2, len(source)))
+    }
+    return {d: line for d, line in lines.items() if line.source != line.target}
+
+
+def _resize(taps: Callable[[_Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any) -> Buffer:
+    for dim, line in _lines(x.shape, result.shape, x.dtype, rest).items():
+        x = _resized(x, dim, taps(line))
+    return x
+
+
+def _resize_backward(
+    taps: Callable[[_Line], _Taps], result: Result, grad: Buffer, *rest: Any
+) -> Buffer:
+    for dim, line in _lines(result.shape, grad.shape, grad.dtype, rest[2:]).items():
+        grad = _spread(grad, dim, line.source, taps(line))
+    return grad
+
+
+for _name, _taps in {
+    "_upsample_bilinear2d_aa": functools.partial(_antialiased, 1, lambda distance: 1 - distance),
+    "_upsample_bicubic2d_aa": functools.partial(_antialiased, 2, functools.partial(cubic, a=-0.5)),
+    "_upsample_lanczos2d_aa": functools.partial(_antialiased, 3, _lanczos),
+}.items():
+    lowering(f"{_name}.default")(functools.partial(_resize, _taps))
+    lowering(f"{_name}_backward")(functools.partial(_resize_backward, _taps))
