@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opwright.backends import recurrence
 from opwright.registry import entries
 
 aten = torch.ops.aten
@@ -17,9 +18,11 @@ def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
         return NotImplemented
     if train is False:
         return x.clone(), torch.ones_like(x, dtype=torch.bool)
+    if p == 1:
+        return x * 0, torch.zeros_like(x, dtype=torch.bool)
     blank = torch.empty_like(x, dtype=torch.bool)
     mask = aten.bernoulli.p(torch.empty_strided(x.shape, blank.stride(), dtype=torch.bool), 1 - p)
-    return x * (mask.to(x.dtype) / (1 - p if p < 1 else 1)), mask
+    return x * (mask.to(x.dtype) / (1 - p)), mask
 
 
 def _attention_backward(
@@ -36,13 +39,16 @@ def _attention_backward(
     scale: float | None = None,
 ) -> Any:
     """Ours needs neither `out` nor `logsumexp`, so they are not computed or kept for it."""
-    is_ours = attn_mask is None or (attn_mask.ndim == 4 and attn_mask.dtype == q.dtype)
+    is_ours = attn_mask is None or attn_mask.dtype == q.dtype
     if dropout_p or not is_ours or "attention_backward" not in entries():
         return NotImplemented
-    return torch.ops.opwright.attention_backward(grad, q, k, v, is_causal, scale, attn_mask)
+    mask = None if attn_mask is None else attn_mask[(None,) * (4 - attn_mask.ndim)]
+    return torch.ops.opwright.attention_backward(grad, q, k, v, is_causal, scale, mask)
 
 
 REWRITES: dict[Any, Callable[..., Any]] = {
     aten.native_dropout.default: _dropout,
     aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
+    aten.mkldnn_rnn_layer.default: recurrence.layer,
+    aten.mkldnn_rnn_layer_backward.default: recurrence.layer_backward,
 }

@@ -91,9 +91,7 @@ def _check_probabilities(result: Result, x: Buffer, target: Buffer, *_: Any) -> 
 
         found = reduced("max", values.shape, range(values.ndim), x.dtype, is_outside)
         message = f"all elements of {name} should be between 0 and 1"
-        build.require(
-            found.shape, "bool", lambda i: ex.check(found[i] < 1, found[i] < 1, message)
-        )
+        build.require(found.shape, "bool", lambda i: ex.check(found[i] < 1, found[i] < 1, message))
 
     check("input", x)
     check("target", target)

@@ -134,7 +134,9 @@ def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dic
     return {d: line for d, line in lines.items() if line.source != line.target}
 
 
-def _resize(taps: Callable[[_Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any) -> Buffer:
+def _resize(
+    taps: Callable[[_Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any
+) -> Buffer:
     for dim, line in _lines(x.shape, result.shape, x.dtype, rest).items():
         x = _resized(x, dim, taps(line))
     return x
