@@ -1,7 +1,7 @@
 """Operators on single elements. Each is one entry: its formula, in the dtype that torch computes in."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
@@ -16,11 +16,10 @@ from opwright.compiler.ir import Buffer, Shape
 Formula = Callable[..., Value]
 
 
-def _common_dtype(result: Result) -> str:
+def promoted(operands: Sequence[Any]) -> str:
+    """The dtype in which fake tensors and numbers meet."""
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
-    return str(elementwise_dtypes(*result.given, type_promotion_kind=kind)[1]).removeprefix(
-        "torch."
-    )
+    return str(elementwise_dtypes(*operands, type_promotion_kind=kind)[1]).removeprefix("torch.")
 
 
 def entry(names: str, formula: Formula, *, compares: bool = False) -> None:
@@ -31,7 +30,7 @@ def entry(names: str, formula: Formula, *, compares: bool = False) -> None:
 
     @lowering(*names.split())
     def lower(result: Result, *args: Any, **keywords: Any) -> Buffer:
-        dtype = _common_dtype(result) if compares else result.dtype
+        dtype = promoted(result.given) if compares else result.dtype
         # In arithmetic a number keeps its precision, and is not rounded to a half type.
         for_numbers = dtype if compares else ex.computed_in(dtype)
 
@@ -148,6 +147,7 @@ entry("maximum clamp_min", operation("max"))
 entry("minimum clamp_max", operation("min"))
 entry("fmax", lambda a, b: select(is_nan(a) | (b > a), b, a))
 entry("fmin", lambda a, b: select(is_nan(a) | (b < a), b, a))
+entry("angle", lambda x: select(is_nan(x), x, like(x < 0, x) * math.pi))
 entry("clamp", clamp)
 entry("lerp", _lerp)
 entry("addcmul", lambda x, a, b, value=1: x + like(value, x) * a * b)
@@ -176,6 +176,7 @@ def _masked_fill(result: Result, x: Buffer, mask: Buffer, value: Any) -> Buffer:
     return result.of(lambda i: select(build.broadcast(mask, i), fill, build.broadcast(x, i)))
 
 
+@lowering("detach_copy", "_lazy_clone", "_conj_physical", "_conj_copy")
 @lowering("clone", "_to_copy", "lift_fresh_copy", "lift_fresh", "alias", "alias_copy", "detach")
 def _same(result: Result, x: Buffer) -> Buffer:
     return x

@@ -20,7 +20,8 @@ def with_copies(names: str) -> list[str]:
     return [name + suffix for name in names.split() for suffix in ("", "_copy")]
 
 
-@lowering(*with_copies("view squeeze unsqueeze _reshape_alias"), "_unsafe_view", "reshape")
+@lowering(*with_copies("view squeeze unsqueeze _reshape_alias"), "_unsafe_view")
+@lowering("reshape", "_reshape_copy")
 def _reshape(result: Result, x: Buffer, *_: Any) -> Buffer:
     return build.reshaped(x, result.shape)
 
