@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
 from opwright.backends import nodes, sizes
@@ -34,6 +35,28 @@ def _tensors(fake: Any) -> list[torch.Tensor]:
     return [item for item in items if isinstance(item, torch.Tensor)]
 
 
+def _fills_its_memory(fake: torch.Tensor) -> bool:
+    return statically_known_true(
+        fake.untyped_storage().nbytes() == fake.numel() * fake.element_size()
+    )
+
+
+def _with_surroundings(graph: Graph) -> set[Node]:
+    """Results such as slice_scatter's carry the memory around their first argument along.
+
+    Ours do not, which matters for those that as_strided then looks at.
+    """
+    found = set()
+    for view in graph.find_nodes(op="call_function", target=aten.as_strided.default):
+        node = nodes.root_of(view)
+        while "_scatter" in str(node.target) or node.target is aten.copy.default:
+            if _fills_its_memory(_tensors(value_of(node))[0]):
+                break
+            found.add(node)
+            node = nodes.root_of(node.all_input_nodes[0])
+    return found
+
+
 class Partition:
     def __init__(self, gm: GraphModule, weights: Collection[Node]) -> None:
         self.segments: list[Segment] = []
@@ -45,6 +68,7 @@ class Partition:
         self._made: dict[Any, Any] = {}  # in `outer`: by node, or by the expression of a number
         self._sources: dict[Any, Callable[[], Node]] = {}  # by symbol
         self._done: set[Node] = set()
+        self._surrounded = _with_surroundings(gm.graph)
 
     def assemble(self, runners: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
         for call, runner in zip(self.calls, runners, strict=True):
@@ -158,6 +182,8 @@ class Partition:
             return action()
 
     def _lower(self, node: Node) -> None:
+        if node in self._surrounded:
+            raise NotImplementedError("as_strided reads the memory around its result")
         numbers = [n for tensor in _tensors(value_of(node)) for n in tensor.shape]
         unknown = {n.node.expr for n in numbers if not self._is_known(n)}
         if unknown:

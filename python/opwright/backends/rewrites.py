@@ -46,8 +46,15 @@ def _attention_backward(
     return torch.ops.opwright.attention_backward(grad, q, k, v, is_causal, scale, mask)
 
 
+def _copy_of(view: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda *args: view(*args).clone(memory_format=torch.contiguous_format)
+
+
 REWRITES: dict[Any, Callable[..., Any]] = {
     aten.native_dropout.default: _dropout,
+    # torch can make any view, so as views these need no lowering.
+    aten.as_strided_copy.default: _copy_of(aten.as_strided.default),
+    aten.view_copy.dtype: _copy_of(aten.view.dtype),
     aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
     aten.mkldnn_rnn_layer.default: recurrence.layer,
     aten.mkldnn_rnn_layer_backward.default: recurrence.layer_backward,

@@ -77,6 +77,10 @@ class Segment:
             if whole not in self.members and not nodes.is_lazy(whole):
                 return self._input(node)
             return self._value(whole)[position]
+        is_absolute = node.target is torch.ops.aten.as_strided.default and len(node.args) > 3
+        if is_absolute and nodes.root_of(node).op == "placeholder":
+            # No guard keeps an input at the offset that it was traced with.
+            return self._input(node)
         try:
             return self._lower(node)
         except NotImplementedError:
@@ -133,6 +137,9 @@ class Segment:
         def write(target: Buffer, value: Buffer) -> None:
             build.update(target, target.shape, lambda i: (i, value[i]))
 
+        views = (n for n in self._inputs if isinstance(n, Node) and n.op != "placeholder")
+        if {node.args[0] for node in copies}.intersection(map(nodes.root_of, views)):
+            raise NeedsMemoryError  # the passes would take such a view for other memory
         self._attempt(lambda: [write(*pair) for pair in [new_value(node) for node in copies]])
         self.members |= dict.fromkeys(copies)
 

@@ -98,12 +98,13 @@ OPERATIONS: dict[str, Operation] = {
     "select": Operation(
         _SELECT, _SELECT, _SELECT, "ow_where_{p}({0}, {1}, {2})", "ow_choose_{p}({0}, {1}, {2})"
     ),
-    "signbit": Operation("signbit({0}) != 0", predicate=True),
     "to_float16": Operation("ow_scalar_to_f16({0})", vector="ow_to_f16({0})"),
     "to_bfloat16": Operation("ow_scalar_to_bf16({0})", vector="ow_to_bf16({0})"),
     "fma": _libm("fma", 3, vector=True, cost=1),
     "copysign": _libm("copysign", 2, vector=True, cost=1),
     "sqrt": _libm("sqrt", vector=True, cost=4),
+    "mantissa": Operation("frexp{f}({0}, &(int){{0}})", cost=10),
+    "logb": _libm("logb", cost=10),
     "lgamma": _ours("lgamma"),
     **{name: _libm(name, vector=True, cost=3) for name in ("floor", "ceil", "trunc", "rint")},
     **{name: _libm(name, vector=True) for name in ("exp", "log", "tanh", "erf", "log1p", "expm1")},

@@ -71,15 +71,24 @@ def true_positions(mask: Buffer, count: Ix) -> Buffer:
     return build.compute([count], "int64", lambda i: found[i])
 
 
-def coordinates(mask: Buffer, count: Ix) -> list[Buffer]:
-    """Of the true elements, which number `count`: a tensor for each dimension."""
-    found = true_positions(mask, count)
+def _coordinates(mask: Buffer, length: Ix, is_exact: bool) -> list[Buffer]:
+    """Of the true elements: a tensor for each dimension. They number `length`, or else 1."""
+    found, count = true_positions(mask, length), count_true(mask)
+
+    def checked(i: Shape) -> ex.Expr:
+        message = "a mask has {} true elements, which do not broadcast to {} indices"
+        fits = ex.eq(count[()], length) | ex.eq(count[()], 1)
+        return ex.check(fits, count[()], message, count[()], length, status="OW_INDEX_ERROR")
 
     def along(d: int) -> Buffer:
-        return build.compute(
-            [count], "int64", lambda i: ix.unflatten(as_index(found[i]), mask.shape)[d]
-        )
+        def element(i: Shape) -> Ix:
+            at = found[i] if is_exact else ex.select(found[i] < 0, found[0], found[i])
+            return ix.unflatten(as_index(at), mask.shape)[d]
 
+        return build.compute([length], "int64", element)
+
+    if not is_exact:
+        build.require((), "int64", checked)
     return [along(d) for d in range(mask.ndim)]
 
 
@@ -151,27 +160,46 @@ def advanced(
     return shape, span, place
 
 
-def without_masks(indices: Sequence[Buffer | None], count: Callable[[], Ix]) -> list[Buffer | None]:
-    if sum(map(is_mask, indices)) == 0:
-        return list(indices)
-    if (
-        sum(index is not None for index in indices) > 1
-        or indices[-1] is None
-        or not indices[-1].ndim
-    ):
-        raise NotImplementedError("a mask is 0-d, or comes with other indices")
-    return [*indices[:-1], *coordinates(indices[-1], count())]
+def without_masks(indices: Sequence[Buffer | None], length: Ix) -> list[Buffer | None]:
+    """`length` is the last size of the shape that the indices broadcast to."""
+    is_alone = sum(index is not None for index in indices) == 1
+    plain: list[Buffer | None] = []
+    for index in indices:
+        if index is None or not is_mask(index):
+            plain.append(index)
+        elif index.ndim:
+            plain += _coordinates(index, length, is_alone)
+        else:
+            raise NotImplementedError("a mask is 0-d")
+    return plain
+
+
+def _last_indexed(indices: Sequence[Buffer | None]) -> int:
+    """In the result of indexing, the dimension that counts the true elements of masks."""
+    given = {k: index for k, index in enumerate(indices) if index is not None}
+    start = min(given) if max(given) - min(given) + 1 == len(given) else 0
+    return start + max(1 if is_mask(index) else index.ndim for index in given.values()) - 1
+
+
+def length_of_positions(indices: Sequence[Buffer | None]) -> Ix | None:
+    """The size that masks must broadcast to, if an index of positions fixes it."""
+    sizes = (index.shape[-1] for index in indices if index and index.ndim and not is_mask(index))
+    return next((size for size in sizes if ix.hint(size) != 1), None)
 
 
 @lowering("index.Tensor", "_unsafe_index")
 def _index(result: Result, x: Buffer, indices: Sequence[Buffer | None]) -> Buffer:
-    _, _, place = advanced(x, without_masks(indices, lambda: result.shape[len(indices) - 1]))
+    if any(map(is_mask, indices)):
+        indices = without_masks(indices, result.shape[_last_indexed(indices)])
+    _, _, place = advanced(x, indices)
     return result.of(lambda i: x[place(i)])
 
 
 @counter("index.Tensor")
 def _count_selected(_: None, x: Buffer, indices: Sequence[Buffer | None]) -> Buffer:
-    mask, *others = (index for index in indices if index is not None)
-    if others:
-        raise NotImplementedError("a mask comes with other indices")
-    return count_true(mask)
+    if length_of_positions(indices) is not None:
+        raise NotImplementedError("the size of its result depends on how a mask broadcasts")
+    first, *others = (count_true(index)[()] for index in indices if index and is_mask(index))
+    for other in others:
+        first = ex.select(ex.eq(first, 1), other, first)
+    return build.compute((), "int64", lambda _: first)

@@ -158,7 +158,33 @@ entry("gt", lambda a, b: a > b, compares=True)
 entry("ge", lambda a, b: a >= b, compares=True)
 entry("isnan", is_nan, compares=True)
 entry("isinf", _is_infinite, compares=True)
-entry("signbit", lambda x: apply("signbit", x) if ex.is_real(x.dtype) else x < 0, compares=True)
+entry("signbit", lambda x: (apply("copysign", 1, x) if ex.is_real(x.dtype) else x) < 0, compares=True)
+
+
+@lowering("frexp")
+def _frexp(results: list[Result], x: Buffer) -> list[Buffer]:
+    def exponent(i: Shape) -> Expr:
+        power = apply("logb", x[i])
+        return select(abs(power) < math.inf, power + 1, 0)
+
+    return [results[0].of(lambda i: apply("mantissa", x[i])), results[1].of(exponent)]
+
+
+@lowering("nextafter")
+def _nextafter(result: Result, x: Buffer, towards: Buffer) -> Buffer:
+    dtype = result.dtype
+
+    def element(i: Shape) -> Expr:
+        a, b = (ex.cast(build.broadcast(given, i), dtype) for given in (x, towards))
+        if dtype not in ex.HALVES:
+            return apply("nextafter", a, b)
+        start = select(eq(a, 0), apply("copysign", a, b), a)
+        bits = ex.make("bitcast", "int16", [start], detail=(dtype, "int16"))
+        moved = select(eq(a, 0) | eq(a < b, a > 0), bits + 1, bits - 1)
+        beside = ex.make("bitcast", "float32", [moved], detail=("int16", dtype))
+        return select((a < b) | (a > b), beside, select(is_nan(a), a, b))
+
+    return result.of(element)
 
 
 @lowering("where.self")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opwright.backends.lowerings.indexing import advanced, broadcast_shape, extent, is_mask, ranks
+from opwright.backends.lowerings.indexing import advanced, broadcast_shape, extent, is_mask, length_of_positions, ranks, without_masks
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, with_item
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -155,10 +155,12 @@ def _index_put(
     *_: Any,
 ) -> Buffer:
     (first, mask), *others = ((d, index) for d, index in enumerate(indices) if index is not None)
-    if any(map(is_mask, indices)):
-        if others or not mask.ndim:
-            raise NotImplementedError("a mask is 0-d, or comes with other indices")
+    if is_mask(mask) and mask.ndim and not others:
         return _put_by_mask(x, first, mask, values, accumulate)
+    if any(map(is_mask, indices)):
+        if (length := length_of_positions(indices)) is None:
+            raise NotImplementedError("how many elements it writes depends on several masks")
+        indices = without_masks(indices, length)
     shape, span, place = advanced(x, indices)
     # The tracer does not check the values' shape.
     sizes = zip(values.shape[::-1], (*shape[::-1], *[1] * values.ndim), strict=False)

@@ -1,7 +1,7 @@
 """Operators that only move elements. They are index arithmetic."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, static, with_item
@@ -109,74 +109,6 @@ def _diagonal(result: Result, x: Buffer, offset: Ix, first: int, second: int) ->
 def _unfold(result: Result, x: Buffer, dim: int, size: Ix, step: Ix) -> Buffer:
     d = dim_of(dim, x)
     return result.of(lambda i: x[with_item(i[:-1], d, i[d] * step + i[-1])])
-
-
-def memory_order(result: Result, position: int = 0) -> list[int]:
-    """An argument's dimensions as they lie in eager, from the outermost. It must fill its memory."""
-    fake = result.given[position]
-    shape, strides = (list(map(result.size, sizes)) for sizes in (fake.shape, fake.stride()))
-    order = sorted(range(len(shape)), key=lambda d: -ix.hint(strides[d]))
-    inside = (ix.product(shape[e] for e in order[k + 1 :]) for k in range(len(order)))
-    is_dense = all(shape[d] == 1 or strides[d] == n for d, n in zip(order, inside, strict=True))
-    stored = result.size(fake.untyped_storage().nbytes())
-    if not is_dense or stored != ix.product(shape) * fake.element_size():
-        raise NotImplementedError("its argument does not fill the memory that it lies in")
-    return order
-
-
-def _window(
-    x: Buffer, shape: Sequence[Ix], strides: Sequence[Ix], offset: Ix | None
-) -> Callable[[Sequence[Ix]], Ix]:
-    """Where each element of as_strided lies in the memory that `x` fills."""
-
-    def address(i: Sequence[Ix]) -> Ix:
-        steps = (at * stride for at, stride in zip(i, strides, strict=True))
-        return ix.total(steps) + (0 if offset is None else offset)
-
-    last, count = address([size - 1 for size in shape]), ix.product(shape)
-    if ix.hint(count) and ix.hint(last) >= ix.hint(x.numel):
-        raise NotImplementedError("it reaches outside its argument")
-    # Sizes may change, and an input may have been cut from larger memory since it was traced.
-    fits = ex.less(count, 1) | (ex.less(-1, address([0] * len(shape))) & ex.less(last, x.numel))
-    message = "as_strided reaches element {} of a tensor that has {}"
-    build.require((), "int64", lambda _: ex.check(fits, ex.expression(0), message, last, x.numel))
-    return address
-
-
-@lowering(*with_copies("as_strided"))
-def _as_strided(
-    result: Result, x: Buffer, _: Any, strides: Sequence[Ix], offset: Ix | None
-) -> Buffer:
-    if ix.product(result.shape) == 0:
-        return result.of(lambda _: 0)
-    flat = build.reshaped(build.permuted(x, memory_order(result)), [x.numel])
-    address = _window(x, result.shape, strides, offset)
-    return result.of(lambda i: flat[address(i)])
-
-
-def _may_overlap(shape: Sequence[Ix], strides: Sequence[Ix]) -> bool:
-    reach: Ix = 0
-    for size, stride in sorted(zip(shape, strides, strict=True), key=lambda pair: ix.hint(pair[1])):
-        if size != 1 and not ix.is_nonnegative(stride - reach - 1):
-            return True
-        reach += (size - 1) * stride
-    return False
-
-
-@lowering("as_strided_scatter")
-def _as_strided_scatter(
-    result: Result, x: Buffer, part: Buffer, _: Any, strides: Sequence[Ix], offset: Ix | None
-) -> Buffer:
-    if part.numel == 0:
-        return x
-    order = memory_order(result)
-    stored = build.permuted(x, order)
-    given = build.reshaped(stored, [x.numel])
-    flat = build.mutable(given.shape, x.dtype, lambda i: given[i])
-    address = _window(x, part.shape, strides, offset)
-    ordered = range(part.ndim if _may_overlap(part.shape, strides) else 0)
-    build.update(flat, part.shape, lambda i: ([address(i)], part[i]), ordered)
-    return build.permuted(build.reshaped(flat, stored.shape), list(map(order.index, range(x.ndim))))
 
 
 @lowering("flip")
