@@ -123,12 +123,14 @@ class Lowerer:
         for fake, buffer in zip(_leaves(fakes), _leaves(call), strict=True):
             if isinstance(buffer, Buffer):
                 tracer.bind(fake, buffer, is_own=False)
+        # Some change their lists, which FX has frozen.
+        args = [list(arg) if isinstance(arg, list) else arg for arg in fakes[0]]
         self._open.append(op)
         fake_mode = detect_fake_mode(_leaves(fakes)) or contextlib.nullcontext()
         try:
             with torch.no_grad(), torch.autocast("cpu", enabled=False):  # noqa: SIM117
                 with enable_python_dispatcher(), fake_mode, tracer:
-                    made = body(*fakes[0], **fakes[1])
+                    made = body(*args, **fakes[1])
         except NotImplementedError:
             raise
         except GuardOnDataDependentSymNode:

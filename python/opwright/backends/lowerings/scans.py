@@ -1,10 +1,10 @@
-"""Running extremes and sums of exponentials, and reductions over segments."""
+"""Running extremes and sums of exponentials, hashes, and reductions over segments."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
-from opwright.backends.lowerings.reductions import scan
+from opwright.backends.lowerings.reductions import axes, scan
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, with_item
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -44,6 +44,21 @@ def log_add_exp(a: Expr, b: Expr) -> Expr:
 @lowering("logcumsumexp.default", "_logcumsumexp")
 def _logcumsumexp(result: Result, x: Buffer, dim: int) -> Buffer:
     return scan(x, dim_of(dim, x), "float64", log_add_exp)
+
+
+@lowering("hash_tensor")
+def _hash(result: Result, x: Buffer, dims: Any, *, keepdim: bool, mode: int) -> Buffer:
+    """The exclusive or of the elements, each as the bits of a float64 or an int64."""
+    chosen = axes(x, dims)
+    kept = [1 if d in chosen else size for d, size in enumerate(x.shape)]
+    hashes, wide = build.mutable(kept, "uint64", lambda _: 0), "float64" if ex.is_real(x.dtype) else "int64"
+
+    def change(i: Shape) -> tuple[Shape, Expr]:
+        bits = ex.make("bitcast", "uint64", [ex.cast(x[i], wide)], detail=(wide, "uint64"))
+        return i, hashes[i] ^ bits
+
+    build.update(hashes, x.shape, change, chosen)
+    return build.reshaped(hashes, result.shape)
 
 
 def _bounds(given: Buffer, is_lengths: bool, size: ix.Ix, must_fill: bool) -> Buffer:

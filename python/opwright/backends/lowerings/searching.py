@@ -1,17 +1,14 @@
-"""Operators that look values up among others, or count them in bins."""
+"""Operators that look values up among others."""
 
-import math
 from typing import Any
 
 from opwright.backends.lowerings.pointwise import promoted
 from opwright.backends.lowerings.reductions import axes, fold, reduced, scan
 from opwright.backends.lowerings.registry import Result, counter, lowering
-from opwright.backends.lowerings.scatter import scattered
 from opwright.compiler import build
 from opwright.compiler import expr as ex
-from opwright.compiler.expr import Expr, as_index, select
-from opwright.compiler.index import Ix
-from opwright.compiler.ir import Buffer, Shape
+from opwright.compiler.expr import Expr, as_index
+from opwright.compiler.ir import Buffer
 
 
 def _tensor(value: Any, dtype: str) -> Buffer:
@@ -21,11 +18,11 @@ def _tensor(value: Any, dtype: str) -> Buffer:
     return build.converted(build.converted(value, dtype), ex.computed_in(dtype))
 
 
-def _whole(kind: str, x: Buffer, dtype: str | None = None) -> Expr:
+def whole(kind: str, x: Buffer, dtype: str | None = None) -> Expr:
     return fold(kind, x, axes(x, None), dtype)[[0] * x.ndim]
 
 
-def _require(holds: Expr, message: str, *shown: Any) -> None:
+def require(holds: Expr, message: str, *shown: Any) -> None:
     build.require((), "bool", lambda _: ex.check(holds, holds, message, *shown))
 
 
@@ -71,63 +68,13 @@ def _isin(result: Result, values: Any, among: Any, *, assume_unique: bool, inver
 
 @counter("repeat_interleave.Tensor")
 def _count_repeats(_: None, repeats: Buffer, **__: Any) -> Buffer:
-    _require(_whole("min", repeats) >= 0, "repeats can not be negative")
-    return build.compute((), "int64", lambda _: _whole("sum", repeats, "int64"))
+    require(whole("min", repeats) >= 0, "repeats can not be negative")
+    return build.compute((), "int64", lambda _: whole("sum", repeats, "int64"))
 
 
 @lowering("repeat_interleave.Tensor")
 def _repeat_interleave(result: Result, repeats: Buffer, **_: Any) -> Buffer:
     total, size = _count_repeats(None, repeats)[()], result.shape[0]
-    _require(ex.eq(total, size), "the repeats add up to {}, and output_size is {}", total, size)
+    require(ex.eq(total, size), "the repeats add up to {}, and output_size is {}", total, size)
     ends = scan(repeats, 0, "int64", lambda a, b: a + b)
     return _search(ends, build.compute(result.shape, "int64", lambda i: i[0]), right=True)
-
-
-@counter("bincount.default")
-def _count_bins(_: None, x: Buffer, weights: Buffer | None, least: Ix) -> Buffer:
-    if x.ndim != 1 or ex.is_real(x.dtype) or (weights and weights.shape != x.shape):
-        raise NotImplementedError("it needs a row of integers, with a weight for each")
-    _require(_whole("min", x, "int64") >= 0, "bincount only supports non-negative inputs")
-    return build.compute((), "int64", lambda _: ex.apply("max", _whole("max", x, "int64") + 1, least))
-
-
-@lowering("bincount")
-def _bincount(result: Result, x: Buffer, weights: Buffer | None, least: Ix) -> Buffer:
-    if weights and x.numel == 0:
-        raise NotImplementedError("torch traces another dtype than it computes")
-    at, zeros = build.checked_indices(x, result.shape[0], wraps=False), result.of(lambda _: 0)
-    return scattered(
-        zeros, x.shape, [0], lambda i: [as_index(at[i])], lambda i: weights[i] if weights else 1, "sum"
-    )
-
-
-def _outer_edges(x: Buffer, least: Any, most: Any) -> list[Expr]:
-    given = [ex.expression(edge, "float64") for edge in (least, most)]
-    is_open = ex.eq(*given) & ex.less(0, x.numel)
-    low, high = (
-        select(is_open, ex.cast(_whole(kind, x), "float64"), edge)
-        for kind, edge in zip(("min", "max"), given, strict=True)
-    )
-    is_range = (low <= high) & (abs(low) < math.inf) & (abs(high) < math.inf)
-    _require(is_range, "histc: the range is not finite, or min is above max")
-    margin = ex.cast(ex.eq(low, high), "float64")
-    return [ex.cast(low - margin, x.dtype), ex.cast(high + margin, x.dtype)]
-
-
-@lowering("histc")
-def _histc(result: Result, x: Buffer, bins: Ix, least: Any, most: Any) -> Buffer:
-    low, high = _outer_edges(x, least, most)
-
-    def rounded(value: Any) -> Expr:
-        """Eager rounds after each step, and that decides the bin of a value near an edge."""
-        return ex.expression(value, x.dtype)
-
-    def place(i: Shape) -> list[Ix]:
-        position = rounded(rounded(rounded(x[i] - low) * rounded(bins)) / rounded(high - low))
-        inside = ex.apply("min", ex.apply("max", ex.cast(position, "int64"), 0), bins - 1)
-        return [as_index(select((low <= x[i]) & (x[i] <= high), inside, bins))]
-
-    # The last bin takes what is out of range.
-    zeros = build.compute([bins + 1], "int64", lambda _: 0)
-    counts = scattered(zeros, x.shape, range(x.ndim), place, lambda _: 1, "sum")
-    return result.of(lambda i: counts[i])
