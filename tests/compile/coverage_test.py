@@ -70,7 +70,7 @@ def test_foreach_operators():
         torch._foreach_copy_(xs, torch._foreach_add(xs, ys, alpha=3))
         return (
             torch._foreach_norm(xs, 1),
-            torch._foreach_max(xs),
+            aten._foreach_max(xs),
             torch._foreach_maximum(xs, 0.1),
             torch._foreach_pow(2, xs),
             torch._foreach_addcdiv(xs, ys, xs, [1.5, -2]),
@@ -97,8 +97,17 @@ def test_masks_among_other_indices():
 
 def test_windows_and_ranges():
     def function(x):
-        makers = torch.bartlett_window, torch.blackman_window, torch.hamming_window, torch.hann_window
-        return [make(n, periodic) for make in makers for n, periodic in ((1, True), (8, True), (7, False))] + [
+        makers = (
+            torch.bartlett_window,
+            torch.blackman_window,
+            torch.hamming_window,
+            torch.hann_window,
+        )
+        return [
+            make(n, periodic)
+            for make in makers
+            for n, periodic in ((1, True), (8, True), (7, False))
+        ] + [
             torch.hamming_window(6, True, 0.3, 0.2) + x,
             torch.linspace(-3, 50, 23, dtype=torch.int32),
         ]
@@ -114,7 +123,7 @@ def test_small_composites():
             aten._is_any_true(mask),
             aten._add_relu(x, x.flip(0), alpha=2),
             aten.masked_scatter_backward(x, mask, [2, 11]),
-            x.t().clone().resize_(2, 3),
+            aten.resize_(x.t().clone(), [2, 3]),
         )
 
     check(function, randn(4, 5), torch.eye(4, 5) > 0, (randn(4, 8) * 40).to(torch.int8))

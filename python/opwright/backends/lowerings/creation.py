@@ -51,7 +51,9 @@ def _number(value: Any, dtype: str) -> Expr:
 
 def _between(first: Expr, last: Expr, k: Ix, steps: Ix, dtype: str) -> Expr:
     """Each half counts from its own end, so both ends are exact."""
-    step = ex.cast(ex.cast(last - first, dtype) / ex.expression(ix.maximum(steps - 1, 1), dtype), dtype)
+    step = ex.cast(
+        ex.cast(last - first, dtype) / ex.expression(ix.maximum(steps - 1, 1), dtype), dtype
+    )
     is_early = ex.less(k, ix.maximum(steps // 2, 1))
     count = ex.cast(ex.select(is_early, ex.expression(k), k + 1 - steps), dtype)
     origin = ex.select(is_early, first, last)

@@ -22,7 +22,9 @@ def _count_bins(_: None, x: Buffer, weights: Buffer | None, least: Ix) -> Buffer
     if x.ndim != 1 or ex.is_real(x.dtype) or (weights and weights.shape != x.shape):
         raise NotImplementedError("it needs a row of integers, with a weight for each")
     require(whole("min", x, "int64") >= 0, "bincount only supports non-negative inputs")
-    return build.compute((), "int64", lambda _: ex.apply("max", whole("max", x, "int64") + 1, least))
+    return build.compute(
+        (), "int64", lambda _: ex.apply("max", whole("max", x, "int64") + 1, least)
+    )
 
 
 @lowering("bincount")
@@ -31,7 +33,12 @@ def _bincount(result: Result, x: Buffer, weights: Buffer | None, least: Ix) -> B
         raise NotImplementedError("torch traces another dtype than it computes")
     at, zeros = build.checked_indices(x, result.shape[0], wraps=False), result.of(lambda _: 0)
     return scattered(
-        zeros, x.shape, [0], lambda i: [as_index(at[i])], lambda i: weights[i] if weights else 1, "sum"
+        zeros,
+        x.shape,
+        [0],
+        lambda i: [as_index(at[i])],
+        lambda i: weights[i] if weights else 1,
+        "sum",
     )
 
 

@@ -158,7 +158,9 @@ entry("gt", lambda a, b: a > b, compares=True)
 entry("ge", lambda a, b: a >= b, compares=True)
 entry("isnan", is_nan, compares=True)
 entry("isinf", _is_infinite, compares=True)
-entry("signbit", lambda x: (apply("copysign", 1, x) if ex.is_real(x.dtype) else x) < 0, compares=True)
+entry(
+    "signbit", lambda x: (apply("copysign", 1, x) if ex.is_real(x.dtype) else x) < 0, compares=True
+)
 
 
 @lowering("frexp")

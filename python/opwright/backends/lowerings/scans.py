@@ -38,7 +38,9 @@ lowering("cummin.default")(_running(lambda new, best: new <= best))
 
 def log_add_exp(a: Expr, b: Expr) -> Expr:
     is_one_infinity = ex.eq(a, b) & ex.eq(abs(a), math.inf)
-    return select(is_one_infinity, a, apply("max", a, b) + apply("log1p", apply("exp", -abs(a - b))))
+    return select(
+        is_one_infinity, a, apply("max", a, b) + apply("log1p", apply("exp", -abs(a - b)))
+    )
 
 
 @lowering("logcumsumexp.default", "_logcumsumexp")
@@ -51,7 +53,10 @@ def _hash(result: Result, x: Buffer, dims: Any, *, keepdim: bool, mode: int) -> 
     """The exclusive or of the elements, each as the bits of a float64 or an int64."""
     chosen = axes(x, dims)
     kept = [1 if d in chosen else size for d, size in enumerate(x.shape)]
-    hashes, wide = build.mutable(kept, "uint64", lambda _: 0), "float64" if ex.is_real(x.dtype) else "int64"
+    hashes, wide = (
+        build.mutable(kept, "uint64", lambda _: 0),
+        "float64" if ex.is_real(x.dtype) else "int64",
+    )
 
     def change(i: Shape) -> tuple[Shape, Expr]:
         bits = ex.make("bitcast", "uint64", [ex.cast(x[i], wide)], detail=(wide, "uint64"))
@@ -96,7 +101,10 @@ def _segment_reduce(
     def element(i: Shape) -> Expr:
         start, end = (edges[(*i[:d], i[d] + k)] for k in (0, 1))
         total = ex.reduce(
-            kind, [x.shape[d]], lambda r: x[with_item(i, d, as_index(start) + r[0])], [as_index(end - start)]
+            kind,
+            [x.shape[d]],
+            lambda r: x[with_item(i, d, as_index(start) + r[0])],
+            [as_index(end - start)],
         )
         if initial is not None:
             name = {"sum": "add", "prod": "mul"}.get(kind, kind)

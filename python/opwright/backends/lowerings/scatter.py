@@ -3,7 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opwright.backends.lowerings.indexing import advanced, broadcast_shape, extent, is_mask, length_of_positions, ranks, without_masks
+from opwright.backends.lowerings.indexing import (
+    advanced,
+    broadcast_shape,
+    extent,
+    is_mask,
+    length_of_positions,
+    ranks,
+    without_masks,
+)
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, with_item
 from opwright.compiler import build
 from opwright.compiler import expr as ex

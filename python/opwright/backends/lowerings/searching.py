@@ -31,7 +31,10 @@ def _search(rows: Buffer, values: Buffer, right: bool) -> Buffer:
     if rows.numel == 0 or values.numel == 0:
         return build.compute(values.shape, "int64", lambda _: 0)
     found = build.fresh(values.shape, "int64")
-    sizes = {"length": rows.shape[-1], "per_row": values.shape[-1] if rows.ndim > 1 else found.numel}
+    sizes = {
+        "length": rows.shape[-1],
+        "per_row": values.shape[-1] if rows.ndim > 1 else found.numel,
+    }
     inputs = {"sorted": rows, "values": values}
     build.routine(
         "search", inputs, {"found": found}, count=found.numel, cost=30, sizes=sizes, right=right
@@ -61,7 +64,11 @@ def _isin(result: Result, values: Any, among: Any, *, assume_unique: bool, inver
     x, known = (_tensor(given, promoted(result.given)) for given in (values, among))
     dims = range(x.ndim, x.ndim + known.ndim)
     found = reduced(
-        "max", x.shape + known.shape, dims, "bool", lambda i: ex.eq(x[i[: x.ndim]], known[i[x.ndim :]])
+        "max",
+        x.shape + known.shape,
+        dims,
+        "bool",
+        lambda i: ex.eq(x[i[: x.ndim]], known[i[x.ndim :]]),
     )
     return result.of(lambda i: ex.ne(found[(*i, *[0] * known.ndim)], invert))
 

@@ -50,7 +50,9 @@ def _as_strided(
         # An input may lie in larger memory, and then reaching outside it is no error.
         if x.role == "input" or ix.hint(start) < 0 or ix.hint(end) > ix.hint(x.numel):
             raise NotImplementedError("it may reach outside its argument")
-        fits = ex.less(ix.product(result.shape), 1) | (ex.less(-1, start) & ex.less(end - 1, x.numel))
+        fits = ex.less(ix.product(result.shape), 1) | (
+            ex.less(-1, start) & ex.less(end - 1, x.numel)
+        )
         message = "as_strided reaches element {} of a tensor that has {}"
         build.require((), "bool", lambda _: ex.check(fits, fits, message, end - 1, x.numel))
     return result.of(lambda i: flat[address(i)])
