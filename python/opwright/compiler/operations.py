@@ -34,6 +34,11 @@ def _ours(name: str, operands: int = 1, *, vector: bool = False, header: str = "
     return Operation(scalar, vector=on_vectors, cost=20, header=header)
 
 
+def _polynomial(name: str, operands: int = 2) -> Operation:
+    arguments = ", ".join(f"{{{k}}}" for k in range(operands))
+    return Operation(f"ow_{name}_{{p}}({arguments})", cost=40, header="polynomials.h")
+
+
 def _arithmetic(sign: str, boolean: str) -> Operation:
     plain, logic = f"{{0}} {sign} {{1}}", f"{{0}} {boolean} {{1}}"
     return Operation(plain, f"({{type}})OW_WRAPPING({{0}}, {sign}, {{1}})", logic, plain, logic)
@@ -67,6 +72,7 @@ _SELECT = "{0} ? {1} : {2}"
 _PLAIN_LIBM = (
     "sin cos tan asin acos atan sinh cosh asinh acosh atanh exp2 log2 log10 erfc cbrt tgamma"
 )
+_SPECIAL = "erfcx erfinv ndtri log_ndtr digamma"
 
 OPERATIONS: dict[str, Operation] = {
     "add": _arithmetic("+", "|"),
@@ -109,6 +115,12 @@ OPERATIONS: dict[str, Operation] = {
     **{name: _libm(name, vector=True, cost=3) for name in ("floor", "ceil", "trunc", "rint")},
     **{name: _libm(name, vector=True) for name in ("exp", "log", "tanh", "erf", "log1p", "expm1")},
     **{name: _libm(name) for name in _PLAIN_LIBM.split()},
+    **{name: Operation(f"({{type}}){name}({{0}})", cost=40) for name in ("j0", "j1", "y0", "y1")},
+    **{name: _ours(name, header="bessel.h") for name in "i0e i1e k0e k1e airy_ai".split()},
+    **{name: _ours(name, header="special.h") for name in _SPECIAL.split()},
+    **{name: _ours(name, 2, header="special.h") for name in ("zeta", "igamma", "igammac")},
+    **{name: _polynomial(name) for name in ("hermite_h", "hermite_he", "laguerre", "legendre")},
+    "chebyshev": _polynomial("chebyshev", 3),
     **{name: _libm(name, 2) for name in ("atan2", "hypot", "nextafter")},
     **{
         name: _ours(name, vector=True)

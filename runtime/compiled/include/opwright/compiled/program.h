@@ -13,6 +13,7 @@
 // Errors that only a tensor's values can cause. They continue ow_status.
 #define OW_INDEX_ERROR ((ow_status)5)
 #define OW_RUNTIME_ERROR ((ow_status)6)
+#define OW_LINALG_ERROR ((ow_status)7)
 
 typedef struct {
   void *const *tensors;  // the inputs, then the outputs
