@@ -94,7 +94,16 @@ static double direct_sum(const trial *t, int64_t row, int64_t filter, double *sc
   return sum;
 }
 
-static bool is_same(float a, float b) { return isnan(a) ? isnan(b) : !memcmp(&a, &b, sizeof a); }
+static uint32_t bits_of(float x) {
+  uint32_t bits = -1;
+  if (!isnan(x)) memcpy(&bits, &x, sizeof x);
+  return bits;
+}
+
+static bool is_same(float a, float b) { return bits_of(a) == bits_of(b); }
+
+// Of all results, for layers_variants_test.py to compare between processors.
+static uint64_t digest;
 
 static void check_values(const trial *t) {
   const ow_conv_shape *s = &t->conv.shape;
@@ -136,6 +145,7 @@ static void check_everywhere(trial *t, int64_t packed_floats) {
     if (!first) {
       first = memcpy(malloc(count * sizeof(float) + 1), t->conv.y, count * sizeof(float));
       check_values(t);
+      for (int64_t at = 0; at < count; at++) digest = digest * 1000003 + bits_of(first[at]);
     }
     for (int64_t at = 0; at < count; at++) {
       CHECK(is_same(first[at], t->conv.y[at]), "%s differs on %s", t->name, isas[run / 3]);
@@ -185,24 +195,35 @@ static void check_layer(ow_conv_layer layer, bool is_linear) {
   free(t.w), free(x), free(bias), free((float *)c->packed), free(c->y), free(t.visits);
 }
 
-static void check_linear(int64_t m, int64_t n, int64_t k) {
-  check_layer((ow_conv_layer){{k, n, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}}, 1, 1, m}, true);
+// Sizes come in structures, since the order in which arguments draw their random numbers differs
+// between processors.
+typedef struct {
+  int64_t m, n, k;
+} linear_sizes;
+#define CHECK_LINEAR(...) check_linear((linear_sizes){__VA_ARGS__})
+
+static void check_linear(linear_sizes s) {
+  check_layer((ow_conv_layer){{s.k, s.n, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}}, 1, 1, s.m}, true);
 }
 
-// Images of up to `most` x `most`, or one line of as many pixels.
-static void check_conv(int64_t groups, int64_t inputs, int64_t outputs, int64_t kernel,
-                       int64_t stride, int64_t most) {
-  ow_conv_layer c = {{groups * inputs, groups * outputs, groups},
+typedef struct {
+  int64_t groups, inputs, outputs, kernel, stride;
+  int64_t most;  // an image has up to `most` x `most` pixels, and may have them in one line
+} conv_sizes;
+#define CHECK_CONV(...) check_conv((conv_sizes){__VA_ARGS__})
+
+static void check_conv(conv_sizes z) {
+  ow_conv_layer c = {{z.groups * z.inputs, z.groups * z.outputs, z.groups},
                      random_between(1, 2),
-                     random_between(1, most),
-                     random_between(1, most)};
+                     random_between(1, z.most),
+                     random_between(1, z.most)};
   ow_conv_shape *s = &c.shape;
   const bool is_odd = !random_between(0, 3);
   for (int axis = 0; axis < 2; axis++) {
-    s->kernel[axis] = is_odd ? random_between(1, kernel + 1) : kernel;
-    s->stride[axis] = is_odd ? random_between(1, 3) : stride;
+    s->kernel[axis] = is_odd ? random_between(1, z.kernel + 1) : z.kernel;
+    s->stride[axis] = is_odd ? ANY(1, 1, 2, 3) : z.stride;
     s->dilation[axis] = is_odd ? random_between(1, 3) : 1;
-    s->padding[axis] = ANY(kernel / 2, kernel / 2, 0, kernel + 1);
+    s->padding[axis] = ANY(z.kernel / 2, z.kernel / 2, 0, z.kernel + 1);
   }
   if (is_odd && ANY(0, 1)) c.width *= c.height, c.height = s->kernel[0] = 1, s->padding[0] = 0;
   s->usual_size[0] = s->usual_size[1] = ANY(7, 10, 56);
@@ -244,30 +265,32 @@ static void check_batch(int64_t count, int64_t m, int64_t n, int64_t k) {
 }
 
 int main(int argc, char **argv) {
-  const int rounds = argc > 1 ? atoi(argv[1]) : 24;
+  const int rounds = argc > 1 ? atoi(argv[1]) : 48;
   for (int round = 0; round < rounds; round++) {
     // The largest m, n and k of each family.
     const int64_t limits[][3] = {
         {9, 9, 9}, {70, 150, 70}, {8, 2500, 60}, {40, 70, 1300}, {700, 40, 30}};
     for (int k = 0; k < 5; k++) {
-      check_linear(random_between(0, limits[k][0]), random_between(0, limits[k][1]),
+      CHECK_LINEAR(random_between(0, limits[k][0]), random_between(0, limits[k][1]),
                    random_between(0, limits[k][2]));
     }
-    check_conv(1, random_between(0, 4), random_between(1, 70), ANY(3, 4, 7), ANY(1, 2, 4), 20);
-    check_conv(1, ANY(30, 200, 400), random_between(1, 20), ANY(1, 3, 3), ANY(1, 2), 6);
-    check_conv(1, 31, 5, 13, 4, 14);
-    check_conv(ANY(1, 1, 3), random_between(16, 40), ANY(16, 24, 33, 64, 70), 3, 1, 14);
-    check_conv(1, 16, ANY(16, 150), 3, 1, round % 8 ? 8 : 36);
-    check_conv(random_between(2, 9), random_between(1, 12), random_between(1, 33), 3, ANY(1, 2),
+    CHECK_CONV(1, random_between(0, 4), random_between(1, 70), ANY(3, 4, 7), ANY(1, 2, 4), 20);
+    CHECK_CONV(1, ANY(30, 200, 400), random_between(1, 20), ANY(1, 3, 3), ANY(1, 2), 6);
+    CHECK_CONV(1, 31, 5, 13, 4, 14);
+    CHECK_CONV(ANY(1, 1, 3), random_between(16, 40), ANY(16, 24, 33, 64, 70), 3, 1, 14);
+    CHECK_CONV(1, 16, ANY(16, 150), 3, 1, round % 8 ? 8 : 36);
+    CHECK_CONV(random_between(2, 9), random_between(1, 12), random_between(1, 33), 3, ANY(1, 2),
                10);
     for (int k = 0; k < 4; k++) {
-      check_conv(ANY(1, 3, 7, 16, 21, 40), 1, 1, ANY(3, 3, 4, 5, 7, 9), ANY(1, 2), 24);
-      check_conv(random_between(2, 20), ANY(1, 2, 3, 4, 8), ANY(2, 4, 8), 3, ANY(1, 2), 16);
+      CHECK_CONV(ANY(1, 3, 7, 16, 21, 40), 1, 1, ANY(3, 3, 4, 5, 7, 9), ANY(1, 2), 24);
+      CHECK_CONV(random_between(2, 20), ANY(1, 2, 3, 4, 8), ANY(2, 4, 8), 3, ANY(1, 2), 16);
     }
-    check_conv(ANY(257, 273, 530), 1, ANY(1, 1, 2), 3, 1, round % 8 ? 8 : 30);
+    CHECK_CONV(ANY(257, 273, 530), 1, ANY(1, 1, 2), 3, 1, round % 8 ? 8 : 30);
   }
-  check_linear(300, 120, 400);
+  CHECK_CONV(1, 420, 40, 3, 1, 9);
+  CHECK_LINEAR(300, 120, 400);
   CHECK(largest_scratch > 100000, "no layer took Winograd's algorithm");
   check_batch(0, 3, 4, 5), check_batch(500, 3, 4, 5), check_batch(3, 130, 130, 130);
+  printf("%016lx\n", digest);
   return 0;
 }

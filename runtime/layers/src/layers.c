@@ -20,7 +20,7 @@ static bool has_narrow_groups(const plan *p) {
 
 // The time of a 3 x 3 convolution in multiplications, with tiles of that side. 1 is the direct sum.
 static double cost_of(const plan *p, int side) {
-  enum { FETCH = 20, TRANSFORM = 40 };  // of a weight from memory; of one point of one channel
+  enum { FETCH = 24, TRANSFORM = 14 };  // of a weight from memory; of one point of one channel
   const ow_conv_shape *s = &p->shape;
   double tiles = ow_max_i64(s->usual_batch, 1);
   for (int axis = 0; axis < 2; axis++)

@@ -39,6 +39,16 @@ OW_INLINE ow_vec accumulate(ow_vec sum, ow_vec a, ow_vec b) {
   return sum;
 }
 
+// NEON multiplies by one lane, where a splat would take a turn of the arithmetic units.
+OW_INLINE ow_vec accumulate_scaled(ow_vec sum, float a, ow_vec b) {
+#ifdef OW_TARGET_NEON
+  __asm__ volatile("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(b), "w"(a));
+  return sum;
+#else
+  return accumulate(sum, ow_splat(a), b);
+#endif
+}
+
 OW_INLINE ow_vec get(const float *p) { return ow_load_f32(p, OW_LANES); }
 OW_INLINE void put(float *p, ow_vec v) { ow_store_f32(p, OW_LANES, v); }
 

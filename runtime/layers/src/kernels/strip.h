@@ -51,8 +51,8 @@ OW_INLINE void add_product(ow_sums *sums, int rows, int vectors, const float *co
   ow_vec weights[OW_TILE_VECTORS];
   EACH(v, vectors) weights[v] = get(b + v * OW_LANES);
   EACH(r, rows) {
-    const ow_vec x = ow_splat(a[r][k]);
-    EACH(v, vectors) sums->at[r][v] = accumulate(sums->at[r][v], x, weights[v]);
+    const float x = a[r][k];
+    EACH(v, vectors) sums->at[r][v] = accumulate_scaled(sums->at[r][v], x, weights[v]);
   }
 }
 
