@@ -6,6 +6,7 @@ import gc
 import json
 import logging
 import os
+import random
 import re
 import signal
 import sys
@@ -17,7 +18,8 @@ from pathlib import Path
 
 import torch
 
-from tests.compile.opinfo_check import VERDICTS, check
+from tests.compile.opinfo_check import RULE, VERDICTS, check
+from tests.compile.opinfo_page import page
 from tests.compile.opinfo_samples import DTYPES, ENTRIES, supported
 
 SAMPLES = {"float32": 6}  # and one for each other dtype
@@ -30,7 +32,8 @@ def parse(argv):
     add("--only", default="", metavar="REGEX", help="the entries whose name has a match")
     add("--dtype", nargs="+", default=["float32"], choices=(*DTYPES, "all", "others"))
     add("--samples", type=int, help="at most so many for each entry and dtype")
-    add("--seed", type=int, default=0, help="chooses the samples")
+    add("--entries", type=int, metavar="N", help="a seeded choice of so many entries")
+    add("--seed", type=int, default=0, help="chooses the entries and the samples")
     add("--dynamic", action="store_true", help="compile for dynamic shapes")
     add("--backward", action="store_true", help="compare gradients too")
     add("--noncontiguous", action="store_true", help="give the inputs gaps")
@@ -43,9 +46,12 @@ def parse(argv):
     )
     add("--out", type=Path, metavar="DIR", help="keep the results here, and resume from them")
     add("--again", action="store_true", help="with --out: rerun what was not right")
+    add("--jobs", type=int, default=1, help="how many processes work")
+    add("--page", help="write the support table to this file of the workspace")
     settings = parser.parse_args(argv)
     groups = {"all": DTYPES, "others": DTYPES[1:]}
     settings.dtype = [dtype for name in settings.dtype for dtype in groups.get(name, [name])]
+    settings.samples = {d: settings.samples or SAMPLES.get(d, 1) for d in settings.dtype}
     return settings
 
 
@@ -72,40 +78,59 @@ def _work(jobs, settings, log, progress):
     gc.freeze()
     for name, dtypes in jobs:
         signal.alarm(SECONDS_AN_ENTRY)
-        counts = {dtype: settings.samples or SAMPLES.get(dtype, 1) for dtype in dtypes}
+        counts = {dtype: settings.samples[dtype] for dtype in dtypes}
         _record(log, name, check(ENTRIES[name], counts, settings))
         os.write(progress, b".")
 
 
+def _start(jobs, settings, log):
+    """A child's id, and the pipe in which it counts the jobs that it has done."""
+    reader, writer = os.pipe()
+    sys.stdout.flush()
+    if (child := os.fork()) == 0:
+        try:
+            _work(jobs, settings, log, writer)
+        except Exception:
+            traceback.print_exc()
+        finally:
+            os._exit(0)
+    os.close(writer)
+    return child, reader
+
+
 def _work_in_children(jobs, settings, log):
     """A fault in generated code ends a child, and the next one starts after that entry."""
-    while jobs:
-        reader, writer = os.pipe()
-        sys.stdout.flush()
-        if (child := os.fork()) == 0:
-            try:
-                _work(jobs, settings, log, writer)
-            except Exception:
-                traceback.print_exc()
-            finally:
-                os._exit(0)
-        os.close(writer)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        jobs = jobs[len(os.read(reader, len(jobs))) :]
+    waiting, running = [jobs[k :: settings.jobs] for k in range(settings.jobs)], {}
+    while True:
+        for share in filter(None, waiting):
+            child, reader = _start(share, settings, log)
+            running[child] = share, reader
+        if not running:
+            return
+        child, status = os.wait()
+        share, reader = running.pop(child)
+        left = share[len(os.read(reader, len(share))) :]
         os.close(reader)
-        if jobs:
-            (name, dtypes), *jobs = jobs
-            crash = ("crashed", 0, f"the process ended with status {status}")
-            _record(log, name, dict.fromkeys(dtypes, crash))
+        for name, dtypes in left[:1]:
+            reason = f"the process ended with status {os.waitstatus_to_exitcode(status)}"
+            _record(log, name, dict.fromkeys(dtypes, ("crashed", 0, reason)))
+        waiting = [left[1:]]
+
+
+def _chosen(settings):
+    """The dtypes of each entry that is to run."""
+    offered = {name: supported(info, settings.backward) for name, info in ENTRIES.items()}
+    dtypes = {name: [d for d in offered[name] if d in settings.dtype] for name in ENTRIES}
+    names = [name for name in ENTRIES if dtypes[name] and re.search(settings.only, name)]
+    if settings.entries:
+        names = random.Random(settings.seed).sample(names, min(settings.entries, len(names)))
+    first, step = map(int, settings.shard.split("/"))
+    return {name: dtypes[name] for name in names[first::step]}
 
 
 def run(settings):
     """{(entry, dtype): (verdict, samples judged, reason)}"""
-    first, step = map(int, settings.shard.split("/"))
-    wanted = {
-        name: [d for d in supported(ENTRIES[name], settings.backward) if d in settings.dtype]
-        for name in [name for name in ENTRIES if re.search(settings.only, name)][first::step]
-    }
+    wanted = _chosen(settings)
     modes = [m for m in ("dynamic", "backward", "noncontiguous", "thorough") if vars(settings)[m]]
     with tempfile.TemporaryDirectory() as scratch:
         log = (settings.out or Path(scratch)) / f"{'_'.join(['results', *modes])}.jsonl"
@@ -124,6 +149,9 @@ def main():
         counts = collections.Counter(row[0] for (_, d), row in results.items() if d == dtype)
         print(f"{dtype}: {', '.join(f'{counts[verdict]} {verdict}' for verdict in VERDICTS)}")
     print(f"{time.monotonic() - start:.0f} s, {sum(os.times()[:4]):.0f} core-seconds")
+    if settings.page:
+        path = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", "."), settings.page)
+        path.write_text(page(results, settings.samples, VERDICTS, RULE))
     return any(row[0] in ("WRONG", "crashed") for row in results.values())
 
 

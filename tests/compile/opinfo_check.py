@@ -1,9 +1,4 @@
-"""Gives one OpInfo entry its verdicts, by running it compiled and in eager.
-
-Dtypes, shapes and integers must be equal, in the results and in the inputs afterwards. Floats must
-be within torch.testing's default tolerance, or one that the entry states. Failing that, the problem
-may be ill-conditioned: then our worst distance from a float64 run is at most 4 times eager's.
-"""
+"""Gives one OpInfo entry its verdicts, by running it compiled and in eager."""
 
 import functools
 import traceback
@@ -17,6 +12,12 @@ from tests.compile.opinfo_samples import samples, stated_tolerances
 
 VERDICTS = ("right", "refused", "WRONG", "crashed")  # the last one that occurs is the entry's
 ERROR_RATIO = 4
+RULE = f"""
+Dtypes, shapes and integers must be equal, in the results and in the inputs afterwards. Floats must
+be within torch.testing's default tolerance, or one that the entry states. Failing that, the problem
+may be ill-conditioned: then our worst distance from a float64 run must be at most {ERROR_RATIO}
+times eager's. Random operators start from one seed. The values of `empty` and its kin are not compared.
+"""
 UNINITIALISED = ("empty", "new_empty")
 
 
