@@ -20,8 +20,12 @@ def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
         return x.clone(), torch.ones_like(x, dtype=torch.bool)
     if p == 1:
         return x * 0, torch.zeros_like(x, dtype=torch.bool)
-    blank = torch.empty_like(x, dtype=torch.bool)
-    mask = aten.bernoulli.p(torch.empty_strided(x.shape, blank.stride(), dtype=torch.bool), 1 - p)
+    # Eager draws in the order of memory, and this operator in that of the dimensions.
+    blank, order = torch.empty_like(x, dtype=torch.bool), list(range(x.ndim))
+    if not blank.is_contiguous():
+        order.sort(key=lambda d: -blank.stride(d))
+    drawn = aten.bernoulli.p(blank.permute(order), 1 - p)
+    mask = drawn.permute([order.index(d) for d in range(x.ndim)])
     return x * (mask.to(x.dtype) / (1 - p)), mask
 
 

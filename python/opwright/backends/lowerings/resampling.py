@@ -36,7 +36,7 @@ class _Line:
             steps = self.real(self.source - 1) / self.real(self.target - 1)
             return select(ex.less(1, self.target), steps, 0)
         if static(self.factor) and self.factor and self.factor > 0:
-            return self.real(1 / self.factor)
+            return select(ex.eq(self.source, self.target), 1, self.real(1 / self.factor))
         return self.real(self.source) / self.real(self.target)
 
     @property
