@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import sys
 import textwrap
+from pathlib import Path
 
 import opwright
 from opwright import registry
@@ -43,9 +44,17 @@ def _bench(options: argparse.Namespace) -> int:
     return bench(options)
 
 
+def _export(options: argparse.Namespace) -> int:
+    if not importlib.util.find_spec("torch") or not importlib.util.find_spec("opwright.export"):
+        raise ValueError("exporting needs torch, and the whole package: the wheel, or //python:export")
+    from opwright.export.command import export
+
+    return export(options.program, options.out, options.name)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="opwright", description="List, test and time Opwright's operators."
+        prog="opwright", description="List, test and time Opwright's operators; export models."
     )
     parser.add_argument("--version", action="version", version=opwright.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -64,6 +73,11 @@ def _parser() -> argparse.ArgumentParser:
     for command in (selftest, bench):
         command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     bench_options.add_to(bench)
+    export = commands.add_parser("export", help="write a model as a folder of C")
+    export.set_defaults(run=_export)
+    export.add_argument("program", type=Path, metavar="MODEL.pt2", help="from torch.export.save")
+    export.add_argument("-o", "--out", required=True, metavar="DIR", help="the folder to write")
+    export.add_argument("--name", default="model", help="the prefix in C; by default %(default)s")
     return parser
 
 

@@ -105,6 +105,11 @@ def declare_python(op, companions):
     """
     files = {op.generated(file): file for file in ["contract.json", "binding.py", "binding.pyi"]} | op.data
     files |= {op.name + ".cpu.so": "cpu.so", op.name + ".stamp": "build.json"}
+
+    # An exported model takes these along.
+    generated = ["%s.%s.c" % (op.name, part) for part in ["op"] + op.dtypes]
+    files |= {op.generated(file): "source/" + file for file in generated}
+    files |= {file: "source/" + file for file in op.cpu_sources}
     op_stamp(name = op.name + ".stamp", cpu = op.cpu_sources, cuda = op.cuda_sources, **_INTERNAL)
     if op.has_cuda and HAS_CUDA:
         files[op.name + ".cuda.so"] = "cuda.so"

@@ -14,7 +14,7 @@ from opwright.backends.nodes import value_of
 from opwright.backends.sizes import Sizes
 from opwright.compiler import build
 from opwright.compiler import expr as ex
-from opwright.compiler.ir import Buffer, Graph, dense_strides
+from opwright.compiler.ir import Buffer, Graph, Shape, dense_strides
 
 
 class NeedsMemoryError(Exception):
@@ -22,8 +22,9 @@ class NeedsMemoryError(Exception):
 
 
 class Segment:
-    def __init__(self, weights: Collection[Node]) -> None:
-        self._weights = weights
+    def __init__(self, weights: Collection[Node], is_dense: bool = False) -> None:
+        """If it `is_dense`, its inputs and outputs are contiguous, however they were traced."""
+        self._weights, self._is_dense = weights, is_dense
         self._builder = build.Builder()
         self._values: dict[Node, Any] = {}
         self._inputs: dict[Any, Buffer] = {}  # by node, or by the expression of a float
@@ -51,12 +52,17 @@ class Segment:
         size = self.sizes(value) if isinstance(value, nodes.SYMBOLIC) else value
         return ex.expression(size, "bool") if isinstance(value, torch.SymBool) else size
 
+    def _strides(self, fake: torch.Tensor) -> Shape:
+        if self._is_dense:
+            return dense_strides(tuple(map(self.sizes, fake.shape)))
+        return tuple(map(self.sizes, fake.stride()))
+
     def _input(self, node: Node) -> Buffer:
         fake = value_of(node)
         if not isinstance(fake, torch.Tensor):
             raise NotImplementedError("an argument is neither a tensor nor a number")
         dtype, shape = dtype_of(fake), tuple(map(self.sizes, fake.shape))
-        strides = tuple(map(self.sizes, fake.stride()))
+        strides = self._strides(fake)
         is_fixed = node in self._weights and all(isinstance(n, int) for n in (*shape, *strides))
         return self._inputs.setdefault(node, Buffer(shape, dtype, strides, "input", is_fixed))
 
@@ -148,7 +154,7 @@ class Segment:
         with build.building(self._builder):
             self._builder.origin = ""
             for node in wanted:
-                buffer, strides = self._value(node), tuple(map(self.sizes, value_of(node).stride()))
+                buffer, strides = self._value(node), self._strides(value_of(node))
                 overlaps = any(
                     s == 0 and n != 1 for n, s in zip(buffer.shape, strides, strict=True)
                 )

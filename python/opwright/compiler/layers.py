@@ -3,6 +3,7 @@
 import ctypes
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from opwright.compiler import build
 from opwright.compiler import index as ix
@@ -17,7 +18,19 @@ CHANNELS_LAST = (0, 2, 3, 1)
 def _runtime() -> ctypes.CDLL:
     library = ctypes.CDLL(str(LIBRARIES / "libopwright.so"))
     library.ow_linear_packed_floats.restype = library.ow_conv_packed_floats.restype = ctypes.c_int64
+    library.ow_linear_scratch_bytes.restype = library.ow_conv_scratch_bytes.restype = ctypes.c_int64
     return library
+
+
+def linear_scratch_bytes(m: int, n: int, k: int) -> int:
+    return int(_runtime().ow_linear_scratch_bytes(*map(ctypes.c_int64, (m, n, k))))
+
+
+def conv_scratch_bytes(shape: Sequence[Any], batch: int, height: int, width: int) -> int:
+    """`shape` is that of a call."""
+    numbers = [n for item in shape for n in (item if isinstance(item, tuple) else [item])]
+    layer = (ctypes.c_int64 * 64)(*numbers, batch, height, width)  # an ow_conv_layer, and zeros
+    return int(_runtime().ow_conv_scratch_bytes(layer))
 
 
 def can_pack(x: Buffer, weight: Buffer) -> bool:

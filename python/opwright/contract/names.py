@@ -13,7 +13,7 @@ _C_WORDS = """
     register requires restrict short signed sizeof static struct switch template this throw true
     typedef typeid typename typeof union unix unsigned using virtual void volatile xor
 """
-_C_KEYWORDS = frozenset(_C_WORDS.split())
+C_KEYWORDS = frozenset(_C_WORDS.split())
 # Taken by generated code, by the test matrix, or by expressions.
 _RESERVED_ARGUMENTS = frozenset(
     [
@@ -42,7 +42,7 @@ def _check(name: str, what: str, pattern: str, shape: str, reserved: frozenset[s
         raise FieldError(
             f"{name[:80]!r} is no valid {what}", f"use {shape}, {MAX_LENGTH} characters at most"
         )
-    if keyword.iskeyword(name) or name in _C_KEYWORDS | reserved or name.lower().startswith("ow_"):
+    if keyword.iskeyword(name) or name in C_KEYWORDS | reserved or name.lower().startswith("ow_"):
         raise FieldError(
             f"the {what} {name!r} is reserved in C, Python or Opwright", "choose another"
         )

@@ -8,15 +8,21 @@ import jinja2
 from opwright.compiler.emit import text
 from opwright.contract.dtypes import DTYPES
 
-_ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent.parent / "templates"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_ENVIRONMENT.filters |= {"string_literal": text.string, "comment": text.comment}
-_ENVIRONMENT.globals |= {"DTYPES": DTYPES, "number": text.number}
+
+def environment(folder: Path) -> jinja2.Environment:
+    made = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.filters |= {"string_literal": text.string, "comment": text.comment}
+    made.globals |= {"DTYPES": DTYPES, "number": text.number}
+    return made
+
+
+_ENVIRONMENT = environment(Path(__file__).parent.parent / "templates")
 
 
 def module(template: str, /, **values: Any) -> Any:

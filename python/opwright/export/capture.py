@@ -1,0 +1,127 @@
+"""A module or an ExportedProgram, with its examples, as flat lists."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
+from torch.utils import _pytree as pytree
+
+from opwright.export import names
+from opwright.export.errors import ExportError
+
+_KINDS = {InputKind.PARAMETER: "parameter", InputKind.BUFFER: "buffer", InputKind.USER_INPUT: "input"}
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One of the exported graph's placeholders."""
+
+    kind: str  # "input", "parameter", "buffer" or "constant"
+    label: str
+    traced: Any  # a fake tensor, a SymInt or a plain value
+    value: Any  # the weight, or the example
+    dims: Any = None  # its part of `dynamic_shapes`
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.label}"
+
+
+@dataclass(frozen=True)
+class Captured:
+    program: ExportedProgram
+    arguments: list[Argument]
+    output_labels: list[str]
+    run_eagerly: Callable[[], list[Any]]
+
+
+def _examples(given: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if isinstance(given, torch.Tensor):
+        given = (given,)
+    if not isinstance(given, tuple | list | Mapping):
+        raise TypeError(
+            f"example_inputs is a {type(given).__name__}; supported: a tuple of arguments, or a "
+            "dict of keyword arguments"
+        )
+    seen: set[int] = set()
+
+    # torch.export would read a tensor that is given twice from one of its arguments only.
+    def distinct(x: torch.Tensor) -> torch.Tensor:
+        is_new = id(x) not in seen
+        seen.add(id(x))
+        return x if is_new else x.detach().clone()
+
+    both = ((), dict(given)) if isinstance(given, Mapping) else (tuple(given), {})
+    args, kwargs = pytree.tree_map_only(torch.Tensor, distinct, both)
+    return args, kwargs
+
+
+def _flat_examples(program: ExportedProgram, args: Any, kwargs: dict[str, Any]) -> list[Any]:
+    spec = program.call_spec.in_spec
+    order = [key for key in spec.child(1).context if key in kwargs]
+    flat, found = pytree.tree_flatten((args, {key: kwargs[key] for key in (*order, *kwargs)}))
+    wanted, given = ([path[1:] for path in names.paths(tree)] for tree in (spec, found))
+    if given != wanted:
+        raise ExportError(
+            f"example_inputs has the arguments {given}, and the program was exported with {wanted}"
+        )
+    return flat
+
+
+def _dims(model: Any, dynamic_shapes: Any, path: tuple[Any, ...], position: int) -> Any:
+    """Only for the names of the dimensions, so a form that is not understood does no harm."""
+    try:
+        is_keyword, key, *rest = path
+        if not isinstance(dynamic_shapes, Mapping):
+            key = position
+        elif not is_keyword:
+            key = list(inspect.signature(model.forward).parameters)[key]
+        for step in (key, *rest):
+            dynamic_shapes = dynamic_shapes[step]
+    except (LookupError, TypeError):
+        return None
+    return dynamic_shapes
+
+
+def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
+    if isinstance(model, ExportedProgram):
+        if dynamic_shapes is not None:
+            raise ValueError("an ExportedProgram has its own dynamic shapes. Leave them out here.")
+        if example_inputs is None and model.example_inputs is None:
+            raise ValueError("the ExportedProgram has no example inputs. Pass some to export_c.")
+        args, kwargs = model.example_inputs if example_inputs is None else _examples(example_inputs)
+        program = model
+    elif isinstance(model, torch.nn.Module):
+        args, kwargs = _examples(example_inputs)
+        program = torch.export.export(model, args, kwargs, dynamic_shapes=dynamic_shapes)
+    else:
+        raise TypeError(
+            f"the model is a {type(model).__name__}; supported: torch.nn.Module, ExportedProgram"
+        )
+
+    paths = list(names.paths(program.call_spec.in_spec))
+    examples = iter(zip(_flat_examples(program, args, kwargs), paths, strict=True))
+    weights, arguments = {**program.state_dict, **program.constants}, []
+    placeholders = program.graph.find_nodes(op="placeholder")
+    for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
+        kind, traced = _KINDS.get(spec.kind, "constant"), node.meta.get("val")
+        if kind == "input":
+            value, path = next(examples)
+            position = len(args) + list(kwargs).index(path[1]) if path[0] else path[1]
+            dims = _dims(model, dynamic_shapes, path, position)
+            arguments.append(Argument(kind, node.name, traced, value, dims))
+        elif isinstance(weights.get(spec.target), torch.Tensor):
+            arguments.append(Argument(kind, str(spec.target), traced, weights[spec.target]))
+        else:
+            raise ExportError(f"the model holds {node.name}, an object that is no tensor")
+
+    def run_eagerly() -> list[Any]:
+        module = program.module() if program is model else model
+        with torch.no_grad():
+            return pytree.tree_leaves(module(*args, **kwargs))
+
+    labels = ["_".join(map(str, path)) for path in names.paths(program.call_spec.out_spec)]
+    return Captured(program, arguments, labels, run_eagerly)

@@ -1,0 +1,135 @@
+"""export_c: from a model to a folder of C."""
+
+import json
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import opwright
+from opwright.compiler.emit import templates
+from opwright.compiler.emit.program import Program, emit
+from opwright.compiler.index import Atom
+from opwright.compiler.ir import Call
+from opwright.compiler.schedule import Schedule, schedule
+from opwright.compiler.toolchain import ARITHMETIC_COPTS, ISA_COPTS
+from opwright.export import example, interface, memory, names, publish, weights
+from opwright.export.capture import capture
+from opwright.export.dimensions import Dimensions
+from opwright.export.lower import lower
+from opwright.export.sources import CONFIG, Sources
+from opwright.export.trace import allows_one, trace
+
+_TEMPLATES = templates.environment(Path(__file__).parent / "templates")
+_COPTS = ["-std=gnu11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
+# runtime/standalone/target.h reads the ISA from the compiler's own macros.
+_ISAS = {isa: [flag for flag in flags if flag[:2] == "-m"] for isa, flags in ISA_COPTS.items()}
+_ISAS["baseline"] = ["-DOW_PORTABLE"]
+_CHECK = "src/check.c"
+
+
+def _render(template: str, values: dict[str, Any]) -> str:
+    return _TEMPLATES.get_template(f"{template}.j2").render(values) + "\n"
+
+
+def _sources(plan: Schedule, generated: dict[str, str]) -> Sources:
+    operators: dict[str, set[str]] = defaultdict(set)
+    doubles = False
+    for step in (*plan.prepare.steps, *plan.run.steps):
+        if isinstance(step, Call) and (contract := step.attributes.get("contract")):
+            operators[contract.name].add(step.inputs[contract.leading.name].dtype)
+        elif isinstance(step, Call) and step.template == "calls/gemm":
+            doubles |= step.writes[0].dtype == "float64"
+    return Sources(generated, operators, doubles)
+
+
+def _texts(plan: Schedule, program: Program, values: dict[str, Any]) -> dict[str, str]:
+    generated = {
+        f"{values['name']}.h": _render("model.h", values),
+        "src/api.c": _render("api.c", values),
+        "src/steps.c": program.unit([], True) + "\n",
+        _CHECK: _render("check.c", values),
+    }
+    if program.kernels:
+        generated["src/kernels.c"] = program.unit(list(program.kernels), False)
+    sources = _sources(plan, generated)
+    texts = {**dict(sources.files()), CONFIG: ""}
+    # The slowest to compile start first.
+    units = sorted(set(sources.units) - {_CHECK}, key=lambda u: (not sources.is_kernel(u), u))
+    included = [p for p in texts if "/" in p and p.endswith((".c", ".h")) and p not in sources.units]
+    build = {**values, "sources": units, "copts": _COPTS, "isas": _ISAS}
+    build["included"] = [json.dumps(path, ensure_ascii=False) for path in sorted(included)]
+    texts[CONFIG] = _render("config.h", {**values, "symbols": sources.symbols})
+    return texts | {file: _render(file, build) for file in ("Makefile", "BUILD.bazel", "README.md")}
+
+
+def export_c(
+    model: torch.nn.Module | torch.export.ExportedProgram,
+    example_inputs: Any,
+    out_dir: str | os.PathLike[str],
+    name: str = "model",
+    dynamic_shapes: Any = None,
+) -> Path:
+    """Writes a folder of C that computes the model's inference, and returns its path.
+
+    Args:
+      model: A module, or what torch.export made of one.
+      example_inputs: A tuple of arguments, or a dict of keyword arguments. `make check` runs them.
+        None stands for an ExportedProgram's own.
+      out_dir: A new folder, an empty one, or an earlier export, which is replaced.
+      name: What the header, the library and the C functions are named after.
+      dynamic_shapes: As for torch.export.export. Each dimension needs an upper bound.
+
+    Raises:
+      ExportError: It names all that cannot be exported. Nothing was written.
+    """
+    names.check_model_name(name)
+    if not os.fspath(out_dir):
+        raise ValueError("the folder's name is empty. For the current folder, give '.'.")
+    folder = Path(out_dir).resolve()
+    publish.earlier_files(folder)
+
+    captured = capture(model, example_inputs, dynamic_shapes)
+    dimensions = Dimensions(captured)
+    traced = trace(captured, dimensions)
+    lowered = lower(traced, dimensions.problems)
+    for dimension in list(dimensions):
+        if dimension.least == 1 and not allows_one(traced, dimensions, dimension):
+            dimensions.exclude_one(dimension)
+    segment = lowered.segment
+    plan = schedule(segment.graph)
+    program = emit(plan, "ow_graph")
+
+    inputs, outputs = interface.ports(captured, traced, segment, dimensions)
+    stored = weights.lay_out(lowered, plan, program.source)
+    recorded = example.record(captured, traced, dimensions, inputs, outputs)
+    bounds: dict[Atom, memory.Interval] = {
+        symbol: dimensions.bounds(expr) for expr, symbol in segment.sizes.symbols.items()
+    }
+    constants = [a for a in captured.arguments if a not in traced.arguments.values()]
+    values = {
+        "name": name,
+        "NAME": name.upper(),
+        "version": opwright.__version__,
+        "inputs": inputs,
+        "outputs": outputs,
+        "most_dimensions": max(1, *(len(port.shape) for port in inputs + outputs)),
+        "constants": [(argument.label, str(argument.value)) for argument in constants],
+        "tensor_count": len(segment.sources) + len(outputs),
+        "operators": program.operators,
+        "packs": bool(plan.prepare.steps),
+        "weights": stored,
+        "example": recorded,
+        "memory": memory.measure(plan, bounds, stored.kept_bytes + program.prepared_bytes),
+        **interface.sizes(traced, segment, dimensions),
+    }
+    texts = _texts(plan, program, values)
+    with publish.staged(folder) as fresh:
+        for path, text in texts.items():
+            (fresh / path).parent.mkdir(parents=True, exist_ok=True)
+            (fresh / path).write_text(text, encoding="utf-8")
+        stored.file.write(fresh / f"{name}.weights")
+        recorded.file.write(fresh / f"{name}.example")
+    return folder

@@ -1,0 +1,84 @@
+"""What the header says of the inputs and the outputs, and how the graph gets its sizes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import sympy  # type: ignore[import-untyped]
+import torch
+from torch.fx import Node
+
+from opwright.backends.lowering import dtype_of
+from opwright.backends.nodes import value_of
+from opwright.backends.segment import Segment
+from opwright.contract.dtypes import DTYPES, Dtype
+from opwright.export import names
+from opwright.export.capture import Captured
+from opwright.export.dimensions import Dimensions, expression
+from opwright.export.errors import ExportError
+from opwright.export.trace import Traced
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    node: Node
+    dtype: Dtype
+    shape: list[str]  # as C
+    summary: str
+    most_elements: int
+    position: int | None  # among the graph's tensors; None for an input that nothing reads
+
+    @property
+    def c_type(self) -> str:
+        return "uint16_t" if self.dtype.bits == 16 and self.dtype.floating else self.dtype.stored
+
+
+def _port(name: str, node: Node, position: int | None, dimensions: Dimensions) -> Port:
+    dtype, sizes = dtype_of(value_of(node)), [expression(n) for n in value_of(node).shape]
+    summary = f"{dtype} [{', '.join(map(dimensions.text, sizes))}]"
+    most = math.prod(dimensions.bounds(size)[1] for size in sizes)
+    return Port(name, node, DTYPES[dtype], list(map(dimensions.code, sizes)), summary, most, position)
+
+
+def ports(
+    captured: Captured, traced: Traced, segment: Segment, dimensions: Dimensions
+) -> tuple[list[Port], list[Port]]:
+    positions = {source: k for k, source in enumerate(segment.sources)}
+    given = {
+        node: argument.label
+        for node, argument in traced.arguments.items()
+        if argument.kind == "input" and isinstance(argument.traced, torch.Tensor)
+    }
+    inputs = zip(names.fields(given.values(), "input"), given, strict=True)
+    labels = names.fields((captured.output_labels[k] for k in traced.outputs), "output")
+    outputs = enumerate(zip(labels, traced.outputs.values(), strict=True), len(positions))
+    return (
+        [_port(name, node, positions.get(node), dimensions) for name, node in inputs],
+        [_port(name, node, position, dimensions) for position, (name, node) in outputs],
+    )
+
+
+def sizes(traced: Traced, segment: Segment, dimensions: Dimensions) -> dict[str, Any]:
+    """For the templates: the conditions to check, and the graph's integers and floats."""
+    symbols = segment.sizes.symbols
+    # The compiler relies on these, and a size of 1 may break them.
+    floors = [
+        sympy.Ge(expr, symbol.low)
+        for expr, symbol in symbols.items()
+        if symbol.low is not None and not expr.is_Symbol
+    ]
+    conditions = list(dimensions.may_fail([*traced.conditions, *floors]))
+    for condition in conditions:
+        if not dimensions.value(condition, {}):
+            raise ExportError(f"the example's sizes do not satisfy {dimensions.text(condition)}")
+    return {
+        "dimensions": list(dimensions),
+        "conditions": [{"code": dimensions.code(c), "text": dimensions.text(c)} for c in conditions],
+        "symbols": list(map(dimensions.code, symbols)),
+        "reals": [
+            (position, dimensions.code(source))
+            for position, source in enumerate(segment.sources)
+            if not isinstance(source, Node)
+        ],
+    }

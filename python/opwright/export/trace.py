@@ -1,0 +1,180 @@
+"""Traces an exported program again, to the functional ATen graph that the backend also gets."""
+
+import contextlib
+import logging
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy  # type: ignore[import-untyped]
+import torch
+from torch._functorch.aot_autograd import aot_export_module
+from torch._subclasses import FakeTensorMode
+from torch.export.graph_signature import OutputKind
+from torch.fx import GraphModule, Interpreter, Node
+from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
+
+from opwright.backends.nodes import SYMBOLIC, aten, value_of
+from opwright.backends.rewrites import REWRITES
+from opwright.export.capture import Argument, Captured
+from opwright.export.dimensions import Dimension, Dimensions, expression
+from opwright.export.errors import ExportError
+
+_NUMBERS = {
+    torch.bool: (bool, torch.SymBool),
+    torch.int64: (int, torch.SymInt),
+    torch.float64: (float, torch.SymFloat),
+}
+
+
+@dataclass(frozen=True)
+class Traced:
+    module: GraphModule
+    arguments: dict[Node, Argument]  # by placeholder
+    outputs: dict[int, Node]  # by position among the model's; None and strings are left out
+    conditions: list[sympy.Basic]  # on the sizes
+    problems: list[str]
+
+
+def as_tensor(output: Any) -> torch.Tensor | None:
+    """A number that a model returns becomes a tensor with no dimensions."""
+    for dtype, kinds in _NUMBERS.items():
+        if isinstance(output, kinds):
+            return torch.scalar_tensor(output, dtype=dtype)
+    return output if isinstance(output, torch.Tensor) else None
+
+
+def _is_variable(argument: Argument) -> bool:
+    return isinstance(argument.traced, torch.Tensor | torch.SymInt)
+
+
+def _blank(like: Any, size: Callable[[Any], Any]) -> Any:
+    """Its dimensions keep their order in memory, on which the graph's views depend."""
+    if not isinstance(like, torch.Tensor):
+        return size(like)
+    if like.layout != torch.strided:
+        raise ExportError(f"an input or a weight has the layout {like.layout}; supported: strided")
+    hints = [stride if isinstance(stride, int) else stride.node.hint for stride in like.stride()]
+    order = sorted(range(like.ndim), key=lambda d: -(hints[d] or 0))
+    order = order if all(hints) and not like.is_contiguous() else sorted(order)
+    shape = [size(n) for n in like.shape]
+    return torch.empty_permuted(shape, order, dtype=like.dtype, device=like.device)
+
+
+@contextlib.contextmanager
+def _without_vendor_kernels() -> Iterator[None]:
+    """Choosing among them would put conditions on the sizes."""
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), torch.backends.nnpack.flags():
+        yield
+
+
+def _assume_guards(captured: Captured, values: Sequence[Any]) -> None:
+    """Replays what Python's control flow assumed about the sizes, which the graph does not show."""
+    program = captured.program
+    flat = [v for v, a in zip(values, captured.arguments, strict=True) if a.kind == "input"]
+    args, kwargs = program.call_spec.in_spec.unflatten(flat)
+    signature: Any = program.module_call_graph[0].signature
+    scope = {"flat_args": flat, **dict(zip(signature.forward_arg_names or (), args, strict=False))}
+    for name, value in list(scope.items()):
+        if starred := re.fullmatch(r"(\w+)_(\d+)", name):  # an item of *args
+            items = scope.setdefault(starred[1], {})
+            if isinstance(items, dict):
+                items.setdefault(int(starred[2]), value)
+    known = {**SYMPY_INTERP, "math": math, "inf": math.inf, "L": {"kwargs": kwargs, **scope, **kwargs}}
+    for guard in program._guards_code:
+        try:
+            holds = bool(eval(guard, known))
+        except (LookupError, NameError, AttributeError, TypeError) as error:
+            raise ExportError(f"the program assumes {guard}, which C cannot check") from error
+        if not holds:
+            raise ExportError(f"the program assumes {guard}, which the example does not satisfy")
+
+
+def _mutations(captured: Captured, signature: Any, arguments: dict[Node, Argument]) -> list[str]:
+    by_name = {node.name: str(argument) for node, argument in arguments.items()}
+    written = [by_name[name] for name in signature.user_inputs_to_mutate.values()]
+    for spec in captured.program.graph_signature.output_specs:
+        if spec.kind != OutputKind.USER_OUTPUT:
+            written.append(str(spec.target))
+    advice = "Return the new value instead; if it is a norm's statistics, call model.eval()"
+    return [f"the model changes {what} in place. {advice}" for what in written]
+
+
+def trace(captured: Captured, dimensions: Dimensions) -> Traced:
+    program, env = captured.program, dimensions.env
+    with FakeTensorMode(shape_env=env, allow_non_fake_inputs=True):
+        values = [
+            _blank(a.traced, dimensions.adopt) if _is_variable(a) else a.value
+            for a in captured.arguments
+        ]
+        _assume_guards(captured, values)
+    conditions = [guard.expr for guard in env.guards]
+    variables = [k for k, argument in enumerate(captured.arguments) if _is_variable(argument)]
+    kept: dict[int, torch.Tensor] = {}
+
+    class Flat(torch.nn.Module):
+        def forward(self, *given: Any) -> list[torch.Tensor]:
+            changed = dict(zip(variables, given, strict=True))
+            results = program.graph_module(*(changed.get(k, v) for k, v in enumerate(values)))
+            own = results[len(results) - len(captured.output_labels) :]
+            kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
+            return list(kept.values())
+
+    with _without_vendor_kernels():
+        module: Any
+        module, signature = aot_export_module(
+            Flat(), [values[k] for k in variables], trace_joint=False, decompositions=REWRITES
+        )
+    graph = module.graph
+    # That a size is not 1 matters only to strides, and ours do not follow torch's.
+    conditions += [g.expr for g in env.guards if not (g.expr.func is sympy.Ne and g.expr.rhs == 1)]
+    for node in graph.find_nodes(op="call_function", target=aten._assert_scalar.default):
+        if isinstance(node.args[0], Node):
+            conditions.append(expression(value_of(node.args[0])))
+    placeholders = graph.find_nodes(op="placeholder")
+    arguments = {n: captured.arguments[k] for n, k in zip(placeholders, variables, strict=True)}
+    problems = _mutations(captured, signature, arguments)
+    if not kept:
+        problems.append("the model returns no tensor")
+    for dimension in dimensions:
+        if not expression(dimension.size).is_Symbol:
+            problems.append(f"the model works only if {dimension.name} is {dimension.size}")
+    results = graph.output_node().args[0]
+    outputs = dict(zip(kept, results[len(results) - len(kept) :], strict=True))
+    conditions = [c for c in conditions if c.free_symbols <= dimensions.symbols]
+    return Traced(module, arguments, outputs, conditions, problems)
+
+
+def allows_one(traced: Traced, dimensions: Dimensions, dimension: Dimension) -> bool:
+    """Whether the graph's shapes are also right for a size of 1, which tracing rules out."""
+    changes = {d.name: max(d.example, 2) for d in dimensions} | {dimension.name: 1}
+
+    def size(n: Any) -> Any:
+        return dimensions.value(n, changes) if isinstance(n, SYMBOLIC) else n
+
+    class Checker(Interpreter):
+        def run_node(self, node: Node) -> Any:
+            result, fake = super().run_node(node), value_of(node)
+            if isinstance(fake, torch.Tensor) and list(result.shape) != list(map(size, fake.shape)):
+                raise ValueError(node.name)
+            return result
+
+    try:
+        with FakeTensorMode(allow_non_fake_inputs=True), torch.no_grad(), _quiet_fakes():
+            Checker(traced.module).run(*(_blank(value_of(n), size) for n in traced.arguments))
+    except (RuntimeError, ValueError, IndexError, AssertionError, ArithmeticError):
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def _quiet_fakes() -> Iterator[None]:
+    """A fake kernel logs its failure before it raises."""
+    log = logging.getLogger("torch._subclasses.fake_tensor")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = was_disabled

@@ -1,0 +1,47 @@
+"""Lays out the weights file: first what a run reads, then what is only packed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from opwright.compiler.schedule import Schedule
+from opwright.export.lower import Lowered
+from opwright.export.stored import StoredFile
+
+
+@dataclass(frozen=True)
+class Place:
+    position: int  # among the graph's inputs
+    offset: int
+    name: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Weights:
+    file: StoredFile
+    places: list[Place]
+    kept_bytes: int
+
+
+def lay_out(lowered: Lowered, plan: Schedule, source: str) -> Weights:
+    """The fingerprint covers `source` and the layout, and not the weights' values."""
+    file, places = StoredFile("weights"), {}
+    file.bind(source)
+    offsets: dict[Any, int] = {}
+    ends = []
+    for function in (plan.run, plan.prepare):
+        read = {buffer.storage for step in function.steps for buffer in step.reads}
+        for position, node in enumerate(lowered.segment.sources):
+            buffer, weight = plan.graph.inputs[position], lowered.weights.get(node)
+            if weight is None or buffer not in read:
+                continue
+            # Tied weights are stored once.
+            x = weight.value
+            key = (x.data_ptr(), x.dtype, x.shape, x.stride())
+            if key not in offsets:
+                offsets[key] = file.add(x)
+            summary = f"{buffer.dtype} {list(x.shape)}"
+            places[position] = Place(position, offsets[key], weight.label, summary)
+            file.bind(repr(places[position]))
+        ends.append(file.payload_bytes)
+    return Weights(file, list(places.values()), ends[0])

@@ -1,0 +1,44 @@
+// The one instruction set of an exported model: the widest that the compiler's flags allow.
+#ifndef OPWRIGHT_STANDALONE_TARGET_H_
+#define OPWRIGHT_STANDALONE_TARGET_H_
+
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
+#error "-ffast-math, -Ofast and their parts change the model's results. Remove the flag."
+#endif
+#if __SIZEOF_POINTER__ != 8 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "The model needs a 64-bit, little-endian processor."
+#endif
+
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+#if defined(__AVX512F__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && \
+    defined(__AVX512VL__) && defined(__FMA__) && defined(__F16C__) && !defined(OW_PORTABLE)
+#define OW_WITH_AVX512
+#define OW_ISA avx512
+#define OW_THE_ISA OW_ISA_AVX512
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__) && !defined(OW_PORTABLE)
+#define OW_WITH_AVX2
+#define OW_ISA avx2
+#define OW_THE_ISA OW_ISA_AVX2
+#elif defined(__aarch64__) && !defined(OW_PORTABLE)
+#define OW_WITH_NEON
+#define OW_ISA neon
+#define OW_THE_ISA OW_ISA_NEON
+#else
+#define OW_WITH_BASELINE
+#define OW_ISA baseline
+#define OW_THE_ISA OW_ISA_BASELINE
+#endif
+
+// The other files are written for the baseline's vectors.
+#if defined(OW_IS_KERNEL) && defined(OW_WITH_AVX512)
+#define OW_TARGET_AVX512
+#elif defined(OW_IS_KERNEL) && defined(OW_WITH_AVX2)
+#define OW_TARGET_AVX2
+#elif defined(OW_IS_KERNEL) && defined(OW_WITH_NEON)
+#define OW_TARGET_NEON
+#endif
+
+#endif

@@ -1,0 +1,357 @@
+"""export_c and `opwright export`: the folder is built and called as a user would."""
+
+import itertools
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+from torch.export import Dim
+from torch.nn import functional
+from torch.utils._pytree import tree_leaves
+from transformers.modeling_outputs import BaseModelOutput
+
+import opwright
+from opwright import cli
+from opwright.compiler import index as ix
+from opwright.export import memory, names
+from opwright.export.errors import ExportError
+from tests.compile import exported
+from tests.compile.exported import Model, command, garbage, make, pool_of
+
+# The optimiser takes most of the time, and only the first model needs to show that it does no harm.
+QUICK = "CFLAGS=-Og"
+ops = torch.ops.opwright
+
+
+class Function(nn.Module):
+    def __init__(self, function, **weights):
+        super().__init__()
+        self.function = function
+        for name, weight in weights.items():
+            self.register_buffer(name, weight)
+
+    def forward(self, *args):
+        return self.function(*args, *self.buffers())
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Sequential(nn.Conv2d(32, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU())
+        self.words, self.qkv = nn.Embedding(50, 32), nn.Linear(32, 96)
+        self.norm, self.head = nn.LayerNorm(32), nn.Linear(32, 50)
+        self.head.weight = self.words.weight
+        self.stem[1].running_mean.normal_()
+
+    def forward(self, image, tokens):
+        x = self.words(tokens) + self.stem(image).mean((2, 3))[:, None]
+        q, k, v = self.qkv(x).unflatten(-1, (3, 2, 16)).permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        hidden = self.norm(x + mixed.transpose(1, 2).flatten(2))
+        return BaseModelOutput(self.head(hidden), hidden_states=(hidden.transpose(0, 2),))
+
+
+def net_inputs(batch, length):
+    return torch.randn(batch, 32, 16, 16), torch.randint(50, (batch, length))
+
+
+def export_net(folder, seed):
+    torch.manual_seed(seed)
+    net, batch = Net().eval(), Dim("batch", max=4)
+    shapes = {"image": {0: batch}, "tokens": {0: batch, 1: Dim("length", max=300)}}
+    given = dict(zip(("image", "tokens"), net_inputs(2, 20), strict=True))
+    opwright.export_c(net, dict(reversed(given.items())), folder, "net", shapes)
+    return net
+
+
+def products(a, b, weight):
+    """With the kernels that take scratch memory, a derived size, and sizes as numbers."""
+    ends = a[:, 3] / a.shape[1] ** 0.5
+    return a @ b, ops.rms_norm(a.t().contiguous().t(), weight), ops.gelu(b.t()), ends, b.shape[1]
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return tmp_path_factory.mktemp("exports")
+
+
+@pytest.fixture(scope="module")
+def eager(root):
+    return export_net(root / "a net", 0)
+
+
+@pytest.fixture(scope="module")
+def library(root, eager):
+    """Both models, the second through the command."""
+    rows, half = Dim("rows", max=1200), Dim("half", min=2, max=1100)
+    module = Function(products, weight=torch.randn(600))
+    shapes = (({0: rows}, {1: 2 * half + 1}),)
+    given = (torch.randn(600, 5).t(), torch.randn(600, 9))
+    torch.export.save(torch.export.export(module, given, dynamic_shapes=shapes), root / "m.pt2")
+    assert cli.main(["export", str(root / "m.pt2"), "-o", str(root / "new/other")]) == 0
+    make(root / "a net", "CFLAGS=-O2 -Wall -Wno-unused")
+    make(root / "new/other", QUICK)
+    return exported.linked(root / "both.so", root / "a net", root / "new/other"), module
+
+
+@pytest.fixture(scope="module")
+def net(root, library):
+    return Model(library[0], root / "a net", "net")
+
+
+@pytest.fixture(scope="module")
+def other(root, library):
+    return Model(library[0], root / "new/other", "model")
+
+
+def agrees(model, module, sizes, inputs, pool=None):
+    with torch.no_grad():
+        wanted = list(map(torch.as_tensor, tree_leaves(module(*inputs))))
+    found = model.results(sizes, inputs, wanted, pool)
+    torch.testing.assert_close(found, wanted, rtol=1e-4, atol=2e-4)
+    return found
+
+
+def test_make_check_passes(net, other):
+    assert "PASSED" in make(net.folder, "CFLAGS=-O2 -Wall -Wno-unused", "check")
+    assert "PASSED" in make(other.folder, QUICK, "check")
+
+
+@pytest.mark.skipif(
+    not (shutil.which("aarch64-linux-gnu-gcc") and shutil.which("qemu-aarch64")),
+    reason="needs aarch64-linux-gnu-gcc and qemu-aarch64",
+)
+def test_make_check_passes_on_arm(root, eager):
+    flags = ["CC=aarch64-linux-gnu-gcc", "LDFLAGS=-static", "RUN=qemu-aarch64", "BUILD=arm"]
+    assert "PASSED" in make(root / "a net", *flags, "check")
+    assert "net_ow_layer_kernels_neon" in command("nm", root / "a net/arm/check").stdout
+
+
+def test_other_values_load_and_fail_the_check(net, tmp_path):
+    export_net(tmp_path, 1)
+    done = command(net.folder / "build/check", tmp_path / "net.weights", net.folder / "net.example")
+    assert done.returncode == 1
+    assert "FAILED" in done.stdout
+
+
+def test_the_header_describes_the_model(net, other):
+    for line in (
+        "const int64_t *tokens;  // int64 [batch, length]",
+        "float *last_hidden_state;  // float32 [batch, length, 50]",
+        "float *hidden_states_0;  // float32 [32, length, batch]",
+        "int64_t length;  // 1 to 300",
+    ):
+        assert line in net.header
+    assert net.macro("WEIGHTS_BYTES") == [len(net.file)]
+    assert net.macro("OUTPUT_LAST_HIDDEN_STATE_ELEMENTS") == [4 * 300 * 50]
+    for language in ("c -std=c11", "c++"):
+        headers = ("-include", net.folder / "net.h", other.folder / "model.h")
+        done = command("cc", "-pedantic-errors", "-fsyntax-only", "-x", *language.split(), *headers)
+        assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(("batch", "length"), [(1, 1), (4, 2), (3, 12), (1, 13), (4, 300)])
+def test_any_size_within_the_bounds(net, eager, batch, length):
+    inputs, pool = net_inputs(batch, length), pool_of(3)
+    alone = agrees(net, eager, (batch, length), inputs)
+    shared = agrees(net, eager, (batch, length), inputs, pool)
+    assert all(map(torch.equal, alone, shared))
+    assert 1 < max(pool.counts) <= 3
+    assert net.workspace((batch, length), 3) <= net.most_workspace(3)
+
+
+@pytest.mark.parametrize(("rows", "half"), [(1, 2), (4, 1100), (1152, 255), (1200, 1100)])
+@pytest.mark.parametrize("threads", [1, 5])
+def test_products_fit_the_workspace(other, library, rows, half, threads):
+    inputs = torch.randn(rows, 600), torch.randn(600, 2 * half + 1) / 10
+    agrees(other, library[1], (rows, half), inputs, pool_of(threads))
+
+
+def test_calls_share_a_model(net, eager):
+    inputs = [net_inputs(4, 300 - k) for k in range(2)]
+    wanted = [agrees(net, eager, (4, 300 - k), inputs[k]) for k in range(2)]
+    same = []
+
+    def repeat(k):
+        for _ in range(10):
+            found = net.results((4, 300 - k), inputs[k], wanted[k])
+            same.append(all(map(torch.equal, found, wanted[k])))
+
+    exported.side_by_side(2, repeat)
+    assert same == [True] * 20
+
+
+def test_bad_calls_are_refused(net, eager):
+    image, tokens = net_inputs(2, 8)
+    outputs = agrees(net, eager, (2, 8), [image, tokens])
+    roomy = garbage(net.most_workspace())
+    idle = exported.Pool(2, exported.Pool._fields_[1][1](lambda *_: None))
+    for changes, status, message in [
+        ({"sizes": (5, 8)}, exported.BAD_ARGUMENT, "batch is 5; supported: 1 to 4"),
+        ({"sizes": (2, 0)}, exported.BAD_ARGUMENT, "length is 0"),
+        ({"inputs": [image, None]}, exported.BAD_ARGUMENT, "the input tokens is NULL"),
+        ({"inputs": [garbage(10**5), tokens]}, exported.BAD_ARGUMENT, "not aligned"),
+        ({"outputs": [image, outputs[1]]}, exported.BAD_ARGUMENT, "overlaps the input image"),
+        ({"memory": garbage(len(net.memory))}, exported.BAD_ARGUMENT, "load it first"),
+        ({"pool": exported.Pool(0)}, exported.BAD_ARGUMENT, "0 threads"),
+        ({"pool": idle}, exported.BAD_ARGUMENT, "without calling"),
+        ({"workspace": garbage(net.workspace((2, 8)) - 1)}, exported.TOO_LITTLE_MEMORY, "needs"),
+        ({"inputs": [image, tokens + 50]}, exported.BAD_INPUT, "out of bounds"),
+    ]:
+        call = {"sizes": (2, 8), "inputs": [image, tokens], "outputs": outputs, "workspace": roomy}
+        assert net.run(**call | changes) == status, message
+        assert message in net.error()
+    agrees(net, eager, (2, 8), [image, tokens])
+
+
+def test_bad_weights_are_refused(net, other):
+    def changed(at):
+        return net.file[:at] + bytes([net.file[at] ^ 2]) + net.file[at + 1 :]
+
+    for contents, message in [
+        (b"", "truncated"),
+        (net.file[:-1], "truncated"),
+        (net.file + b"\0", "too long"),
+        (other.file, "another model"),
+        ((net.folder / "net.example").read_bytes(), "no weights file"),
+        (changed(8), "version 3"),
+        (changed(16), "damaged"),
+        (changed(len(net.file) // 2), "damaged"),
+    ]:
+        assert net.load(contents, garbage(len(net.memory))) == exported.BAD_WEIGHTS
+        assert message in net.error()
+    assert net.load(net.file, garbage(len(net.memory) - 1)) == exported.TOO_LITTLE_MEMORY
+
+
+def test_the_library_keeps_to_itself(net, other):
+    for model in (net, other):
+        listed = command("nm", "-g", model.folder / f"build/lib{model.name}.a").stdout
+        symbols = re.findall(r"^[\da-f ]{16} (\w) (\S+)$", listed, re.MULTILINE)
+        foreign = {(kind, name) for kind, name in symbols if not name.startswith(f"{model.name}_")}
+        assert {kind for kind, _ in foreign} == {"U"}
+        unwanted = r"alloc|free|memalign|mmap|pthread|^dl|getenv|open|qsort|exit|abort"
+        assert not [name for _, name in foreign if re.search(unwanted, name)]
+
+
+def test_only_what_is_used_is_copied(net, other):
+    assert [path.name for path in net.folder.glob("operators/*/*.float*.c")] == [
+        "attention.float32.c"
+    ]
+    assert not (net.folder / "runtime/src/gemm.c").exists()
+    assert not (other.folder / "runtime/layers").exists()
+    assert not (other.folder / "runtime/src/gemm/float64.c").exists()
+
+
+def test_a_model_without_sizes_or_weights(tmp_path):
+    def function(x, same, flag, scale, unused):
+        return {"*/ #": x, "int": (same * scale).half(), "": None, "Int": flag.logical_not()}
+
+    x = torch.randn(3, 5)
+    given = (x, x, x > 0, 2.5, torch.zeros(0))
+    opwright.export_c(Function(function), given, tmp_path, "Check")
+    assert "PASSED" in make(tmp_path, QUICK, "ISA=baseline", "check")
+    model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "Check")
+    y, wanted = torch.randn(3, 5), [x, x.half(), x > 0]
+    found = model.results((), [x, y, x > 0, None], wanted)
+    torch.testing.assert_close(found, [x, (y * 2.5).half(), x <= 0])
+    assert 'ISA is "sse"' in command("make", "-C", tmp_path, "ISA=sse").stdout
+    assert "-ffast-math" in command("make", "-s", "-C", tmp_path, "CFLAGS=-Ofast").stdout
+
+
+def test_what_tracing_assumed_is_checked(tmp_path):
+    module = Function(lambda x: x[1] + 1 if x.shape[1] % 2 else -x[1])
+    shapes = (({0: Dim("rows", max=8), 1: Dim.DYNAMIC(max=9)},),)
+    program = torch.export.export(module, (torch.randn(3, 5),), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "m.pt2")
+    folder = opwright.export_c(torch.export.load(tmp_path / "m.pt2"), None, tmp_path / "out")
+    make(folder, QUICK)
+    model = Model(exported.linked(tmp_path / "lib.so", folder), folder, "model")
+    agrees(model, module, (2, 7), [torch.randn(2, 7)])
+    for sizes, message in [((2, 6), "must satisfy"), ((1, 7), "supported: 2 to 8")]:
+        assert model.workspace(sizes) == 0
+        assert message in model.error()
+
+
+def test_all_problems_are_named_and_nothing_is_written(tmp_path):
+    def function(x, y, total):
+        total += 1
+        y.mul_(2)
+        return torch.rand_like(x), x.nonzero(), torch.linalg.inv(y), torch.fft.rfft(y).abs()
+
+    module, given = Function(function, total=torch.zeros(1)), (torch.randn(4), torch.eye(3))
+    with pytest.raises(ExportError) as refusal:
+        opwright.export_c(module, given, tmp_path / "a/b", "m", (({0: Dim("rows")}, None),))
+    for part in ("rows has no upper", "buffer total", "input args_1", "rand", "nonzero", "inv", "fft"):
+        assert part in str(refusal.value)
+    assert not list(tmp_path.iterdir())
+    assert module.total == 0
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
+    program = torch.export.export(Function(torch.neg), (torch.ones(2),))
+    (tmp_path / "main.c").write_text("mine")
+    for place in (tmp_path, tmp_path / "main.c"):
+        with pytest.raises(ExportError, match="neither an empty folder nor an earlier export"):
+            opwright.export_c(program, None, place)
+    folder = opwright.export_c(program, None, tmp_path / "out", "first")
+    (folder / "src/mine.c").write_text("mine")
+    (folder / "taken.h").write_text("mine")
+    before, moves, rename = contents(tmp_path), itertools.count(), Path.rename
+    with pytest.raises(ExportError, match=r"taken\.h is not from the earlier export"):
+        opwright.export_c(program, None, folder, "taken")
+
+    def failing(source, target):
+        if next(moves) == len(before):
+            raise OSError("the disk is full")
+        return rename(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", failing)
+        with pytest.raises(OSError, match="the disk is full"):
+            opwright.export_c(program, None, folder, "second")
+    assert contents(tmp_path) == before
+    opwright.export_c(program, None, folder, "second")
+    assert {path.name for path in folder.glob("*.h")} == {"second.h", "taken.h"}
+    assert (folder / "src/mine.c").read_text() == "mine"
+
+
+def test_bad_arguments(tmp_path, capsys):
+    module, x = Function(torch.neg), torch.ones(2)
+    program = torch.export.export(module, (x,))
+    for name in ("", "a b", "a\n", "../a", "1a", "$(id)", "ow_x", "é"):
+        with pytest.raises(ValueError, match="the model's name"):
+            opwright.export_c(module, (x,), tmp_path, name)
+    with pytest.raises(TypeError, match="the model is a"):
+        opwright.export_c(torch.neg, (x,), tmp_path)
+    for given, message in [((x[:1],), "is 1 in the example"), ((x.int(),), "float32"), ((), "args|arguments")]:
+        with pytest.raises(ExportError, match=message):
+            opwright.export_c(program, given, tmp_path)
+    assert not os.listdir(tmp_path)
+    (tmp_path / "text.pt2").write_text("text")
+    torch.save(x, tmp_path / "tensor.pt2")
+    for file in ("none.pt2", "text.pt2", "tensor.pt2"):
+        assert cli.main(["export", str(tmp_path / file), "-o", str(tmp_path / "out")]) == 2
+        assert file in capsys.readouterr().err
+
+
+def test_fields_are_distinct_identifiers():
+    given = ["for", "For", "0", "", "a.b", "a_b", "size_t", "ow_x"]
+    wanted = ["for_", "for_2", "x_0", "x", "a_b", "a_b_2", "size_t_", "x_ow_x"]
+    assert names.fields(given, "x") == wanted
+
+
+def test_intervals_hold():
+    a, b = ix.Symbol("a", 4), ix.Symbol("b", 4)
+    x, y = a.index, b.index
+    for size in (x * y - x, (x - 3) // 2 * y, x // y, ix.maximum(x, 9 - y) * (7 - x), x % 3):
+        low, high = memory.interval({a: (1, 8), b: (2, 5)}, size)
+        for values in itertools.product(range(1, 9), range(2, 6)):
+            assert low <= ix.substitute(size, dict(zip((a, b), values, strict=True)).get) <= high
