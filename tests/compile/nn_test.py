@@ -1,5 +1,7 @@
 """Layers of neural networks: gradients, changing shapes, draws and bad input, which OpInfo lacks."""
 
+import importlib
+
 import pytest
 import torch
 from torch.nn import functional as nn
@@ -119,3 +121,46 @@ def test_bags_refuse_bad_offsets_and_indices():
 def test_a_grid_far_outside_reads_nothing():
     grid = torch.tensor([[[[1e30, 0], [-3e9, 3e9], [0.3, -1], [7, 0.5]]]])
     check(lambda x, at: nn.grid_sample(x, at, align_corners=False), torch.randn(1, 2, 4, 5), grid)
+
+
+@pytest.mark.parametrize("norms_first", [False, True])
+@torch.no_grad()
+def test_the_fast_paths_of_attention_and_encoder_layers(norms_first):
+    activation = "gelu" if norms_first else "relu"
+    layer = torch.nn.TransformerEncoderLayer(
+        16, 2, 24, activation=activation, batch_first=True, norm_first=norms_first
+    ).eval()
+
+    def layers(x, padding, order):
+        if norms_first:
+            both = {"key_padding_mask": padding, "attn_mask": order, "average_attn_weights": False}
+            return layer(x, order), layer.self_attn(x, x, x, **both)
+        return layer(x, None, padding), layer.self_attn(x, x, x)
+
+    # The last sequence is all padding.
+    padding = torch.arange(5) >= torch.tensor([[5], [2], [0]])
+    check(layers, torch.randn(3, 5, 16), padding, torch.ones(5, 5).triu(1).bool())
+
+
+def test_grouped_products_and_their_gradients():
+    def products(rows, stack, ends):
+        return nn.grouped_mm(rows, stack, offs=ends), nn.grouped_mm(stack, rows.t(), offs=ends)
+
+    # Small integers keep every sum exact. One group is empty.
+    rows, stack = (torch.randint(-2, 3, shape).bfloat16() for shape in ((24, 16), (3, 16, 16)))
+    ours, operands = compiled(products), [rows.requires_grad_(), stack.requires_grad_()]
+    compare(ours, products, [*operands, torch.tensor([8, 8, 24]).int()])
+    for ends in ([-1, 8, 24], [16, 8, 24], [8, 16, 25]):
+        with pytest.raises(RuntimeError, match="must rise from 0 to at most 24"):
+            ours(*operands, torch.tensor(ends).int())
+
+
+def test_the_experts_of_transformers_leave_zeros_after_the_last_group():
+    importlib.import_module("transformers.integrations.moe")
+
+    def experts(x, weights, ends):
+        return torch.ops.transformers.grouped_mm_fallback(x, weights.mT, ends)
+
+    ours = compiled(experts, dynamic=True)
+    for tokens, ends in ((9, [0, 4, 4, 9]), (21, [7, 8, 15, 17])):
+        compare(ours, experts, [leaf(tokens, 5), leaf(4, 19, 5), torch.tensor(ends)], layouts=False)

@@ -40,7 +40,7 @@ def _sources(plan: Schedule, generated: dict[str, str]) -> Sources:
     for step in (*plan.prepare.steps, *plan.run.steps):
         if isinstance(step, Call) and (contract := step.attributes.get("contract")):
             operators[contract.name].add(step.inputs[contract.leading.name].dtype)
-        elif isinstance(step, Call) and step.template == "calls/gemm":
+        elif isinstance(step, Call) and step.template.endswith("gemm"):
             doubles |= step.writes[0].dtype == "float64"
     return Sources(generated, operators, doubles)
 
@@ -58,7 +58,9 @@ def _texts(plan: Schedule, program: Program, values: dict[str, Any]) -> dict[str
     texts = {**dict(sources.files()), CONFIG: ""}
     # The slowest to compile start first.
     units = sorted(set(sources.units) - {_CHECK}, key=lambda u: (not sources.is_kernel(u), u))
-    included = [p for p in texts if "/" in p and p.endswith((".c", ".h")) and p not in sources.units]
+    included = [
+        p for p in texts if "/" in p and p.endswith((".c", ".h")) and p not in sources.units
+    ]
     build = {**values, "sources": units, "copts": _COPTS, "isas": _ISAS}
     build["included"] = [json.dumps(path, ensure_ascii=False) for path in sorted(included)]
     texts[CONFIG] = _render("config.h", {**values, "symbols": sources.symbols})

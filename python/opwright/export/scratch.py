@@ -108,6 +108,7 @@ def _estimate(given: _Operands) -> Scratch:
 
 _BY_TEMPLATE: dict[str, Callable[[_Operands], Scratch]] = {
     "calls/gemm": _gemm,
+    "calls/grouped_gemm": _gemm,
     "calls/linear": _linear,
     "calls/conv": _conv,
 }
