@@ -4,8 +4,8 @@
 
 #include "opwright/api.h"
 
-// It continues ow_status, after the errors of generated code.
-#define OW_FILE_ERROR ((ow_status)7)
+// Well clear of ow_status and of the errors of generated code, which continue it.
+#define OW_FILE_ERROR ((ow_status)64)
 
 enum { OW_STORED_VERSION = 1 };
 

@@ -23,7 +23,7 @@ from opwright.export.sources import CONFIG, Sources
 from opwright.export.trace import allows_one, trace
 
 _TEMPLATES = templates.environment(Path(__file__).parent / "templates")
-_COPTS = ["-std=gnu11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
+_COPTS = ["-std=c11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
 # runtime/standalone/target.h reads the ISA from the compiler's own macros.
 _ISAS = {isa: [flag for flag in flags if flag[:2] == "-m"] for isa, flags in ISA_COPTS.items()}
 _ISAS["baseline"] = ["-DOW_PORTABLE"]

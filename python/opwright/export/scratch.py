@@ -100,6 +100,11 @@ def _rowwise(given: _Operands) -> Scratch:
     return Scratch(count * panel * given.real, count * (panel + length) * given.real)
 
 
+def _entries(given: _Operands) -> Scratch:
+    """The routines that order a row: at most two ow_entry, of 16 bytes, for each element."""
+    return Scratch(0, 32 * given.bounds(given.attributes["sizes"]["n"])[1])
+
+
 def _estimate(given: _Operands) -> Scratch:
     """Such a kernel may take any amount. Those of the catalogue copy blocks of their operands."""
     total = sum(math.prod(given.shape(x)) for x in given.tensors.values()) * given.real
@@ -111,10 +116,11 @@ _BY_TEMPLATE: dict[str, Callable[[_Operands], Scratch]] = {
     "calls/grouped_gemm": _gemm,
     "calls/linear": _linear,
     "calls/conv": _conv,
+    **dict.fromkeys(["routines/sort", "routines/topk", "routines/pick"], _entries),
 }
 _BY_OPERATOR = {"attention": _attention, "matmul": _matmul}
 _BY_KIND = {"elementwise": _elementwise, "rowwise": _rowwise}
-_WITH_NONE = ("routines/", "calls/copy", "calls/pack_")
+_WITH_NONE = ("routines/dense", "routines/search", "calls/copy", "calls/pack_")
 
 
 def of_call(call: Call, bounds: Bounds) -> Scratch:
