@@ -160,8 +160,8 @@ static void check_layer(ow_conv_layer layer, bool is_linear) {
   ow_conv_layer *c = &t.conv;
   const ow_conv_shape *s = &c->shape;
   for (int axis = 0; axis < 2; axis++) {
-    const int64_t room = (axis ? c->width : c->height) + 2 * s->padding[axis] -
-                         s->dilation[axis] * (s->kernel[axis] - 1);
+    const int64_t room = (axis ? c->width : c->height) + 2 * s->padding[axis] +
+                         s->more_padding[axis] - s->dilation[axis] * (s->kernel[axis] - 1);
     t.out[axis] = room > 0 ? (room - 1) / s->stride[axis] + 1 : 0;
   }
   t.rows = c->batch * t.out[0] * t.out[1];
@@ -226,6 +226,7 @@ static void check_conv(conv_sizes z) {
     s->padding[axis] = ANY(z.kernel / 2, z.kernel / 2, 0, z.kernel + 1);
   }
   if (is_odd && ANY(0, 1)) c.width *= c.height, c.height = s->kernel[0] = 1, s->padding[0] = 0;
+  for (int axis = 0; axis < 2; axis++) s->more_padding[axis] = ANY(0, 0, 1, 3, -s->padding[axis]);
   s->usual_size[0] = s->usual_size[1] = ANY(7, 10, 56);
   s->usual_batch = ANY(0, 1, 2);
   check_layer(c, false);

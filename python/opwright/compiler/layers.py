@@ -22,15 +22,19 @@ def _runtime() -> ctypes.CDLL:
     return library
 
 
+def _struct(fields: Sequence[Any]) -> ctypes.Array[ctypes.c_int64]:
+    """A struct that starts with these integers and pairs. Its other fields are zero."""
+    numbers = [n for item in fields for n in (item if isinstance(item, tuple) else [item])]
+    return (ctypes.c_int64 * 64)(*numbers)
+
+
 def linear_scratch_bytes(m: int, n: int, k: int) -> int:
     return int(_runtime().ow_linear_scratch_bytes(*map(ctypes.c_int64, (m, n, k))))
 
 
 def conv_scratch_bytes(shape: Sequence[Any], batch: int, height: int, width: int) -> int:
     """`shape` is that of a call."""
-    numbers = [n for item in shape for n in (item if isinstance(item, tuple) else [item])]
-    layer = (ctypes.c_int64 * 64)(*numbers, batch, height, width)  # an ow_conv_layer, and zeros
-    return int(_runtime().ow_conv_scratch_bytes(layer))
+    return int(_runtime().ow_conv_scratch_bytes(_struct([*shape, batch, height, width])))
 
 
 def can_pack(x: Buffer, weight: Buffer) -> bool:
@@ -64,7 +68,7 @@ def _without_margins(x: Buffer) -> tuple[Buffer, list[tuple[int, int]]]:
     """A convolution pads with zeros itself, which saves a copy and frees the layer before it."""
     inner, given = x.unpadded or (x, [(0, 0)] * 4)
     margins = [
-        (a, b) for a, b in given if isinstance(a, int) and isinstance(b, int) and 0 <= a == b
+        (a, b) for a, b in given if isinstance(a, int) and isinstance(b, int) and min(a, b) >= 0
     ]
     if len(margins) < 4 or margins[:2] != [(0, 0)] * 2 or inner.numel == 0:
         return x, [(0, 0)] * 2
@@ -85,11 +89,9 @@ def convolution(
     x, margins = _without_margins(x)
     padding = [own + before for own, (before, _) in zip(padding, margins, strict=True)]
     pairs = [tuple(p) for p in (window, stride, padding, dilation, map(ix.hint, x.shape[2:]))]
-    counts = (depth * groups, filters, groups)
-    batch = ix.hint(x.shape[0])
-    fields = [*counts, *(number for pair in pairs for number in pair), batch]  # an ow_conv_shape
-    floats = _runtime().ow_conv_packed_floats((ctypes.c_int64 * len(fields))(*fields))
-    shape = (*counts, *pairs, batch)
+    more = tuple(after - before for before, after in margins)
+    shape = (depth * groups, filters, groups, *pairs, ix.hint(x.shape[0]), more)  # an ow_conv_shape
+    floats = _runtime().ow_conv_packed_floats(_struct(shape))
     inputs = {
         "x": build.in_memory(x, dense_strides(x.shape, CHANNELS_LAST)),
         "packed": _packed("calls/pack_conv", weight, floats, shape),

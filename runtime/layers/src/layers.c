@@ -8,7 +8,8 @@
 static const layer_kernels *current_kernels(void) { return kernels[ow_current_isa()][ow_float32]; }
 
 static int64_t result_size(const ow_conv_shape *s, int axis, int64_t size) {
-  const int64_t room = size + 2 * s->padding[axis] - s->dilation[axis] * (s->kernel[axis] - 1);
+  const int64_t padded = size + 2 * s->padding[axis] + s->more_padding[axis];
+  const int64_t room = padded - s->dilation[axis] * (s->kernel[axis] - 1);
   return room > 0 ? ow_ceil_div(room, s->stride[axis]) : 0;
 }
 
@@ -134,7 +135,8 @@ void ow_conv(const ow_conv_layer *c) {
   const ow_conv_shape *s = &c->shape;
   bool is_pointwise = true;
   for (int axis = 0; axis < 2; axis++)
-    is_pointwise &= s->kernel[axis] == 1 && s->stride[axis] == 1 && !s->padding[axis];
+    is_pointwise &=
+        s->kernel[axis] == 1 && s->stride[axis] == 1 && !s->padding[axis] && !s->more_padding[axis];
   if (is_pointwise) {  // all the pixels are as good as one line
     l.size[1] = l.out[1] = c->batch * c->height * c->width;
     l.batch = l.size[0] = l.out[0] = 1;

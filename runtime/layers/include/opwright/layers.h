@@ -33,8 +33,9 @@ OW_API void ow_linear(const ow_linear_layer *layer);
 typedef struct {
   int64_t channels, filters, groups;
   int64_t kernel[2], stride[2], padding[2], dilation[2];
-  int64_t usual_size[2];  // of x. It picks the algorithm, and any other size works too.
-  int64_t usual_batch;    // Likewise. 0 counts as 1.
+  int64_t usual_size[2];    // of x. It picks the algorithm, and any other size works too.
+  int64_t usual_batch;      // Likewise. 0 counts as 1.
+  int64_t more_padding[2];  // how much more there is after x than before it
 } ow_conv_shape;
 
 // x is [batch, height, width, channels] and y is [batch, its height, its width, filters], both
