@@ -1,5 +1,6 @@
 """A module or an ExportedProgram, with its examples, as flat lists."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,8 +13,13 @@ from torch.utils import _pytree as pytree
 
 from opwright.export import names
 from opwright.export.errors import ExportError
+from opwright.export.transformers_types import teach_torch
 
-_KINDS = {InputKind.PARAMETER: "parameter", InputKind.BUFFER: "buffer", InputKind.USER_INPUT: "input"}
+_KINDS = {
+    InputKind.PARAMETER: "parameter",
+    InputKind.BUFFER: "buffer",
+    InputKind.USER_INPUT: "input",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,11 @@ class Argument:
     traced: Any  # a fake tensor, a SymInt or a plain value
     value: Any  # the weight, or the example
     dims: Any = None  # its part of `dynamic_shapes`
+
+    @property
+    def is_variable(self) -> bool:
+        """Any other is fixed at its example's value."""
+        return isinstance(self.traced, torch.Tensor | torch.SymInt)
 
     def __str__(self) -> str:
         return f"the {self.kind} {self.label}"
@@ -71,6 +82,10 @@ def _flat_examples(program: ExportedProgram, args: Any, kwargs: dict[str, Any]) 
     return flat
 
 
+def _parameters(module: torch.nn.Module) -> list[str]:
+    return list(inspect.signature(module.forward).parameters)
+
+
 def _dims(model: Any, dynamic_shapes: Any, path: tuple[Any, ...], position: int) -> Any:
     """Only for the names of the dimensions, so a form that is not understood does no harm."""
     try:
@@ -78,12 +93,42 @@ def _dims(model: Any, dynamic_shapes: Any, path: tuple[Any, ...], position: int)
         if not isinstance(dynamic_shapes, Mapping):
             key = position
         elif not is_keyword:
-            key = list(inspect.signature(model.forward).parameters)[key]
+            key = _parameters(model)[key]
         for step in (key, *rest):
             dynamic_shapes = dynamic_shapes[step]
     except (LookupError, TypeError):
         return None
     return dynamic_shapes
+
+
+def _as_module(model: Any) -> torch.nn.Module:
+    if isinstance(model, torch.nn.Module):
+        return getattr(model, "_orig_mod", model)  # what torch.compile was given
+    if not callable(model) or isinstance(model, type):
+        raise TypeError(
+            f"the model is a {type(model).__name__}; supported: a torch.nn.Module, a function or "
+            "an ExportedProgram. Read a .pt2 file with torch.export.load."
+        )
+
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        return model(*args, **kwargs)
+
+    with contextlib.suppress(ValueError):  # torch's own functions have no signature
+        forward.__signature__ = inspect.signature(model)  # type: ignore[attr-defined]
+    module = torch.nn.Module()
+    module.forward = forward
+    return module
+
+
+def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> ExportedProgram:
+    taught = set()
+    while True:
+        try:
+            return torch.export.export(module, args, kwargs, dynamic_shapes=shapes)
+        except Exception as error:
+            if not (name := teach_torch(str(error))) or name in taught:
+                raise ExportError(f"torch.export cannot trace the model: {error}") from error
+            taught.add(name)
 
 
 def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
@@ -94,13 +139,13 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
             raise ValueError("the ExportedProgram has no example inputs. Pass some to export_c.")
         args, kwargs = model.example_inputs if example_inputs is None else _examples(example_inputs)
         program = model
-    elif isinstance(model, torch.nn.Module):
-        args, kwargs = _examples(example_inputs)
-        program = torch.export.export(model, args, kwargs, dynamic_shapes=dynamic_shapes)
     else:
-        raise TypeError(
-            f"the model is a {type(model).__name__}; supported: torch.nn.Module, ExportedProgram"
-        )
+        model = _as_module(model)
+        args, kwargs = _examples(example_inputs)
+        # The header's fields are in the order of the parameters.
+        order = (*_parameters(model), *kwargs) if kwargs else ()
+        kwargs = {key: kwargs[key] for key in order if key in kwargs}
+        program = _exported(model, args, kwargs, dynamic_shapes)
 
     paths = list(names.paths(program.call_spec.in_spec))
     examples = iter(zip(_flat_examples(program, args, kwargs), paths, strict=True))

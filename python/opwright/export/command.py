@@ -1,8 +1,7 @@
 """`opwright export`."""
 
-import importlib
 import logging
-import re
+import operator
 import zipfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import torch
 
 from opwright.export import names
 from opwright.export.exporter import export_c
+from opwright.export.transformers_types import teach_torch
 
 
 class _Failures(logging.Filter):
@@ -25,12 +25,24 @@ class _Failures(logging.Filter):
         return not record.exc_info
 
 
+def _check_archive(path: Path) -> None:
+    """torch reads a damaged weight without a word. It can be told to write 0 for each checksum."""
+    with path.open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            for member in filter(operator.attrgetter("CRC"), archive.infolist()):
+                with archive.open(member) as contents:
+                    while contents.read(1 << 20):
+                        pass
+        except Exception as error:  # zipfile has many kinds for a damaged archive
+            raise ValueError(
+                f"{path} is damaged, or is not from torch.export.save: {error}"
+            ) from error
+
+
 def _load(path: Path) -> torch.export.ExportedProgram:
     failures, log = _Failures(), logging.getLogger("torch.export")
-    with path.open("rb") as file:
-        if not zipfile.is_zipfile(file):
-            raise ValueError(f"{path} is not a whole file from torch.export.save")
-    imported = set()
+    taught = set()
     log.addFilter(failures)
     try:
         while True:
@@ -38,12 +50,9 @@ def _load(path: Path) -> torch.export.ExportedProgram:
                 return torch.export.load(path)
             except Exception as error:
                 reason = str(failures.errors.pop() if failures.errors else error)
-                # A class of outputs is known to torch only once its module is imported.
-                missing = re.search(r"Deserializing (transformers[\w.]*)\.\w+ ", reason)
-                if not missing or missing[1] in imported:
+                if not (name := teach_torch(reason)) or name in taught:
                     raise ValueError(f"torch.export.load cannot read {path}: {reason}") from error
-                imported.add(missing[1])
-                importlib.import_module(missing[1])
+                taught.add(name)
     except ImportError as error:
         raise ValueError(f"{path} needs transformers: {error}") from error
     finally:
@@ -52,6 +61,7 @@ def _load(path: Path) -> torch.export.ExportedProgram:
 
 def export(path: Path, folder: str, name: str) -> int:
     names.check_model_name(name)
+    _check_archive(path)
     written = export_c(_load(path), None, folder, name)
     print(f"Wrote {written}. Run `make check` there.")
     return 0

@@ -3,6 +3,7 @@
 import json
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def _texts(plan: Schedule, program: Program, values: dict[str, Any]) -> dict[str
 
 
 def export_c(
-    model: torch.nn.Module | torch.export.ExportedProgram,
+    model: Callable[..., Any] | torch.export.ExportedProgram,
     example_inputs: Any,
     out_dir: str | os.PathLike[str],
     name: str = "model",
@@ -77,10 +78,10 @@ def export_c(
     """Writes a folder of C that computes the model's inference, and returns its path.
 
     Args:
-      model: A module, or what torch.export made of one.
-      example_inputs: A tuple of arguments, or a dict of keyword arguments. `make check` runs them.
-        None stands for an ExportedProgram's own.
-      out_dir: A new folder, an empty one, or an earlier export, which is replaced.
+      model: A module, a function, or what torch.export made of one.
+      example_inputs: A tensor, a tuple of arguments, or a dict of keyword arguments. `make check`
+        runs them. None stands for an ExportedProgram's own.
+      out_dir: An earlier export in this folder is replaced, and no other file is.
       name: What the header, the library and the C functions are named after.
       dynamic_shapes: As for torch.export.export. Each dimension needs an upper bound.
 
@@ -91,7 +92,7 @@ def export_c(
     if not os.fspath(out_dir):
         raise ValueError("the folder's name is empty. For the current folder, give '.'.")
     folder = Path(out_dir).resolve()
-    publish.earlier_files(folder)
+    publish.check_place(folder)
 
     captured = capture(model, example_inputs, dynamic_shapes)
     dimensions = Dimensions(captured)
@@ -110,7 +111,6 @@ def export_c(
     bounds: dict[Atom, memory.Interval] = {
         symbol: dimensions.bounds(expr) for expr, symbol in segment.sizes.symbols.items()
     }
-    constants = [a for a in captured.arguments if a not in traced.arguments.values()]
     values = {
         "name": name,
         "NAME": name.upper(),
@@ -118,7 +118,7 @@ def export_c(
         "inputs": inputs,
         "outputs": outputs,
         "most_dimensions": max(1, *(len(port.shape) for port in inputs + outputs)),
-        "constants": [(argument.label, str(argument.value)) for argument in constants],
+        "constants": [(a.label, str(a.value)) for a in captured.arguments if not a.is_variable],
         "tensor_count": len(segment.sources) + len(outputs),
         "operators": program.operators,
         "packs": bool(plan.prepare.steps),

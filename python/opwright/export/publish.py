@@ -14,31 +14,34 @@ _STAGING = ".opwright-export-"
 _FORMAT = {"format": "opwright-export", "format_version": 1}
 
 
-def earlier_files(folder: Path) -> list[str]:
-    """Those of the export that is there. Refuses a folder that holds something else."""
-    if not folder.exists():
-        return []
-    if folder.is_dir() and all(path.name.startswith(_STAGING) for path in folder.iterdir()):
-        return []
-    try:
+def _nearest(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
+def check_place(folder: Path) -> None:
+    if not (nearest := _nearest(folder)).is_dir():
+        raise ExportError(f"{nearest} is not a folder. Choose another place.")
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    """Those of the export that is there, if one is."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
         manifest = json.loads((folder / _MANIFEST).read_bytes())
         paths = [PurePosixPath(name) for name in manifest["files"]]
         is_inside = all(not path.is_absolute() and ".." not in path.parts for path in paths)
         if is_inside and all(manifest[key] == value for key, value in _FORMAT.items()):
             return [*map(str, paths), _MANIFEST]
-    except (OSError, ValueError, LookupError, TypeError):
-        pass
-    raise ExportError(
-        f"{folder} exists, and is neither an empty folder nor an earlier export. Choose another."
-    )
+    return []
 
 
 def _replace(folder: Path, fresh: Path, files: list[str], aside: Path) -> None:
     """File by file, so that the user's own files stay, and a shell in the folder stays there."""
-    old = [name for name in earlier_files(folder) if (folder / name).is_file()]
-    for name in files:
-        if name not in old and os.path.lexists(folder / name):
-            raise ExportError(f"{folder / name} is not from the earlier export. Move it away.")
+    old = [name for name in _earlier_files(folder) if (folder / name).is_file()]
+    if taken := [name for name in files if name not in old and os.path.lexists(folder / name)]:
+        raise ExportError(
+            f"exporting to {folder} would replace files that no export wrote: "
+            f"{', '.join(taken[:5])}{' and more' * (len(taken) > 5)}. Choose another folder."
+        )
     # The manifest goes last and comes first, so that even a killed export can be repeated.
     moves = [(folder / name, aside / name) for name in old]
     moves += [(fresh / name, folder / name) for name in files]
@@ -62,7 +65,7 @@ def _replace(folder: Path, fresh: Path, files: list[str], aside: Path) -> None:
 @contextlib.contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Gives an empty folder to fill. It is on the same file system, so that moves are renames."""
-    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    nearest = _nearest(folder)
     with tempfile.TemporaryDirectory(prefix=_STAGING, dir=nearest) as temporary:
         fresh = Path(temporary, "fresh")
         fresh.mkdir()

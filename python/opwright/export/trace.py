@@ -11,6 +11,7 @@ from typing import Any
 import sympy  # type: ignore[import-untyped]
 import torch
 from torch._functorch.aot_autograd import aot_export_module
+from torch._higher_order_ops.effects import with_effects
 from torch._subclasses import FakeTensorMode
 from torch.export.graph_signature import OutputKind
 from torch.fx import GraphModule, Interpreter, Node
@@ -46,10 +47,6 @@ def as_tensor(output: Any) -> torch.Tensor | None:
     return output if isinstance(output, torch.Tensor) else None
 
 
-def _is_variable(argument: Argument) -> bool:
-    return isinstance(argument.traced, torch.Tensor | torch.SymInt)
-
-
 def _blank(like: Any, size: Callable[[Any], Any]) -> Any:
     """Its dimensions keep their order in memory, on which the graph's views depend."""
     if not isinstance(like, torch.Tensor):
@@ -82,7 +79,12 @@ def _assume_guards(captured: Captured, values: Sequence[Any]) -> None:
             items = scope.setdefault(starred[1], {})
             if isinstance(items, dict):
                 items.setdefault(int(starred[2]), value)
-    known = {**SYMPY_INTERP, "math": math, "inf": math.inf, "L": {"kwargs": kwargs, **scope, **kwargs}}
+    known = {
+        **SYMPY_INTERP,
+        "math": math,
+        "inf": math.inf,
+        "L": {"kwargs": kwargs, **scope, **kwargs},
+    }
     for guard in program._guards_code:
         try:
             holds = bool(eval(guard, known))
@@ -102,16 +104,39 @@ def _mutations(captured: Captured, signature: Any, arguments: dict[Node, Argumen
     return [f"the model changes {what} in place. {advice}" for what in written]
 
 
+def _without_tokens(module: GraphModule, count: int) -> None:
+    """Tracing orders operators that may raise by handing a token on. Our steps keep their order."""
+    graph = module.graph
+    output = graph.output_node()
+    output.args = (output.args[0][count:],)  # type: ignore[index]
+    for node in reversed(graph.find_nodes(op="call_function", target=with_effects)):
+        op: Any = node.args[1]
+        results = value_of(node)[1:]
+        with graph.inserting_before(node):
+            plain = graph.call_function(op, node.args[2:], node.kwargs)
+        plain.meta["val"] = results[0] if len(results) == 1 else results
+        for part in list(node.users):
+            position: Any = part.args[1]
+            if position and len(results) > 1:
+                part.args = (plain, position - 1)
+            else:
+                part.replace_all_uses_with(plain)
+                graph.erase_node(part)
+        graph.erase_node(node)
+    for token in graph.find_nodes(op="placeholder")[:count]:
+        graph.erase_node(token)
+
+
 def trace(captured: Captured, dimensions: Dimensions) -> Traced:
     program, env = captured.program, dimensions.env
     with FakeTensorMode(shape_env=env, allow_non_fake_inputs=True):
         values = [
-            _blank(a.traced, dimensions.adopt) if _is_variable(a) else a.value
+            _blank(a.traced, dimensions.adopt) if a.is_variable else a.value
             for a in captured.arguments
         ]
         _assume_guards(captured, values)
     conditions = [guard.expr for guard in env.guards]
-    variables = [k for k, argument in enumerate(captured.arguments) if _is_variable(argument)]
+    variables = [k for k, argument in enumerate(captured.arguments) if argument.is_variable]
     kept: dict[int, torch.Tensor] = {}
 
     class Flat(torch.nn.Module):
@@ -127,6 +152,7 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
         module, signature = aot_export_module(
             Flat(), [values[k] for k in variables], trace_joint=False, decompositions=REWRITES
         )
+    _without_tokens(module, len(signature.input_tokens))
     graph = module.graph
     # That a size is not 1 matters only to strides, and ours do not follow torch's.
     conditions += [g.expr for g in env.guards if not (g.expr.func is sympy.Ne and g.expr.rhs == 1)]
