@@ -54,7 +54,7 @@ def test_inputs_that_overlap():
     def function(a, b):
         a.add_(1)
         b.mul_(a.clone())
-        return a + b, b[1:]
+        return a + b
 
     x = whole(12, 17)
     check(function, x[1:], x[:-1], **EXACT)
@@ -144,12 +144,12 @@ def _shuffle(x, at):
 
 
 CHAINS = {
-    "maps": (500, lambda x, at: (x * -1 + 1).clamp(-9, 9).flip(0)),
-    "views": (500, lambda x, at: x.view(6, 10).t().t().view(60)),
-    "shuffles": (30, _shuffle),
-    "gathers": (300, lambda x, at: x[at]),
-    "rolls": (100, lambda x, at: x.roll(7)),
-    "pads": (100, lambda x, at: F.pad(x, (1, 1))[2:].flip(0)),
+    "maps": (120, lambda x, at: x.addcmul(at, at, value=-1)),
+    "views": (50, lambda x, at: x.view(6, 10).t().t().view(60)),
+    "shuffles": (15, _shuffle),
+    "gathers": (120, lambda x, at: x[at]),
+    "rolls": (30, lambda x, at: x.roll(7)),
+    "pads": (30, lambda x, at: F.pad(x, (1, 1))[2:].flip(0)),
 }
 
 

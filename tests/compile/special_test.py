@@ -1,5 +1,8 @@
 """torch.special over wide ranges, against eager in float64."""
 
+import functools
+
+import mpmath
 import pytest
 import torch
 from torch import special
@@ -46,6 +49,23 @@ def results():
     return dict(zip(CASES, ours(), strict=True))
 
 
-@pytest.mark.parametrize("name", CASES)
+# Eager's are off by up to 3e-6, so it decides only where a result is not finite.
+_EXACT = {
+    "airy_ai": mpmath.airyai,
+    **{f"bessel_j{n}": functools.partial(mpmath.besselj, n) for n in (0, 1)},
+    **{f"bessel_y{n}": functools.partial(mpmath.bessely, n) for n in (0, 1)},
+}
+
+
+@pytest.mark.parametrize("name", _EXACT)
+def test_as_in_mpmath(results, name):
+    got, eager = results[name], _function(name)(LINE)
+    is_finite = eager.isfinite()
+    torch.testing.assert_close(got[~is_finite], eager[~is_finite], equal_nan=True)
+    exact = [float(_EXACT[name](x)) for x in LINE[is_finite][::13].tolist()]
+    torch.testing.assert_close(got[is_finite][::13].tolist(), exact, rtol=1e-10, atol=1e-11)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in _EXACT])
 def test_as_in_eager(results, name):
     torch.testing.assert_close(results[name], _function(name)(*CASES[name]), equal_nan=True)

@@ -6,6 +6,7 @@ made by torch from its base, so it aliases what it does in eager.
 
 import functools
 import operator
+import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -20,6 +21,8 @@ from opwright.backends.lowerings import registry
 from opwright.backends.nodes import aten, value_of
 from opwright.backends.segment import NeedsMemoryError, Segment
 from opwright.compiler.ir import Buffer
+
+_FRAMES_PER_VIEW = 12
 
 
 def _as_tensor(number: float) -> torch.Tensor:
@@ -243,5 +246,11 @@ def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}
     parts = Partition(gm, {inputs[k] for k in weights if k < len(inputs)} - written)
-    parts.run()
+    # A view is made when it is needed, and so are those that it is a view of.
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _FRAMES_PER_VIEW * len(gm.graph.nodes))
+    try:
+        parts.run()
+    finally:
+        sys.setrecursionlimit(limit)
     return parts

@@ -12,13 +12,14 @@ from opwright.backends.segment import Segment
 from opwright.compiler import index as ix
 from opwright.compiler.emit.program import emit
 from opwright.compiler.ir import Shape
-from opwright.compiler.library import Library, words
+from opwright.compiler.library import ERRORS, LINALG_ERROR, Library, words
 from opwright.compiler.schedule import schedule
 
 # A thread keeps a workspace up to this size between calls, so that they fault in no pages.
 _LARGEST_KEPT = 256 << 20
 _CPU = torch.device("cpu")
 _thread = threading.local()
+ERRORS[LINALG_ERROR] = torch.linalg.LinAlgError
 
 
 def _workspace(size: int) -> Tensor:

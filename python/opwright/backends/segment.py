@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch.fx import Node
-from torch.fx.node import map_arg
+from torch.fx.node import map_aggregate, map_arg
 
 from opwright.backends import nodes
 from opwright.backends.lowering import Lowerer, dtype_of
@@ -19,6 +19,12 @@ from opwright.compiler.ir import Buffer, Graph, Shape, dense_strides
 
 class NeedsMemoryError(Exception):
     """A view has no lowering, so its base must be computed first, and the view made by torch."""
+
+
+def _as_it_is_now(x: Any) -> Any:
+    """The lowering of a copy may return its argument, and an input may be overwritten later."""
+    is_input = isinstance(x, Buffer) and x.role == "input"
+    return build.compute(x.shape, x.dtype, lambda i: x[i]) if is_input else x
 
 
 class Segment:
@@ -123,7 +129,7 @@ class Segment:
             raise
 
     def add(self, node: Node) -> None:
-        self._values[node] = self._attempt(lambda: self._lower(node))
+        self._values[node] = self._attempt(lambda: map_aggregate(self._lower(node), _as_it_is_now))
         self.members[node] = None
 
     def count(self, node: Node, counter: Callable[..., Buffer]) -> Buffer:

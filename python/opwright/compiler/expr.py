@@ -20,6 +20,7 @@ from opwright.contract.dtypes import DTYPES
 
 HALVES = ("float16", "bfloat16")
 REDUCTIONS = ("sum", "prod", "max", "min", "argmax", "argmin")
+_LARGEST_FACTORS = {0: 2**24, 1: 2**24, 2: 2**8}  # of a position's terms, by their degree
 _known: weakref.WeakValueDictionary[Any, Expr] = weakref.WeakValueDictionary()
 
 
@@ -142,7 +143,7 @@ def _known_index(value: Expr) -> Ix | None:
     if value.dtype != "int64" or value.op not in ("const", "index"):
         return None
     index = value.detail if value.op == "const" else value.indices[0]
-    small = all(abs(c) < 2**24 and len(m) < 3 for m, c in ix.terms(index).items())
+    small = all(abs(c) < _LARGEST_FACTORS.get(len(m), 0) for m, c in ix.terms(index).items())
     return index if small else None
 
 

@@ -19,7 +19,14 @@ class OutOfRangeError(IndexError, RuntimeError):
     """An index is out of range. Eager torch raises one of these two, by the operator."""
 
 
-_ERRORS = {1: TypeError, 2: ValueError, 3: MemoryError, 5: OutOfRangeError}
+# By status. The backend adds torch's own class for LINALG_ERROR.
+ERRORS: dict[int, type[Exception]] = {
+    1: TypeError,
+    2: ValueError,
+    3: MemoryError,
+    5: OutOfRangeError,
+}
+LINALG_ERROR = 7
 
 
 def _units(program: Program) -> list[Unit]:
@@ -60,7 +67,7 @@ class Entry:
         if status := self._call(tensors, sizes, workspace, prepared, self._operators):
             message = self._handle["ow_last_error"]
             message.restype = ctypes.c_char_p
-            raise _ERRORS.get(status, RuntimeError)(message().decode(errors="replace"))
+            raise ERRORS.get(status, RuntimeError)(message().decode(errors="replace"))
 
 
 class Library:

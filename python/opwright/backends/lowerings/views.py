@@ -119,6 +119,19 @@ def _flip(result: Result, x: Buffer, dims: Sequence[int]) -> Buffer:
     )
 
 
+def _rolled(x: Buffer, shift: Ix, dim: int) -> Buffer:
+    size = x.shape[dim]
+    return build.compute(x.shape, x.dtype, lambda i: x[with_item(i, dim, (i[dim] - shift) % size)])
+
+
+@lowering("roll")
+def _roll(result: Result, x: Buffer, shifts: Sequence[Ix], dims: Sequence[int]) -> Buffer:
+    moved = x if dims and x.ndim else build.reshaped(x, [x.numel])
+    for shift, dim in zip(shifts, dims or [0], strict=True):
+        moved = _rolled(moved, shift, dim_of(dim, moved))
+    return build.reshaped(moved, result.shape)
+
+
 @lowering("repeat")
 def _repeat(result: Result, x: Buffer, repeats: Sequence[Ix]) -> Buffer:
     def element(i: Shape) -> Expr:

@@ -10,24 +10,23 @@ from opwright.compiler import rewrite
 from opwright.compiler.expr import Expr
 from opwright.compiler.ir import Buffer, Node, Store
 
-_MOST_MERGED = 64  # operations in one expression, which bounds the recursion and gcc's time
+_MOST_MERGED = 128  # operations in one expression, which bounds the recursion and gcc's time
+_MOST_NESTED = 32  # quotients and loads in one position, which each reshape or gather multiplies
 _CHEAP = 8
 
 
 class Writes:
-    """Where in a list of nodes each buffer is written."""
+    """Where in a list of nodes the memory of each buffer is written."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         self.positions: dict[Buffer, list[int]] = defaultdict(list)
         for position, node in enumerate(nodes):
             for buffer in node.writes:
-                self.positions[buffer].append(position)
+                self.positions[buffer.storage].append(position)
 
     def change(self, buffers: Iterable[Buffer], after: int, until: int) -> bool:
-        return any(
-            bisect.bisect(self.positions[b], after) != bisect.bisect(self.positions[b], until)
-            for b in buffers
-        )
+        found = (self.positions[buffer.storage] for buffer in buffers)
+        return any(bisect.bisect(at, after) != bisect.bisect(at, until) for at in found)
 
 
 def live(nodes: Sequence[Node], is_wanted: Callable[[Node], bool]) -> list[Node]:
@@ -49,6 +48,7 @@ class _Root:
     position: int
     merged: dict[Expr, Expr] = field(default_factory=dict)
     origins: list[str] = field(default_factory=list)
+    operations: int = 0
 
 
 def _is_plain_copy(root: _Root, load: Expr) -> bool:
@@ -59,10 +59,17 @@ def _is_plain_copy(root: _Root, load: Expr) -> bool:
     return value is load and root.store.is_kept
 
 
+def _nesting(load: Expr) -> int:
+    atoms = (atom for node in rewrite.walk([load]) for i in node.indices for atom in ix.atoms(i))
+    return sum(bool(atom.free) and not isinstance(atom, ix.Var) for atom in atoms)
+
+
 def _pays(store: Store, uses: dict[tuple[_Root, Expr], int]) -> bool:
+    if store.value.free and any(_nesting(load) > _MOST_NESTED for _, load in uses):
+        return False
     if store.value.op in ("load", "const", "index"):
         return True
-    if any(len(root.origins) >= _MOST_MERGED for root, _ in uses):
+    if any(root.operations >= _MOST_MERGED for root, _ in uses):
         return False
     if not store.reads and rewrite.cost([store.value]) <= _CHEAP:
         return True
@@ -102,11 +109,13 @@ def inline(nodes: Sequence[Node]) -> list[Node]:
             and _pays(node, readers)
             and not writes.change(node.reads, position, max(r.position for r, _ in readers))
         ):
+            own_operations = sum(bool(part.args) for part in rewrite.walk([node.value]))
             for (root, load), times in readers.items():
                 at = [i for i, own in zip(load.indices, node.indices, strict=True) if own != 0]
                 value = rewrite.Rewriter(dict(zip(node.variables, at, strict=True)))(node.value)
                 root.merged[load] = value
                 root.origins += node.origins * (value.op != "load")
+                root.operations += own_operations
                 note(root, [value], times)
         else:
             kept.append(root := _Root(node, position))

@@ -48,9 +48,9 @@ static inline double ow_scalar_ndtri(double p) {
 }
 
 // B2, B4, ..., B20.
-static const double ow_bernoulli[] = {1. / 6,        -1. / 30, 1. / 42,      -1. / 30,
-                                      5. / 66,       -691. / 2730, 7. / 6,   -3617. / 510,
-                                      43867. / 798,  -174611. / 330};
+static const double ow_bernoulli[] = {1. / 6,       -1. / 30,      1. / 42, -1. / 30,
+                                      5. / 66,      -691. / 2730,  7. / 6,  -3617. / 510,
+                                      43867. / 798, -174611. / 330};
 
 // By reflection and recurrence to 10 or more, and there by Stirling's series.
 static inline double ow_scalar_digamma(double x) {
@@ -90,9 +90,10 @@ static inline double ow_scalar_zeta(double s, double q) {
 
 // The regularised incomplete gamma function: the integral above x if `is_upper`, else that below.
 static inline double ow_incomplete_gamma(double a, double x, bool is_upper) {
-  if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || isinf(a)))) return NAN;
-  if (a == 0 || isinf(x)) return !is_upper;
+  if (a < 0 || x < 0 || (a == 0 && !(x > 0)) || (a == x && isinf(a))) return NAN;
   if (x == 0 || isinf(a)) return is_upper;
+  if (a == 0 || isinf(x)) return !is_upper;
+  if (isnan(a) || isnan(x)) return NAN;
   if (a > 1e5) {
     // The first term of Temme's uniform expansion. The next is a^-1.5 / 1350 at most.
     const double u = (x - a) / a, sign = is_upper ? 1 : -1;
@@ -101,7 +102,8 @@ static inline double ow_incomplete_gamma(double a, double x, bool is_upper) {
         is_near ? u * u * (1. / 2 - u * (1. / 3 - u * (1. / 4 - u / 5))) : u - log1p(u);
     const double eta = copysign(sqrt(2 * excess), u);
     const double first = is_near ? eta / 12 - 1. / 3 : 1 / u - 1 / eta;
-    return erfc(sign * eta * sqrt(a / 2)) / 2 + sign * first * exp(-a * excess) / sqrt(2 * M_PI * a);
+    return erfc(sign * eta * sqrt(a / 2)) / 2 +
+           sign * first * exp(-a * excess) / sqrt(2 * M_PI * a);
   }
   const double log_scale = a * log(x) - x - ow_scalar_lgamma(a + 1);
   if (x < a + 1) {
@@ -122,7 +124,11 @@ static inline double ow_incomplete_gamma(double a, double x, bool is_upper) {
   return is_upper ? upper : 1 - upper;
 }
 
-static inline double ow_scalar_igamma(double a, double x) { return ow_incomplete_gamma(a, x, false); }
-static inline double ow_scalar_igammac(double a, double x) { return ow_incomplete_gamma(a, x, true); }
+static inline double ow_scalar_igamma(double a, double x) {
+  return ow_incomplete_gamma(a, x, false);
+}
+static inline double ow_scalar_igammac(double a, double x) {
+  return ow_incomplete_gamma(a, x, true);
+}
 
 #endif

@@ -52,6 +52,23 @@ OW_INLINE void F(ow_rotate)(F(ow_parts) * parts, int n, VEC next) {
 OW_INLINE VEC F(ow_plus)(VEC a, VEC b) { return a + b; }
 OW_INLINE VEC F(ow_times)(VEC a, VEC b) { return a * b; }
 
+// The sign of a zero does not depend on the order of these operands, and so not on the rotation.
+OW_INLINE VEC F(ow_upper)(VEC a, VEC b) {
+  return (VEC)((MASK)F(ow_max)(a, b) & (MASK)F(ow_max)(b, a));
+}
+OW_INLINE VEC F(ow_lower)(VEC a, VEC b) { return -F(ow_upper)(-a, -b); }
+
+// Lane k is lane k ^ distance of x.
+OW_INLINE VEC F(ow_crossed)(VEC x, int distance) {
+#ifdef __clang__
+  VEC crossed = x;
+  for (int k = 0; k < LANES; k++) crossed[k] = x[k ^ distance];
+  return crossed;
+#else
+  return __builtin_shuffle(x, F(ow_lane_numbers)() ^ distance);
+#endif
+}
+
 #define OW_FOLD(name, combine)                                                       \
   OW_INLINE REAL name(F(ow_parts) parts) {                                           \
     VEC *at = parts.at;                                                              \
@@ -59,14 +76,14 @@ OW_INLINE VEC F(ow_times)(VEC a, VEC b) { return a * b; }
       for (int k = 0; k < half; k++) at[k] = combine(at[k], at[k + half]);           \
     }                                                                                \
     _Pragma("GCC unroll 4") for (int half = LANES / 2; half; half /= 2) {            \
-      *at = combine(*at, __builtin_shuffle(*at, F(ow_lane_numbers)() ^ half));       \
+      *at = combine(*at, F(ow_crossed)(*at, half));                                  \
     }                                                                                \
     return (*at)[0];                                                                 \
   }
 OW_FOLD(F(ow_fold_sum), F(ow_plus))
 OW_FOLD(F(ow_fold_prod), F(ow_times))
-OW_FOLD(F(ow_fold_max), F(ow_max))
-OW_FOLD(F(ow_fold_min), F(ow_min))
+OW_FOLD(F(ow_fold_max), F(ow_upper))
+OW_FOLD(F(ow_fold_min), F(ow_lower))
 #undef OW_FOLD
 
 #include "opwright/compiled/vector_math.h"
