@@ -60,6 +60,8 @@ def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
         "bias": bias and build.contiguous(bias),
     }
     y = build.fresh((x.shape[0], n), "float32")
+    if x.is_fixed and (bias is None or bias.is_fixed):  # as a table of positions is
+        y.role, y.is_fixed = "prepared", True
     build.call("calls/linear", inputs, {"y": y}, columns=n)
     return y
 

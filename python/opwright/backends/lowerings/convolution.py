@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from opwright.backends.lowerings.catalogue import as_in_eager, call_operator
+from opwright.backends.lowerings.phases import by_phases
 from opwright.backends.lowerings.reductions import fold
 from opwright.backends.lowerings.registry import Result, lowering
 from opwright.backends.lowerings.views import padded
@@ -33,6 +34,7 @@ class _Layer:
         self.target = (source[0], weight.shape[0], *counts)
         self.depth = self.axes[0] if weight.ndim == 5 else None
         down, across = [Axis(1, 1, 0), *self.axes][-2:]
+        self.plane = down, across
         self.geometry = {
             name: [getattr(down, name), getattr(across, name)]
             for name in ("stride", "padding", "dilation")
@@ -68,11 +70,23 @@ class _Layer:
             return as_in_eager(like)
         return build.fresh(shape, self.weight.dtype)
 
+    def _can_pack(self, x: Buffer) -> bool:
+        numbers = [self.groups, *(n for pair in self.geometry.values() for n in pair)]
+        return all(isinstance(n, int) for n in numbers) and layers.can_pack(x, self.weight)
+
+    def transposed(self, y: Buffer, like: Result) -> Buffer:
+        if self.depth or self.geometry["dilation"] != [1, 1] or not self._can_pack(y):
+            return self.backward(self.extended(y), _zeros(like.shape, y.dtype), [like, None, None])[
+                0
+            ]
+        images, weight = (build.reshaped(b, self._flat(b.shape)) for b in (y, self.weight))
+        x = by_phases(images, weight, ix.hint(self.groups), self.plane, self._flat(like.shape))
+        return build.reshaped(x, like.shape)
+
     def forward(self, x: Buffer, bias: Buffer | None, like: Result) -> Buffer:
         unfolded, given = self._unfolded(self.target, 1), self._operands(x)
         pairs, shape = list(self.geometry.values()), self._flat(unfolded)
-        is_static = all(isinstance(n, int) for pair in (*pairs, [self.groups]) for n in pair)
-        if is_static and layers.can_pack(x, self.weight):
+        if self._can_pack(x):
             groups = ix.hint(self.groups)
             y = layers.convolution(given["x"], given["weight"], bias, pairs, groups, shape)
         else:
@@ -162,8 +176,7 @@ def _convolution(
     if not ex.is_real(x.dtype) or x.numel == 0:
         y = _by_sums(result, x, layer, transposed)
     elif transposed:
-        blank = _zeros(result.shape, x.dtype)
-        y = layer.backward(layer.extended(x), blank, [result, None, None])[0]
+        y = layer.transposed(x, result)
     else:
         layer.target = result.shape  # the same sizes, as torch writes them
         return layer.forward(x, bias, result)

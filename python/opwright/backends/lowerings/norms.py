@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from opwright.backends.lowerings.reductions import axes, count_of, fold, mean, reduced, variance
-from opwright.backends.lowerings.registry import Result, lowering
+from opwright.backends.lowerings.registry import Result, lowering, with_item
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr, apply
 from opwright.compiler.index import Ix
-from opwright.compiler.ir import Buffer, Shape
+from opwright.compiler.ir import Buffer, Shape, dense_strides
 
 Element = Callable[[Shape], Expr]
 
@@ -102,11 +102,28 @@ def _group_norm(
 ) -> list[Buffer]:
     width = channels // groups
     grouped = build.reshaped(x, (batch, groups, width, *x.shape[2:]))
-    centre, scale = _moments(grouped, range(2, grouped.ndim), eps)
+
+    # Sums and statistics are by channel, so that vectors are full when channels lie innermost.
+    def average(term: Element) -> Buffer:
+        sums = reduced("sum", grouped.shape, range(3, grouped.ndim), x.dtype, term)
+        kept = build.compute(sums.shape, sums.dtype, lambda i: sums[i], kept=True)
+        return each(fold("sum", kept, [2]), lambda total: total / (width * area))
+
+    def by_channel(given: Buffer) -> Buffer:
+        shape = with_item(given.shape, 2, width)
+        return build.in_memory(
+            build.compute(shape, given.dtype, lambda i: given[i]), dense_strides(shape)
+        )
+
+    centre = average(lambda i: grouped[i])
+    centres, small = by_channel(centre), ex.expression(eps, centre.dtype)
+    spread = average(lambda i: (grouped[i] - centres[i]) * (grouped[i] - centres[i]))
+    scale = each(spread, lambda v: 1 / apply("sqrt", v + small))
+    scales = by_channel(scale)
 
     def element(i: Shape) -> Expr:
         at = [ix.flatten(i[1:3], (groups, width))]
-        return affine((grouped[i] - centre[i]) * scale[i], weight, bias, at)
+        return affine((grouped[i] - centres[i]) * scales[i], weight, bias, at)
 
     parts = (build.compute(grouped.shape, x.dtype, element), centre, scale)
     return [build.reshaped(part, result.shape) for part, result in zip(parts, results, strict=True)]

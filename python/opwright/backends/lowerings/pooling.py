@@ -1,6 +1,7 @@
 """Pooling, in any number of dimensions."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,9 +37,15 @@ class _Window:
         return ex.reduce(kind, self.extents, at, self.counts)
 
 
-def _slid(axes: Sequence[Axis], i: Shape) -> _Window:
+def _slid(axes: Sequence[Axis], source: Shape, i: Shape) -> _Window:
     lead = len(i) - len(axes)
     taps = [axis.taps for axis in axes]
+    is_wide = any(ix.hint(n) > ix.hint(size) for n, size in zip(taps, source[lead:], strict=True))
+    if is_wide and all(axis.dilation == 1 for axis in axes):  # most taps may fall outside
+        firsts = places(axes, i[lead:], (0,) * len(axes))
+        starts = [ix.maximum(first, 0) for first in firsts]
+        ends = map(ix.minimum, map(operator.add, firsts, taps), source[lead:])
+        return _Window(source[lead:], _from(starts, i), list(map(operator.sub, ends, starts)))
     return _Window(taps, lambda tap: (*i[:lead], *places(axes, i[lead:], tap)), is_inside=False)
 
 
@@ -77,7 +84,9 @@ def _maxima(
 
 
 def _max_pool(rank: int, results: list[Result], x: Buffer, *geometry: Any) -> list[Buffer]:
-    return _maxima(rank, results, x, functools.partial(_slid, sliding(rank, *geometry[:4])))
+    return _maxima(
+        rank, results, x, functools.partial(_slid, sliding(rank, *geometry[:4]), x.shape)
+    )
 
 
 def _adaptive_max_pool(rank: int, results: list[Result], x: Buffer, _: Any) -> list[Buffer]:
@@ -153,7 +162,7 @@ def _avg_pool(rank: int, result: Result, x: Buffer, *geometry: Any) -> Buffer:
     axes = sliding(rank, *geometry[:3])
 
     def element(i: Shape) -> Expr:
-        total = _slid(axes, i).reduce("sum", x.shape, lambda at: x[at])
+        total = _slid(axes, x.shape, i).reduce("sum", x.shape, lambda at: x[at])
         return _divided(total, _divisor(axes, x.shape, i, *geometry[4:]))
 
     return result.of(element)
