@@ -1,4 +1,4 @@
-"""The functions of vector_math.h, against more precise ones and within the bounds that it states."""
+"""The functions of vector_math.h, against more precise ones, within the bounds that it states."""
 
 import math
 import re

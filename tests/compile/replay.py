@@ -73,13 +73,13 @@ class Recording:
         main, executable = Path(__file__).with_name("replay.c"), folder / "replay"
         files = [f"-I{HEADERS}", f"-I{folder}", main, "-lm", "-o", executable]
         done = subprocess.run([*command, *files], capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, "")
+        assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return executable
 
     def check(self, *command):
         for call in self.calls:
             done = run(command, call)
-            assert (done.returncode, done.stderr.decode()) == (0, "")
+            assert (done.returncode, done.stderr) == (0, b""), done.stderr.decode()
             printed = torch.frombuffer(bytearray(done.stdout), dtype=torch.uint8)
             parts = printed.split([x.nbytes for x in call.wanted])
             got = [part.clone().view(x.dtype) for part, x in zip(parts, call.wanted, strict=True)]
@@ -112,7 +112,7 @@ def _sample(x, half, wide, whole, at, cache, zeros):
         x.cumsum(1),
         # Whatever C leaves undefined.
         a * b + a.abs() - (a << b) + (a >> b) + a // divisor + a % divisor,
-        (a.int() * b.int() - a.short() ** 3).gcd(at.int()[0] + 1) > 0,
+        (a.int() * b.int() - a.short() ** 3, (a // 2).gcd(divisor // 2)),
         (x * 1e30).long().int() * 0,
         # Routines.
         (x.sort(stable=True), x.topk(2), x.median(1), x.kthvalue(2)),

@@ -16,6 +16,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
 from opwright.backends import nodes, sizes
+from opwright.backends.effects import call_plainly
 from opwright.backends.fallback import Fallback
 from opwright.backends.lowerings import registry
 from opwright.backends.nodes import aten, value_of
@@ -27,6 +28,15 @@ _FRAMES_PER_VIEW = 12
 
 def _as_tensor(number: float) -> torch.Tensor:
     return torch.scalar_tensor(number, dtype=torch.float64, device="cpu")
+
+
+def _of_dtype(x: torch.Tensor, traced: torch.dtype) -> torch.Tensor:
+    if x.dtype != traced:
+        raise RuntimeError(
+            f"opwright: a tensor is {x.dtype}, and was traced as {traced}. If a custom operator "
+            "made it, mend its fake kernel."
+        )
+    return x
 
 
 def _stand_in(*arguments: Any) -> Any:
@@ -146,6 +156,14 @@ class Partition:
             for user in node.users
         )
 
+    def _argument(self, source: Any) -> Node:
+        if not isinstance(source, Node):
+            return self.outer.call_function(_as_tensor, (self._number(source),))
+        given = self._outside(source)
+        if source.op != "call_function":
+            return given
+        return self.outer.call_function(_of_dtype, (given, value_of(source).dtype))
+
     def _close(self, count: Buffer | None = None) -> Node | None:
         """Ends the open segment. Returns its last output."""
         segment, self._open = self._open, Segment(self._weights)
@@ -161,12 +179,7 @@ class Partition:
         wanted = [node for node in results if value_of(node) is not None and self._escapes(node)]
         segment.finish(wanted, count)
         numbers = [self._number(expr) for expr in segment.sizes.symbols]
-        tensors = [
-            self._outside(source)
-            if isinstance(source, Node)
-            else self.outer.call_function(_as_tensor, (self._number(source),))
-            for source in segment.sources
-        ]
+        tensors = list(map(self._argument, segment.sources))
         call = self.outer.call_function(_stand_in, (tuple(numbers), tensors))
         self.segments.append(segment)
         self.calls.append(call)
@@ -243,6 +256,7 @@ def _named(runner: Callable[..., Any]) -> Callable[..., Any]:
 
 def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:
     """`weights` are the positions of the inputs that seldom change."""
+    call_plainly(gm.graph, lambda op: isinstance(op, torch._ops.OpOverload) and registry.find(op))
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}
     parts = Partition(gm, {inputs[k] for k in weights if k < len(inputs)} - written)

@@ -11,12 +11,12 @@ from typing import Any
 import sympy  # type: ignore[import-untyped]
 import torch
 from torch._functorch.aot_autograd import aot_export_module
-from torch._higher_order_ops.effects import with_effects
 from torch._subclasses import FakeTensorMode
 from torch.export.graph_signature import OutputKind
 from torch.fx import GraphModule, Interpreter, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
+from opwright.backends.effects import call_plainly
 from opwright.backends.nodes import SYMBOLIC, aten, value_of
 from opwright.backends.rewrites import REWRITES
 from opwright.export.capture import Argument, Captured
@@ -105,24 +105,10 @@ def _mutations(captured: Captured, signature: Any, arguments: dict[Node, Argumen
 
 
 def _without_tokens(module: GraphModule, count: int) -> None:
-    """Tracing orders operators that may raise by handing a token on. Our steps keep their order."""
     graph = module.graph
     output = graph.output_node()
     output.args = (output.args[0][count:],)  # type: ignore[index]
-    for node in reversed(graph.find_nodes(op="call_function", target=with_effects)):
-        op: Any = node.args[1]
-        results = value_of(node)[1:]
-        with graph.inserting_before(node):
-            plain = graph.call_function(op, node.args[2:], node.kwargs)
-        plain.meta["val"] = results[0] if len(results) == 1 else results
-        for part in list(node.users):
-            position: Any = part.args[1]
-            if position and len(results) > 1:
-                part.args = (plain, position - 1)
-            else:
-                part.replace_all_uses_with(plain)
-                graph.erase_node(part)
-        graph.erase_node(node)
+    call_plainly(graph, lambda _: True)
     for token in graph.find_nodes(op="placeholder")[:count]:
         graph.erase_node(token)
 

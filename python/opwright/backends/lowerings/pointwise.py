@@ -22,27 +22,37 @@ def promoted(operands: Sequence[Any]) -> str:
     return str(elementwise_dtypes(*operands, type_promotion_kind=kind)[1]).removeprefix("torch.")
 
 
-def entry(names: str, formula: Formula, *, compares: bool = False) -> None:
-    """Registers every overload. Tensors and positional numbers reach `formula` as expressions.
-
-    They have the result's dtype, or if it `compares`, the one that they promote to.
-    """
-
-    @lowering(*names.split())
+def _elementwise(
+    formula: Formula, *, compares: bool = False, rounds: bool = False
+) -> Callable[..., Buffer]:
     def lower(result: Result, *args: Any, **keywords: Any) -> Buffer:
         dtype = promoted(result.given) if compares else result.dtype
-        # In arithmetic a number keeps its precision, and is not rounded to a half type.
-        for_numbers = dtype if compares else ex.computed_in(dtype)
+        later = dtype if compares or rounds else ex.computed_in(dtype)
 
-        def operand(value: Any, i: Shape) -> Any:
+        def operand(value: Any, for_scalars: str, i: Shape) -> Any:
             if isinstance(value, Buffer):
-                return ex.cast(build.broadcast(value, i), dtype if value.ndim else for_numbers)
+                return ex.cast(build.broadcast(value, i), dtype if value.ndim else for_scalars)
             if isinstance(value, complex):
                 raise NotImplementedError("a number is complex")
             is_number = isinstance(value, int | float | Index | Expr)
-            return ex.expression(value, for_numbers) if is_number else value
+            return ex.expression(value, for_scalars) if is_number else value
 
-        return result.of(lambda i: formula(*(operand(value, i) for value in args), **keywords))
+        def element(i: Shape) -> Value:
+            operands = (operand(value, later if k else dtype, i) for k, value in enumerate(args))
+            return formula(*operands, **keywords)
+
+        return result.of(element)
+
+    return lower
+
+
+def entry(names: str, formula: Formula, *, compares: bool = False, rounds: bool = False) -> None:
+    """Registers every overload. Tensors and positional numbers reach `formula` as expressions.
+
+    They have the result's dtype, or if it `compares`, the one that they promote to. A scalar after
+    the first operand is rounded to a half type only if the operator `rounds` or `compares`.
+    """
+    lowering(*names.split())(_elementwise(formula, compares=compares, rounds=rounds))
 
 
 def operation(name: str) -> Formula:
@@ -63,6 +73,14 @@ def _scaled_sum(a: Expr, b: Expr, alpha: Value) -> Expr:
 
 def _divide(a: Expr, b: Expr, rounding_mode: str | None = None) -> Expr:
     return apply(f"{rounding_mode}_div" if rounding_mode else "div", a, b)
+
+
+@lowering("div.Tensor_mode")
+def _divide_whole(result: Result, a: Any, b: Any, *, rounding_mode: str | None) -> Buffer:
+    """Unless the divisor is a scalar, eager rounds a quotient to a half type before truncating it."""
+    if rounding_mode == "trunc" and result.dtype in ex.HALVES and getattr(b, "numel", 1) != 1:
+        return _elementwise(lambda a, b: apply("trunc", ex.cast(a / b, result.dtype)))(result, a, b)
+    return _elementwise(_divide)(result, a, b, rounding_mode=rounding_mode)
 
 
 def _power(a: Expr, b: Expr) -> Value:
@@ -118,11 +136,39 @@ def _lerp(a: Expr, b: Expr, weight: Expr) -> Expr:
     return apply("fma", select(is_near, weight, weight - 1), b - a, select(is_near, a, b))
 
 
-for _name in (
-    "sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh "
-    "atanh erf erfc lgamma sigmoid neg atan2 hypot copysign remainder fmod gcd mul"
-).split():
+for _name in [
+    "sqrt",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "erf",
+    "erfc",
+    "lgamma",
+    "sigmoid",
+    "neg",
+    "copysign",
+    "gcd",
+    "mul",
+]:
     entry(_name, operation(_name))
+for _name in ("atan2", "hypot", "remainder", "fmod"):
+    entry(_name, operation(_name), rounds=True)
 for _name in ("floor", "ceil", "trunc"):
     entry(_name, _whole(_name))
 for _name in ("eq", "ne", "lt", "le"):
@@ -131,12 +177,12 @@ for _name in ("and", "or", "xor", "not"):
     entry(f"bitwise_{_name}", operation(_name))
     entry(f"logical_{_name}", operation(_name))
 
-entry("add", lambda a, b, alpha=1: _scaled_sum(a, b, alpha))
-entry("sub", lambda a, b, alpha=1: _scaled_sum(a, b, -like(alpha, a)))
-entry("rsub", lambda a, b, alpha=1: _scaled_sum(b, a, -like(alpha, a)))
+entry("add", lambda a, b, alpha=1: _scaled_sum(a, b, alpha), rounds=True)
+entry("sub", lambda a, b, alpha=1: _scaled_sum(a, b, -like(alpha, a)), rounds=True)
+entry("rsub", lambda a, b, alpha=1: _scaled_sum(b, a, -like(alpha, a)), rounds=True)
 entry("div true_divide", _divide)
 entry("floor_divide", operation("floor_div"))
-entry("pow", _power)
+entry("pow", _power, rounds=True)
 entry("abs", lambda x: x if x.dtype == "bool" else abs(x))
 entry("sign sgn", _sign)
 entry("round", _round)

@@ -14,6 +14,7 @@
 #include <f16cintrin.h>
 #ifdef OW_TARGET_AVX512
 #include <avx512fintrin.h>
+typedef unsigned int __mmask32;  // some versions have it in the long header of VL alone
 #include <avx512bwintrin.h>
 #endif
 // clang-format on
