@@ -1,7 +1,6 @@
 """export_c and `opwright export`: the folder is built and called as a user would."""
 
 import itertools
-import os
 import re
 import shutil
 from pathlib import Path
@@ -12,6 +11,7 @@ from torch import nn
 from torch.export import Dim
 from torch.nn import functional
 from torch.utils._pytree import tree_leaves
+from transformers import DynamicCache
 from transformers.modeling_outputs import BaseModelOutput
 
 import opwright
@@ -23,7 +23,7 @@ from tests.compile import exported
 from tests.compile.exported import Model, command, garbage, make, pool_of
 
 # The optimiser takes most of the time, and only the first model needs to show that it does no harm.
-QUICK = "CFLAGS=-Og"
+QUICK, STRICT = "CFLAGS=-Og", "CFLAGS=-Wall"
 ops = torch.ops.opwright
 
 
@@ -71,6 +71,7 @@ def export_net(folder, seed):
 def products(a, b, weight):
     """With the kernels that take scratch memory, a derived size, and sizes as numbers."""
     ends = a[:, 3] / a.shape[1] ** 0.5
+    ends += a.sort(0).values[:, 0]
     return a @ b, ops.rms_norm(a.t().contiguous().t(), weight), ops.gelu(b.t()), ends, b.shape[1]
 
 
@@ -86,16 +87,17 @@ def eager(root):
 
 @pytest.fixture(scope="module")
 def library(root, eager):
-    """Both models, the second through the command."""
+    """Both models. The second goes through the command, and is moved before it is built."""
     rows, half = Dim("rows", max=1200), Dim("half", min=2, max=1100)
     module = Function(products, weight=torch.randn(600))
     shapes = (({0: rows}, {1: 2 * half + 1}),)
     given = (torch.randn(600, 5).t(), torch.randn(600, 9))
     torch.export.save(torch.export.export(module, given, dynamic_shapes=shapes), root / "m.pt2")
-    assert cli.main(["export", str(root / "m.pt2"), "-o", str(root / "new/other")]) == 0
-    make(root / "a net", "CFLAGS=-O2 -Wall -Wno-unused")
-    make(root / "new/other", QUICK)
-    return exported.linked(root / "both.so", root / "a net", root / "new/other"), module
+    assert cli.main(["export", str(root / "m.pt2"), "-o", str(root / "$(new)/'it'")]) == 0
+    (root / "$(new)/'it'").rename(root / "other")
+    make(root / "a net", STRICT)
+    make(root / "other", QUICK)
+    return exported.linked(root / "both.so", root / "a net", root / "other"), module
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +107,7 @@ def net(root, library):
 
 @pytest.fixture(scope="module")
 def other(root, library):
-    return Model(library[0], root / "new/other", "model")
+    return Model(library[0], root / "other", "model")
 
 
 def agrees(model, module, sizes, inputs, pool=None):
@@ -117,7 +119,7 @@ def agrees(model, module, sizes, inputs, pool=None):
 
 
 def test_make_check_passes(net, other):
-    assert "PASSED" in make(net.folder, "CFLAGS=-O2 -Wall -Wno-unused", "check")
+    assert "PASSED" in make(net.folder, STRICT, "check")
     assert "PASSED" in make(other.folder, QUICK, "check")
 
 
@@ -228,13 +230,28 @@ def test_bad_weights_are_refused(net, other):
 
 
 def test_the_library_keeps_to_itself(net, other):
+    allowed = r"_*(mem(cmp|cpy|move|set)|str(cmp|cpy|len)|v?snprintf|(sig)?(set|long)jmp)(_chk)?"
+    allowed += r"|(fmin|fmax|fma|pow|sqrt)f?|__(tls_get_addr|stack_chk_\w+|aarch64_\w+)|_GLOBAL_\w+"
     for model in (net, other):
         listed = command("nm", "-g", model.folder / f"build/lib{model.name}.a").stdout
-        symbols = re.findall(r"^[\da-f ]{16} (\w) (\S+)$", listed, re.MULTILINE)
-        foreign = {(kind, name) for kind, name in symbols if not name.startswith(f"{model.name}_")}
-        assert {kind for kind, _ in foreign} == {"U"}
-        unwanted = r"alloc|free|memalign|mmap|pthread|^dl|getenv|open|qsort|exit|abort"
-        assert not [name for _, name in foreign if re.search(unwanted, name)]
+        symbols = re.findall(r"^[\da-f ]{16} \w (\S+)$", listed, re.MULTILINE)
+        foreign = {name for name in symbols if not name.startswith(f"{model.name}_")}
+        assert "memcpy" in foreign
+        assert not {name for name in foreign if not re.fullmatch(allowed, name)}
+
+
+def test_nothing_is_allocated(net, tmp_path):
+    """Not within the C library either, nor for an error's message."""
+    watched, build = tmp_path / "watched", net.folder / "build"
+    parts = [Path(__file__).with_name("allocations.c"), build / "src/check.o", build / "libnet.a"]
+    wrapped = "-Wl,--wrap=net_load,--wrap=net_run"
+    done = command("cc", f"-I{net.folder}", *parts, wrapped, "-lm", "-o", watched)
+    assert done.returncode == 0, done.stdout
+    (tmp_path / "short").write_bytes(net.file[:-1])
+    for weights, calls in [(net.folder / "net.weights", 3), (tmp_path / "short", 1)]:
+        printed = command(watched, weights, net.folder / "net.example").stdout
+        assert re.findall(r"(\d+) allocations within", printed) == ["0"] * calls
+        assert int(re.search(r"(\d+) allocations before", printed)[1]) > 0
 
 
 def test_only_what_is_used_is_copied(net, other):
@@ -252,7 +269,7 @@ def test_a_model_without_sizes_or_weights(tmp_path):
 
     x = torch.randn(3, 5)
     given = (x, x, x > 0, 2.5, torch.zeros(0))
-    opwright.export_c(Function(function), given, tmp_path, "Check")
+    opwright.export_c(function, given, tmp_path, "Check")
     assert "PASSED" in make(tmp_path, QUICK, "ISA=baseline", "check")
     model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "Check")
     y, wanted = torch.randn(3, 5), [x, x.half(), x > 0]
@@ -260,6 +277,22 @@ def test_a_model_without_sizes_or_weights(tmp_path):
     torch.testing.assert_close(found, [x, (y * 2.5).half(), x <= 0])
     assert 'ISA is "sse"' in command("make", "-C", tmp_path, "ISA=sse").stdout
     assert "-ffast-math" in command("make", "-s", "-C", tmp_path, "CFLAGS=-Ofast").stdout
+
+
+def test_a_solver_raises_as_in_torch(tmp_path):
+    opwright.export_c(torch.linalg.inv, torch.eye(3) + 1, tmp_path)
+    assert "PASSED" in make(tmp_path, QUICK, "ISA=baseline", "check")
+    model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "model")
+    assert model.run((), [torch.ones(3, 3)], [torch.empty(3, 3)]) == exported.BAD_INPUT
+    assert "singular" in model.error()
+
+
+def test_a_cache_is_an_output(tmp_path):
+    def function(x):
+        return {"cache": DynamicCache([(x + 1, x + 2)])}
+
+    header = opwright.export_c(function, torch.ones(1, 2, 3, 4), tmp_path) / "model.h"
+    assert "float *cache_value_cache_0;  // float32 [1, 2, 3, 4]" in header.read_text()
 
 
 def test_what_tracing_assumed_is_checked(tmp_path):
@@ -285,10 +318,21 @@ def test_all_problems_are_named_and_nothing_is_written(tmp_path):
     module, given = Function(function, total=torch.zeros(1)), (torch.randn(4), torch.eye(3))
     with pytest.raises(ExportError) as refusal:
         opwright.export_c(module, given, tmp_path / "a/b", "m", (({0: Dim("rows")}, None),))
-    for part in ("rows has no upper", "buffer total", "input args_1", "rand", "nonzero", "inv", "fft"):
+    for part in ("rows has no upper", "buffer total", "input args_1", "rand", "nonzero", "fft"):
         assert part in str(refusal.value)
     assert not list(tmp_path.iterdir())
     assert module.total == 0
+
+
+def test_training_mode_and_branches_on_data_are_refused(tmp_path):
+    module, x = nn.Sequential(nn.BatchNorm1d(2), nn.Dropout()), torch.randn(3, 2)
+    with pytest.raises(ExportError, match=r"(?s)running_mean.*bernoulli.*model\.eval"):
+        opwright.export_c(module, x, tmp_path)
+    with pytest.raises(ExportError, match=r"torch\.export cannot trace the model"):
+        opwright.export_c(lambda x: x if x.sum() > 0 else -x, x, tmp_path)
+    assert not list(tmp_path.iterdir())
+    assert module.training
+    assert module[0].num_batches_tracked == 0
 
 
 def contents(folder):
@@ -297,15 +341,16 @@ def contents(folder):
 
 def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     program = torch.export.export(Function(torch.neg), (torch.ones(2),))
-    (tmp_path / "main.c").write_text("mine")
-    for place in (tmp_path, tmp_path / "main.c"):
-        with pytest.raises(ExportError, match="neither an empty folder nor an earlier export"):
-            opwright.export_c(program, None, place)
-    folder = opwright.export_c(program, None, tmp_path / "out", "first")
-    (folder / "src/mine.c").write_text("mine")
+    folder = tmp_path / "out"
+    folder.mkdir()
     (folder / "taken.h").write_text("mine")
+    for place in (folder / "taken.h", folder / "taken.h/below"):
+        with pytest.raises(ExportError, match=r"taken\.h is not a folder"):
+            opwright.export_c(program, None, place)
+    opwright.export_c(program, None, folder, "first")
+    (folder / "src/mine.c").write_text("mine")
     before, moves, rename = contents(tmp_path), itertools.count(), Path.rename
-    with pytest.raises(ExportError, match=r"taken\.h is not from the earlier export"):
+    with pytest.raises(ExportError, match=r"files that no export wrote: taken\.h"):
         opwright.export_c(program, None, folder, "taken")
 
     def failing(source, target):
@@ -330,16 +375,26 @@ def test_bad_arguments(tmp_path, capsys):
         with pytest.raises(ValueError, match="the model's name"):
             opwright.export_c(module, (x,), tmp_path, name)
     with pytest.raises(TypeError, match="the model is a"):
-        opwright.export_c(torch.neg, (x,), tmp_path)
-    for given, message in [((x[:1],), "is 1 in the example"), ((x.int(),), "float32"), ((), "args|arguments")]:
+        opwright.export_c("model.pt2", (x,), tmp_path)
+    for given, message in [
+        ((x[:1],), "is 1 in the example"),
+        ((x.int(),), "float32"),
+        ((), "args|arguments"),
+    ]:
         with pytest.raises(ExportError, match=message):
             opwright.export_c(program, given, tmp_path)
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())
     (tmp_path / "text.pt2").write_text("text")
     torch.save(x, tmp_path / "tensor.pt2")
-    for file in ("none.pt2", "text.pt2", "tensor.pt2"):
+    weight = torch.tensor([1.25, 7.5])
+    torch.export.save(torch.export.export(Function(torch.mul, w=weight), (x,)), tmp_path / "m.pt2")
+    whole, stored = (tmp_path / "m.pt2").read_bytes(), weight.numpy().tobytes()
+    (tmp_path / "short.pt2").write_bytes(whole[:-100])
+    (tmp_path / "damaged.pt2").write_bytes(whole.replace(stored, stored[::-1]))
+    for file in ("none.pt2", "text.pt2", "tensor.pt2", "short.pt2", "damaged.pt2"):
         assert cli.main(["export", str(tmp_path / file), "-o", str(tmp_path / "out")]) == 2
         assert file in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
 
 
 def test_fields_are_distinct_identifiers():

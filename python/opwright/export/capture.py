@@ -82,26 +82,29 @@ def _flat_examples(program: ExportedProgram, args: Any, kwargs: dict[str, Any]) 
     return flat
 
 
-def _parameters(module: torch.nn.Module) -> list[str]:
-    return list(inspect.signature(module.forward).parameters)
+def _in_order(module: torch.nn.Module, kwargs: dict[str, Any]) -> dict[str, Any]:
+    """That of the parameters, which the header's fields then follow."""
+    order = (*inspect.signature(module.forward).parameters, *kwargs)
+    return {key: kwargs[key] for key in order if key in kwargs}
 
 
-def _dims(model: Any, dynamic_shapes: Any, path: tuple[Any, ...], position: int) -> Any:
-    """Only for the names of the dimensions, so a form that is not understood does no harm."""
-    try:
-        is_keyword, key, *rest = path
-        if not isinstance(dynamic_shapes, Mapping):
-            key = position
-        elif not is_keyword:
-            key = _parameters(model)[key]
-        for step in (key, *rest):
-            dynamic_shapes = dynamic_shapes[step]
-    except (LookupError, TypeError):
-        return None
-    return dynamic_shapes
+def _dims(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> dict[int, Any]:
+    """Each tensor's part of `shapes`, by its id. It only names dimensions, so it may lack some."""
+    given, found = inspect.signature(module.forward).bind(*args, **kwargs).arguments, {}
+    if isinstance(shapes, list | tuple):
+        shapes = dict(zip(given, shapes, strict=False))
+    for path, leaf in pytree.tree_leaves_with_path(given):
+        with contextlib.suppress(LookupError, TypeError, AttributeError):
+            if isinstance(leaf, torch.Tensor):
+                found[id(leaf)] = pytree.key_get(shapes, path)
+    return found
 
 
 def _as_module(model: Any) -> torch.nn.Module:
+    if isinstance(model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
+        raise TypeError(
+            "the model is TorchScript, which torch.export cannot trace. Pass its source."
+        )
     if isinstance(model, torch.nn.Module):
         return getattr(model, "_orig_mod", model)  # what torch.compile was given
     if not callable(model) or isinstance(model, type):
@@ -138,26 +141,22 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
         if example_inputs is None and model.example_inputs is None:
             raise ValueError("the ExportedProgram has no example inputs. Pass some to export_c.")
         args, kwargs = model.example_inputs if example_inputs is None else _examples(example_inputs)
-        program = model
+        program, dims = model, {}
     else:
         model = _as_module(model)
         args, kwargs = _examples(example_inputs)
-        # The header's fields are in the order of the parameters.
-        order = (*_parameters(model), *kwargs) if kwargs else ()
-        kwargs = {key: kwargs[key] for key in order if key in kwargs}
+        kwargs = _in_order(model, kwargs)
         program = _exported(model, args, kwargs, dynamic_shapes)
+        dims = _dims(model, args, kwargs, dynamic_shapes)
 
-    paths = list(names.paths(program.call_spec.in_spec))
-    examples = iter(zip(_flat_examples(program, args, kwargs), paths, strict=True))
+    examples = iter(_flat_examples(program, args, kwargs))
     weights, arguments = {**program.state_dict, **program.constants}, []
     placeholders = program.graph.find_nodes(op="placeholder")
     for node, spec in zip(placeholders, program.graph_signature.input_specs, strict=True):
         kind, traced = _KINDS.get(spec.kind, "constant"), node.meta.get("val")
         if kind == "input":
-            value, path = next(examples)
-            position = len(args) + list(kwargs).index(path[1]) if path[0] else path[1]
-            dims = _dims(model, dynamic_shapes, path, position)
-            arguments.append(Argument(kind, node.name, traced, value, dims))
+            value = next(examples)
+            arguments.append(Argument(kind, node.name, traced, value, dims.get(id(value))))
         elif isinstance(weights.get(spec.target), torch.Tensor):
             arguments.append(Argument(kind, str(spec.target), traced, weights[spec.target]))
         else:
