@@ -14,6 +14,13 @@ def compiled(function, dynamic=False, backend="opwright"):
     )
 
 
+def compiled_once(function, first, **named):
+    """For dynamic shapes, after a first call. It raises rather than compile again."""
+    fast = compiled(function, dynamic=True)
+    fast(*first, **named)
+    return torch._dynamo.config.patch(error_on_recompile=True)(fast.__call__)
+
+
 def copies(values):
     """With the same strides, offsets and shared memory."""
     storages = {}

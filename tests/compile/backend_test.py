@@ -9,13 +9,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
 
 import opwright
 from opwright import ops, runtime
 from opwright.backends.packed import PackedWeights
 from opwright.compiler import toolchain
+from tests.compile.against_eager import compiled_once
 
 r = torch.randn
 
@@ -44,13 +44,11 @@ def test_an_unknown_option_is_named():
 
 def test_one_compilation_serves_every_batch_and_length():
     layer = nn.TransformerEncoderLayer(32, 4, 48, dropout=0.0, batch_first=True)
-    counter = CompileCounterWithBackend("opwright")
-    fast = torch.compile(layer, backend=counter, dynamic=True, fullgraph=True)
     with torch.no_grad():
+        fast = compiled_once(layer, [r(3, 9, 32)])
         for batch, length in [(3, 9), (2, 40), (17, 2), (5, 133)]:
             x = r(batch, length, 32)
             assert_close(fast(x), layer(x))
-    assert counter.frame_count == 1
 
 
 def test_torch_computes_nothing_but_the_draws():

@@ -5,8 +5,9 @@ import copy
 import pytest
 import torch
 import transformers
-from torch._dynamo.testing import CompileCounterWithBackend
 from torch.testing import assert_close
+
+from tests.compile.against_eager import compiled_once
 
 TEXT = {
     "vocab_size": 99,
@@ -81,12 +82,11 @@ def test_a_training_step(name):
 
 @torch.no_grad()
 def test_one_compilation_serves_changing_batches_and_lengths():
-    model, counter = build("LlamaForCausalLM").eval(), CompileCounterWithBackend("opwright")
-    fast = torch.compile(model, backend=counter, fullgraph=True, dynamic=True)
-    for batch, length in [(3, 9), (2, 21), (5, 6)]:
+    model = build("LlamaForCausalLM").eval()
+    fast = compiled_once(model, [], **inputs("LlamaForCausalLM", 3, 9))
+    for batch, length in [(2, 21), (5, 6)]:
         given = inputs("LlamaForCausalLM", batch, length)
         assert_close(fast(**given).logits, model(**given).logits, **CLOSE)
-    assert counter.frame_count == 1
 
 
 @torch.no_grad()

@@ -23,8 +23,8 @@ from opwright.compiler.ir import Buffer, Shape
 class _Layer:
     """A plain convolution from the shape `source`, as one of images.
 
-    A line is an image of height 1. Of a volume, each plane of the result is an image, whose channels
-    are those of all the planes that it reads.
+    A line is an image of height 1. Of a volume, each plane of the result is an image, whose
+    channels are those of all the planes that it reads.
     """
 
     def __init__(self, source: Shape, weight: Buffer, groups: Ix, *geometry: Sequence[Ix]) -> None:

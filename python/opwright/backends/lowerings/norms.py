@@ -153,8 +153,8 @@ def _gradients(
     within: Sequence[int],
     shared: Sequence[int],
 ) -> list[Buffer | None]:
-    """`tensors` are the gradient, the input, its mean over `within` and its scale; the weight is the
-    same along `shared`."""
+    """`tensors` are the gradient, the input, its mean over `within` and its scale; the weight is
+    the same along `shared`."""
     grad, x = tensors[:2]
     wide = ex.computed_in(x.dtype)
 
