@@ -1,4 +1,4 @@
-"""Layers of neural networks: gradients, changing shapes, draws and bad input, which OpInfo lacks."""
+"""Layers of neural networks, in what OpInfo lacks: gradients, changing shapes, draws, bad input."""
 
 import importlib
 

@@ -1,4 +1,4 @@
-"""The fused operators that nn.MultiheadAttention and nn.TransformerEncoderLayer use in inference."""
+"""The fused operators of nn.MultiheadAttention and nn.TransformerEncoderLayer in inference."""
 
 import math
 from typing import Any
