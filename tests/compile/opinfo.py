@@ -18,26 +18,30 @@ from pathlib import Path
 
 import torch
 
-from tests.compile.opinfo_check import RULE, VERDICTS, check
-from tests.compile.opinfo_page import page
-from tests.compile.opinfo_samples import DTYPES, ENTRIES, supported
+from tests.compile.opinfo_check import VERDICTS, check
+from tests.compile.opinfo_page import newly_refused, page
+from tests.compile.opinfo_samples import DTYPES, ENTRIES, ERRORS, supported
 
-SAMPLES = {"float32": 6}  # and one for each other dtype
+SAMPLES = {"float32": 6, ERRORS: 100}  # and one for each other dtype
 SECONDS_AN_ENTRY = 600
+TARGET = "//tests/compile:opinfo"
+MODES = ("dynamic", "backward", "noncontiguous", "thorough", "inplace", "extremes")
 
 
 def parse(argv):
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", default="", metavar="REGEX", help="the entries whose name has a match")
-    add("--dtype", nargs="+", default=["float32"], choices=(*DTYPES, "all", "others"))
+    add("--dtype", nargs="+", default=["float32"], choices=(*DTYPES, ERRORS, "all"))
     add("--samples", type=int, help="at most so many for each entry and dtype")
     add("--entries", type=int, metavar="N", help="a seeded choice of so many entries")
     add("--seed", type=int, default=0, help="chooses the entries and the samples")
     add("--dynamic", action="store_true", help="compile for dynamic shapes")
     add("--backward", action="store_true", help="compare gradients too")
     add("--noncontiguous", action="store_true", help="give the inputs gaps")
-    add("--thorough", action="store_true", help="take OpInfo's reference inputs, with extremes")
+    add("--thorough", action="store_true", help="take OpInfo's larger set, its reference inputs")
+    add("--inplace", action="store_true", help="call the in-place variants")
+    add("--extremes", action="store_true", help="run again with NaN, infinities and limits")
     add(
         "--shard",
         default="0/1",
@@ -45,11 +49,12 @@ def parse(argv):
         help="every Nth entry, from the Ith; I counts from 0",
     )
     add("--out", type=Path, metavar="DIR", help="keep the results here, and resume from them")
-    add("--again", action="store_true", help="with --out: rerun what was not right")
+    add("--again", nargs="+", default=[], choices=VERDICTS, help="with --out: rerun these")
     add("--jobs", type=int, default=1, help="how many processes work")
     add("--page", help="write the support table to this file of the workspace")
+    add("--against", type=Path, metavar="PAGE", help="fail if more is refused than this page says")
     settings = parser.parse_args(argv)
-    groups = {"all": DTYPES, "others": DTYPES[1:]}
+    groups = {"all": (*DTYPES, ERRORS)}
     settings.dtype = [dtype for name in settings.dtype for dtype in groups.get(name, [name])]
     settings.samples = {d: settings.samples or SAMPLES.get(d, 1) for d in settings.dtype}
     return settings
@@ -76,10 +81,11 @@ def _work(jobs, settings, log, progress):
     logging.disable(logging.CRITICAL)
     torch.set_num_threads(1)  # a forked child cannot use its parent's pool
     gc.freeze()
+    gc.set_threshold(100_000)
+    gc.enable()
     for name, dtypes in jobs:
         signal.alarm(SECONDS_AN_ENTRY)
-        counts = {dtype: settings.samples[dtype] for dtype in dtypes}
-        _record(log, name, check(ENTRIES[name], counts, settings))
+        _record(log, name, check(ENTRIES[name], dtypes, settings))
         os.write(progress, b".")
 
 
@@ -119,7 +125,7 @@ def _work_in_children(jobs, settings, log):
 
 def _chosen(settings):
     """The dtypes of each entry that is to run."""
-    offered = {name: supported(info, settings.backward) for name, info in ENTRIES.items()}
+    offered = {name: supported(info, settings) for name, info in ENTRIES.items()}
     dtypes = {name: [d for d in offered[name] if d in settings.dtype] for name in ENTRIES}
     names = [name for name in ENTRIES if dtypes[name] and re.search(settings.only, name)]
     if settings.entries:
@@ -131,11 +137,11 @@ def _chosen(settings):
 def run(settings):
     """{(entry, dtype): (verdict, samples judged, reason)}"""
     wanted = _chosen(settings)
-    modes = [m for m in ("dynamic", "backward", "noncontiguous", "thorough") if vars(settings)[m]]
+    modes = [mode for mode in MODES if vars(settings)[mode]] + [str(settings.seed)]
     with tempfile.TemporaryDirectory() as scratch:
         log = (settings.out or Path(scratch)) / f"{'_'.join(['results', *modes])}.jsonl"
         log.parent.mkdir(parents=True, exist_ok=True)
-        done = {key for key, row in _read(log).items() if row[0] == "right" or not settings.again}
+        done = {key for key, row in _read(log).items() if row[0] not in settings.again}
         left = {name: [d for d in ds if (name, d) not in done] for name, ds in wanted.items()}
         _work_in_children([job for job in left.items() if job[1]], settings, log)
         known = _read(log)
@@ -151,8 +157,11 @@ def main():
     print(f"{time.monotonic() - start:.0f} s, {sum(os.times()[:4]):.0f} core-seconds")
     if settings.page:
         path = Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", "."), settings.page)
-        path.write_text(page(results, settings.samples, VERDICTS, RULE))
-    return any(row[0] in ("WRONG", "crashed") for row in results.values())
+        path.write_text(page(results, settings.samples))
+    lost = newly_refused(settings.against.read_text(), results) if settings.against else []
+    for name, dtype in lost:
+        print(f"{name} is now refused in {dtype}. If that is meant: tools/bazel run {TARGET}")
+    return bool(lost) or any(row[0] in ("WRONG", "crashed") for row in results.values())
 
 
 if __name__ == "__main__":

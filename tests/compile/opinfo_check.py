@@ -2,32 +2,28 @@
 
 import functools
 import traceback
+from dataclasses import replace
 
 import torch
 from torch._dynamo.exc import TorchDynamoException
+from torch.autograd import profiler_legacy
 from torch.utils import _pytree as pytree
 
+from opwright.backends import nodes
 from opwright.backends.fallback import UnsupportedError
-from tests.compile.opinfo_samples import samples, stated_tolerances
+from tests.compile.opinfo_compare import BY_FLOAT64, difference
+from tests.compile.opinfo_samples import ERRORS, operator, samples, tensors
 
 VERDICTS = ("right", "refused", "WRONG", "crashed")  # the last one that occurs is the entry's
-ERROR_RATIO = 4
-RULE = f"""
-Dtypes, shapes and integers must be equal, in the results and in the inputs afterwards. Floats must
-be within torch.testing's default tolerance, or one that the entry states. Failing that, the problem
-may be ill-conditioned: then our worst distance from a float64 run must be at most {ERROR_RATIO}
-times eager's. Random operators start from one seed. The values of `empty` and its kin are not compared.
-"""
-UNINITIALISED = ("empty", "new_empty")
-
-
-def _tensors(tree):
-    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+_OURS = {"backend": "opwright", "options": {"fallback": False}}
+_TORCHS = {"backend": "aot_eager"}  # the same tracing, with torch's own kernels
+# With views and draws, all that torch may run for a compiled call. None computes an element.
+_BOOKKEEPING = ("empty", "item", "_local_scalar_dense", "scalar_tensor", "_assert_scalar", "sym_")
 
 
 def _gradients(result, call):
-    inputs = [x for x in _tensors(call) if x.requires_grad]
-    outputs = [y for y in _tensors(result) if y.requires_grad]
+    inputs = [x for x in tensors(call) if x.requires_grad]
+    outputs = [y for y in tensors(result) if y.requires_grad]
     if not inputs or not outputs:
         return []
     generator = torch.Generator().manual_seed(0)
@@ -40,144 +36,175 @@ def _gradients(result, call):
 def _observe(function, batch, widen=False):
     """For each sample: its results, its gradients and its inputs afterwards."""
     calls = [sample.copy(widen) for sample in batch]
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     return [
-        pytree.tree_leaves((result, _gradients(result, call), _tensors(call)))
+        pytree.tree_leaves((result, _gradients(result, call), tensors(call)))
         for result, call in zip(function(calls), calls, strict=True)
     ]
 
 
-def _mismatch(ours, eager, **tolerance):
-    try:
-        torch.testing.assert_close(ours, eager, equal_nan=True, **tolerance)
-    except (AssertionError, TypeError) as error:
-        return " ".join(str(error).split())
-    return None
+def _computes(name):
+    packet = getattr(torch.ops.aten, name)
+    overloads = [getattr(packet, overload) for overload in packet.overloads()]
+    is_free = any(nodes.is_view(op) or nodes.is_draw(op) for op in overloads)
+    return not is_free and not name.startswith(_BOOKKEEPING)
 
 
-def _is_as_accurate(ours, eager, exact):
-    finite = eager.isfinite() & exact.isfinite()
-    if _mismatch(ours[~finite], eager[~finite]) or not finite.any():
-        return False
-    our_error, eager_error = ((x.double() - exact)[finite].abs().max() for x in (ours, eager))
-    return bool(our_error <= ERROR_RATIO * eager_error)
+def _computed_by_torch(compiled, batch):
+    """The operators that torch's profiler sees computing, in a call that compiles nothing."""
+    calls = [sample.copy() for sample in batch]
+    with profiler_legacy.profile() as profile:
+        compiled(calls)
+    names = {
+        event.name.removeprefix("aten::")
+        for event in profile.function_events
+        if event.name.startswith("aten::")
+        and not (event.cpu_parent and event.cpu_parent.name.startswith("aten::"))
+    }
+    return sorted(filter(_computes, names))
 
 
-def difference(info, ours, eager, exact):
-    """None, or how one value differs. `exact` gives it from a float64 run."""
-    if not isinstance(eager, torch.Tensor) or not isinstance(ours, torch.Tensor):
-        if type(ours) is not type(eager):
-            return f"{type(ours)}, not {type(eager)}"
-        return None if ours is eager or ours == eager else _mismatch(ours, eager)
-    found, wanted = ((x.dtype, x.shape, x.requires_grad) for x in (ours, eager))
-    if found != wanted:
-        return f"{found}, not {wanted}"
-    message = None if info.name.startswith(UNINITIALISED) else _mismatch(ours, eager)
-    if message is None or not eager.is_floating_point():
-        return message
-    if any(not _mismatch(ours, eager, **t) for t in stated_tolerances(info, eager.dtype)):
-        return None
-    wide = exact()
-    return None if wide is not None and _is_as_accurate(ours, eager, wide.double()) else message
+class _Trial:
+    def __init__(self, info, settings):
+        self.info, self.settings = info, settings
 
+    def function(self, batch):
+        op, views = operator(self.info, self.settings), [sample.is_view for sample in batch]
 
-def _function(info):
-    op = info.get_op()
-    return lambda calls: [op(*args, **kwargs) for args, kwargs in calls]
+        def all_calls(calls):
+            results = [op(*args, **kwargs) for args, kwargs in calls]
+            # torch makes a view that is returned. Only one that is read gets lowered.
+            return [
+                (y, [part.clone() for part in (y if isinstance(y, list | tuple) else [y])])
+                if is_view
+                else y
+                for y, is_view in zip(results, views)  # noqa: B905
+            ]
 
+        return all_calls
 
-def _compare(info, batch, settings, **how):
-    function = _function(info)
-    torch._dynamo.reset_code(function.__code__)
-    compiled = torch.compile(function, fullgraph=True, dynamic=settings.dynamic, **how)
-    found, wanted = _observe(compiled, batch), _observe(function, batch)
+    def compiled(self, batch, how):
+        function = self.function(batch)
+        torch._dynamo.reset_code(function.__code__)
+        return torch.compile(function, fullgraph=True, dynamic=self.settings.dynamic, **how)
 
-    @functools.cache
-    def wide():
+    def in_eager(self, sample):
+        """The sample with `is_view` set, or None if eager raises."""
         try:
-            return _observe(function, batch, widen=True)
-        except (RuntimeError, TypeError):
+            call = sample.copy()
+            (result,) = self.function([sample])([call])
+            _gradients(result, call)
+        except Exception:
             return None
+        bases = {id(y._base) for y in tensors(result) if y.layout == torch.strided}
+        return replace(sample, is_view=any(id(x) in bases for x in tensors(call)))
 
-    def first_difference(s):
-        if len(found[s]) != len(wanted[s]):
-            return f"{len(found[s])} values, not {len(wanted[s])}"
-        for k, pair in enumerate(zip(found[s], wanted[s], strict=True)):
-            if message := difference(info, *pair, lambda k=k: wide() and wide()[s][k]):
-                return f"value {k}: {message}"
-        return None
+    def differences(self, compiled, batch):
+        """For each sample: None, BY_FLOAT64, or how it differs from eager."""
+        function = self.function(batch)
+        found, wanted = _observe(compiled, batch), _observe(function, batch)
 
-    return [first_difference(s) for s in range(len(batch))]
+        @functools.cache
+        def wide():
+            try:
+                return _observe(function, batch, widen=True)
+            except (RuntimeError, TypeError):
+                return None
+
+        def worst(s):
+            if len(found[s]) != len(wanted[s]):
+                return f"{len(found[s])} values, not {len(wanted[s])}"
+            note = None
+            for k, pair in enumerate(zip(found[s], wanted[s], strict=True)):
+                message = difference(self.info, *pair, lambda k=k: wide() and wide()[s][k])
+                if message not in (None, BY_FLOAT64):
+                    return f"value {k}: {message}"
+                note = note or message
+            return note
+
+        return [worst(s) for s in range(len(batch))]
+
+    def with_extremes(self, compiled, batch):
+        changed = [sample.with_extremes(self.settings.seed) for sample in batch]
+        runs = [new if self.in_eager(new) else old for new, old in zip(changed, batch, strict=True)]
+        found = self.differences(compiled, runs)
+        return [None if m in (None, BY_FLOAT64) else f"with extremes, {m}" for m in found]
+
+    def runs(self, batch, how):
+        try:
+            _observe(self.compiled(batch, how), batch)
+        except Exception:
+            return False
+        return True
+
+    def failure(self, sample, error):
+        inner = getattr(error, "inner_exception", error)
+        if isinstance(inner, UnsupportedError):
+            return "refused", "; ".join(line.strip() for line in str(inner).splitlines()[1:-1])
+        is_dynamos = inner is error and isinstance(error, TorchDynamoException)
+        if is_dynamos or not self.runs([sample], _TORCHS):
+            first = str(inner).strip().partition("\n")[0]
+            return "refused", f"torch cannot trace it ({first[:100]})"
+        frames = traceback.extract_tb(inner.__traceback__)[-3:]
+        where = " < ".join(f"{f.filename.rpartition('/')[2]}:{f.lineno}" for f in reversed(frames))
+        return "crashed", f"{sample}: {type(inner).__name__}: {str(inner)[:400]} at {where}"
+
+    def judge(self, batch):
+        """Yields (sample, verdict, reason). One compilation takes all the samples, if it can."""
+        try:
+            compiled = self.compiled(batch, _OURS)
+            found = self.differences(compiled, batch)
+            escaped = [] if self.settings.backward else _computed_by_torch(compiled, batch)
+            extreme = self.with_extremes(compiled, batch) if self.settings.extremes else found
+        except Exception as error:
+            if len(batch) == 1:
+                yield batch[0], *self.failure(batch[0], error)
+            else:
+                yield from self.judge_apart(batch)
+            return
+        for sample, *messages in zip(batch, found, extreme, strict=True):
+            if wrong := [m for m in messages if m not in (None, BY_FLOAT64)]:
+                yield sample, "WRONG", f"{sample}: {wrong[0]}"
+            elif escaped:
+                yield sample, "WRONG", f"torch computed {', '.join(escaped)}"
+            else:
+                yield sample, "right", messages[0] or ""
+
+    def judge_apart(self, batch):
+        dtypes = dict.fromkeys(sample.dtype for sample in batch)
+        if len(dtypes) > 1:
+            for dtype in dtypes:
+                yield from self.judge([sample for sample in batch if sample.dtype == dtype])
+            return
+        # Once the first and the last are refused, the entry most likely is as a whole.
+        ends = [*self.judge(batch[:1]), *self.judge(batch[-1:])]
+        yield from ends
+        if batch[1:-1] and any(verdict == "right" for _, verdict, _ in ends):
+            yield from self.judge(batch[1:-1])
+
+    def judge_error(self, sample):
+        """Nothing is yielded if the check is lost before any backend sees the graph."""
+        if not self.runs([sample], _OURS):
+            yield sample, "right", ""
+        elif not self.runs([sample], _TORCHS):
+            yield sample, "WRONG", f"{sample}: it raises no error"
 
 
-def _torch_alone(info, batch, settings):
-    """Whether tracing gives eager's results with torch's own kernels; None if it fails."""
-    try:
-        return not any(_compare(info, batch, settings, backend="aot_eager"))
-    except Exception:
-        return None
-
-
-def _failure(info, batch, settings, error):
-    inner = getattr(error, "inner_exception", error)
-    if isinstance(inner, UnsupportedError):
-        return "refused", "; ".join(line.strip() for line in str(inner).splitlines()[1:-1])
-    is_dynamos = inner is error and isinstance(error, TorchDynamoException)
-    if is_dynamos or _torch_alone(info, batch, settings) is None:
-        return "refused", f"torch cannot trace it ({str(inner).strip().splitlines()[0][:100]})"
-    frames = traceback.extract_tb(inner.__traceback__)[-3:]
-    where = " < ".join(f"{f.filename.rpartition('/')[2]}:{f.lineno}" for f in reversed(frames))
-    return "crashed", f"{batch[0]}: {type(inner).__name__}: {str(inner)[:400]} at {where}"
-
-
-def _judge(info, batch, settings):
-    """Yields (sample, verdict, reason). One compilation takes all the samples, if it can."""
-    try:
-        found = _compare(info, batch, settings, backend="opwright", options={"fallback": False})
-    except Exception as error:
-        if len(batch) == 1:
-            yield batch[0], *_failure(info, batch, settings, error)
-        else:
-            yield from _judge_apart(info, batch, settings)
-        return
-    note = ""
-    if any(found) and not _torch_alone(info, batch, settings):
-        note = " [aot_eager differs too]"
-    for sample, message in zip(batch, found, strict=True):
-        yield (sample, "WRONG", f"{sample}: {message}{note}") if message else (sample, "right", "")
-
-
-def _judge_apart(info, batch, settings):
-    dtypes = dict.fromkeys(sample.dtype for sample in batch)
-    if len(dtypes) > 1:
-        for dtype in dtypes:
-            yield from _judge(info, [s for s in batch if s.dtype == dtype], settings)
-        return
-    # Once the first and the last are refused, the entry most likely is as a whole.
-    ends = [*_judge(info, batch[:1], settings), *_judge(info, batch[-1:], settings)]
-    yield from ends
-    if batch[1:-1] and any(verdict == "right" for _, verdict, _ in ends):
-        yield from _judge(info, batch[1:-1], settings)
-
-
-def _runs_in_eager(info, sample):
-    try:
-        _observe(_function(info), [sample])
-    except Exception:
-        return False
-    return True
-
-
-def check(info, counts, settings):
-    """{dtype: (verdict, samples judged, reason)}, given how many samples each dtype gets."""
-    batch = [s for dtype, count in counts.items() for s in samples(info, dtype, count, settings)]
-    batch = [sample for sample in batch if _runs_in_eager(info, sample)]
-    judged = list(_judge(info, batch, settings)) if batch else []
+def check(info, dtypes, settings):
+    """{dtype: (verdict, samples judged, reason)}"""
+    trial, batch, judged = _Trial(info, settings), [], []
+    for sample in (s for dtype in dtypes for s in samples(info, dtype, settings)):
+        known = trial.in_eager(sample)
+        if sample.dtype == ERRORS:
+            judged += [] if known else trial.judge_error(sample)
+        elif known:
+            batch.append(known)
+    judged += trial.judge(batch) if batch else []
     torch._dynamo.reset()
     results = {}
-    for dtype in counts:
+    for dtype in dtypes:
         own = [(verdict, reason) for sample, verdict, reason in judged if sample.dtype == dtype]
-        nothing = ("refused", "eager runs none of its samples")
-        verdict, reason = max(own, key=lambda pair: VERDICTS.index(pair[0]), default=nothing)
+        nothing = ("refused", "it has no sample to compare")
+        verdict, reason = max(own, key=lambda p: (VERDICTS.index(p[0]), p[1]), default=nothing)
         results[dtype] = verdict, len(own), reason
     return results

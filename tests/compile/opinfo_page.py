@@ -6,6 +6,10 @@ import textwrap
 
 import torch
 
+from tests.compile.opinfo_check import VERDICTS
+from tests.compile.opinfo_compare import BY_FLOAT64, RULE
+from tests.compile.opinfo_samples import ERRORS
+
 _PAGE = """\
 # What the backend supports
 
@@ -13,12 +17,15 @@ _PAGE = """\
 torch {version}, through `torch.compile(backend="opwright", fullgraph=True)` with no fallback, and
 compares with eager on the CPU. Each entry gets a seeded choice of its samples: {samples}.
 
-| dtype | Entries | Right | Refused | Wrong | Crashed | Samples compared |
-|---|--:|--:|--:|--:|--:|--:|
+| dtype | Entries | Right | Refused | Wrong | Crashed | Samples compared | Right by the float64 rule |
+|---|--:|--:|--:|--:|--:|--:|--:|
 {counts}
 
 {rule}
 
+An entry is right only if torch's profiler shows that torch computed nothing in the compiled call,
+apart from random draws. A view is also copied, so that generated code reads through it.
+{errors}
 ## What is refused
 
 An entry is refused if one of its samples is. With the default options, and without `fullgraph`, what
@@ -62,17 +69,31 @@ def _refusals(results):
         yield f"| {reason} | {', '.join(cells)} |"
 
 
-def _counts(results, dtype, verdicts):
+def _counts(results, dtype):
     rows = [row for (_, own), row in results.items() if own == dtype]
     counts = collections.Counter(verdict for verdict, _, _ in rows)
     right = f"{counts['right']} ({counts['right'] / len(rows):.0%})"
     compared = sum(count for verdict, count, _ in rows if verdict == "right")
-    cells = [dtype, len(rows), right, *(counts[verdict] for verdict in verdicts[1:]), compared]
+    excused = sum(reason == BY_FLOAT64 for _, _, reason in rows)
+    cells = [dtype, len(rows), right, *(counts[v] for v in VERDICTS[1:]), compared, excused]
     return f"| {' | '.join(map(str, cells))} |"
 
 
-def page(results, samples, verdicts, rule):
-    """`samples` is how many each dtype gets at most."""
+def _errors(results):
+    rows = {name: row for (name, dtype), row in results.items() if dtype == ERRORS and row[1]}
+    silent = [f"`{name}`" for name, row in rows.items() if row[0] != "right"]
+    text = (
+        f"OpInfo also has calls that must raise. {sum(row[1] for row in rows.values())} of them, in "
+        f"{len(rows)} entries, were run. Left out are those whose check is lost while torch traces, "
+        f'so that `backend="aot_eager"` raises nothing either. '
+    ) + (f"All raise, except in {', '.join(silent)}." if silent else "All raise.")
+    return f"\n{textwrap.fill(text, 100)}\n" if rows else ""
+
+
+def page(everything, limits):
+    """`limits` is how many samples each dtype gets at most."""
+    results = {key: row for key, row in everything.items() if key[1] != ERRORS}
+    samples = {dtype: count for dtype, count in limits.items() if dtype != ERRORS}
     by_count = collections.defaultdict(list)
     for dtype, count in samples.items():
         by_count[count].append(dtype)
@@ -82,16 +103,21 @@ def page(results, samples, verdicts, rule):
             f"up to {count} in {names[0] if len(names) == 1 else 'each other dtype'}"
             for count, names in by_count.items()
         ),
-        counts="\n".join(_counts(results, dtype, verdicts) for dtype in samples),
-        rule=textwrap.fill(" ".join(rule.split()), 100),
+        counts="\n".join(_counts(results, dtype) for dtype in samples),
+        rule=textwrap.fill(" ".join(RULE.split()), 100),
+        errors=_errors(everything),
         refusals="\n".join(_refusals(results)),
     )
 
 
-def is_for_this_torch(text):
-    return f"torch {_version()}," in text
-
-
-def lists_as_refused(text, name, dtype):
+def _lists_as_refused(text, name, dtype):
     cells = re.findall(rf"`{re.escape(name)}`(?: \((.*?)\))?", text.partition("| Reason |")[2])
     return any(not some or dtype in some.split(", ") for some in cells)
+
+
+def newly_refused(text, results):
+    """What the page has as right, and is now refused. Another torch has other entries."""
+    if f"torch {_version()}," not in text:
+        return []
+    refused = (key for key, row in results.items() if row[0] == "refused" and key[1] != ERRORS)
+    return [key for key in refused if not _lists_as_refused(text, *key)]

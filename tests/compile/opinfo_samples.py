@@ -1,7 +1,8 @@
 """Seeded calls from PyTorch's OpInfo database."""
 
+import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch.testing._internal import common_methods_invocations as database
@@ -12,9 +13,20 @@ DTYPES = (
     *("float32", "float64", "float16", "bfloat16"),
     *("int8", "int16", "int32", "int64", "uint8", "bool"),
 )
+ERRORS = "errors"  # takes the place of a dtype, for the calls that must raise
 ENTRIES = {info.full_name: info for info in database.op_db}
 # The entries for random operators seed the generator themselves, which Dynamo cannot trace.
 database.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
+
+
+def tensors(tree):
+    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+
+
+def _extremes(dtype):
+    if dtype.is_floating_point:
+        return [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0]
+    return [0, 1, torch.iinfo(dtype).min, torch.iinfo(dtype).max]
 
 
 @dataclass(frozen=True)
@@ -23,6 +35,7 @@ class Sample:
     number: int  # its place among the entry's samples
     args: tuple
     kwargs: dict
+    is_view: bool = False  # whether a result shows the memory of an argument
 
     def __str__(self):
         def brief(x):
@@ -48,22 +61,50 @@ class Sample:
 
         return pytree.tree_map_only(torch.Tensor, copied, (self.args, self.kwargs))
 
+    def with_extremes(self, seed):
+        """The same call, with some of its data replaced. Indices and counts are left alone."""
+        args, kwargs = self.copy()
+        chooser = random.Random(f"{self} {seed}")
+        for x in tensors((args, kwargs)):
+            is_data = x.is_floating_point() or (x is args[0] and x.dtype != torch.bool)
+            if is_data and x.numel() > 1 and x.layout == torch.strided and not x.is_complex():
+                for _ in range(min(x.numel() // 2, chooser.choice((1, 3, 12)))):
+                    place = tuple(map(chooser.randrange, x.shape))
+                    x.detach()[place] = chooser.choice(_extremes(x.dtype))
+        return replace(self, args=args, kwargs=kwargs)
 
-def supported(info, backward):
-    if backward and not info.supports_autograd:
+
+def supported(info, settings):
+    """The dtypes that the entry runs in, and ERRORS if it has such samples."""
+    backward = settings.backward
+    if (backward and not info.supports_autograd) or not operator(info, settings):
         return []
     known = info.supported_backward_dtypes("cpu") if backward else info.supported_dtypes("cpu")
     dtypes = [name for name in DTYPES if getattr(torch, name) in known]
-    return [name for name in dtypes if "float" in name or not backward]
+    if backward:
+        return [name for name in dtypes if "float" in name]
+    return dtypes + [ERRORS] * bool(info.error_inputs_func)
 
 
-def samples(info, dtype, count, settings):
-    """At most `count`. Each dtype has its own choice, so together they cover more."""
-    torch.manual_seed(0)
-    make = info.reference_inputs if settings.thorough else info.sample_inputs
-    found = list(make("cpu", getattr(torch, dtype), requires_grad=settings.backward))
+def operator(info, settings):
+    return info.get_inplace() if settings.inplace else info.get_op()
+
+
+def _all_samples(info, dtype, settings):
+    # The entry's own methods walk the stack and reseed for each sample, which takes longer than we do.
+    if dtype == ERRORS:
+        return [error.sample_input for error in info.error_inputs_func(info, "cpu")]
+    make = (settings.thorough and info.reference_inputs_func) or info.sample_inputs_func
+    return list(make(info, "cpu", getattr(torch, dtype), settings.backward))
+
+
+def samples(info, dtype, settings):
+    """A seeded choice. Each dtype has its own, so together they cover more."""
+    torch.default_generator.manual_seed(settings.seed)
+    found = _all_samples(info, dtype, settings)
     chooser = random.Random(f"{info.full_name} {dtype} {settings.seed}")
-    for number in sorted(chooser.sample(range(len(found)), min(count, len(found)))):
+    count = min(settings.samples[dtype], len(found))
+    for number in sorted(chooser.sample(range(len(found)), count)):
         given = found[number]
         if settings.noncontiguous and not info.name.startswith(("as_strided", "resize")):
             given = given.noncontiguous()

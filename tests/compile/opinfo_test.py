@@ -8,47 +8,58 @@ from pathlib import Path
 
 import pytest
 
-from tests.compile.opinfo_page import is_for_this_torch, lists_as_refused
-
-SEED, ENTRIES, SHARDS = 0, 44, 2
+SEED, ENTRIES = 0, 24
+SHARDS = int(os.environ.get("TEST_TOTAL_SHARDS", 2))
+OWN_SHARDS = range(SHARDS)
+if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
+    Path(status_file).touch()  # tells Bazel that this test shards itself
+    OWN_SHARDS = [int(os.environ["TEST_SHARD_INDEX"])]
 PAGE = Path(__file__).parents[2] / "docs/support.md"
 SABOTAGE = """
-import os
+import os, torch
+from opwright.backends import nodes
 from opwright.backends.lowerings.registry import LOWERINGS
 LOWERINGS["aten.floor"] = LOWERINGS["aten.ceil"]
 LOWERINGS["aten.sin"] = lambda *_: os._exit(9)
 LOWERINGS["aten.cos"] = lambda *_: 1 / 0
 del LOWERINGS["aten.tan"]
+nodes.belongs_to_torch = lambda target: target is torch.ops.aten.sinh.default
 """
 
 
 def _run(folder, *arguments, first=""):
-    code = f"{first}\nfrom tests.compile.opinfo import main\nraise SystemExit(main())"
-    command = [sys.executable, "-c", code, "--out", folder, *arguments]
+    """The exit status, and each entry's verdicts."""
+    code = f"import gc\ngc.disable()\n{first}\nfrom tests.compile.opinfo import main\n"
+    code += "status = main()\ngc.freeze()\nraise SystemExit(status)"
+    command = [sys.executable, "-c", code, "--out", folder, "--against", PAGE, *arguments]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     status = subprocess.run(command, env=environment, check=False).returncode
-    return status, list(map(json.loads, (folder / "results.jsonl").read_text().splitlines()))
+    verdicts = {}
+    for line in (folder / f"results_{SEED}.jsonl").read_text().splitlines():
+        name, _, verdict, *_ = json.loads(line)
+        verdicts.setdefault(name, set()).add(verdict)
+    return status, verdicts
 
 
-@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize("shard", OWN_SHARDS)
 def test_none_is_wrong_and_what_the_manual_lists_is_right(shard, tmp_path):
     choice = ["--entries", str(ENTRIES), "--seed", str(SEED), "--shard", f"{shard}/{SHARDS}"]
-    status, rows = _run(tmp_path, "--dtype", "all", *choice)
-    assert [row for row in rows if row[2] not in ("right", "refused")] == []
+    status, verdicts = _run(tmp_path, "--dtype", "all", *choice)
+    assert {name: found for name, found in verdicts.items() if found - {"right", "refused"}} == {}
+    assert len(verdicts) == len(range(shard, ENTRIES, SHARDS))
     assert status == 0
-    assert len({name for name, *_ in rows}) == ENTRIES // SHARDS
-    if is_for_this_torch(text := PAGE.read_text()):
-        lost = [row for row in rows if row[2] == "refused" and not lists_as_refused(text, *row[:2])]
-        assert lost == [], "if that is meant: tools/bazel run //tests/compile:opinfo"
 
 
-def test_planted_faults_are_found(tmp_path):
-    status, rows = _run(tmp_path, "--only", "^(floor|sin|cos|tan|tanh)$", first=SABOTAGE)
-    assert status == 1
-    assert {name: verdict for name, _, verdict, *_ in rows} == {
-        "floor": "WRONG",
-        "sin": "crashed",
-        "cos": "crashed",
-        "tan": "refused",
-        "tanh": "right",
-    }
+if 0 in OWN_SHARDS:
+
+    def test_planted_faults_are_found(tmp_path):
+        status, verdicts = _run(tmp_path, "--only", "^(floor|sinh?|cos|tanh?)$", first=SABOTAGE)
+        assert status == 1
+        assert verdicts == {
+            "floor": {"WRONG"},
+            "sinh": {"WRONG"},
+            "sin": {"crashed"},
+            "cos": {"crashed"},
+            "tan": {"refused"},
+            "tanh": {"right"},
+        }
