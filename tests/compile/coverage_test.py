@@ -9,7 +9,7 @@ from torch._decomp import decomposition_table
 from opwright.backends import nodes
 from opwright.backends.lowerings import registry
 from opwright.backends.rewrites import REWRITES
-from tests.compile.against_eager import EXACT, check, compiled
+from tests.compile.against_eager import EXACT, check, compare, compiled
 
 aten = torch.ops.aten
 
@@ -139,6 +139,65 @@ def test_as_strided_counts_from_the_memory_of_each_call():
         function(memories[0][start : start + 4])
         ours(memories[1][start : start + 4])
         torch.testing.assert_close(*memories, **EXACT)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_numbers_are_rounded_to_half_types_where_eager_rounds_them(dtype):
+    def function(x, y, s):
+        return x + 0.1, x * 0.1, s * x, x % 0.1, torch.add(x, y, alpha=0.1), 0.1 - x
+
+    check(function, randn(256).to(dtype), randn(1, 256).to(dtype), torch.tensor(0.1), **EXACT)
+
+
+def test_views_whose_bounds_come_from_data():
+    def function(x, end):
+        return (x + 1)[:, : end.item()] * 2
+
+    ours = compiled(function)
+    for end in (1, -1, 30, 0):
+        compare(ours, function, (randn(3, 4), torch.tensor(end)), layouts=False, **EXACT)
+
+
+def test_a_selection_that_turns_out_empty():
+    x = -torch.ones(5)
+    assert compiled(lambda x: x[x > 0].median())(x).isnan()
+    with pytest.raises(RuntimeError, match="no elements"):
+        compiled(lambda x: x[x > 0].max())(x)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i: x.index_reduce(0, i, x[:2], "amax"),
+        lambda x, i: x.slice_scatter(x[:2], 0, 2, 3),
+        lambda x, i: x.select_scatter(x[0], 0, 3),
+        lambda x, i: x.select_scatter(x[0], 1, 0),
+        lambda x, i: x.diagonal_scatter(x[0]),
+        lambda x, i: x.as_strided_scatter(x[0], (5,), (1,)),
+        lambda x, i: x.index_put((i[:2] > 0,), x[0, 0]),
+        lambda x, i: x.index_put((i > 0,), x[:2, :3]),
+        lambda x, i: x.index_put((i,), x[:2]),
+        lambda x, i: x.index_put((i[:2] > 0, i), x[0, 0]),
+        lambda x, i: torch.searchsorted(x[:2], x),
+        lambda x, i: torch.searchsorted(x[0], x, sorter=i),
+        lambda x, i: torch.bucketize(x, x),
+    ],
+)
+def test_shapes_that_tracing_does_not_compare(function):
+    """Each would read or write outside a tensor."""
+    for version in (function, compiled(lambda x, i: function(x, i))):
+        with pytest.raises((RuntimeError, IndexError)):
+            version(randn(3, 4), torch.arange(3))
+
+
+def test_sizes_are_compared_on_each_call():
+    ours = compiled(lambda x, i, y, n: (x.index_reduce(0, i, y, "amax"), i**n), dynamic=True)
+    x, i = randn(7, 2), torch.arange(3)
+    ours(x, i, randn(3, 2), 2)
+    with pytest.raises(RuntimeError, match="size 4 in dimension 0, and needs 3"):
+        ours(x, i, randn(4, 2), 2)
+    with pytest.raises(RuntimeError, match="negative power"):
+        ours(x, i, randn(3, 2), -2)
 
 
 @pytest.mark.parametrize(

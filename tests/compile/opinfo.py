@@ -1,4 +1,4 @@
-"""Runs PyTorch's OpInfo database through the backend "opwright", with no fallback, against eager."""
+"""Compares the backend "opwright", with no fallback, with eager on PyTorch's OpInfo database."""
 
 import argparse
 import collections
@@ -41,7 +41,12 @@ def parse(argv):
     add("--noncontiguous", action="store_true", help="give the inputs gaps")
     add("--thorough", action="store_true", help="take OpInfo's larger set, its reference inputs")
     add("--inplace", action="store_true", help="call the in-place variants")
-    add("--extremes", action="store_true", help="run again with NaN, infinities and limits")
+    add(
+        "--extremes",
+        action="store_true",
+        help="run again with NaN, infinities and limits among the data. Read what it finds: a sum "
+        "in another order may give NaN where eager gives an infinity",
+    )
     add(
         "--shard",
         default="0/1",

@@ -17,7 +17,7 @@ _PAGE = """\
 torch {version}, through `torch.compile(backend="opwright", fullgraph=True)` with no fallback, and
 compares with eager on the CPU. Each entry gets a seeded choice of its samples: {samples}.
 
-| dtype | Entries | Right | Refused | Wrong | Crashed | Samples compared | Right by the float64 rule |
+| dtype | Entries | Right | Refused | Wrong | Crashed | Samples | Right by the float64 rule |
 |---|--:|--:|--:|--:|--:|--:|--:|
 {counts}
 
@@ -28,9 +28,9 @@ apart from random draws. A view is also copied, so that generated code reads thr
 {errors}
 ## What is refused
 
-An entry is refused if one of its samples is. With the default options, and without `fullgraph`, what
-is refused runs in eager torch. An entry is refused in all of its dtypes unless some are named. Every
-entry that is not here is right.
+An entry is refused if one of its samples is. With the default options, and without `fullgraph`,
+what is refused runs in eager torch. An entry is refused in all of its dtypes unless some are named.
+Every entry that is not here is right.
 
 | Reason | Entries |
 |---|---|
@@ -83,9 +83,9 @@ def _errors(results):
     rows = {name: row for (name, dtype), row in results.items() if dtype == ERRORS and row[1]}
     silent = [f"`{name}`" for name, row in rows.items() if row[0] != "right"]
     text = (
-        f"OpInfo also has calls that must raise. {sum(row[1] for row in rows.values())} of them, in "
-        f"{len(rows)} entries, were run. Left out are those whose check is lost while torch traces, "
-        f'so that `backend="aot_eager"` raises nothing either. '
+        f"OpInfo also has calls that must raise. {sum(row[1] for row in rows.values())} of them, "
+        f"in {len(rows)} entries, were run. Left out are those whose check is lost while torch "
+        'traces, so that `backend="aot_eager"` raises nothing either. '
     ) + (f"All raise, except in {', '.join(silent)}." if silent else "All raise.")
     return f"\n{textwrap.fill(text, 100)}\n" if rows else ""
 

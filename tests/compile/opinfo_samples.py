@@ -91,7 +91,7 @@ def operator(info, settings):
 
 
 def _all_samples(info, dtype, settings):
-    # The entry's own methods walk the stack and reseed for each sample, which takes longer than we do.
+    # The entry's own methods are slow: they walk the stack, and reseed for each sample.
     if dtype == ERRORS:
         return [error.sample_input for error in info.error_inputs_func(info, "cpu")]
     make = (settings.thorough and info.reference_inputs_func) or info.sample_inputs_func

@@ -1,4 +1,4 @@
-"""A seeded slice of OpInfo. It runs in processes of its own, since the database changes torch's state."""
+"""A seeded slice of OpInfo. The database changes torch's state, so it gets its own process."""
 
 import json
 import os

@@ -197,12 +197,14 @@ class Partition:
             self._close()
             return action()
 
+    def _unknown_sizes(self, node: Node) -> set[Any]:
+        numbers = [n for tensor in _tensors(value_of(node)) for n in tensor.shape]
+        return {n.node.expr for n in numbers if not self._is_known(n)}
+
     def _lower(self, node: Node) -> None:
         if node in self._surrounded:
             raise NotImplementedError("as_strided reads the memory around its result")
-        numbers = [n for tensor in _tensors(value_of(node)) for n in tensor.shape]
-        unknown = {n.node.expr for n in numbers if not self._is_known(n)}
-        if unknown:
+        if unknown := self._unknown_sizes(node):
             counter, symbol = registry.COUNTERS.get(str(node.target)), unknown.pop()
             if counter is None or unknown or not symbol.is_Symbol:
                 raise NotImplementedError("the size of its result depends on data")
@@ -234,6 +236,8 @@ class Partition:
                 continue
             elif node.op != "call_function" or nodes.belongs_to_torch(node.target):
                 self._run_in_torch(node)
+            elif nodes.is_view(node.target) and self._unknown_sizes(node):
+                self._run_in_torch(node)  # its bounds come from data, and torch clamps them
             elif nodes.is_lazy(node):
                 continue
             elif node.target is not aten._assert_tensor_metadata.default:

@@ -129,7 +129,15 @@ class Segment:
             raise
 
     def add(self, node: Node) -> None:
-        self._values[node] = self._attempt(lambda: map_aggregate(self._lower(node), _as_it_is_now))
+        def lower() -> Any:
+            made = self._lower(node)
+            for part in node.users if isinstance(made, list) else ():
+                position: Any = part.args[1]
+                if made[position] is None and part.users and value_of(part) is not None:
+                    raise NotImplementedError(f"its result {position} has no lowering")
+            return map_aggregate(made, _as_it_is_now)
+
+        self._values[node] = self._attempt(lower)
         self.members[node] = None
 
     def count(self, node: Node, counter: Callable[..., Buffer]) -> Buffer:

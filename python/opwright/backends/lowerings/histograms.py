@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opwright.backends.lowerings.checks import require
 from opwright.backends.lowerings.registry import Result, counter, decomposition, lowering
 from opwright.backends.lowerings.scatter import scattered
-from opwright.backends.lowerings.searching import require, whole
+from opwright.backends.lowerings.searching import whole
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler.expr import Expr, as_index, select

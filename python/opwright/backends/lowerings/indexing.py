@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from opwright.backends.lowerings.checks import require_shape
 from opwright.backends.lowerings.reductions import reduced, scan
 from opwright.backends.lowerings.registry import Result, counter, dim_of, lowering, with_item
 from opwright.compiler import build
@@ -160,7 +161,7 @@ def advanced(
     return shape, span, place
 
 
-def without_masks(indices: Sequence[Buffer | None], length: Ix) -> list[Buffer | None]:
+def without_masks(x: Buffer, indices: Sequence[Buffer | None], length: Ix) -> list[Buffer | None]:
     """`length` is the last size of the shape that the indices broadcast to."""
     is_alone = sum(index is not None for index in indices) == 1
     plain: list[Buffer | None] = []
@@ -168,6 +169,7 @@ def without_masks(indices: Sequence[Buffer | None], length: Ix) -> list[Buffer |
         if index is None or not is_mask(index):
             plain.append(index)
         elif index.ndim:
+            require_shape("a mask", index.shape, x.shape[len(plain) :][: index.ndim])
             plain += _coordinates(index, length, is_alone)
         else:
             raise NotImplementedError("a mask is 0-d")
@@ -190,7 +192,7 @@ def length_of_positions(indices: Sequence[Buffer | None]) -> Ix | None:
 @lowering("index.Tensor", "_unsafe_index")
 def _index(result: Result, x: Buffer, indices: Sequence[Buffer | None]) -> Buffer:
     if any(map(is_mask, indices)):
-        indices = without_masks(indices, result.shape[_last_indexed(indices)])
+        indices = without_masks(x, indices, result.shape[_last_indexed(indices)])
     _, _, place = advanced(x, indices)
     return result.of(lambda i: x[place(i)])
 

@@ -1,4 +1,4 @@
-"""Operators on single elements. Each is one entry: its formula, in the dtype that torch computes in."""
+"""Operators on single elements. Each is one entry: its formula, in torch's dtype for it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 
+from opwright.backends.lowerings.checks import require
 from opwright.backends.lowerings.registry import LOWERINGS, Result, lowering
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -14,6 +15,10 @@ from opwright.compiler.index import Index
 from opwright.compiler.ir import Buffer, Shape
 
 Formula = Callable[..., Value]
+_SAME_NAME = """
+    sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh
+    atanh erf erfc lgamma sigmoid neg copysign gcd mul
+"""
 
 
 def promoted(operands: Sequence[Any]) -> str:
@@ -39,7 +44,8 @@ def _elementwise(
 
         def element(i: Shape) -> Value:
             operands = (operand(value, later if k else dtype, i) for k, value in enumerate(args))
-            return formula(*operands, **keywords)
+            named = {k: operand(v, later, i) for k, v in keywords.items()} if rounds else keywords
+            return formula(*operands, **named)
 
         return result.of(element)
 
@@ -77,7 +83,7 @@ def _divide(a: Expr, b: Expr, rounding_mode: str | None = None) -> Expr:
 
 @lowering("div.Tensor_mode")
 def _divide_whole(result: Result, a: Any, b: Any, *, rounding_mode: str | None) -> Buffer:
-    """Unless the divisor is a scalar, eager rounds a quotient to a half type before truncating it."""
+    """Unless the divisor is a scalar, eager rounds a quotient to a half type, then truncates."""
     if rounding_mode == "trunc" and result.dtype in ex.HALVES and getattr(b, "numel", 1) != 1:
         return _elementwise(lambda a, b: apply("trunc", ex.cast(a / b, result.dtype)))(result, a, b)
     return _elementwise(_divide)(result, a, b, rounding_mode=rounding_mode)
@@ -95,8 +101,8 @@ def _power(a: Expr, b: Expr) -> Value:
 
 @lowering("pow.Tensor_Scalar")
 def _power_by_number(result: Result, x: Buffer, exponent: Any) -> Buffer:
-    if isinstance(exponent, int) and exponent < 0 and not ex.is_real(result.dtype):
-        raise NotImplementedError("an integer has a negative power")
+    if isinstance(exponent, int | Index) and not ex.is_real(result.dtype):
+        require(ex.less(-1, exponent), "an integer has the negative power {}", exponent)
 
     def element(i: Shape) -> Value:
         base = ex.cast(x[i], result.dtype)
@@ -136,36 +142,7 @@ def _lerp(a: Expr, b: Expr, weight: Expr) -> Expr:
     return apply("fma", select(is_near, weight, weight - 1), b - a, select(is_near, a, b))
 
 
-for _name in [
-    "sqrt",
-    "exp",
-    "exp2",
-    "expm1",
-    "log",
-    "log2",
-    "log10",
-    "log1p",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
-    "erf",
-    "erfc",
-    "lgamma",
-    "sigmoid",
-    "neg",
-    "copysign",
-    "gcd",
-    "mul",
-]:
+for _name in _SAME_NAME.split():
     entry(_name, operation(_name))
 for _name in ("atan2", "hypot", "remainder", "fmod"):
     entry(_name, operation(_name), rounds=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from opwright.backends.lowerings.checks import require
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, with_item
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -64,7 +65,7 @@ def reduced(
 
 
 def fold(kind: str, x: Buffer, dims: Sequence[int], dtype: str | None = None) -> Buffer:
-    """Each element is converted to `dtype` first. Half types are accumulated, and left, in float32."""
+    """Each element is converted to `dtype` first. Half types are folded, and left, in float32."""
     into = "int64" if kind.startswith("arg") else dtype or x.dtype
     return reduced(kind, x.shape, dims, into, lambda i: ex.cast(x[i], dtype or x.dtype))
 
@@ -89,11 +90,18 @@ def variance(x: Buffer, dims: Sequence[int], centre: Buffer, correction: Any = 0
     return build.compute(sums.shape, sums.dtype, lambda i: sums[i] / freedom)
 
 
+def _require_elements(x: Buffer, dims: Sequence[int]) -> None:
+    """A size that depends on data may turn out to be 0."""
+    require(ex.less(0, count_of(x, dims)), "there is no maximum or minimum of no elements")
+
+
 def _plain(kind: str, dtype: str | None = None) -> Callable[..., Buffer]:
     def lower(result: Result, x: Buffer, dims: Dims = None, keepdim: bool = False) -> Buffer:
         into = None if kind.startswith("arg") else dtype or result.dtype
         # To any and all, an empty list is no dimension.
         chosen = [] if dtype and dims in ([], ()) else axes(x, dims)
+        if not dtype and kind not in ("sum", "prod"):
+            _require_elements(x, chosen)
         return build.reshaped(fold(kind, x, chosen, into), result.shape)
 
     return lower
@@ -120,6 +128,7 @@ def _mean(result: Result, x: Buffer, dims: Dims = None, keepdim: bool = False) -
 
 def _with_position(kind: str) -> Callable[..., list[Buffer]]:
     def lower(results: list[Result], x: Buffer, dim: int, keepdim: bool) -> list[Buffer]:
+        _require_elements(x, axes(x, dim))
         both = (fold(name, x, axes(x, dim)) for name in (kind, f"arg{kind}"))
         return [build.reshaped(part, results[0].shape) for part in both]
 

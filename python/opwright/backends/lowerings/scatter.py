@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from opwright.backends.lowerings.checks import require, require_shape
 from opwright.backends.lowerings.indexing import (
     advanced,
     broadcast_shape,
@@ -20,7 +21,15 @@ from opwright.compiler.expr import Expr, as_index
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
-_COMBINE = {"add": "add", "sum": "add", "mean": "add", "multiply": "mul", "prod": "mul", "amax": "max", "amin": "min"}  # fmt: skip
+_COMBINE = {
+    "add": "add",
+    "sum": "add",
+    "mean": "add",
+    "multiply": "mul",
+    "prod": "mul",
+    "amax": "max",
+    "amin": "min",
+}
 _REDUCTION = {"add": "sum", "mul": "prod", "max": "max", "min": "min"}
 Place = Callable[[Shape], Sequence[Ix]]
 
@@ -105,12 +114,19 @@ def _along(
     return scattered(x, with_item(x.shape or (1,), d, at.numel), [d], place, value, *how)
 
 
+def _slices(x: Buffer, dim: int, indices: Buffer, source: Buffer) -> Callable[[Shape], Expr]:
+    """The source has a slice for each index. A 0-d tensor counts as one element."""
+    wanted = with_item(x.shape or (1,), dim_of(dim, x), indices.numel)
+    require_shape("the source", source.shape or (1,), wanted)
+    return lambda i: source[i[: source.ndim]]
+
+
 @lowering("index_add")
 def _index_add(
     result: Result, x: Buffer, dim: int, indices: Buffer, source: Buffer, *, alpha: Any
 ) -> Buffer:
-    scale = ex.expression(alpha, x.dtype)
-    return _along(x, dim, indices, lambda i: source[i[: source.ndim]] * scale, "sum")
+    scale, value = ex.expression(alpha, x.dtype), _slices(x, dim, indices, source)
+    return _along(x, dim, indices, lambda i: value(i) * scale, "sum")
 
 
 @lowering("index_copy", "index_reduce")
@@ -123,7 +139,7 @@ def _index_copy(
     reduce: str | None = None,
     include_self: bool = True,
 ) -> Buffer:
-    return _along(x, dim, indices, lambda i: source[i[: source.ndim]], reduce, include_self)
+    return _along(x, dim, indices, _slices(x, dim, indices, source), reduce, include_self)
 
 
 @lowering("index_fill")
@@ -132,17 +148,23 @@ def _index_fill(result: Result, x: Buffer, dim: int, indices: Buffer, value: Any
     return _along(x, dim, indices, lambda _: fill, wraps=True)
 
 
+def _require_broadcast(values: Buffer, shape: Shape) -> None:
+    for own, wanted in zip(values.shape[::-1], (*shape[::-1], *[1] * values.ndim), strict=False):
+        if ix.hint(own) != 1:
+            require(ex.eq(own, wanted), "{} values cannot be put in {} places", own, wanted)
+
+
 def _put_by_mask(x: Buffer, first: int, mask: Buffer, values: Buffer, accumulate: bool) -> Buffer:
     """The mask covers the dimensions from `first`. Its true elements take the values in turn."""
     last, rank = first + mask.ndim, ranks(mask)
+    require_shape("the mask", mask.shape, x.shape[first:last])
     behind = x.ndim - last
     offered = values.shape[-behind - 1] if values.ndim > behind else 1
     if offered != 1:
         message = "{} values cannot be put at the {} true elements of a mask"
         total = rank[rank.numel - 1]
-        build.require(
-            (), "int64", lambda _: ex.check(ex.eq(total, offered), total, message, offered, total)
-        )
+        require(ex.eq(total, offered), message, offered, total)
+    _require_broadcast(values, (*x.shape[:first], offered, *x.shape[last:]))
 
     def element(i: Shape) -> Expr:
         turn = as_index(rank[ix.flatten(i[first:last], mask.shape)]) - 1
@@ -168,12 +190,9 @@ def _index_put(
     if any(map(is_mask, indices)):
         if (length := length_of_positions(indices)) is None:
             raise NotImplementedError("how many elements it writes depends on several masks")
-        indices = without_masks(indices, length)
+        indices = without_masks(x, indices, length)
     shape, span, place = advanced(x, indices)
-    # The tracer does not check the values' shape.
-    sizes = zip(values.shape[::-1], (*shape[::-1], *[1] * values.ndim), strict=False)
-    if any(ix.hint(own) not in (1, ix.hint(wanted)) for own, wanted in sizes):
-        raise NotImplementedError("the values do not fit the indices")
+    _require_broadcast(values, shape)
 
     def value(i: Shape) -> Expr:
         return build.broadcast(values, (0,) * values.ndim + i)
@@ -183,13 +202,13 @@ def _index_put(
 
 @lowering("masked_scatter")
 def _masked_scatter(result: Result, x: Buffer, mask: Buffer, source: Buffer) -> Buffer:
+    if mask.dtype != "bool":
+        raise NotImplementedError(f"the mask is {mask.dtype}, and must be bool")
     shape = broadcast_shape([x, mask])
     whole = build.compute(shape, "bool", lambda i: build.broadcast(mask, i))
     rank, flat = ranks(whole), build.reshaped(source, [source.numel])
     total, message = rank[rank.numel - 1], "the mask has {} true elements, and the source {}"
-    build.require(
-        (), "int64", lambda _: ex.check(total <= flat.numel, total, message, total, flat.numel)
-    )
+    require(total <= flat.numel, message, total, flat.numel)
 
     def element(i: Shape) -> Expr:
         return ex.guard(

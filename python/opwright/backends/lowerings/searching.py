@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from opwright.backends.lowerings.checks import require, require_shape
 from opwright.backends.lowerings.pointwise import promoted
 from opwright.backends.lowerings.reductions import axes, fold, reduced, scan
 from opwright.backends.lowerings.registry import Result, counter, lowering
@@ -20,10 +21,6 @@ def _tensor(value: Any, dtype: str) -> Buffer:
 
 def whole(kind: str, x: Buffer, dtype: str | None = None) -> Expr:
     return fold(kind, x, axes(x, None), dtype)[[0] * x.ndim]
-
-
-def require(holds: Expr, message: str, *shown: Any) -> None:
-    build.require((), "bool", lambda _: ex.check(holds, holds, message, *shown))
 
 
 def _search(rows: Buffer, values: Buffer, right: bool) -> Buffer:
@@ -47,7 +44,10 @@ def _searchsorted(
     result: Result, rows: Buffer, values: Any, *, right: bool, side: Any, sorter: Any, **_: Any
 ) -> Buffer:
     dtype, ordered = promoted(result.given), rows
+    if rows.ndim != 1:
+        require_shape("the batch of values", getattr(values, "shape", ())[:-1], rows.shape[:-1])
     if sorter:
+        require_shape("the sorter", sorter.shape, rows.shape)
         at = build.checked_indices(sorter, rows.shape[-1], wraps=False)
         ordered = build.compute(rows.shape, rows.dtype, lambda i: rows[(*i[:-1], as_index(at[i]))])
     return _search(_tensor(ordered, dtype), _tensor(values, dtype), right or side == "right")
@@ -56,6 +56,7 @@ def _searchsorted(
 @lowering("bucketize")
 def _bucketize(result: Result, values: Any, edges: Buffer, *, right: bool, **_: Any) -> Buffer:
     dtype = promoted(result.given)
+    require_shape("the tensor of boundaries", edges.shape, [edges.numel])
     return _search(_tensor(edges, dtype), _tensor(values, dtype), right)
 
 

@@ -7,8 +7,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from opwright.backends.lowerings.checks import require
 from opwright.backends.lowerings.indexing import extent
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, with_item
+from opwright.backends.lowerings.views import padded
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
@@ -61,8 +63,7 @@ def _sort(
 
 def _require_rank(k: Ix, least: int, n: Ix) -> None:
     """Tracing may not have compared sizes that are known only at run time."""
-    holds, message = ex.less(least - 1, k) & ex.less(k, n + 1), "k is {}, and there are {} elements"
-    build.require((), "int64", lambda _: ex.check(holds, ex.expression(0), message, k, n))
+    require(ex.less(least - 1, k) & ex.less(k, n + 1), "k is {}, and there are {} elements", k, n)
 
 
 @lowering("topk.default")
@@ -96,9 +97,9 @@ def _along(rule: str) -> Callable[..., list[Buffer]]:
 
 def _of_all(rule: str) -> Callable[..., Buffer]:
     def lower(result: Result, x: Buffer) -> Buffer:
-        if x.numel == 0:
-            return result.of(lambda _: ex.constant(math.nan, "float32"))
-        flat = build.reshaped(x, [x.numel])
+        """Of no elements it is NaN."""
+        given, nan = build.reshaped(x, [x.numel]), ex.constant(math.nan, "float32")
+        flat = build.compute([ix.maximum(x.numel, 1)], x.dtype, lambda i: padded(given, i, nan))
         return _with_values([result], flat, 0, _pick(rule, flat, 0))[0]
 
     return lower

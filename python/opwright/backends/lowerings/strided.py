@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from opwright.backends.lowerings.checks import require, require_shape
 from opwright.backends.lowerings.registry import Result, lowering
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -53,8 +54,7 @@ def _as_strided(
         fits = ex.less(ix.product(result.shape), 1) | (
             ex.less(-1, start) & ex.less(end - 1, x.numel)
         )
-        message = "as_strided reaches element {} of a tensor that has {}"
-        build.require((), "bool", lambda _: ex.check(fits, fits, message, end - 1, x.numel))
+        require(fits, "as_strided reaches element {} of a tensor that has {}", end - 1, x.numel)
     return result.of(lambda i: flat[address(i)])
 
 
@@ -69,8 +69,9 @@ def _may_overlap(shape: Sequence[Ix], strides: Sequence[Ix]) -> bool:
 
 @lowering("as_strided_scatter")
 def _as_strided_scatter(
-    result: Result, x: Buffer, part: Buffer, _: Any, strides: Sequence[Ix], offset: Ix | None
+    result: Result, x: Buffer, part: Buffer, shape: Shape, strides: Shape, offset: Ix | None
 ) -> Buffer:
+    require_shape("the source", part.shape, shape)
     own = _own_addresses(result)
     theirs = _addresses(strides, own([0] * x.ndim) if offset is None else offset)
     size = ix.maximum(ix.maximum(_end(own, x.shape), _end(theirs, part.shape)), 1)

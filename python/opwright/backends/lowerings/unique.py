@@ -15,7 +15,7 @@ from opwright.compiler.ir import Buffer, Shape
 
 
 def _runs(x: Buffer, dim: int | None, sorts: bool) -> tuple[Buffer, Buffer]:
-    """The order of the slices, and for each in that order whether it differs from the one before."""
+    """The order of the slices, and in that order whether each differs from the one before."""
     if dim is None:
         table = build.reshaped(x, [x.numel, 1])
     else:
@@ -39,6 +39,8 @@ def _runs(x: Buffer, dim: int | None, sorts: bool) -> tuple[Buffer, Buffer]:
 
 def _distinct(results: list[Result], x: Buffer, dim: int | None, sorts: bool) -> list[Buffer]:
     """The values, the inverse and the counts. One that is not asked for is empty."""
+    if dim is not None and len(results[0].shape) != x.ndim:
+        raise NotImplementedError("torch traces another shape than it computes")
     order, is_first = _runs(x, dim, sorts)
     d = 0 if dim is None else dim_of(dim, x)
     source = build.reshaped(x, [x.numel]) if dim is None else x

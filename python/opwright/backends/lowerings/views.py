@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from opwright.backends.lowerings.checks import require, require_shape
 from opwright.backends.lowerings.registry import Result, dim_of, lowering, static, with_item
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -209,14 +210,20 @@ def _slice_scatter(
     result: Result, x: Buffer, part: Buffer, dim: int, start: Ix | None, end: Ix | None, step: Ix
 ) -> Buffer:
     d = dim_of(dim, x)
-    first = _slice_bound(start, x.shape[d], 0)
+    first, last = _slice_bound(start, x.shape[d], 0), _slice_bound(end, x.shape[d], x.shape[d])
+    require(ex.less(0, step), "the step is {}, and must be positive", step)
+    length = ix.ceil_div(ix.maximum(last - first, 0), step)
+    require_shape("the source", part.shape, with_item(x.shape, d, length))
     return _overwritten(x, part, lambda i: with_item(i, d, first + i[d] * step))
 
 
 @lowering("select_scatter")
 def _select_scatter(result: Result, x: Buffer, part: Buffer, dim: int, index: Ix) -> Buffer:
     d = dim_of(dim, x)
-    return _overwritten(x, part, lambda i: (*i[:d], from_start(index, x.shape[d]), *i[d:]))
+    at, message = from_start(index, x.shape[d]), "index {} is out of bounds for size {}"
+    require(ex.within(at, x.shape[d]), message, index, x.shape[d])
+    require_shape("the source", part.shape, (*x.shape[:d], *x.shape[d + 1 :]))
+    return _overwritten(x, part, lambda i: (*i[:d], at, *i[d:]))
 
 
 @lowering("diagonal_scatter")
@@ -224,6 +231,9 @@ def _diagonal_scatter(
     result: Result, x: Buffer, part: Buffer, offset: int, first: int, second: int
 ) -> Buffer:
     starts = {dim_of(first, x): max(-static(offset), 0), dim_of(second, x): max(offset, 0)}
+    length = ix.maximum(ix.minimum(*(x.shape[d] - start for d, start in starts.items())), 0)
+    batch = (size for d, size in enumerate(x.shape) if d not in starts)
+    require_shape("the source", part.shape, (*batch, length))
 
     def place(i: Shape) -> list[Ix]:
         others = iter(i)
