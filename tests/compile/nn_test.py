@@ -1,12 +1,13 @@
 """Layers of neural networks, in what OpInfo lacks: gradients, changing shapes, draws, bad input."""
 
 import importlib
+import math
 
 import pytest
 import torch
 from torch.nn import functional as nn
 
-from tests.compile.against_eager import check, compare, compiled
+from tests.compile.against_eager import EXACT, check, compare, compiled
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +31,22 @@ def test_windows_and_borders_at_changing_sizes():
     ours = compiled(layers, dynamic=True)
     for shape in ((2, 5, 9, 11), (3, 4, 12, 7)):
         compare(ours, layers, [leaf(*shape)], layouts=False)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_pools_of_rows_that_end_amid_a_vector(dtype):
+    def pools(x):
+        return (
+            nn.max_pool2d(x, 3, 2, 1, return_indices=True),
+            nn.max_pool2d(x[..., :25], 2, 1, 1, 2, return_indices=True),
+            nn.adaptive_max_pool2d(x, (2, 5), return_indices=True),
+            nn.avg_pool2d(x, 2, 2, 1),
+        )
+
+    # With ties, two NaNs in one window, and windows of nothing but -inf or of zeros.
+    x = torch.randint(-3, 1, (1, 3, 6, 75)).to(dtype)
+    x[0, 0, 1:3, 40], x[0, 1] = math.nan, -math.inf
+    check(pools, x, **EXACT)
 
 
 def test_transposed_and_3d_convolutions():

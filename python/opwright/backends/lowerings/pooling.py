@@ -8,6 +8,7 @@ from typing import Any
 
 from opwright.backends.lowerings.registry import Result, lowering
 from opwright.backends.lowerings.scatter import scattered
+from opwright.backends.lowerings.views import padded
 from opwright.backends.lowerings.windows import Axis, overlapping, places, sliding
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -26,15 +27,12 @@ class _Window:
     counts: Sequence[Ix] | None = None  # where those vary, below `extents`
     is_inside: bool = True
 
-    def reduce(self, kind: str, shape: Shape, term: Callable[[Shape], Expr]) -> Expr:
-        def at(tap: Shape) -> Expr:
-            place, inside = self.place(tap), ex.constant(True, "bool")
-            for index, size in zip(place, shape, strict=True):
-                inside &= self.is_inside or ex.within(index, size)
-            value = term(place)
-            return ex.guard(inside, value, ex.identity(kind, value.dtype))
+    def element(self, x: Buffer, tap: Shape, outside: Expr) -> Expr:
+        return x[self.place(tap)] if self.is_inside else padded(x, self.place(tap), outside)
 
-        return ex.reduce(kind, self.extents, at, self.counts)
+    def reduce(self, kind: str, x: Buffer) -> Expr:
+        outside = ex.identity(kind, ex.computed_in(x.dtype))
+        return ex.reduce(kind, self.extents, lambda tap: self.element(x, tap, outside), self.counts)
 
 
 def _slid(axes: Sequence[Axis], source: Shape, i: Shape) -> _Window:
@@ -66,19 +64,32 @@ def _adaptive(rank: int, source: Shape, target: Shape, i: Shape) -> _Window:
 def _maxima(
     rank: int, results: list[Result], x: Buffer, window: Callable[[Shape], _Window]
 ) -> list[Buffer]:
-    top = results[0].of(lambda i: window(i).reduce("max", x.shape, lambda at: x[at]))
-    none = ex.identity("min", "int64")
+    top = results[0].of(lambda i: window(i).reduce("max", x))
+    # Taps are numbered in floats where those are exact, since integers have no vectors.
+    area = ix.product(window(tuple(ix.Var(size).index for size in top.shape)).extents)
+    is_exact = ex.is_real(x.dtype) and isinstance(area, int) and area < 2**20
+    dtype = ex.computed_in(x.dtype) if is_exact else "int64"
+    none = ex.identity("min", dtype)
 
-    def position(i: Shape) -> Expr:
-        """Of the first maximum, or of the last NaN."""
+    def best_tap(i: Shape) -> Expr:
+        """The number of the first maximum; or -1 less that of the last NaN."""
+        taps, other = window(i), ex.cast(ex.eq(top[i], 0), top[i].dtype)
 
-        def order(at: Shape) -> Expr:
-            flat = ex.expression(ix.flatten(at[-rank:], x.shape[-rank:]), "int64")
-            if_number = ex.select(ex.eq(x[at], top[i]), flat, none)
-            return ex.select(ex.is_nan(x[at]), -1 - flat, if_number)
+        def order(tap: Shape) -> Expr:
+            value = taps.element(x, tap, other)
+            number = ex.expression(ix.flatten(tap, taps.extents), dtype)
+            if_number = ex.select(ex.eq(value, top[i]), number, none)
+            return ex.select(ex.is_nan(value), -1 - number, if_number)
 
-        best = window(i).reduce("min", x.shape, order)
+        best = ex.reduce("min", taps.extents, order, taps.counts)
         return ex.select(best < 0, -1 - best, ex.select(ex.eq(best, none), 0, best))
+
+    best = build.compute(top.shape, dtype, best_tap, kept=True)
+
+    def position(i: Shape) -> Ix:
+        taps = window(i)
+        place = taps.place(ix.unflatten(ex.as_index(best[i]), taps.extents))
+        return ix.maximum(ix.flatten(place[-rank:], x.shape[-rank:]), 0)
 
     return [top, results[1].of(position)]
 
@@ -162,7 +173,7 @@ def _avg_pool(rank: int, result: Result, x: Buffer, *geometry: Any) -> Buffer:
     axes = sliding(rank, *geometry[:3])
 
     def element(i: Shape) -> Expr:
-        total = _slid(axes, x.shape, i).reduce("sum", x.shape, lambda at: x[at])
+        total = _slid(axes, x.shape, i).reduce("sum", x)
         return _divided(total, _divisor(axes, x.shape, i, *geometry[4:]))
 
     return result.of(element)
@@ -187,7 +198,7 @@ def _avg_pool_backward(
 def _adaptive_avg_pool(rank: int, result: Result, x: Buffer, _: Any) -> Buffer:
     def element(i: Shape) -> Expr:
         window = _adaptive(rank, x.shape, result.shape, i)
-        total = window.reduce("sum", x.shape, lambda at: x[at])
+        total = window.reduce("sum", x)
         return _divided(total, ix.product(window.counts or ()))
 
     return result.of(element)
@@ -198,11 +209,7 @@ def _adaptive_avg_pool_backward(rank: int, result: Result, grad: Buffer, x: Buff
         return _divided(grad[i], ix.product(_adaptive(rank, x.shape, grad.shape, i).counts or ()))
 
     shares = build.compute(grad.shape, ex.computed_in(grad.dtype), share)
-    return result.of(
-        lambda i: _adaptive(rank, grad.shape, x.shape, i).reduce(
-            "sum", grad.shape, lambda at: shares[at]
-        )
-    )
+    return result.of(lambda i: _adaptive(rank, grad.shape, x.shape, i).reduce("sum", shares))
 
 
 _BY_NAME: dict[str, Callable[..., Any]] = {

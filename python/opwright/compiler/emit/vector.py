@@ -20,6 +20,19 @@ WIDEST = 16  # lanes, on any ISA
 _ROW_BLOCK, _LANE_BLOCK = 4096, 128
 
 
+def _is_loadable(node: Expr, var: Var) -> bool:
+    """Whether it is a load of neighbours, or of every other float."""
+    steps = (1, 2) if ex.is_real(node.dtype) else (1,)
+    return node.op == "load" and ix.step(node.indices[0], var) in steps
+
+
+def _is_interval(test: Expr, var: Var) -> bool:
+    """Whether it holds between any two values of `var` at which it holds."""
+    if test.op == "and":
+        return all(_is_interval(arg, var) for arg in test.args)
+    return test.op == "below" and ix.step(test.indices[0], var) is not None
+
+
 def precision_for(value: Expr, var: Var, stored: str) -> str | None:
     """The dtype of the vectors, if `value` gains by having any along `var`."""
     if not (ex.is_real(stored) or stored == "bool") or (
@@ -30,7 +43,7 @@ def precision_for(value: Expr, var: Var, stored: str) -> str | None:
     real = value.dtype if ex.is_real(stored) else None
     real = real or next((node.dtype for node in varying if ex.is_real(node.dtype)), None)
     gains = any(
-        ix.step(node.indices[0], var) == 1
+        _is_loadable(node, var)
         if node.op == "load"
         else node.op in OPERATIONS and OPERATIONS[node.op].vector and OPERATIONS[node.op].cost > 3
         for node in varying
@@ -86,8 +99,9 @@ class Vectors:
 
     def _whole(self, node: Expr) -> str | None:
         step = ix.step(node.indices[0], self.var) if node.op in ("load", "below") else None
-        if node.op == "load" and step == 1:
-            return f"ow_load_{self._form(node.detail.dtype)}({self._address(node)})"
+        if _is_loadable(node, self.var):
+            form = "even_" * (step == 2) + self._form(node.detail.dtype)
+            return f"ow_load_{form}({self._address(node)})"
         if node.op == "below" and step in (1, -1):
             first = -node.indices[0] if step == 1 else node.indices[0] + 1
             return f"{'~' * (step == -1)}ow_lanes_below_{self.suffix}({self.scalars.index(first)})"
@@ -95,6 +109,8 @@ class Vectors:
             return None
         if node.op == "guard" and self.var not in node.args[0].free:
             return self.scalars.branch(node, self._type(node.dtype), self)
+        if node.op == "guard" and _is_loadable(node.args[1], self.var):
+            return self._bordered(node) if _is_interval(node.args[0], self.var) else None
         if node.op == "cast" and node.args[0].dtype == "bool":
             return f"ow_from_mask_{self.suffix}({self(node.args[0])})"
         if node.op == "reduce" and node.dtype == self.real:
@@ -106,6 +122,18 @@ class Vectors:
                 self.block.headers.add(known.header)
                 return fill(pattern, self.real, [self(arg) for arg in node.args])
         return None
+
+    def _bordered(self, node: Expr) -> str:
+        """A guarded load, which goes lane by lane only where a vector crosses the border."""
+        (test, load, _), start = node.args, self.block.names[self.var]
+        first, last = Var(self.var.extent), Var(self.var.extent)
+        self.block.names |= {first: start, last: f"{start} + {self.count} - 1"}
+        begins, ends = (rewrite.Rewriter({self.var: end.index})(test) for end in (first, last))
+        return self.scalars.branch(
+            ex.make("guard", node.dtype, [begins & ends, load, node]),
+            self._type(node.dtype),
+            lambda part: self(part) if part is load else self._by_lanes(part),
+        )
 
     def _by_lanes(self, node: Expr) -> str:
         is_eager = node.op in OPERATIONS or node.op == "cast"

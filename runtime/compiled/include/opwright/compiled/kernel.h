@@ -67,4 +67,18 @@ OW_HALF_TYPE(bf16)
 #undef LANES
 #undef SPLAT
 
+// Loads x[0], x[2] and so on, and reads nothing after the last of those `n`.
+#define OW_EVEN_LOAD(stored, type, p, lanes)                                       \
+  OW_INLINE ow_v##p ow_load_even_##stored(const type *x, int n) {                  \
+    const bool is_short = 2 * n <= lanes;                                          \
+    const ow_v##p low = ow_load_##stored(x, is_short ? 2 * n - 1 : lanes);         \
+    if (is_short) return ow_even_lanes_##p(low, low);                              \
+    return ow_even_lanes_##p(low, ow_load_##stored(x + lanes - 1, 2 * n - lanes)); \
+  }
+OW_EVEN_LOAD(f16, ow_f16, f32, OW_LANES_F32)
+OW_EVEN_LOAD(bf16, ow_bf16, f32, OW_LANES_F32)
+OW_EVEN_LOAD(f32, float, f32, OW_LANES_F32)
+OW_EVEN_LOAD(f64, double, f64, OW_LANES_F64)
+#undef OW_EVEN_LOAD
+
 #endif

@@ -15,6 +15,12 @@ OW_INLINE MASK F(ow_lanes_below)(int64_t count) {
   return F(ow_lane_numbers)() < (int32_t)ow_max_i64(ow_min_i64(count, LANES), 0);
 }
 
+// `high` starts with the last element of `low`.
+OW_INLINE VEC F(ow_even_lanes)(VEC low, VEC high) {
+  const MASK lane = F(ow_lane_numbers)();
+  return __builtin_shuffle(low, high, 2 * lane - (lane >= LANES / 2));
+}
+
 typedef int8_t F(ow_bools) __attribute__((vector_size(LANES)));
 
 OW_INLINE MASK F(ow_load_mask)(const uint8_t *p, int n) {
