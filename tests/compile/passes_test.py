@@ -120,6 +120,10 @@ def test_epilogues(dynamic):
             compare(ours, model, [whole(batch, 24, 24), whole(7, 24), whole(batch, 8, 9, 9)])
 
 
+def test_a_product_with_a_matrix_that_the_graph_makes():
+    check(lambda x: x @ torch.ones(20, 9).tril(), whole(5, 20), **EXACT)
+
+
 def test_large_constants_beside_positions():
     def function(x):
         i = torch.arange(x.size(0))

@@ -40,7 +40,7 @@ class Input:
 class Program:
     def __init__(self, seed, graphs, *, dynamic=False, gradients=False):
         self.random, self.dynamic, self.gradients = random.Random(seed), dynamic, gradients
-        self.inputs, self.lines, self.results = {}, [], []
+        self.inputs, self.weights, self.lines, self.results = {}, {}, [], []
         self.values = {"torch": torch, "F": torch.nn.functional}
         torch.manual_seed(seed)
         for _ in range(graphs):
@@ -49,7 +49,7 @@ class Program:
         self.source = (
             f"def f({', '.join(self.inputs)}):\n{body}    return [{', '.join(self.results)}]\n"
         )
-        scope = {"torch": torch, "F": torch.nn.functional, "__name__": __name__}
+        scope = {"torch": torch, "F": torch.nn.functional, "__name__": __name__, **self.weights}
         exec(self.source, scope)
         self.function = scope["f"]
 
@@ -71,6 +71,12 @@ class Program:
         self.names.append(name)
         return name
 
+    def _weight(self, *shape):
+        name, values = f"w{len(self.values)}", torch.randint(-2, 3, shape).float()
+        self.weights[name] = self.values[name] = torch.nn.Parameter(values, requires_grad=False)
+        self.names.append(name)
+        return name
+
     def _graph(self):
         pick = self.random.choice
         self.names, self.dtype = [], pick(DTYPES)
@@ -86,10 +92,9 @@ class Program:
             self.values[name] = eval(self.inputs[name], self.values)
             self.names.append(name)
         given, wanted = len(self.names), len(self.lines) + self.random.randint(4, 11)
+        kinds = [self._view] * 4 + [self._map] * 3 + [self._other] * 3 + [self._write] * 2
         while len(self.lines) < wanted:
-            self._line(
-                pick([self._view] * 4 + [self._map] * 3 + [self._other] * 3 + [self._write] * 2)
-            )
+            self._line(pick([*kinds, self._layer]))
         made = self.names[given:]
         self.results += dict.fromkeys([*made[-1:], *self.random.sample(made, min(2, len(made)))])
 
@@ -217,13 +222,26 @@ class Program:
             ]
         )
 
+    def _layer(self, name, x, d):
+        """Its weights are packed, and the map that follows may become its epilogue."""
+        pick = self.random.choice
+        if not x.ndim or x.shape[-1] > 300:
+            return name
+        width = pick([*SMALL, 32, 48, x.shape[-1]])
+        if x.ndim in (3, 4) and x.shape[-3] < 40 and pick([True, False]):
+            filters = self._weight(width, x.shape[-3], pick([1, 2]), pick([1, 2]))
+            return f"F.conv2d({name}.float(), {filters}, None, {pick([1, 2])}, {pick([0, 1])})"
+        weight, bias = self._weight(width, x.shape[-1]), pick([self._weight(width), None])
+        return f"F.linear({name}.float(), {weight}, {bias})"
+
     def _write(self, name, x, d):
         pick, other = self.random.choice, self._partner(name, x)
         # Eager defines no result where an element is written twice, or read after it is written.
         places = torch.arange(x.untyped_storage().nbytes()).as_strided(
             x.shape, x.stride(), x.storage_offset()
         )
-        if places.unique().numel() < x.numel() or (x.requires_grad and self.gradients):
+        is_weight = any(x.untyped_storage() is w.untyped_storage() for w in self.weights.values())
+        if places.unique().numel() < x.numel() or x.requires_grad or is_weight:
             return "torch.empty(-1)"
         other = f"{other}.to({name}.dtype, copy=True)"
         return name + pick(

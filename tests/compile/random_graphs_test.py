@@ -29,16 +29,21 @@ def test_random_program(seed):
     calls = calls[:1] + [arguments for arguments in calls[1:] if _runs_in_eager(program, arguments)]
     print(program.source, program.inputs)
 
-    def run(backend):
-        ours = compiled(program.function, dynamic, backend)
+    def run(ours, oracle):
         for arguments in calls:
-            compare(ours, program.function, arguments, **EXACT)
+            compare(ours, oracle, arguments, **EXACT)
 
+    ours = compiled(program.function, dynamic)
     try:
-        run("opwright")
+        run(ours, program.function)
     except Exception:
+        # Where torch's tracing itself departs from eager, we must compute what it traced.
+        traced = compiled(program.function, dynamic, "aot_eager")
         try:
-            run("aot_eager")
+            run(traced, program.function)
+        except AssertionError:
+            run(ours, traced)
         except Exception as error:
             pytest.skip(f"torch's tracing fails by itself: {str(error)[:200]}")
-        raise
+        else:
+            raise

@@ -160,7 +160,8 @@ def emit(
         functions=functions,
         symbols=[symbol.name for symbol in schedule.graph.symbols],
         profiled=profiled,
-        sampled=[(k, x.span, DTYPES[x.dtype].itemsize) for k, x in weights if sampled],
+        is_sampled=sampled and "prepare" in functions,
+        weights=[(k, x.span, DTYPES[x.dtype].itemsize) for k, x in weights],
     )
     return Program(
         {label: definition for definition, label in printer.kernels.items()},
