@@ -149,6 +149,19 @@ def test_numbers_are_rounded_to_half_types_where_eager_rounds_them(dtype):
     check(function, randn(256).to(dtype), randn(1, 256).to(dtype), torch.tensor(0.1), **EXACT)
 
 
+def test_bytes_are_resized_in_eagers_fixed_point():
+    def function(x):
+        resize = torch.nn.functional.interpolate
+        return (
+            resize(x, (7, 40), mode="bilinear"),
+            resize(x, scale_factor=(1.7, 0.6), mode="bicubic"),
+            resize(x, (23, 9), mode="bicubic", align_corners=True),
+            resize(x, (5, 37), mode="bilinear", antialias=True),
+        )
+
+    check(function, (randn(2, 3, 23, 31) * 200).long().to(torch.uint8), **EXACT)
+
+
 def test_views_whose_bounds_come_from_data():
     def function(x, end):
         return (x + 1)[:, : end.item()] * 2

@@ -11,7 +11,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch._guards import TracingContext
 from torch.fx import GraphModule
 
-from opwright.backends import fallback
+from opwright.backends import byte_resize, fallback
 from opwright.backends.partition import Partition, partition
 from opwright.backends.rewrites import REWRITES
 from opwright.backends.runner import Runner
@@ -61,6 +61,7 @@ def compile_graph(
             observe(parts, runners)
         return make_boxed_func(parts.assemble([runner.__call__ for runner in runners]))
 
+    byte_resize.keep_whole(gm)
     compiler = aot_autograd(
         fw_compiler=lambda graph, _: compile_aten(graph, ()),
         inference_compiler=lambda graph, _: compile_aten(graph, _weights() if packs else ()),

@@ -1,12 +1,13 @@
-"""Antialiased resizing and its gradients. torch turns the plain kinds into indexing as it traces."""
+"""Antialiased resizing with its gradients, and resizing of bytes. torch traces the rest apart."""
 
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from opwright.backends.lowerings.pointwise import clamp
+from opwright.backends.lowerings.reductions import fold
 from opwright.backends.lowerings.registry import Result, lowering, static, with_item
 from opwright.backends.lowerings.scatter import scattered
 from opwright.compiler import build
@@ -15,6 +16,8 @@ from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr, apply, as_index, select
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
+
+_MOST_BITS = 22  # of a weight in fixed point, so that a sum of bytes fits an int32
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,32 @@ def _antialiased(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _T
     return _Taps(starts, counts, weights)
 
 
+def _plain(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _Taps:
+    """A tap beyond an edge adds its weight to the element at that edge."""
+
+    def centre(k: Ix) -> Expr:
+        at = line.pace * line.real(k) if line.corners else line.pace * (line.real(k) + 0.5) - 0.5
+        return apply("max", at, 0) if radius == 1 else at
+
+    def below(k: Ix) -> Expr:
+        return apply("min", ex.cast(apply("floor", centre(k)), "int64"), line.source - 1)
+
+    def place(k: Ix, step: int) -> Expr:
+        return clamp(below(k) + step, 0, line.source - 1)
+
+    starts = build.compute([line.target], "int64", lambda i: place(i[0], 1 - radius))
+    counts = build.compute([line.target], "int64", lambda i: place(i[0], radius) + 1 - starts[i])
+
+    def weight(i: Shape) -> Expr:
+        past, total = clamp(centre(i[0]) - line.real(below(i[0])), 0, 1), line.real(0)
+        for step in range(1 - radius, radius + 1):
+            is_here = ex.eq(place(i[0], step), starts[i[0]] + i[1])
+            total += select(is_here, kernel(abs(step - past)), 0)
+        return total
+
+    return _Taps(starts, counts, build.compute([line.target, 2 * radius], line.dtype, weight))
+
+
 def _resized(x: Buffer, dim: int, taps: _Taps) -> Buffer:
     def element(i: Shape) -> Expr:
         start, count = (as_index(table[i[dim]]) for table in (taps.starts, taps.counts))
@@ -107,6 +136,28 @@ def _resized(x: Buffer, dim: int, taps: _Taps) -> Buffer:
         )
 
     return build.compute(with_item(x.shape, dim, taps.starts.numel), taps.weights.dtype, element)
+
+
+def _in_fixed_point(x: Buffer, dim: int, taps: _Taps) -> Buffer:
+    """The weights get as many bits as let the largest of them fit an int16."""
+    largest = fold("max", taps.weights, [0, 1])[0, 0]
+
+    def fits(k: Shape) -> Expr:
+        unit = ex.cast(apply("shift_left", ex.expression(2), k[0]), "float64")
+        return ex.cast(largest * unit + 0.5 < 2**15, "int32")
+
+    bits = build.compute((), "int32", lambda _: ex.reduce("sum", [_MOST_BITS], fits))[()]
+    one = apply("shift_left", 1, bits)
+
+    def rounded(i: Shape) -> Expr:
+        return taps.weights[i] * ex.cast(one, "float64") + apply("copysign", 0.5, taps.weights[i])
+
+    weights = build.compute(taps.weights.shape, "int32", rounded)
+    sums = _resized(build.converted(x, "int32"), dim, replace(taps, weights=weights))
+    half = apply("shift_right", one, 1)
+    return build.compute(
+        sums.shape, "uint8", lambda i: clamp(apply("shift_right", sums[i] + half, bits), 0, 255)
+    )
 
 
 def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
@@ -124,11 +175,12 @@ def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
 
 def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dict[int, _Line]:
     """By dimension, in eager's order. One that keeps its size is left alone."""
-    if not ex.is_real(dtype):
-        raise NotImplementedError("eager resizes integers in fixed point")
+    if not ex.is_real(dtype) and dtype != "uint8":
+        raise NotImplementedError(f"eager does not resize {dtype}")
     corners, *factors = rest
+    real = "float64" if dtype == "uint8" else ex.computed_in(dtype)
     lines = {
-        d: _Line(source[d], target[d], corners, factors[d - 2], ex.computed_in(dtype))
+        d: _Line(source[d], target[d], corners, factors[d - 2], real)
         for d in reversed(range(2, len(source)))
     }
     return {d: line for d, line in lines.items() if line.source != line.target}
@@ -138,7 +190,7 @@ def _resize(
     taps: Callable[[_Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any
 ) -> Buffer:
     for dim, line in _lines(x.shape, result.shape, x.dtype, rest).items():
-        x = _resized(x, dim, taps(line))
+        x = (_in_fixed_point if x.dtype == "uint8" else _resized)(x, dim, taps(line))
     return x
 
 
@@ -150,6 +202,15 @@ def _resize_backward(
     return grad
 
 
+def _resize_bytes(taps: Callable[[_Line], _Taps], result: Result, x: Buffer, *rest: Any) -> Any:
+    return _resize(taps, result, x, *rest) if x.dtype == "uint8" else NotImplemented
+
+
+for _name, _taps in {
+    "upsample_bilinear2d": functools.partial(_plain, 1, lambda distance: 1 - distance),
+    "upsample_bicubic2d": functools.partial(_plain, 2, functools.partial(cubic, a=-0.75)),
+}.items():
+    lowering(f"{_name}.default")(functools.partial(_resize_bytes, _taps))
 for _name, _taps in {
     "_upsample_bilinear2d_aa": functools.partial(_antialiased, 1, lambda distance: 1 - distance),
     "_upsample_bicubic2d_aa": functools.partial(_antialiased, 2, functools.partial(cubic, a=-0.5)),
