@@ -32,6 +32,32 @@
 #define OW_THE_ISA OW_ISA_BASELINE
 #endif
 
+// Clang lacks this builtin, and makes one instruction of the loop where it knows the order.
+#ifdef __clang__
+#define OW_SHUFFLE_TWO(a, b, ...)                                            \
+  ({                                                                         \
+    __auto_type ow_a = (a);                                                  \
+    __auto_type ow_b = (b);                                                  \
+    __auto_type ow_order = (__VA_ARGS__);                                    \
+    __auto_type ow_made = ow_a;                                              \
+    const int ow_n = sizeof ow_a / sizeof ow_a[0];                           \
+    _Pragma("unroll") for (int ow_k = 0; ow_k < ow_n; ow_k++) {              \
+      const int ow_from = ow_order[ow_k] & (ow_n - 1);                       \
+      ow_made[ow_k] = ow_order[ow_k] & ow_n ? ow_b[ow_from] : ow_a[ow_from]; \
+    }                                                                        \
+    ow_made;                                                                 \
+  })
+#define OW_SHUFFLE_ONE(a, order)             \
+  ({                                         \
+    __auto_type ow_only = (a);               \
+    OW_SHUFFLE_TWO(ow_only, ow_only, order); \
+  })
+// An order of four lanes in braces counts as four arguments.
+#define OW_SEVENTH(a, b, c, d, e, f, g, ...) g
+#define __builtin_shuffle(...) \
+  OW_SEVENTH(__VA_ARGS__, OW_SHUFFLE_TWO, , , OW_SHUFFLE_TWO, OW_SHUFFLE_ONE, )(__VA_ARGS__)
+#endif
+
 // The other files are written for the baseline's vectors.
 #if defined(OW_IS_KERNEL) && defined(OW_WITH_AVX512)
 #define OW_TARGET_AVX512

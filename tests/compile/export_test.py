@@ -133,6 +133,11 @@ def test_make_check_passes_on_arm(root, eager):
     assert "net_ow_layer_kernels_neon" in command("nm", root / "a net/arm/check").stdout
 
 
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
+def test_make_check_passes_with_clang(root, eager):
+    assert "PASSED" in make(root / "a net", "CC=clang", "CFLAGS=-O0", "BUILD=clang", "check")
+
+
 def test_other_values_load_and_fail_the_check(net, tmp_path):
     export_net(tmp_path, 1)
     done = command(net.folder / "build/check", tmp_path / "net.weights", net.folder / "net.example")
@@ -287,12 +292,16 @@ def test_a_solver_raises_as_in_torch(tmp_path):
     assert "singular" in model.error()
 
 
-def test_a_cache_is_an_output(tmp_path):
-    def function(x):
-        return {"cache": DynamicCache([(x + 1, x + 2)])}
+def test_a_cache_goes_in_and_out(tmp_path):
+    def function(x, cache):
+        cache.update(x, x + 1, 0)
+        return cache
 
-    header = opwright.export_c(function, torch.ones(1, 2, 3, 4), tmp_path) / "model.h"
-    assert "float *cache_value_cache_0;  // float32 [1, 2, 3, 4]" in header.read_text()
+    x = torch.ones(1, 2, 3, 4)
+    cache = DynamicCache([(x, -x)])
+    header = opwright.export_c(function, (x + 1, cache), tmp_path) / "model.h"
+    assert "float *value_cache_0;  // float32 [1, 2, 6, 4]" in header.read_text()
+    assert cache.get_seq_length() == 3
 
 
 def test_what_tracing_assumed_is_checked(tmp_path):

@@ -164,8 +164,10 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
 
     def run_eagerly() -> list[Any]:
         module = program.module() if program is model else model
+        # In new containers, since a model appends to the cache that it is given.
+        own_args, own_kwargs = pytree.tree_map(lambda leaf: leaf, (args, kwargs))
         with torch.no_grad():
-            return pytree.tree_leaves(module(*args, **kwargs))
+            return pytree.tree_leaves(module(*own_args, **own_kwargs))
 
     labels = ["_".join(map(str, path)) for path in names.paths(program.call_spec.out_spec)]
     return Captured(program, arguments, labels, run_eagerly)
