@@ -124,6 +124,17 @@ def test_a_product_with_a_matrix_that_the_graph_makes():
     check(lambda x: x @ torch.ones(20, 9).tril(), whole(5, 20), **EXACT)
 
 
+@torch.no_grad()
+def test_products_of_weights_that_other_such_products_read():
+    model, table = _Layers(), nn.Parameter(whole(5, 24))
+
+    def function(x):
+        y = model.first(table)
+        return x + y, x * model.second(y.relu()), y.t() @ x
+
+    check(function, whole(5, 24), **EXACT)
+
+
 def test_large_constants_beside_positions():
     def function(x):
         i = torch.arange(x.size(0))

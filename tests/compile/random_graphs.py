@@ -86,7 +86,9 @@ class Program:
             if math.prod(shape) * size <= _MOST_ELEMENTS:
                 shape[d] = size
         first = self._input(shape)
-        if shape and not (self.dynamic or self.gradients) and pick(range(6)) == 0:
+        # torch traces the memory of inputs that overlap without the gaps at its end.
+        is_dense = self.values[first].nbytes == self.values[first].untyped_storage().nbytes()
+        if shape and is_dense and not (self.dynamic or self.gradients) and pick(range(4)) == 0:
             name = f"x{len(self.values)}"
             self.inputs[name] = first + pick(["[1:]", "[::2]", ".transpose(0, -1)", "[..., :-1]"])
             self.values[name] = eval(self.inputs[name], self.values)

@@ -54,7 +54,8 @@ def attach_epilogues(nodes: Sequence[Node]) -> list[Node]:
             if not (isinstance(layer, Call) and "columns" in layer.attributes) or layer.epilogue:
                 continue
             y = layer.results["y"]
-            if y.base or any(last_write.get(b.storage, -1) > earlier for b in layer.reads):
+            is_own = y.role == "temporary" and not y.base
+            if not is_own or any(last_write.get(b.storage, -1) > earlier for b in layer.reads):
                 continue
             assert isinstance(node, Store)
             if epilogue := _as_epilogue(node, y, layer.attributes["columns"]):
