@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 import opwright
 from opwright import ops, runtime
@@ -66,6 +67,20 @@ def test_torch_computes_nothing_but_the_draws():
     # The draw converts its own integers to bool.
     assert {name for name in ran if not name.startswith(harmless)} <= {"copy_"}
     assert not ran & {"tanh", "threshold", "to"}
+
+
+def test_a_checkpoint_draws_the_same_again():
+    def block(x):
+        return F.dropout(F.scaled_dot_product_attention(x, x, x).tanh(), 0.5).sin()
+
+    def function(x):
+        return checkpoint(block, x, use_reentrant=False)
+
+    x, results = r(1, 2, 5, 8, requires_grad=True), []
+    for version in (compiled(function), function):
+        torch.manual_seed(1)
+        results.append((y := version(x), torch.autograd.grad(y.sum(), x)))
+    assert_close(*results)
 
 
 CHANGES = {

@@ -50,6 +50,15 @@ def test_sizes_that_shrink_to_one_and_to_nothing():
         compare(ours, function, [ramp(rows, 18), torch.arange(rows) < kept], layouts=False)
 
 
+def test_inputs_that_overlap_only_in_a_later_call():
+    def function(a, b):
+        return b * 2, a.add_(1)
+
+    ours, x = compiled(function), ramp(30)
+    for arguments in [(ramp(20), ramp(20)), (x[:20], x[5:25])]:
+        compare(ours, function, arguments, layouts=False, **EXACT)
+
+
 def test_many_inputs():
     check(lambda *x: (sum(x), torch.cat(x)), *(ramp(3) + k for k in range(140)), **EXACT)
 

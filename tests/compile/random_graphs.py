@@ -152,12 +152,13 @@ class Program:
         size, e, before = x.shape[d] if x.ndim else 1, between(0, max(x.ndim - 1, 0)), ":, " * d
         factor = pick([k for k in range(1, 18) if size % k == 0][-3:])
         rows, step = between(1, 4), between(0, 3)
-        window = f"({rows}, {max(x.numel() // 8, 1)}), ({between(0, 3)}, {step})"
+        window = f"({rows}, {max(x.numel() // 8, 1)}), ({between(0, 3)}, {step}), {between(0, 2)}"
+        start, end = pick(["", 1, 2, -3, -9]), pick(["", -1, -2, 5, 99])
         return name + pick(
             [
                 f".permute({self.random.sample(range(x.ndim), x.ndim)})",
                 f".transpose({d}, {e})",
-                f"[{before}{pick(['', 1, 2, -3, -9])}:{pick(['', -1, -2, 5, 99])}:{pick([1, 2, 3])}]",
+                f"[{before}{start}:{end}:{pick([1, 2, 3])}]",
                 f"[{before}{pick([1, size // 2])}:]",
                 f".select({d}, {between(-2, 1)})",
                 f".flatten({min(d, e)}, {max(d, e)})",
@@ -168,7 +169,7 @@ class Program:
                 f".diagonal({between(-2, 2)}, {d}, {e})",
                 f".chunk({between(2, 3)}, {d})[{pick([0, -1])}]",
                 f".split([1, {name}.size({d}) - 1], {d})[1]",
-                f".clone(memory_format=torch.contiguous_format).as_strided({window}, {between(0, 2)})",
+                f".clone(memory_format=torch.contiguous_format).as_strided({window})",
                 ".contiguous()",
             ]
         )

@@ -5,10 +5,12 @@ from typing import Any
 
 import torch
 from torch._ops import OpOverload
+from torch._prims.rng_prims import run_and_save_rng_state, run_with_rng_state
 from torch.fx import Node
 
 aten = torch.ops.aten
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+REPLAYS = (run_and_save_rng_state, run_with_rng_state)  # each wraps a draw
 _DRAWS = (
     *("rand", "bernoulli", "normal", "uniform", "exponential", "cauchy", "geometric"),
     *("log_normal", "multinomial", "poisson", "binomial", "_standard_gamma", "_sample_dirichlet"),
@@ -54,7 +56,8 @@ def is_draw(target: Any) -> bool:
 
 def belongs_to_torch(target: Any) -> bool:
     """Whether torch runs it without that being a fallback. `_no_gradient` only raises."""
-    return is_draw(target) or target in (*_BOOKKEEPING, torch.ops.opwright._no_gradient.default)
+    own = (*_BOOKKEEPING, *REPLAYS, torch.ops.opwright._no_gradient.default)
+    return is_draw(target) or target in own
 
 
 def mutates(target: Any) -> bool:
