@@ -162,6 +162,11 @@ def test_bytes_are_resized_in_eagers_fixed_point():
     check(function, (randn(2, 3, 23, 31) * 200).long().to(torch.uint8), **EXACT)
 
 
+def test_zeta_at_infinity():
+    values = torch.tensor([torch.inf, 1, 2.5])
+    check(lambda x: (torch.special.zeta(x, x[:, None]), x.polygamma(1), x.polygamma(3)), values)
+
+
 def test_views_whose_bounds_come_from_data():
     def function(x, end):
         return (x + 1)[:, : end.item()] * 2

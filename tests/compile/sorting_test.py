@@ -25,6 +25,9 @@ def _orders(x):
     return (
         x.sort(stable=True),
         x.t().sort(dim=0, descending=True, stable=True),
+        x.sort(),
+        x.t().sort(dim=0, descending=True),
+        x[1].sort(),
         x.topk(5),
         x.topk(x.size(1) // 2, largest=False),
         x.topk(3, sorted=False),
@@ -42,6 +45,12 @@ def test_every_length(dtype):
     ours = compiled(_orders, dynamic=True)
     for n in LENGTHS:
         compare(ours, _orders, [_rows(n, dtype)], **EXACT)
+
+
+def test_ties_in_long_rows_of_integers():
+    ours = compiled(lambda x: x.sort(), dynamic=True)
+    for n in (32767, 32768):
+        compare(ours, torch.sort, [torch.arange(n) % 7], **EXACT)
 
 
 def test_other_dtypes():

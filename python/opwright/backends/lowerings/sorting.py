@@ -18,6 +18,7 @@ from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer
 
 _COST = 32  # of ordering one element, in additions
+_RADIX_SORTED = 1 << 15  # from this length eager sorts one row of integers stably, unasked
 
 
 def comparable(x: Buffer) -> Buffer:
@@ -49,8 +50,13 @@ def _with_values(results: list[Result], x: Buffer, dim: int, positions: Buffer) 
     return [build.reshaped(part, results[0].shape) for part in (values, positions)]
 
 
+def _order(x: Buffer, dim: int, descending: bool, stable_from: int | None) -> Buffer:
+    options = {"descending": descending, "stable_from": stable_from}
+    return _positions("sort", x, dim, extent(x, dim), {"width": 1}, **options)
+
+
 def stable_order(x: Buffer, dim: int, descending: bool = False) -> Buffer:
-    return _positions("sort", x, dim, extent(x, dim), {"width": 1}, descending=descending)
+    return _order(x, dim, descending, 0)
 
 
 @lowering("sort.default", "sort.stable")
@@ -58,7 +64,9 @@ def _sort(
     results: list[Result], x: Buffer, dim: int, descending: bool, stable: bool | None = None
 ) -> list[Buffer]:
     d = dim_of(dim, x)
-    return _with_values(results, x, d, stable_order(x, d, descending))
+    may_count = x.ndim == 1 and not descending and not ex.is_real(x.dtype) and x.dtype != "bool"
+    stable_from = 0 if stable else _RADIX_SORTED if may_count else None
+    return _with_values(results, x, d, _order(x, d, descending, stable_from))
 
 
 def _require_rank(k: Ix, least: int, n: Ix) -> None:

@@ -6,13 +6,23 @@ from collections.abc import Callable
 from opwright.backends.lowerings.pointwise import Formula, entry, like, operation
 from opwright.backends.lowerings.registry import Result, lowering, static
 from opwright.compiler import expr as ex
-from opwright.compiler.expr import Expr, apply, eq, select
+from opwright.compiler.expr import Expr, Value, apply, eq, select
 from opwright.compiler.ir import Buffer
 
 for _name in ("erfinv", "digamma", "igamma", "igammac"):
     entry(_name, operation(_name))
-for _name in ("erfcx", "ndtri", "log_ndtr", "zeta", "i0e", "i1e", "airy_ai"):
+for _name in ("erfcx", "ndtri", "log_ndtr", "i0e", "i1e", "airy_ai"):
     entry(f"special_{_name}", operation(_name))
+
+
+def _zeta(s: Value, q: Expr) -> Expr:
+    """Where every term of the series is 0, eager gives NaN."""
+    power = like(s, q)
+    vanishes = (eq(q, math.inf) & (power > 1)) | (eq(power, math.inf) & (q > 1))
+    return select(vanishes, math.nan, apply("zeta", power, q))
+
+
+entry("special_zeta", _zeta)
 
 
 def _polygamma(n: int, x: Expr) -> Expr:
@@ -24,7 +34,7 @@ def _polygamma(n: int, x: Expr) -> Expr:
         series = apply("zeta", 2, select(is_low, 1 - x, x))
         return select(is_low, math.pi**2 / (sine * sine) - series, series)
     factorial = like(math.factorial(n) if n <= 170 else math.inf, x)
-    return (factorial if n % 2 else -factorial) * apply("zeta", n + 1, x)
+    return (factorial if n % 2 else -factorial) * _zeta(n + 1, x)
 
 
 @lowering("polygamma")

@@ -26,7 +26,9 @@ def _runs(x: Buffer, dim: int | None, sorts: bool) -> tuple[Buffer, Buffer]:
     if sorts and table.numel != 0:
         order = build.fresh([n], "int64")
         arrays, sizes = ({"x": comparable(table)}, {"positions": order}), {"n": n, "width": width}
-        build.routine("sort", *arrays, count=1, cost=n, sizes=sizes, descending=False)
+        build.routine(
+            "sort", *arrays, count=1, cost=n, sizes=sizes, descending=False, stable_from=0
+        )
     else:
         order = build.compute([n], "int64", lambda i: i[0])
 
