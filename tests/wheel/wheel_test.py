@@ -90,6 +90,12 @@ print(sys.modules["opwright"].__file__)
     assert "/venv/lib/" in run("python", "-c", code, PYTHONPATH=str(PACKAGES))
 
 
+def test_it_has_the_sources_that_an_export_takes_along(run):
+    code = "import opwright, torch; opwright.export_c(opwright.ops.gelu, torch.randn(9), 'out')"
+    run("python", "-c", code, PYTHONPATH=str(PACKAGES))
+    assert run("make", "-s", "-C", "out", "CFLAGS=-O0", "check").endswith("PASSED\n")
+
+
 def test_the_stubs_give_types(run, tmp_path):
     (tmp_path / "use.py").write_text(
         "import numpy as np\nimport opwright\nx = np.ones(2)\n"

@@ -138,4 +138,5 @@ def largest(all_calls: Iterable[Scratch]) -> Scratch:
     shared = thread = 0
     for scratch in all_calls:
         shared, thread = max(shared, scratch.shared), max(thread, scratch.thread)
-    return Scratch(*(size and (size + _ROUNDING) // 64 * 64 for size in (shared, thread)))
+    shared, thread = (size and (size + _ROUNDING) // 64 * 64 for size in (shared, thread))
+    return Scratch(shared, thread)

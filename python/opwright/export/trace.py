@@ -23,7 +23,7 @@ from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimension, Dimensions, expression
 from opwright.export.errors import ExportError
 
-_NUMBERS = {
+_NUMBERS: dict[torch.dtype, Any] = {
     torch.bool: (bool, torch.SymBool),
     torch.int64: (int, torch.SymInt),
     torch.float64: (float, torch.SymFloat),
