@@ -47,7 +47,8 @@ def _leaves(value: Any) -> list[Any]:
 
 def _with_defaults(op: OpOverload, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
     positional, keywords = [], {}
-    for position, param in enumerate(op._schema.arguments):
+    params: list[Any] = op._schema.arguments
+    for position, param in enumerate(params):
         value = (
             args[position] if position < len(args) else kwargs.get(param.name, param.default_value)
         )

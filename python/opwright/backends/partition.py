@@ -130,7 +130,7 @@ class Partition:
 
     def _copied(self, node: Node) -> Node:
         args, kwargs = map_arg((node.args, node.kwargs), self._outside)
-        return self.outer.create_node(node.op, node.target, args, kwargs)  # type: ignore[arg-type]
+        return self.outer.create_node(node.op, node.target, args, kwargs)
 
     def _bind(self, made: Callable[[], Node], fake: Any) -> None:
         """Notes where the symbols that a value brings are found at run time."""
@@ -219,7 +219,7 @@ class Partition:
             return action()
 
     def _unknown_sizes(self, node: Node) -> set[Any]:
-        numbers = [n for tensor in _tensors(value_of(node)) for n in tensor.shape]
+        numbers: list[Any] = [n for tensor in _tensors(value_of(node)) for n in tensor.shape]
         return {n.node.expr for n in numbers if not self._is_known(n)}
 
     def _lower(self, node: Node) -> None:

@@ -30,7 +30,9 @@ def simplify_replays(graph: Graph) -> None:
         op: Any
         op, *arguments = node.args if saves else node.args[1:]
         args, kwargs = map_arg((arguments, node.kwargs), value_of)
-        with detect_fake_mode([value_of(given) for given in node.all_input_nodes]):
+        fake_mode = detect_fake_mode([value_of(given) for given in node.all_input_nodes])
+        assert fake_mode
+        with fake_mode:
             result = op(*args, **kwargs)
         if op is not _ATTENTION:
             node.meta.setdefault("val", (None, result) if saves else result)

@@ -23,7 +23,7 @@ def _dropout(x: Tensor, p: float, train: bool | None) -> Any:
     # Eager draws in the order of memory, and this operator in that of the dimensions.
     blank, order = torch.empty_like(x, dtype=torch.bool), list(range(x.ndim))
     if not blank.is_contiguous():
-        order.sort(key=lambda d: -blank.stride(d))
+        order.sort(key=lambda d: -blank.stride()[d])
     drawn = aten.bernoulli.p(blank.permute(order), 1 - p)
     mask = drawn.permute([order.index(d) for d in range(x.ndim)])
     return x * (mask.to(x.dtype) / (1 - p)), mask

@@ -19,7 +19,7 @@ from opwright.compiler.schedule import schedule
 _LARGEST_KEPT = 256 << 20
 _CPU = torch.device("cpu")
 _thread = threading.local()
-ERRORS[LINALG_ERROR] = torch.linalg.LinAlgError
+ERRORS[LINALG_ERROR] = torch.linalg.LinAlgError  # type: ignore[attr-defined]
 
 
 def _workspace(size: int) -> Tensor:

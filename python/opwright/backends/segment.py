@@ -157,10 +157,14 @@ class Segment:
         def write(target: Buffer, value: Buffer) -> None:
             build.update(target, target.shape, lambda i: (i, value[i]))
 
+        def write_all() -> None:
+            for pair in [new_value(node) for node in copies]:
+                write(*pair)
+
         views = (n for n in self._inputs if isinstance(n, Node) and n.op != "placeholder")
         if {node.args[0] for node in copies}.intersection(map(nodes.root_of, views)):
             raise NeedsMemoryError  # the passes would take such a view for other memory
-        self._attempt(lambda: [write(*pair) for pair in [new_value(node) for node in copies]])
+        self._attempt(write_all)
         self.members |= dict.fromkeys(copies)
 
     def finish(self, wanted: Sequence[Node], count: Buffer | None) -> None:

@@ -192,16 +192,18 @@ def _convolution_backward(
         raise NotImplementedError("it has over three dimensions, or is of integers")
     asked = [result if want else None for result, want in zip(results, wanted, strict=True)]
     if x.numel == 0:
-        return [result and result.of(lambda _: 0) for result in asked]
+        return [result.of(lambda _: 0) if result else None for result in asked]
     layer = _Layer((grad if transposed else x).shape, weight, groups, *geometry)
     if not transposed:
         layer.target = grad.shape
         return layer.backward(grad, x, asked)
     of_x, of_weight, of_bias = asked
-    whole = of_x and layer.forward(grad, None, of_x)
-    sums = of_bias and fold("sum", grad, [0, *range(2, grad.ndim)])
-    return [
-        of_x and whole and of_x.of(lambda i: whole[i]),
-        of_weight and layer.backward(layer.extended(x), grad, [None, of_weight, None])[1],
-        sums and build.reshaped(sums, grad.shape[1:2]),
-    ]
+    made: list[Buffer | None] = [None] * 3
+    if of_x:
+        whole = layer.forward(grad, None, of_x)
+        made[0] = of_x.of(lambda i: whole[i])
+    if of_weight:
+        made[1] = layer.backward(layer.extended(x), grad, [None, of_weight, None])[1]
+    if of_bias:
+        made[2] = build.reshaped(fold("sum", grad, [0, *range(2, grad.ndim)]), grad.shape[1:2])
+    return made

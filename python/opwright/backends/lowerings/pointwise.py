@@ -95,7 +95,7 @@ def _power(a: Expr, b: Expr) -> Value:
     if known in (0, 1, 2, 3):
         return [like(1, a), a, a * a, a * a * a][int(known)]
     if ex.is_real(a.dtype) and known in (-1, -2):
-        return 1 / _power(a, like(-known, a))
+        return like(1, a) / _power(a, like(-known, a))
     return apply("pow", a, b)
 
 

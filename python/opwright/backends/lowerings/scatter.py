@@ -1,5 +1,6 @@
 """Operators that write at positions which a tensor gives. Of two writes to one, the later wins."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -94,7 +95,7 @@ def _scatter(
     return scattered(x, at.shape, [d][: at.ndim], place, value, reduce, include_self)
 
 
-lowering("scatter_add")(lambda result, *args: _scatter(result, *args, reduce="sum"))
+lowering("scatter_add")(functools.partial(_scatter, reduce="sum"))
 
 
 def _along(

@@ -66,7 +66,8 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
     mask, mask_kind = (*rest[15:], None, None)[:2]
 
     def attend(y: Tensor) -> Tensor:
-        return _attention(y, y, y, width, heads, *projections, mask, False, False, mask_kind)[0]
+        settings = (*projections, mask, False, False, mask_kind)
+        return _attention(y, y, y, width, heads, *settings)[0]
 
     def feed(y: Tensor) -> Tensor:
         inner = nn.linear(y, *linears[0])
