@@ -24,6 +24,7 @@ def _arguments(dtype):
     exponents = random.uniform(math.log2(info.tiny * info.eps), math.log2(info.max), count)
     edges = [0, 0.5, 0.7, 0.875, 1, 1.5, 2.5, 2**-60, 0.5 / info.eps, 1 / info.eps, 2 / info.eps]
     edges += [math.log(info.max), info.tiny, info.max, math.inf, math.nan]
+    edges += [abs(float.fromhex(worst)) for worst in re.findall(r"ULPS .* at (\S+)", _HEADER)]
     edges = torch.tensor(edges, dtype=dtype)
     beside = [edges.nextafter(torch.tensor(end, dtype=dtype)) for end in (0, math.inf)]
     spread = np.concatenate([np.exp2(exponents), random.uniform(0, 1.2, 2 * count)])

@@ -54,7 +54,7 @@ def test_inputs_that_overlap():
     def function(a, b):
         a.add_(1)
         b.mul_(a.clone())
-        return a + b
+        return a + b, b[1:]
 
     x = whole(12, 17)
     check(function, x[1:], x[:-1], **EXACT)

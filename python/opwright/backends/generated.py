@@ -38,6 +38,13 @@ def _weights() -> Sequence[int]:
     return context.fw_metadata.static_input_indices if context and context.fw_metadata else ()
 
 
+def _view_settings(inputs: Sequence[Any]) -> dict[str, bool]:
+    """torch replays an output's views on the wrong base if mutated inputs share their memory."""
+    plain = [x for x in inputs if type(x) is torch.Tensor and x.layout == torch.strided]
+    share = len({x.untyped_storage() for x in plain}) < len(plain)
+    return {"view_replay_for_aliased_outputs": False} if share else {}
+
+
 def compile_graph(
     gm: GraphModule,
     example_inputs: Sequence[Any],
@@ -68,7 +75,7 @@ def compile_graph(
         decompositions=REWRITES,
         keep_inference_input_mutations=True,
     )
-    with _without_collections():
+    with _without_collections(), torch._functorch.config.patch(_view_settings(example_inputs)):
         return compiler(gm, example_inputs)
 
 

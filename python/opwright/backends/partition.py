@@ -43,7 +43,7 @@ def _of_dtype(x: torch.Tensor, traced: torch.dtype) -> torch.Tensor:
 def _apart(
     tensors: list[torch.Tensor], written: Sequence[int], read: Sequence[int]
 ) -> list[torch.Tensor]:
-    """No guard keeps inputs from overlapping, and a program may write one before it reads another."""
+    """No guard keeps inputs from overlapping, and one may be written before another is read."""
     changing = {tensors[k].untyped_storage() for k in written}
     for k in read:
         if tensors[k].untyped_storage() in changing:

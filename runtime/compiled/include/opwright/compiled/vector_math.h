@@ -1,8 +1,10 @@
 // Vector functions that only generated code needs. tests/compile/math_test.py holds them to their
 // bounds. No include guards: this is included for each precision.
-#define OW_LOG1P_ULPS 3.0
-#define OW_EXPM1_ULPS 4.5
-#define OW_ERF_ULPS 4.0
+//
+// Beside each bound is the worst error that is known, and its argument in float32.
+#define OW_LOG1P_ULPS 1.5  // 1.44 at -0x1.8000d8p-24
+#define OW_EXPM1_ULPS 2.6  // 2.47 at 0x1.587b7cp-1
+#define OW_ERF_ULPS 2.8    // 2.77 at 0x1.e861fap-2
 
 // Adding this leaves no bit below the point. From it on, every number is whole already.
 OW_INLINE VEC F(ow_rint)(VEC x) {
