@@ -18,28 +18,34 @@ VERDICTS = ("right", "refused", "WRONG", "crashed")  # the last one that occurs 
 _OURS = {"backend": "opwright", "options": {"fallback": False}}
 _TORCHS = {"backend": "aot_eager"}  # the same tracing, with torch's own kernels
 # With views and draws, all that torch may run for a compiled call. None computes an element.
-_BOOKKEEPING = ("empty", "item", "_local_scalar_dense", "scalar_tensor", "_assert_scalar", "sym_")
+_BOOKKEEPING = (
+    *("empty", "item", "_local_scalar_dense", "scalar_tensor", "_assert_scalar", "sym_"),
+    "_has_same_storage_numel",
+)
 
 
-def _gradients(result, call):
-    inputs = [x for x in tensors(call) if x.requires_grad]
-    outputs = [y for y in tensors(result) if y.requires_grad]
-    if not inputs or not outputs:
-        return []
+def _backward(results):
+    outputs = [y for y in tensors(results) if y.requires_grad]
     generator = torch.Generator().manual_seed(0)
     # Eighths are exact in every dtype, so the float64 run gets the same ones.
     seeds = [(torch.randint(-8, 9, y.shape, generator=generator) / 8).to(y.dtype) for y in outputs]
-    found = torch.autograd.grad(outputs, inputs, seeds, allow_unused=True, retain_graph=True)
-    return [torch.zeros_like(x) if g is None else g for x, g in zip(inputs, found, strict=True)]
+    torch.autograd.backward(outputs, seeds)
+
+
+def _gradients(call):
+    inputs = (x for x in tensors(call) if x.requires_grad)
+    return [torch.zeros_like(x) if x.grad is None else x.grad for x in inputs]
 
 
 def _observe(function, batch, widen=False):
     """For each sample: its results, its gradients and its inputs afterwards."""
     calls = [sample.copy(widen) for sample in batch]
     torch.default_generator.manual_seed(0)
+    results = function(calls)
+    _backward(results)
     return [
-        pytree.tree_leaves((result, _gradients(result, call), tensors(call)))
-        for result, call in zip(function(calls), calls, strict=True)
+        pytree.tree_leaves((result, _gradients(call), tensors(call)))
+        for result, call in zip(results, calls, strict=True)
     ]
 
 
@@ -93,7 +99,7 @@ class _Trial:
         try:
             call = sample.copy()
             (result,) = self.function([sample])([call])
-            _gradients(result, call)
+            _backward(result)
         except Exception:
             return None
         bases = {id(y._base) for y in tensors(result) if y.layout == torch.strided}

@@ -20,7 +20,9 @@ from opwright.compiler.ir import Buffer, Shape
 @lowering("geqrf.default")
 def _reflectors(_: Any, a: Buffer) -> list[Buffer]:
     m, n = a.shape[-2:]
-    packed, tau = each("qr", [(transposed(a), 2)], [((n, m), WIDE), ((ix.minimum(m, n),), WIDE)], m, n)
+    packed, tau = each(
+        "qr", [(transposed(a), 2)], [((n, m), WIDE), ((ix.minimum(m, n),), WIDE)], m, n
+    )
     return [transposed(packed), tau]
 
 
@@ -52,6 +54,8 @@ def _qr(results: list[Result], a: Buffer, mode: str) -> list[Buffer]:
 def _exponential(result: Result, a: Buffer) -> Buffer:
     if a.shape[-1] == 1:
         return result.of(lambda i: ex.apply("exp", a[i]))
+    if a.dtype in ex.HALVES:
+        raise NotImplementedError("in half types eager overflows, where we would not")
     return each("exp", [(a, 2)], [(a.shape[-2:], WIDE)] * 2, a.shape[-1], header="spectral.h")[0]
 
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from torch import Tensor
+
 from opwright.backends.lowerings.reductions import reduced
-from opwright.backends.lowerings.registry import Result, lowering
+from opwright.backends.lowerings.registry import Result, decomposition, lowering
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
@@ -79,6 +81,13 @@ def _nll_loss_backward(
         return ex.select(ex.within(i[dim] - ix.computed(classes[row]), 1), shares[row], 0)
 
     return result.of(element)
+
+
+@decomposition("soft_margin_loss")
+def _soft_margin_loss(x: Tensor, target: Tensor, reduction: int = _MEAN) -> Tensor:
+    """Each step is in the tensor's dtype, so float16 overflows where it does in eager."""
+    losses = (-x * target).exp().log1p().to(x.dtype)
+    return losses if reduction == _NONE else losses.mean() if reduction == _MEAN else losses.sum()
 
 
 @lowering("binary_cross_entropy")
