@@ -214,6 +214,7 @@ class Program:
                 f"torch.cat([{', '.join(parts[: pick([2, 2, 3, 6])])}], {d})",
                 f"torch.stack([{name}, {other}.expand_as({name})], {pick([d, -1])})",
                 f"F.pad({name}, {pads}, value=1)",
+                f"F.max_pool1d({name}.float(), 3, {between(1, 2)}, 1)",
                 f"{name}.index_select({d}, {at})",
                 f"{name}[{':, ' * d}{at} - 1]",
                 f"{name}.gather({d}, {places})",

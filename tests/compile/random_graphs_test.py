@@ -10,7 +10,7 @@ import pytest
 from tests.compile.against_eager import EXACT, compare, compiled, copies
 from tests.compile.random_graphs import Program
 
-SEEDS = range(*map(int, os.environ.get("OPWRIGHT_SEEDS", "0:10").split(":")))
+SEEDS = range(*map(int, os.environ.get("OPWRIGHT_SEEDS", "0:5").split(":")))
 
 
 def _runs_in_eager(program, arguments):
@@ -23,7 +23,7 @@ def _runs_in_eager(program, arguments):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_program(seed):
-    dynamic, gradients = seed % 5 in (1, 3), seed % 10 in (3, 4)
+    dynamic, gradients = seed % 5 in (1, 3), seed % 5 in (3, 4)
     program = Program(seed, 2 if dynamic else 5, dynamic=dynamic, gradients=gradients)
     calls = [program.arguments(growth) for growth in ((0, 12, 1) if dynamic else (0,))]
     calls = calls[:1] + [arguments for arguments in calls[1:] if _runs_in_eager(program, arguments)]

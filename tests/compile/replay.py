@@ -107,6 +107,7 @@ def _sample(x, half, wide, whole, at, cache, zeros):
         # Views.
         F.pad(torch.cat([x[:, 1::2], x.flip(1)], 1), (2, -1, 1, 0)).roll(1, 0),
         wide.t().flatten()[1:].unfold(0, 3, 2) * 2,
+        F.pad(half, (3, 2))[:, ::2] + wide[:, :1],
         # Positions that are data.
         x.index_add(0, at // 2, x).gather(1, (x * 9).long() % x.size(1)),
         x.cumsum(1),

@@ -15,10 +15,21 @@ OW_INLINE MASK F(ow_lanes_below)(int64_t count) {
   return F(ow_lane_numbers)() < (int32_t)ow_max_i64(ow_min_i64(count, LANES), 0);
 }
 
+// Lane k is lane order[k] of `low` followed by `high`.
+OW_INLINE VEC F(ow_pick)(VEC low, VEC high, MASK order) {
+#ifdef __clang__
+  VEC picked = low;
+  for (int k = 0; k < LANES; k++) picked[k] = (order[k] < LANES ? low : high)[order[k] % LANES];
+  return picked;
+#else
+  return __builtin_shuffle(low, high, order);
+#endif
+}
+
 // `high` starts with the last element of `low`.
 OW_INLINE VEC F(ow_even_lanes)(VEC low, VEC high) {
   const MASK lane = F(ow_lane_numbers)();
-  return __builtin_shuffle(low, high, 2 * lane - (lane >= LANES / 2));
+  return F(ow_pick)(low, high, 2 * lane - (lane >= LANES / 2));
 }
 
 typedef int8_t F(ow_bools) __attribute__((vector_size(LANES)));
@@ -64,17 +75,6 @@ OW_INLINE VEC F(ow_upper)(VEC a, VEC b) {
 }
 OW_INLINE VEC F(ow_lower)(VEC a, VEC b) { return -F(ow_upper)(-a, -b); }
 
-// Lane k is lane k ^ distance of x.
-OW_INLINE VEC F(ow_crossed)(VEC x, int distance) {
-#ifdef __clang__
-  VEC crossed = x;
-  for (int k = 0; k < LANES; k++) crossed[k] = x[k ^ distance];
-  return crossed;
-#else
-  return __builtin_shuffle(x, F(ow_lane_numbers)() ^ distance);
-#endif
-}
-
 #define OW_FOLD(name, combine)                                                       \
   OW_INLINE REAL name(F(ow_parts) parts) {                                           \
     VEC *at = parts.at;                                                              \
@@ -82,7 +82,7 @@ OW_INLINE VEC F(ow_crossed)(VEC x, int distance) {
       for (int k = 0; k < half; k++) at[k] = combine(at[k], at[k + half]);           \
     }                                                                                \
     _Pragma("GCC unroll 4") for (int half = LANES / 2; half; half /= 2) {            \
-      *at = combine(*at, F(ow_crossed)(*at, half));                                  \
+      *at = combine(*at, F(ow_pick)(*at, *at, F(ow_lane_numbers)() ^ half));         \
     }                                                                                \
     return (*at)[0];                                                                 \
   }
