@@ -15,7 +15,8 @@ _PAGE = """\
 
 `tools/bazel run //tests/compile:opinfo` writes this page. It runs PyTorch's OpInfo database, of
 torch {version}, through `torch.compile(backend="opwright", fullgraph=True)` with no fallback, and
-compares with eager on the CPU. Each entry gets a seeded choice of its samples: {samples}.
+compares with eager on the CPU. Each entry gets a seeded choice of its samples:
+{samples}.
 
 | dtype | Entries | Right | Refused | Wrong | Crashed | Samples | Right by the float64 rule |
 |---|--:|--:|--:|--:|--:|--:|--:|
@@ -28,13 +29,22 @@ apart from random draws. A view is also copied, so that generated code reads thr
 {errors}
 ## What is refused
 
-An entry is refused if one of its samples is. With the default options, and without `fullgraph`,
-what is refused runs in eager torch. An entry is refused in all of its dtypes unless some are named.
-Every entry that is not here is right.
+With the default options, and without `fullgraph`, what is refused runs in eager torch. An entry
+counts as refused if one of its samples is. Where dtypes are named, its samples in the others were
+right. Every entry that is not here is right.
 
 | Reason | Entries |
 |---|---|
 {refusals}
+
+## Running a part
+
+Flags after `--` narrow the run or make it harder. `--page=` keeps this page as it is, and `--help`
+lists them all.
+
+```
+tools/bazel run //tests/compile:opinfo -- --page= --only '^index_' --dynamic --backward --seed 1
+```
 """
 
 
@@ -50,9 +60,11 @@ def _brief(reason):
         return "torch cannot capture it as one graph"
     reasons = re.findall(r"\w+\.\w+\.\w+ \((.*?)\)(?:; |$)", reason) or [reason]
     if all(text.endswith("has no lowering") for text in reasons):
-        return "No lowering"
+        is_partial = any(text.startswith("its result") for text in reasons)
+        return "Only some of its results have a lowering" if is_partial else "No lowering"
     text = next(text for text in reasons if not text.endswith("has no lowering"))
-    return text[0].upper() + text[1:].replace("|", "/").replace("`", "'")
+    sentence = text if text.startswith("torch") else text[0].upper() + text[1:]
+    return sentence.replace("|", "/").replace("`", "'")
 
 
 def _refusals(results):

@@ -1,6 +1,6 @@
 """Tracing turns a resize of uint8 images into arithmetic that is often one level off eager's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -37,10 +37,22 @@ def _interpolate(
         return _OPERATORS[mode](input, traced.shape[2:], bool(align_corners), *factors)
 
 
+def _upsample_bilinear(input: Tensor, size: Any = None, scale_factor: Any = None) -> Tensor:
+    return _interpolate(input, size, scale_factor, "bilinear", align_corners=True)
+
+
+_STAND_INS: dict[Any, Callable[..., Tensor]] = {
+    functional.interpolate: _interpolate,
+    functional.upsample: _interpolate,
+    functional.upsample_bilinear: _upsample_bilinear,
+}
+
+
 def keep_whole(gm: GraphModule) -> None:
     """Changes Dynamo's graph, so that such a resize reaches its lowering as one operator."""
-    for node in gm.graph.find_nodes(op="call_function", target=functional.interpolate):
-        result = node.meta.get("example_value")
-        if result is not None and result.dtype == torch.uint8:
-            node.target = _interpolate
-            gm.recompile()
+    for function, stand_in in _STAND_INS.items():
+        for node in gm.graph.find_nodes(op="call_function", target=function):
+            result = node.meta.get("example_value")
+            if result is not None and result.dtype == torch.uint8:
+                node.target = stand_in
+                gm.recompile()
