@@ -5,6 +5,10 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+from opwright.compiler import expr as ex
+from opwright.compiler.index import Var
+from opwright.compiler.ir import Buffer, Store
+from opwright.compiler.passes.layout import with_addresses
 from tests.compile.against_eager import EXACT, check, compare, compiled
 
 
@@ -181,3 +185,10 @@ def test_a_long_chain(name):
     arguments = torch.arange(60.0), torch.arange(60) * 7 % 60
     ours = compiled(function)
     compare(ours, function, arguments, **EXACT)
+
+
+def test_a_choice_between_two_names_of_one_element_gets_one_address():
+    x, y, i = Buffer((5,), "float32", (3,)), Buffer((5,), "float32", (1,)), Var(5)
+    view = Buffer((5, 1), "float32", (3, 0), base=x)
+    value = ex.select(x[i.index] > 0, x[i.index], view[i.index, 0])
+    assert with_addresses(Store(y, (i,), (i.index,), value, ())).value is x[i.index * 3]

@@ -56,7 +56,8 @@ def cost(roots: Iterable[Expr]) -> int:
 class Rewriter:
     """Replaces variables, all at once, and simplifies what that changes.
 
-    `before` may give another expression to rewrite in place of one; `after` sees each result.
+    `before` may give another expression to rewrite in place of one. `after` may replace each load
+    and reduction, once its operands are rewritten.
     """
 
     def __init__(
@@ -87,7 +88,10 @@ class Rewriter:
             args, indices = tuple(map(self, node.args)), tuple(map(self.index, node.indices))
             is_same = args == node.args and indices == node.indices
             result = node if is_same else _rebuilt(node, args, indices)
-            self._done[node] = self._after(result) if self._after else result
+            # Another node may simplify to one of these, which `after` has then seen already.
+            if self._after and node.op in ("load", "reduce"):
+                result = self._after(result)
+            self._done[node] = result
         return self._done[node]
 
 
