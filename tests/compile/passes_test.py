@@ -64,6 +64,17 @@ def test_inputs_that_overlap():
     check(function, x[1:], x[:-1], **EXACT)
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_views_of_mutated_inputs_that_start_inside_their_memory(dynamic):
+    def function(a, b, c):
+        a.add_(c)
+        b[1:].mul_(2)
+        return a[a.size(0) // 2 :], a.t().split(2)[1], b.view(b.size(0), -1, 2), b, b.clone()
+
+    x = whole(14, 18)
+    check(function, whole(9, 12)[2:, ::2], x[3:], x[0, :6], dynamic=dynamic, **EXACT)
+
+
 def test_equal_results_have_memory_of_their_own():
     def function(x):
         y = x @ x

@@ -12,6 +12,7 @@ from torch._guards import TracingContext
 from torch.fx import GraphModule
 
 from opwright.backends import byte_resize, fallback
+from opwright.backends.aliases import view_settings, view_the_inputs
 from opwright.backends.partition import Partition, partition
 from opwright.backends.rewrites import REWRITES
 from opwright.backends.runner import Runner
@@ -38,13 +39,6 @@ def _weights() -> Sequence[int]:
     return context.fw_metadata.static_input_indices if context and context.fw_metadata else ()
 
 
-def _view_settings(inputs: Sequence[Any]) -> dict[str, bool]:
-    """torch replays an output's views on the wrong base if mutated inputs share their memory."""
-    plain = [x for x in inputs if type(x) is torch.Tensor and x.layout == torch.strided]
-    share = len({x.untyped_storage() for x in plain}) < len(plain)
-    return {"view_replay_for_aliased_outputs": False} if share else {}
-
-
 def compile_graph(
     gm: GraphModule,
     example_inputs: Sequence[Any],
@@ -68,14 +62,18 @@ def compile_graph(
             observe(parts, runners)
         return make_boxed_func(parts.assemble([runner.__call__ for runner in runners]))
 
+    def compile_inference(graph: GraphModule, _: Any) -> Callable[..., Any]:
+        view_the_inputs(graph.graph)
+        return compile_aten(graph, _weights() if packs else ())
+
     byte_resize.keep_whole(gm)
     compiler = aot_autograd(
         fw_compiler=lambda graph, _: compile_aten(graph, ()),
-        inference_compiler=lambda graph, _: compile_aten(graph, _weights() if packs else ()),
+        inference_compiler=compile_inference,
         decompositions=REWRITES,
         keep_inference_input_mutations=True,
     )
-    with _without_collections(), torch._functorch.config.patch(_view_settings(example_inputs)):
+    with _without_collections(), torch._functorch.config.patch(view_settings(example_inputs)):
         return compiler(gm, example_inputs)
 
 

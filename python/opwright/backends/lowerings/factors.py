@@ -105,9 +105,9 @@ def _pseudoinverse(
     usual = ex.expression(n, WIDE) * torch.finfo(result.fake.dtype).eps
 
     def reciprocal(i: Shape) -> ex.Expr:
-        low, share = (t and ex.cast(build.broadcast(t, i[:-1]), WIDE) for t in (atol, rtol))
-        low = ex.constant(0, WIDE) if low is None else low
-        share = ex.select(low > 0, 0, usual) if share is None else share
+        low = ex.expression(build.broadcast(atol, i[:-1]) if atol else 0, WIDE)
+        share = build.broadcast(rtol, i[:-1]) if rtol else ex.select(low > 0, 0, usual)
+        share = ex.cast(share, WIDE)
         largest = ex.reduce("max", [m], lambda r: values[(*i[:-1], *r)])
         return ex.select(values[i] > ex.apply("max", low, share * largest), 1 / values[i], 0)
 

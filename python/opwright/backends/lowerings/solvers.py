@@ -91,7 +91,11 @@ def _row_order(pivots: Buffer, m: ix.Ix) -> Buffer:
 
 @lowering("lu_unpack.default")
 def _unpack(
-    results: list[Result], lu: Buffer, pivots: Buffer, has_data: bool = True, has_pivots: bool = True
+    results: list[Result],
+    lu: Buffer,
+    pivots: Buffer,
+    has_data: bool = True,
+    has_pivots: bool = True,
 ) -> list[Buffer]:
     p, lower, upper = results
     rows = _row_order(pivots, lu.shape[-2]) if has_pivots else pivots
@@ -106,13 +110,16 @@ def _unpack(
     ]
 
 
-lowering("linalg_lu.default")(
-    lambda results, a, pivot: _unpack(results, *_factor(None, a, pivot=pivot)[:2])
-)
+@lowering("linalg_lu.default")
+def _lu(results: list[Result], a: Buffer, *, pivot: bool) -> list[Buffer]:
+    lu, pivots, _ = _factor(None, a, pivot=pivot)
+    return _unpack(results, lu, pivots)
 
 
 @lowering("linalg_lu_solve.default")
-def _lu_solve(_: Any, lu: Buffer, pivots: Buffer, b: Buffer, *, left: bool, adjoint: bool) -> Buffer:
+def _lu_solve(
+    _: Any, lu: Buffer, pivots: Buffer, b: Buffer, *, left: bool, adjoint: bool
+) -> Buffer:
     rows, b = _row_order(pivots, lu.shape[-1]), transposed(b, not left)
 
     def place(i: Shape) -> Shape:
