@@ -13,7 +13,7 @@ class Block:
     def __init__(self, written: set[Buffer]) -> None:
         self.lines: list[str] = []
         self.values: ChainMap[Any, str] = ChainMap()  # what is at hand in the present scope
-        self.names: dict[Atom, str] = {}  # of the loop variables
+        self.names: dict[Atom, str] = {}  # of the loop variables, and a row's quotients
         # The parameters, named by first use, so that kernels that do the same read the same.
         self.buffers: dict[Buffer, str] = {}
         self.symbols: dict[Symbol, str] = {}

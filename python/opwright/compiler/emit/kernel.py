@@ -15,6 +15,7 @@ from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
 from opwright.compiler.ir import Buffer, Call, Kernel, Store
 from opwright.compiler.passes.fuse import GRAIN, reduces_along_memory
+from opwright.compiler.passes.loops import indices_in
 from opwright.contract.dtypes import DTYPES
 
 
@@ -99,6 +100,8 @@ def for_kernel(kernel: Kernel) -> Launch:
         grain = ix.ceil_div(_grain(rewrite.cost(kernel.stages[0].roots)), WIDEST) * WIDEST
     else:
         with contextlib.nullcontext() if row.extent == 1 else scalars.loop(row, "begin", "end"):
+            accesses = [root for stage in kernel.stages for root in (stage.place, stage.value)]
+            scalars.name_quotients(row, indices_in(accesses))
             for stage in kernel.stages:
                 _stage(scalars, stage, {})
                 # A later stage may change what this one has loaded.

@@ -47,7 +47,7 @@ class Scalars:
         self.reduce_row: Callable[[Expr, Var, Ix], str | None] = lambda *_: None
 
     def index(self, value: Ix) -> str:
-        return text.index(value, self._atom)
+        return text.index(value, self._atom, self.block.names)
 
     def _atom(self, atom: ix.Atom) -> str:
         if isinstance(atom, ix.Symbol):
@@ -74,6 +74,14 @@ class Scalars:
             self.block.scope(f"for (int64_t {i} = {begin}; {i} < {end}; {i}++) {{"),
         ):
             yield
+
+    def name_quotients(self, row: Var, indices: Sequence[Ix]) -> None:
+        """Divides `row` by each size once, since gcc leaves a division in the innermost loop."""
+        for atom in dict.fromkeys(atom for index in indices for atom in ix.atoms(index)):
+            if not isinstance(atom, ix.Applied) or isinstance(atom.b, int):
+                continue
+            if atom.function == "//" and atom.free == {row}:
+                self.block.names[atom] = self.block.let("int64_t", self.index(atom.index))
 
     def keep(self, key: object, node: Expr, c_type: str, code: str) -> str:
         """Names a value that is long, or used again."""

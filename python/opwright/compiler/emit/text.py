@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import numpy as np
 
@@ -47,13 +47,13 @@ def operand(text: str) -> str:
     return text if re.fullmatch(r"\w[\w.]*@*|@|[\d.]+e[-+]\d+f?", bare) else f"({text})"
 
 
-def index(value: Ix, name: Callable[[Atom], str]) -> str:
-    """`name` gives the C of a symbol, a variable or a computed atom."""
+def index(value: Ix, name: Callable[[Atom], str], named: Container[Atom] = ()) -> str:
+    """`name` gives the C of a symbol, a variable, a computed atom, and those that are `named`."""
 
     def factor(atom: Atom) -> str:
-        if not isinstance(atom, ix.Applied):
+        if atom in named or not isinstance(atom, ix.Applied):
             return operand(name(atom))
-        a, b = index(atom.a, name), index(atom.b, name)
+        a, b = index(atom.a, name, named), index(atom.b, name, named)
         if atom.function != "//":
             return f"ow_{atom.function}_i64({a}, {b})"
         if isinstance(atom.b, int) and ix.is_nonnegative(atom.a):
