@@ -66,7 +66,7 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
     mask, mask_kind = (*rest[15:], None, None)[:2]
 
     def attend(y: Tensor) -> Tensor:
-        settings = (*projections, mask, False, False, mask_kind)
+        settings: Any = (*projections, mask, False, False, mask_kind)
         return _attention(y, y, y, width, heads, *settings)[0]
 
     def feed(y: Tensor) -> Tensor:
