@@ -46,7 +46,9 @@ def _bench(options: argparse.Namespace) -> int:
 
 def _export(options: argparse.Namespace) -> int:
     if not importlib.util.find_spec("torch") or not importlib.util.find_spec("opwright.export"):
-        raise ValueError("exporting needs torch, and the whole package: the wheel, or //python:export")
+        raise ValueError(
+            "exporting needs torch, and the whole package: the wheel, or //python:export"
+        )
     from opwright.export.command import export
 
     return export(options.program, options.out, options.name)

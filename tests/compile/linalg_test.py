@@ -1,4 +1,4 @@
-"""Dense linear algebra past OpInfo's samples: larger matrices, changing sizes, gradients, errors."""
+"""Linear algebra past OpInfo's samples: larger matrices, changing sizes, gradients, errors."""
 
 import pytest
 import torch

@@ -1,4 +1,4 @@
-"""torch's rules for promotion, wrap-around, division and NaN, and inputs that broke other libraries."""
+"""torch's rules for promotion, wrap-around, division and NaN, and inputs that broke others."""
 
 import itertools
 import math

@@ -82,7 +82,7 @@ def _define(target: Buffer, element: Element, is_shared: bool, **flags: bool) ->
 def compute(shape: Sequence[Ix], dtype: str, element: Element, *, kept: bool = False) -> Buffer:
     """The tensor whose element at `i` is `element(i)`, converted to `dtype`.
 
-    It is fused into its readers where that pays, unless it is `kept`. One that only loads is a view.
+    It is fused into its readers where that pays, unless `kept`. One that only loads is a view.
     """
     return _define(Buffer(tuple(shape), dtype), element, True, is_kept=kept)
 
@@ -237,8 +237,8 @@ def routine(
 
     There each tensor is a contiguous array of its name, and each of `sizes` an int64_t. The
     template sees the `options`, and each tensor's dtype as `dtypes.NAME`. It may set `headers`, and
-    `setup`: C that a thread runs before its items, as for ow_scratch. `cost` is that of one item, in
-    additions.
+    `setup`: C that a thread runs before its items, as for ow_scratch. `cost` is that of one item,
+    in additions.
     """
     arrays = {label: contiguous(x) for label, x in inputs.items()}
     details = {"count": count, "cost": cost, "sizes": sizes, "options": options}

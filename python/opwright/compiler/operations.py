@@ -116,7 +116,7 @@ OPERATIONS: dict[str, Operation] = {
     **{name: _libm(name, vector=True) for name in ("exp", "log", "tanh", "erf", "log1p", "expm1")},
     **{name: _libm(name) for name in _PLAIN_LIBM.split()},
     **{name: Operation(f"({{type}}){name}({{0}})", cost=40) for name in ("j0", "j1", "y0", "y1")},
-    **{name: _ours(name, header="bessel.h") for name in "i0e i1e k0e k1e airy_ai".split()},
+    **{name: _ours(name, header="bessel.h") for name in ("i0e", "i1e", "k0e", "k1e", "airy_ai")},
     **{name: _ours(name, header="special.h") for name in _SPECIAL.split()},
     **{name: _ours(name, 2, header="special.h") for name in ("zeta", "igamma", "igammac")},
     **{name: _polynomial(name) for name in ("hermite_h", "hermite_he", "laguerre", "legendre")},

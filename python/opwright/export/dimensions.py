@@ -43,7 +43,10 @@ def _sizes(argument: Argument) -> Iterator[tuple[str, sympy.Basic, int, Any]]:
         yield argument.label, expression(traced), value, dims
     elif not isinstance(traced, torch.Tensor):
         return
-    elif not isinstance(value, torch.Tensor) or (value.dtype, value.ndim) != (traced.dtype, traced.ndim):
+    elif not isinstance(value, torch.Tensor) or (value.dtype, value.ndim) != (
+        traced.dtype,
+        traced.ndim,
+    ):
         raise ExportError(
             f"the example of {argument} is no {traced.dtype} tensor of {traced.ndim} dimensions"
         )
@@ -79,7 +82,7 @@ class Dimensions:
         values = {symbol: sympy.Integer(value) for symbol, (_, value) in roots.items()}
         for label, expr, value, _ in sizes:
             if not expr.free_symbols <= values.keys():
-                raise ExportError(f"{label} is {expr}, and no input's shape gives each part of that")
+                raise ExportError(f"{label} is {expr}, and no input's shape gives each part of it")
             if (wanted := expr.xreplace(values)) != value:
                 raise ExportError(f"{label} is {value} in the example; the program takes {wanted}")
 
@@ -121,7 +124,9 @@ class Dimensions:
         return function(*(changes.get(d.name, d.example) for d in dimensions))
 
     def bounds(self, expr: sympy.Basic) -> tuple[int, int]:
-        found = bound_sympy(expr, {s: ValueRanges(d.least, d.most) for s, d in self._by_symbol.items()})
+        found = bound_sympy(
+            expr, {s: ValueRanges(d.least, d.most) for s, d in self._by_symbol.items()}
+        )
         if found.is_bool:
             return 0, 1
         if not (found.lower.is_Integer and found.upper.is_Integer):

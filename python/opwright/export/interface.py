@@ -38,7 +38,9 @@ def _port(name: str, node: Node, position: int | None, dimensions: Dimensions) -
     dtype, sizes = dtype_of(value_of(node)), [expression(n) for n in value_of(node).shape]
     summary = f"{dtype} [{', '.join(map(dimensions.text, sizes))}]"
     most = math.prod(dimensions.bounds(size)[1] for size in sizes)
-    return Port(name, node, DTYPES[dtype], list(map(dimensions.code, sizes)), summary, most, position)
+    return Port(
+        name, node, DTYPES[dtype], list(map(dimensions.code, sizes)), summary, most, position
+    )
 
 
 def ports(
@@ -74,7 +76,9 @@ def sizes(traced: Traced, segment: Segment, dimensions: Dimensions) -> dict[str,
             raise ExportError(f"the example's sizes do not satisfy {dimensions.text(condition)}")
     return {
         "dimensions": list(dimensions),
-        "conditions": [{"code": dimensions.code(c), "text": dimensions.text(c)} for c in conditions],
+        "conditions": [
+            {"code": dimensions.code(c), "text": dimensions.text(c)} for c in conditions
+        ],
         "symbols": list(map(dimensions.code, symbols)),
         "reals": [
             (position, dimensions.code(source))

@@ -53,7 +53,7 @@ def interval(symbols: Mapping[Atom, Interval], x: Ix) -> Interval:
 
 
 def measure(plan: Schedule, symbols: Mapping[Atom, Interval], weight_bytes: int) -> Memory:
-    """It agrees with runtime/standalone/model.c, which keeps a stamp and aligns what it is given."""
+    """It follows runtime/standalone/model.c, which keeps a stamp and aligns what it is given."""
     bounds, functions = functools.partial(interval, symbols), (plan.run, plan.prepare)
     arena = max(
         sum(rounded(max(bounds(size)[1] for size in slot)) for slot in function.arena.slots)

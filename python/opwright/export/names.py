@@ -52,7 +52,7 @@ def paths(spec: Any) -> Iterator[tuple[Any, ...]]:
         yield ()
         return
     children, context = spec.children(), spec.context
-    # A dict's context is its keys, a named tuple's is its class, and a dataclass's starts with them.
+    # A dict's context is its keys, a named tuple's is its class; a dataclass's starts with them.
     candidates = [getattr(context, "_fields", None)]
     candidates += [context, *context[:1]] if isinstance(context, list) else []
     named = (

@@ -17,7 +17,8 @@ _INCLUDE = re.compile(r'^#include (?:"(.+?)"|<(dlpack/.+?)>)', re.MULTILINE)
 # These read the project's own layout, in which only a declaration or a definition starts a line.
 _PROTOTYPE = re.compile(r"^[A-Za-z][^{};#=]*\);", re.MULTILINE)
 _DEFINITION = re.compile(
-    r"^(?!static|typedef|extern|OW_INLINE|OW_KERNEL)[A-Za-z][\w *]*?\b(ow_\w+)(?:\(| =)", re.MULTILINE
+    r"^(?!static|typedef|extern|OW_INLINE|OW_KERNEL)[A-Za-z][\w *]*?\b(ow_\w+)(?:\(| =)",
+    re.MULTILINE,
 )
 # A kernel's name ends with its ISA. Here it is known by the rest.
 _KERNEL = re.compile(r"(?:OW_PASTE\(|#define ENTRY_POINT )(ow_\w+_)(?:, OW_ISA|$)", re.MULTILINE)
@@ -70,7 +71,9 @@ class Sources:
 
     @staticmethod
     def _is_unit(path: str) -> bool:
-        return path.endswith(".c") and not (path.startswith("operators/") and path.endswith("kernel.c"))
+        return path.endswith(".c") and not (
+            path.startswith("operators/") and path.endswith("kernel.c")
+        )
 
     def _text(self, path: str) -> str:
         if path not in self._texts:
@@ -87,7 +90,9 @@ class Sources:
     def _closure(self, path: str) -> list[str]:
         found = [path]
         for file in found:
-            included = (self._resolved(file, match) for match in _INCLUDE.finditer(self._text(file)))
+            included = (
+                self._resolved(file, match) for match in _INCLUDE.finditer(self._text(file))
+            )
             found += [other for other in dict.fromkeys(included) if other and other not in found]
         return found
 
@@ -133,5 +138,7 @@ class Sources:
 
             text = _INCLUDE.sub(relocated, self._text(path))
             if path in self.units:
-                text = "#define OW_IS_KERNEL\n" * self.is_kernel(path) + f"{include(CONFIG)}\n\n{text}"
+                text = (
+                    "#define OW_IS_KERNEL\n" * self.is_kernel(path) + f"{include(CONFIG)}\n\n{text}"
+                )
             yield path, text

@@ -53,8 +53,12 @@ def each(
         return build.compute(shape, dtype, lambda i: build.broadcast(x, i))
 
     given = {f"in{k}": stretched(*pair) for k, pair in enumerate(inputs)}
-    made = {f"out{k}": build.fresh(batch + shape, dtype) for k, (shape, dtype) in enumerate(results)}
-    sizes = {f"{name}_size": ix.product(x.shape[len(batch) :]) for name, x in (given | made).items()}
+    made = {
+        f"out{k}": build.fresh(batch + shape, dtype) for k, (shape, dtype) in enumerate(results)
+    }
+    sizes = {
+        f"{name}_size": ix.product(x.shape[len(batch) :]) for name, x in (given | made).items()
+    }
     named = {f"n{k}": number * 1 for k, number in enumerate(numbers)}
     build.routine(
         "dense",

@@ -1,10 +1,10 @@
 """The lowerings, by operator.
 
 A lowering gets a Result, or a list if there are several, and then the operator's arguments with
-their defaults: a Buffer for each tensor, an index for each integer, and a float or an expression for
-each float. Keywords that the result implies, such as `dtype`, are left out. It returns a Buffer or a
-list, which is converted to the result's dtype. It may also return NotImplemented, to have torch's
-decomposition tried; or raise NotImplementedError with a reason, to refuse.
+their defaults: a Buffer for each tensor, an index for each integer, and a float or an expression
+for each float. Keywords that the result implies, such as `dtype`, are left out. It returns a Buffer
+or a list, which is converted to the result's dtype. It may also return NotImplemented, to have
+torch's decomposition tried; or raise NotImplementedError with a reason, to refuse.
 
 In-place and `out` variants need no entry, since tracing turns them into the plain one.
 """
@@ -41,7 +41,7 @@ class Result:
 
 
 def lowering(*names: str) -> Callable[[Lowering], Lowering]:
-    """For ATen's "sum.dim_IntList", say; or for "sum", which is every overload that has no entry."""
+    """For ATen's "sum.dim_IntList", say; or for "sum", which is every overload without an entry."""
 
     def register(function: Lowering) -> Lowering:
         for name in names:

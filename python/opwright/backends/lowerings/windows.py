@@ -30,7 +30,7 @@ class Axis:
 
 
 def sliding(rank: int, *lists: Sequence[Ix]) -> list[Axis]:
-    """From an operator's lists: one number serves every dimension, and no stride means the window."""
+    """In an operator's lists, one number serves every dimension. No stride means the window."""
     given = [list(values or lists[0]) for values in lists]
     return [Axis(*(values[d % len(values)] for values in given)) for d in range(rank)]
 

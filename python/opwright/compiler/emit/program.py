@@ -108,7 +108,9 @@ class _Printer:
         arguments = [f"{{{self._pointer(buffer)}}}" for buffer in launch.buffers]
         arguments += [f"{{.size = {_size(size)}}}" for size in launch.sizes]
         context = f"(ow_argument[]){{{', '.join(arguments)}}}"
-        return _printed(dict(name=name, context=context, count=launch.count, grain=launch.grain))
+        return _printed(
+            {"name": name, "context": context, "count": launch.count, "grain": launch.grain}
+        )
 
     def _call(self, call: Call) -> tuple[str, str]:
         epilogue = call.epilogue and self._launch(kernel.for_epilogue(call.epilogue), "epilogue")
