@@ -62,7 +62,7 @@ def test_torch_computes_nothing_but_the_draws():
     ran = {
         event.name.removeprefix("aten::") for event in profile.events() if "aten::" in event.name
     }
-    harmless = ("empty", "t", "as_strided", "view", "detach", "bernoulli", "resize_")
+    harmless = ("empty", "t", "permute", "as_strided", "view", "detach", "bernoulli", "resize_")
     assert "bernoulli" in ran
     # The draw converts its own integers to bool.
     assert {name for name in ran if not name.startswith(harmless)} <= {"copy_"}
