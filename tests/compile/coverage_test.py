@@ -162,9 +162,20 @@ def test_bytes_are_resized_in_eagers_fixed_point():
     check(function, (randn(2, 3, 23, 31) * 200).long().to(torch.uint8), **EXACT)
 
 
-def test_zeta_at_infinity():
-    values = torch.tensor([torch.inf, 1, 2.5])
-    check(lambda x: (torch.special.zeta(x, x[:, None]), x.polygamma(1), x.polygamma(3)), values)
+def test_eagers_nans_and_overflows():
+    def function(x, half):
+        loss = torch.nn.functional.soft_margin_loss(half, -half, reduction="none")
+        return torch.special.zeta(x, x[:, None]), x.polygamma(1), x.polygamma(3), loss
+
+    check(function, torch.tensor([torch.inf, 1, 2.5]), torch.tensor([4, 0.5]).half())
+
+
+def test_what_could_differ_from_eager_is_refused():
+    def function(x):
+        return torch.linalg.svd(x), x.half().matrix_exp(), x.unique_consecutive(dim=-1)
+
+    with pytest.raises(RuntimeError, match=r"(?s)_linalg_svd.*matrix_exp.*unique_consecutive"):
+        compiled(function)(randn(3, 3))
 
 
 def test_views_whose_bounds_come_from_data():

@@ -36,15 +36,6 @@ right. Every entry that is not here is right.
 | Reason | Entries |
 |---|---|
 {refusals}
-
-## Running a part
-
-Flags after `--` narrow the run or make it harder. `--page=` keeps this page as it is, and `--help`
-lists them all.
-
-```
-tools/bazel run //tests/compile:opinfo -- --page= --only '^index_' --dynamic --backward --seed 1
-```
 """
 
 
