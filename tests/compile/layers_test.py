@@ -91,3 +91,13 @@ def test_group_norm_in_both_layouts():
     for given in x, x.contiguous(memory_format=torch.channels_last):
         assert_close(compiled(norm)(given), expected)
     assert steps(norm, x) == ["graph_kernel"]
+
+
+def test_a_cache_gains_its_row_in_place():
+    def function(keys, at, key, query):
+        keys.index_copy_(2, at, key)
+        return F.scaled_dot_product_attention(query, keys, keys)
+
+    given = r(1, 2, 4096, 16), torch.tensor([7]), r(1, 2, 1, 16), r(1, 2, 1, 16)
+    check(function, *given, layouts=False)
+    assert opwright.explain(function, *given).workspace_bytes < 4096

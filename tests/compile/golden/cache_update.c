@@ -3,71 +3,48 @@
 
 OW_INLINE void graph_kernel0_loops(
     const int64_t *restrict in0,
-    int64_t *restrict out0,
+    const float *restrict in1,
+    float *restrict out0,
     int64_t begin, int64_t end) {
-  for (int64_t i = begin; i < end; i++) {
+  _Alignas(64) int64_t row0[3];
+  for (int64_t i = 0; i < 3; i++) {
     const int64_t t0 = in0[i];
     if (!(((-10) <= t0) & (t0 < 10))) {
       ow_raise(OW_INDEX_ERROR, "index %lld is out of bounds for a dimension of size %lld", (long long)t0, (long long)10);
     }
     const int64_t t1 = (t0 < 0) ? ((int64_t)OW_WRAPPING(t0, +, 10)) : t0;
-    out0[i] = t1;
+    row0[i] = t1;
+  }
+  for (int64_t i = 0; i < 3; i++) {
+    for (int64_t j = 0; j < 32; j += OW_LANES_F32) {
+      ow_store_f32(&out0[row0[i] * 32 + j], OW_LANES_F32, ow_load_f32(&in1[i * 32 + j], OW_LANES_F32));
+    }
   }
 }
 
 static void graph_kernel0(void *context, int64_t begin, int64_t end) {
-  graph_kernel0_loops(OW_DATA(0), OW_DATA(1), begin, end);
-}
-
-OW_INLINE void graph_kernel1_loops(
-    const float *restrict in0,
-    const int64_t *restrict in1,
-    float *restrict out0,
-    int64_t begin, int64_t end) {
-  _Alignas(64) float row0[320];
-  for (int64_t i = 0; i < 320; i += OW_LANES_F32) {
-    ow_store_f32(&row0[i], OW_LANES_F32, ow_load_f32(&out0[i], OW_LANES_F32));
-  }
-  for (int64_t i = 0; i < 3; i++) {
-    for (int64_t j = 0; j < 32; j += OW_LANES_F32) {
-      ow_store_f32(&row0[in1[i] * 32 + j], OW_LANES_F32, ow_load_f32(&in0[i * 32 + j], OW_LANES_F32));
-    }
-  }
-  for (int64_t i = 0; i < 320; i += OW_LANES_F32) {
-    ow_store_f32(&out0[i], OW_LANES_F32, ow_load_f32(&row0[i], OW_LANES_F32));
-  }
-}
-
-static void graph_kernel1(void *context, int64_t begin, int64_t end) {
-  graph_kernel1_loops(OW_DATA(0), OW_DATA(1), OW_DATA(2), begin, end);
+  graph_kernel0_loops(OW_DATA(0), OW_DATA(1), OW_DATA(2), begin, end);
 }
 
 // Where each slot of the workspace starts, and then where the last one ends.
 static void run_slots(const int64_t *sizes, int64_t *slots) {
   slots[0] = 0;
-  slots[1] = slots[0] + ow_round_up(24, 64);
 }
 
 static void run_steps(void *context) {
   const ow_frame *frame = context;
-  int64_t slots[2];
-  run_slots(frame->sizes, slots);
   int64_t *input1 = frame->tensors[1];
-  int64_t *buffer0 = (void *)(frame->workspace + slots[0]);
   float *input2 = frame->tensors[2];
   float *input0 = frame->tensors[0];
 
   // index_put
-  ow_parallel_for(3, 3648, graph_kernel0, (ow_argument[]){{input1}, {buffer0}});
-
-  // index_put, copy_
-  ow_parallel_for(1, 21, graph_kernel1, (ow_argument[]){{input2}, {buffer0}, {input0}});
+  ow_parallel_for(1, 104, graph_kernel0, (ow_argument[]){{input1}, {input2}, {input0}});
 }
 
 OW_API int64_t graph_run_workspace(const int64_t *sizes) {
-  int64_t slots[2];
+  int64_t slots[1];
   run_slots(sizes, slots);
-  return slots[1];
+  return slots[0];
 }
 
 OW_API ow_status graph_run(

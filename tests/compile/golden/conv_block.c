@@ -53,7 +53,7 @@ static void prepare_steps(void *context) {
 
   // convolution
   ow_conv_pack(packed0, input1, (int64_t[]){8, 1, 0, 0},
-               &(ow_conv_shape){8, 16, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {6, 6}, 1});
+               &(ow_conv_shape){8, 16, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {6, 6}, 1, {0, 0}});
 }
 
 OW_API int64_t graph_prepare_workspace(const int64_t *sizes) {
@@ -95,7 +95,7 @@ static void run_steps(void *context) {
 
   // convolution, _native_batch_norm_legit_no_training, relu
   ow_conv(&(ow_conv_layer){
-      .shape = {8, 16, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {6, 6}, 1},
+      .shape = {8, 16, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {6, 6}, 1, {0, 0}},
       .batch = 1, .height = 6, .width = 6, .x = input0,
       .packed = packed0, .bias = input2, .y = output0,
       .epilogue = {graph_epilogue1, (ow_argument[]){{buffer0}, {buffer1}, {output0}}}});
@@ -111,4 +111,11 @@ OW_API ow_status graph_run(
     void *const *tensors, const int64_t *sizes, void *workspace, void *prepared,
     const ow_op *const *operators) {
   return ow_protect(run_steps, &(ow_frame){tensors, sizes, workspace, prepared, operators});
+}
+
+// It changes when most elements of a packed weight do.
+OW_API uint64_t graph_sample(void *const *tensors) {
+  uint64_t hash = 0;
+  hash = ow_sample(hash, tensors[1], 128, 4);
+  return hash;
 }

@@ -72,3 +72,10 @@ OW_API ow_status graph_run(
     const ow_op *const *operators) {
   return ow_protect(run_steps, &(ow_frame){tensors, sizes, workspace, prepared, operators});
 }
+
+// It changes when most elements of a packed weight do.
+OW_API uint64_t graph_sample(void *const *tensors) {
+  uint64_t hash = 0;
+  hash = ow_sample(hash, tensors[2], 2048, 4);
+  return hash;
+}

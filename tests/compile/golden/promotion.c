@@ -2,17 +2,18 @@
 #include "opwright/compiled/kernel.h"
 
 OW_INLINE void graph_kernel0_loops(
-    const ow_f16 *restrict in0,
-    const int32_t *restrict in1,
+    const int32_t *restrict in0,
+    const ow_f16 *restrict in1,
     ow_f16 *restrict out0,
     int64_t begin, int64_t end) {
   OW_EACH_VECTOR(i, n, OW_LANES_F32, begin, end, {
-    const ow_vf32 t0 = ow_to_f16(ow_load_f16(&in0[i], n) * ow_splat_f32(2.0f));
-    ow_vf32 t1 = {0};
+    ow_vf32 t0 = {0};
     for (int lane = 0; lane < n; lane++) {
-      t1[lane] = (float)in1[(i + lane)];
+      t0[lane] = (float)in0[(i + lane)];
     }
-    ow_store_f16(&out0[i], n, t0 + ow_to_f16(t1));
+    const ow_vf32 t1 = ow_to_f16(ow_load_f16(&in1[i], n) * ow_splat_f32(2.0f));
+    const ow_vf32 t2 = ow_fma_f32(ow_to_f16(t0), ow_splat_f32(ow_scalar_to_f16(1.0f)), t1);
+    ow_store_f16(&out0[i], n, t2);
   });
 }
 
@@ -27,12 +28,12 @@ static void run_slots(const int64_t *sizes, int64_t *slots) {
 
 static void run_steps(void *context) {
   const ow_frame *frame = context;
-  ow_f16 *input0 = frame->tensors[0];
   int32_t *input1 = frame->tensors[1];
+  ow_f16 *input0 = frame->tensors[0];
   ow_f16 *output0 = frame->tensors[2];
 
   // mul, add
-  ow_parallel_for(40, 3648, graph_kernel0, (ow_argument[]){{input0}, {input1}, {output0}});
+  ow_parallel_for(40, 3280, graph_kernel0, (ow_argument[]){{input1}, {input0}, {output0}});
 }
 
 OW_API int64_t graph_run_workspace(const int64_t *sizes) {

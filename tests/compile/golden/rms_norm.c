@@ -17,7 +17,7 @@ OW_INLINE void graph_kernel0_loops(
       }
       ow_rotate_f32(&sum0, OW_LANES_F32, sum0.at[0] + ow_to_bf16(t1));
     }
-    const float t2 = ow_scalar_to_bf16(ow_fold_sum_f32(sum0) / 64.0f) + 1e-06f;
+    const float t2 = fmaf(ow_scalar_to_bf16(1e-06f), ow_scalar_to_bf16(1.0f), ow_scalar_to_bf16(ow_fold_sum_f32(sum0) / 64.0f));
     row0 = ow_as_bf16(1.0f / sqrtf(ow_scalar_to_bf16(t2)));
     for (int64_t j = 0; j < 64; j += OW_LANES_F32) {
       const ow_vf32 t3 = ow_load_bf16(&in0[i * 64 + j], OW_LANES_F32) * ow_splat_f32(ow_get_bf16(row0));

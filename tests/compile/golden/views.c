@@ -5,9 +5,10 @@ OW_INLINE void graph_kernel0_loops(
     const float *restrict in0,
     float *restrict out0,
     int64_t begin, int64_t end) {
-  for (int64_t i = begin; i < end; i++) {
-    out0[i] = in0[i * 2 + 12] * 3.0f;
-  }
+  OW_EACH_VECTOR(i, n, OW_LANES_F32, begin, end, {
+    const ow_vf32 t0 = ow_load_even_f32(&in0[i * 2 + 12], n) * ow_splat_f32(3.0f);
+    ow_store_f32(&out0[i], n, t0);
+  });
 }
 
 static void graph_kernel0(void *context, int64_t begin, int64_t end) {
