@@ -14,6 +14,7 @@ DTYPES = (
     *("int8", "int16", "int32", "int64", "uint8", "bool"),
 )
 ERRORS = "errors"  # takes the place of a dtype, for the calls that must raise
+_WITHOUT_GAPS = ("as_strided", "resize", "sparse")  # they address memory, or have no strides
 ENTRIES = {info.full_name: info for info in database.op_db}
 # The entries for random operators seed the generator themselves, which Dynamo cannot trace.
 database.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
@@ -106,7 +107,7 @@ def samples(info, dtype, settings):
     count = min(settings.samples[dtype], len(found))
     for number in sorted(chooser.sample(range(len(found)), count)):
         given = found[number]
-        if settings.noncontiguous and not info.name.startswith(("as_strided", "resize")):
+        if settings.noncontiguous and not info.name.startswith(_WITHOUT_GAPS):
             given = given.noncontiguous()
         yield Sample(dtype, number, (given.input, *given.args), dict(given.kwargs))
 
