@@ -1,6 +1,7 @@
 """C for a whole schedule: its distinct kernels, and the entry points that run them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,6 +76,7 @@ def _printed(value: Any) -> Any:
 class _Printer:
     def __init__(self, schedule: Schedule, name: str) -> None:
         graph, self.name = schedule.graph, name
+        self.symbols = graph.symbols
         self.kernels: dict[Definition, str] = {}
         self.operators: dict[str, int] = {}
         self.prepared_bytes = 0
@@ -132,6 +134,11 @@ class _Printer:
             name, code = values["name"], render("calls/kernel", **values)
         return Fusion(name, tuple(dict.fromkeys(filter(None, step.origins)))), code.strip()
 
+    def _symbols_in(self, code: Iterable[Any]) -> list[tuple[str, int]]:
+        """Each with its position. Declaring any other would draw a warning."""
+        words = {word for text in code for word in re.findall(r"\w+", str(text))}
+        return [(s.name, k) for k, s in enumerate(self.symbols) if s.name in words]
+
     def function(self, function: Function) -> dict[str, Any]:
         slots = function.arena.slot_of
         self.used, self.places = {}, dict(self.lasting)
@@ -140,10 +147,13 @@ class _Printer:
                 name = f"buffer{len(self.places) - len(self.lasting)}"
                 self.places[buffer] = (name, f"frame->workspace + slots[{slots[buffer]}]")
         steps = [self._step(step) for step in function.steps]
+        sizes = _printed(function.arena.slots)
         return {
+            "step_symbols": self._symbols_in(code for _, code in steps),
+            "slot_symbols": self._symbols_in(size for slot in sizes for size in slot),
             "steps": steps,
             "pointers": [(DTYPES[b.dtype].stored, *place) for b, place in self.used.items()],
-            "slots": _printed(function.arena.slots),
+            "slots": sizes,
         }
 
 
@@ -160,7 +170,6 @@ def emit(
         "entry_points",
         name=name,
         functions=functions,
-        symbols=[symbol.name for symbol in schedule.graph.symbols],
         profiled=profiled,
         is_sampled=sampled and "prepare" in functions,
         weights=[(k, x.span, DTYPES[x.dtype].itemsize) for k, x in weights],
