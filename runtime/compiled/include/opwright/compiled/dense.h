@@ -70,7 +70,8 @@ static inline void ow_dense_cholesky(const double *a, double *lower, int32_t *in
   }
 }
 
-// Row i is exchanged with row pivots[i] - 1. `info` numbers the first zero on the diagonal, or is 0.
+// Row i is exchanged with row pivots[i] - 1. `info` numbers the first zero on the diagonal, or is
+// 0.
 static inline void ow_dense_lu(const double *a, double *lu, int32_t *pivots, int32_t *info,
                                int64_t m, int64_t n) {
   ow_copy_doubles(lu, a, m * n);
@@ -115,7 +116,8 @@ static inline void ow_reflect(double *x, const double *v, double tau, int64_t co
   ow_add_multiple(x + 1, -along, v + 1, count - 1);
 }
 
-// Householder's QR of n columns, each m consecutive numbers. A column's reflector replaces its zeros.
+// Householder's QR of n columns, each m consecutive numbers. A column's reflector replaces its
+// zeros.
 static inline void ow_dense_qr(const double *columns, double *packed, double *tau, int64_t m,
                                int64_t n) {
   ow_copy_doubles(packed, columns, m * n);

@@ -8,13 +8,13 @@
 #include "opwright/compiled/scalar.h"
 
 // `step` gives degree k + 1 from `now` and `before`. Once it has overflowed to NaN, it stays there.
-#define OW_RECURRENCE(first, step)                     \
-  if (n < 1) return n == 0;                            \
-  OW_REAL before = 1, now = first;                     \
-  for (int64_t k = 1; k < n && now == now; k++) {      \
-    const OW_REAL next = step;                         \
-    before = now, now = next;                          \
-  }                                                    \
+#define OW_RECURRENCE(first, step)                \
+  if (n < 1) return n == 0;                       \
+  OW_REAL before = 1, now = first;                \
+  for (int64_t k = 1; k < n && now == now; k++) { \
+    const OW_REAL next = step;                    \
+    before = now, now = next;                     \
+  }                                               \
   return now
 
 #define OW_REAL float
