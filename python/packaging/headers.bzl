@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load(":links.bzl", "link_into_folder")
 
 def _include_name(header, context):
     for folder in context.system_includes.to_list() + context.includes.to_list():
@@ -15,11 +16,7 @@ def _impl(ctx):
     )
     files = {_include_name(header, context): header for header in context.headers.to_list()}
     files |= {name: target.files.to_list()[0] for target, name in ctx.attr.files.items()}
-    links = []
-    for name, file in files.items():
-        links.append(ctx.actions.declare_file("%s/%s" % (ctx.attr.path, name)))
-        ctx.actions.symlink(output = links[-1], target_file = file)
-    return [DefaultInfo(files = depset(links), runfiles = ctx.runfiles(links))]
+    return link_into_folder(ctx, files)
 
 header_tree = rule(
     implementation = _impl,

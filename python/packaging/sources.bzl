@@ -1,12 +1,10 @@
 """Gathers source files into one folder, where they lie as they do in the repository."""
 
+load(":links.bzl", "link_into_folder")
+
 def _impl(ctx):
-    links = []
-    for file in ctx.files.srcs:
-        name = "%s/%s" % (file.owner.package, file.owner.name)
-        links.append(ctx.actions.declare_file("%s/%s" % (ctx.attr.path, name.removeprefix(ctx.attr.root + "/"))))
-        ctx.actions.symlink(output = links[-1], target_file = file)
-    return [DefaultInfo(files = depset(links), runfiles = ctx.runfiles(links))]
+    paths = {"%s/%s" % (file.owner.package, file.owner.name): file for file in ctx.files.srcs}
+    return link_into_folder(ctx, {path.removeprefix(ctx.attr.root + "/"): file for path, file in paths.items()})
 
 source_tree = rule(
     implementation = _impl,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from opwright.compiler import index as ix
 from opwright.compiler.index import Atom, Ix
 from opwright.compiler.ir import Call
-from opwright.compiler.passes.memory import ALIGNMENT
+from opwright.compiler.passes.memory import ALIGNMENT, rounded
 from opwright.compiler.schedule import Schedule
 from opwright.export import scratch
 from opwright.export.errors import ExportError
@@ -23,10 +23,6 @@ class Memory:
     workspace: int  # apart from each thread's scratch memory
     scratch: Scratch
     estimated: list[str]  # the operators whose scratch memory has no known bound
-
-
-def rounded(size: int) -> int:
-    return -(-size // ALIGNMENT) * ALIGNMENT
 
 
 def interval(symbols: Mapping[Atom, Interval], x: Ix) -> Interval:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from opwright.export.memory import rounded
+from opwright.compiler.passes.memory import rounded
 
 VERSION = 1
 _HEADER = struct.Struct("<8sIIQ40s")

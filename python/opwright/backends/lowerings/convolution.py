@@ -33,10 +33,9 @@ class _Layer:
         counts = (axis.count(size) for axis, size in zip(self.axes, source[2:], strict=True))
         self.target = (source[0], weight.shape[0], *counts)
         self.depth = self.axes[0] if weight.ndim == 5 else None
-        down, across = [Axis(1, 1, 0), *self.axes][-2:]
-        self.plane = down, across
+        self.plane = [Axis(1, 1, 0), *self.axes][-2:]
         self.geometry = {
-            name: [getattr(down, name), getattr(across, name)]
+            name: [getattr(axis, name) for axis in self.plane]
             for name in ("stride", "padding", "dilation")
         }
 
@@ -76,9 +75,8 @@ class _Layer:
 
     def transposed(self, y: Buffer, like: Result) -> Buffer:
         if self.depth or self.geometry["dilation"] != [1, 1] or not self._can_pack(y):
-            return self.backward(self.extended(y), _zeros(like.shape, y.dtype), [like, None, None])[
-                0
-            ]
+            blank = _zeros(like.shape, y.dtype)
+            return self.backward(self.extended(y), blank, [like, None, None])[0]
         images, weight = (build.reshaped(b, self._flat(b.shape)) for b in (y, self.weight))
         x = by_phases(images, weight, ix.hint(self.groups), self.plane, self._flat(like.shape))
         return build.reshaped(x, like.shape)

@@ -11,7 +11,7 @@ from opwright.compiler.emit.kernel import Definition, Launch
 from opwright.compiler.emit.templates import render
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Call, Kernel, Step
-from opwright.compiler.passes.memory import ALIGNMENT
+from opwright.compiler.passes.memory import rounded
 from opwright.compiler.schedule import Function, Schedule
 from opwright.contract.dtypes import DTYPES
 
@@ -91,7 +91,7 @@ class _Printer:
         }
         for k, buffer in enumerate(schedule.prepared):
             self.lasting[buffer] = (f"packed{k}", f"frame->prepared + {self.prepared_bytes}")
-            self.prepared_bytes += -(-ix.hint(buffer.nbytes) // ALIGNMENT) * ALIGNMENT
+            self.prepared_bytes += rounded(ix.hint(buffer.nbytes))
         self.places: dict[Buffer, tuple[str, str]] = {}
         self.used: dict[Buffer, tuple[str, str]] = {}
 

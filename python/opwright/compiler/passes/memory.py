@@ -11,6 +11,10 @@ from opwright.compiler.ir import Buffer, Step
 ALIGNMENT = 64
 
 
+def rounded(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
+
+
 @dataclass(frozen=True)
 class Arena:
     slots: list[list[Ix]]  # each is as large as the largest of these numbers of bytes
@@ -18,8 +22,7 @@ class Arena:
 
     @property
     def usual_bytes(self) -> int:
-        sizes = (max(map(ix.hint, slot)) for slot in self.slots)
-        return sum(-(-size // ALIGNMENT) * ALIGNMENT for size in sizes)
+        return sum(rounded(max(map(ix.hint, slot))) for slot in self.slots)
 
 
 def plan(steps: Sequence[Step]) -> Arena:
