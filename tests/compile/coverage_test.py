@@ -157,6 +157,7 @@ def test_bytes_are_resized_in_eagers_fixed_point():
             resize(x, scale_factor=(1.7, 0.6), mode="bicubic"),
             resize(x, (23, 9), mode="bicubic", align_corners=True),
             resize(x, (5, 37), mode="bilinear", antialias=True),
+            torch.ops.aten.upsample_bilinear2d.default(x, (9, 11), False),
         )
 
     check(function, (randn(2, 3, 23, 31) * 200).long().to(torch.uint8), **EXACT)

@@ -3,6 +3,7 @@
 import itertools
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -290,6 +291,37 @@ def test_a_solver_raises_as_in_torch(tmp_path):
     model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "model")
     assert model.run((), [torch.ones(3, 3)], [torch.empty(3, 3)]) == exported.BAD_INPUT
     assert "singular" in model.error()
+
+
+def test_bytes_are_resized_as_in_eager(tmp_path):
+    def function(x):
+        with torch.no_grad():
+            scaled = functional.interpolate(x, scale_factor=(1.7, 0.6), mode="bicubic")
+        return scaled, functional.interpolate(x, (7, 40), mode="bilinear")
+
+    x = torch.randint(256, (2, 3, 23, 31), dtype=torch.uint8)
+    program = torch.export.export(Function(function), (x,))
+    before = str(program)
+    opwright.export_c(program, None, tmp_path)
+    assert "PASSED" in make(tmp_path, QUICK, "ISA=baseline", "check")
+    assert str(program) == before
+
+
+def test_a_chain_of_views_may_outgrow_pythons_stack(tmp_path):
+    def function(x):
+        for _ in range(sys.getrecursionlimit() // 5):
+            x = x.t()
+        return x + 1
+
+    assert (opwright.export_c(function, torch.ones(2, 3), tmp_path) / "model.h").exists()
+
+
+def test_memory_around_a_scatter_is_not_read(tmp_path):
+    def function(x, y):
+        return x[1:3].slice_scatter(y, 0, 0, 1).as_strided((4,), (1,), 0) + 1
+
+    with pytest.raises(ExportError, match="as_strided reads the memory around"):
+        opwright.export_c(function, (torch.randn(6), torch.randn(1)), tmp_path)
 
 
 def test_a_cache_goes_in_and_out(tmp_path):

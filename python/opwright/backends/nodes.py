@@ -1,16 +1,19 @@
 """The kinds of node in an ATen graph."""
 
 import operator
+from collections.abc import Container
 from typing import Any
 
 import torch
 from torch._ops import OpOverload
 from torch._prims.rng_prims import run_and_save_rng_state, run_with_rng_state
-from torch.fx import Node
+from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 aten = torch.ops.aten
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 REPLAYS = (run_and_save_rng_state, run_with_rng_state)  # each wraps a draw
+SURROUNDED = "as_strided reads the memory around its result"  # see with_surroundings
 _DRAWS = (
     *("rand", "bernoulli", "normal", "uniform", "exponential", "cauchy", "geometric"),
     *("log_normal", "multinomial", "poisson", "binomial", "_standard_gamma", "_sample_dirichlet"),
@@ -71,3 +74,44 @@ def root_of(node: Node) -> Node:
         if not (is_part or is_view(node.target)):
             return node
         node = node.all_input_nodes[0]
+
+
+def chain_to(node: Node, made: Container[Node]) -> list[Node]:
+    """The views that `node` needs and are not `made`, in the order to make them; then `node`.
+
+    There may be more of them than Python's stack has room for.
+    """
+    chain = [node]
+    while is_view(chain[-1].target) or chain[-1].target is operator.getitem:
+        base = chain[-1].all_input_nodes[0]
+        if base in made or not is_lazy(base):
+            break
+        chain.append(base)
+    return chain[::-1]
+
+
+def tensors_of(fake: Any) -> list[torch.Tensor]:
+    items = fake if isinstance(fake, list | tuple) else [fake]
+    return [item for item in items if isinstance(item, torch.Tensor)]
+
+
+def _fills_its_memory(fake: torch.Tensor) -> bool:
+    return statically_known_true(
+        fake.untyped_storage().nbytes() == fake.numel() * fake.element_size()
+    )
+
+
+def with_surroundings(graph: Graph) -> set[Node]:
+    """Results such as slice_scatter's carry the memory around their first argument along.
+
+    Ours do not, which matters for those that as_strided then looks at.
+    """
+    found = set()
+    for view in graph.find_nodes(op="call_function", target=aten.as_strided.default):
+        node = root_of(view)
+        while "_scatter" in str(node.target) or node.target is aten.copy.default:
+            if _fills_its_memory(tensors_of(value_of(node))[0]):
+                break
+            found.add(node)
+            node = root_of(node.all_input_nodes[0])
+    return found

@@ -6,13 +6,11 @@ made by torch from its base, so it aliases what it does in eager.
 
 import functools
 import operator
-import sys
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
 from torch.fx import Graph, GraphModule, Node
-from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.fx.node import map_arg
 
 from opwright.backends import nodes, sizes
@@ -23,8 +21,6 @@ from opwright.backends.nodes import aten, value_of
 from opwright.backends.replays import simplify_replays
 from opwright.backends.segment import NeedsMemoryError, Segment
 from opwright.compiler.ir import Buffer
-
-_FRAMES_PER_VIEW = 12
 
 
 def _as_tensor(number: float) -> torch.Tensor:
@@ -55,33 +51,6 @@ def _stand_in(*arguments: Any) -> Any:
     raise AssertionError("a segment was not assembled")
 
 
-def _tensors(fake: Any) -> list[torch.Tensor]:
-    items = fake if isinstance(fake, list | tuple) else [fake]
-    return [item for item in items if isinstance(item, torch.Tensor)]
-
-
-def _fills_its_memory(fake: torch.Tensor) -> bool:
-    return statically_known_true(
-        fake.untyped_storage().nbytes() == fake.numel() * fake.element_size()
-    )
-
-
-def _with_surroundings(graph: Graph) -> set[Node]:
-    """Results such as slice_scatter's carry the memory around their first argument along.
-
-    Ours do not, which matters for those that as_strided then looks at.
-    """
-    found = set()
-    for view in graph.find_nodes(op="call_function", target=aten.as_strided.default):
-        node = nodes.root_of(view)
-        while "_scatter" in str(node.target) or node.target is aten.copy.default:
-            if _fills_its_memory(_tensors(value_of(node))[0]):
-                break
-            found.add(node)
-            node = nodes.root_of(node.all_input_nodes[0])
-    return found
-
-
 class Partition:
     def __init__(self, gm: GraphModule, weights: Collection[Node]) -> None:
         self.segments: list[Segment] = []
@@ -93,7 +62,7 @@ class Partition:
         self._made: dict[Any, Any] = {}  # in `outer`: by node, or by the expression of a number
         self._sources: dict[Any, Callable[[], Node]] = {}  # by symbol
         self._done: set[Node] = set()
-        self._surrounded = _with_surroundings(gm.graph)
+        self._surrounded = nodes.with_surroundings(gm.graph)
 
     def assemble(self, runners: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
         for call, runner in zip(self.calls, runners, strict=True):
@@ -125,7 +94,8 @@ class Partition:
             if self._open.owns(node):
                 self._close()
                 return self._outside(node)
-            self._made[node] = self._copied(node)
+            for view in nodes.chain_to(node, self._made):
+                self._made[view] = self._copied(view)
         return self._made[node]
 
     def _copied(self, node: Node) -> Node:
@@ -161,12 +131,14 @@ class Partition:
         self._bind(lambda: made, value_of(node))
 
     def _escapes(self, node: Node) -> bool:
-        return any(
-            user not in self._done
-            and not (nodes.is_number(user) and self._is_known(value_of(user)))
-            and (not nodes.is_lazy(user) or self._escapes(user))
-            for user in node.users
-        )
+        users = list(node.users)
+        for user in users:
+            if user in self._done or (nodes.is_number(user) and self._is_known(value_of(user))):
+                continue
+            if not nodes.is_lazy(user):
+                return True
+            users += user.users
+        return False
 
     def _argument(self, source: Any) -> Node:
         if not isinstance(source, Node):
@@ -219,12 +191,14 @@ class Partition:
             return action()
 
     def _unknown_sizes(self, node: Node) -> set[Any]:
-        numbers: list[Any] = [n for tensor in _tensors(value_of(node)) for n in tensor.shape]
+        numbers: list[Any] = [
+            n for tensor in nodes.tensors_of(value_of(node)) for n in tensor.shape
+        ]
         return {n.node.expr for n in numbers if not self._is_known(n)}
 
     def _lower(self, node: Node) -> None:
         if node in self._surrounded:
-            raise NotImplementedError("as_strided reads the memory around its result")
+            raise NotImplementedError(nodes.SURROUNDED)
         if unknown := self._unknown_sizes(node):
             counter, symbol = registry.COUNTERS.get(str(node.target)), unknown.pop()
             if counter is None or unknown or not symbol.is_Symbol:
@@ -286,11 +260,5 @@ def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}
     parts = Partition(gm, {inputs[k] for k in weights if k < len(inputs)} - written)
-    # A view is made when it is needed, and so are those that it is a view of.
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(limit + _FRAMES_PER_VIEW * len(gm.graph.nodes))
-    try:
-        parts.run()
-    finally:
-        sys.setrecursionlimit(limit)
+    parts.run()
     return parts

@@ -16,6 +16,8 @@ from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler.ir import Buffer, Graph, Shape, dense_strides
 
+_AS_STRIDED = nodes.aten.as_strided.default
+
 
 class NeedsMemoryError(Exception):
     """A view has no lowering, so its base must be computed first, and the view made by torch."""
@@ -77,10 +79,23 @@ class Segment:
         if isinstance(fake, (*nodes.SYMBOLIC, int, float)):
             return self._number(fake)
         if node not in self._values:
-            self._values[node] = self._lazy(node) if nodes.is_lazy(node) else self._input(node)
+            self._make(node)
+        if isinstance(self._values[node], NotImplementedError):
+            raise self._values[node]
         if self._values[node] is None:
             raise NotImplementedError("an argument is a result that is not computed")
         return self._values[node]
+
+    def _make(self, node: Node) -> None:
+        """A view of what has no value here, such as a complex tensor, may still be an input."""
+        chain = nodes.chain_to(node, self._values)
+        # as_strided needs none of the views before it.
+        restarts = [k for k, view in enumerate(chain) if view.target is _AS_STRIDED]
+        for view in chain[max(restarts, default=0) :]:
+            try:
+                self._values[view] = self._lazy(view) if nodes.is_lazy(view) else self._input(view)
+            except NotImplementedError as error:
+                self._values[view] = error
 
     def _lazy(self, node: Node) -> Any:
         if node.target is operator.getitem:
@@ -89,7 +104,7 @@ class Segment:
             if whole not in self.members and not nodes.is_lazy(whole):
                 return self._input(node)
             return self._value(whole)[position]
-        is_absolute = node.target is torch.ops.aten.as_strided.default and len(node.args) > 3
+        is_absolute = node.target is _AS_STRIDED and len(node.args) > 3
         if is_absolute and nodes.root_of(node).op == "placeholder":
             # No guard keeps an input at the offset that it was traced with.
             return self._input(node)
@@ -102,7 +117,7 @@ class Segment:
 
     def _arguments(self, node: Node) -> tuple[Any, Any]:
         given: Any = (node.args, node.kwargs)
-        if node.target is torch.ops.aten.as_strided.default:
+        if node.target is _AS_STRIDED:
             # It counts from the start of the memory, whichever view of that it is given.
             offset = value_of(node).storage_offset()
             root, shape, strides = nodes.root_of(node), node.args[1], node.args[2]

@@ -13,7 +13,7 @@ from torch.utils import _pytree as pytree
 
 from opwright.export import names
 from opwright.export.errors import ExportError
-from opwright.export.transformers_types import teach_torch
+from opwright.export.transformers_types import teaching_torch
 
 _KINDS = {
     InputKind.PARAMETER: "parameter",
@@ -124,14 +124,10 @@ def _as_module(model: Any) -> torch.nn.Module:
 
 
 def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> ExportedProgram:
-    taught = set()
-    while True:
-        try:
-            return torch.export.export(module, args, kwargs, dynamic_shapes=shapes)
-        except Exception as error:
-            if not (name := teach_torch(str(error))) or name in taught:
-                raise ExportError(f"torch.export cannot trace the model: {error}") from error
-            taught.add(name)
+    return teaching_torch(
+        lambda: torch.export.export(module, args, kwargs, dynamic_shapes=shapes),
+        lambda error: ExportError(f"torch.export cannot trace the model: {error}"),
+    )
 
 
 def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:

@@ -9,7 +9,7 @@ import torch
 
 from opwright.export import names
 from opwright.export.exporter import export_c
-from opwright.export.transformers_types import teach_torch
+from opwright.export.transformers_types import teaching_torch
 
 
 class _Failures(logging.Filter):
@@ -42,17 +42,14 @@ def _check_archive(path: Path) -> None:
 
 def _load(path: Path) -> torch.export.ExportedProgram:
     failures, log = _Failures(), logging.getLogger("torch.export")
-    taught = set()
+
+    def explain(error: Exception) -> Exception:
+        reason = failures.errors.pop() if failures.errors else error
+        return ValueError(f"torch.export.load cannot read {path}: {reason}")
+
     log.addFilter(failures)
     try:
-        while True:
-            try:
-                return torch.export.load(path)
-            except Exception as error:
-                reason = str(failures.errors.pop() if failures.errors else error)
-                if not (name := teach_torch(reason)) or name in taught:
-                    raise ValueError(f"torch.export.load cannot read {path}: {reason}") from error
-                taught.add(name)
+        return teaching_torch(lambda: torch.export.load(path), explain)
     except ImportError as error:
         raise ValueError(f"{path} needs transformers: {error}") from error
     finally:

@@ -48,7 +48,9 @@ def _argument_problem(argument: Argument) -> str | None:
     return None
 
 
-def _add(segment: Segment, node: Node) -> None:
+def _add(segment: Segment, node: Node, surrounded: set[Node]) -> None:
+    if node in surrounded:
+        raise NotImplementedError(nodes.SURROUNDED)
     if nodes.is_draw(node.target):
         raise NotImplementedError("it is random; if it is a dropout, call model.eval()")
     given = [value_of(argument) for argument in node.all_input_nodes]
@@ -66,11 +68,12 @@ def lower(traced: Traced, problems: list[str]) -> Lowered:
     weights = _weights(traced)
     segment = Segment(weights.keys(), is_dense=True)
     found = list(filter(None, map(_argument_problem, traced.arguments.values())))
+    surrounded = nodes.with_surroundings(traced.module.graph)
     for node in traced.module.graph.nodes:
         is_lazy = nodes.is_number(node) or node.target is operator.getitem
         if node.op == "call_function" and not is_lazy and node.target not in _CHECKS:
             try:
-                _add(segment, node)
+                _add(segment, node, surrounded)
             except NotImplementedError as error:
                 found.append(f"{node.target} ({error})")
             except NeedsMemoryError:

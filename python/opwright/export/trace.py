@@ -1,6 +1,7 @@
 """Traces an exported program again, to the functional ATen graph that the backend also gets."""
 
 import contextlib
+import copy
 import logging
 import math
 import re
@@ -16,6 +17,7 @@ from torch.export.graph_signature import OutputKind
 from torch.fx import GraphModule, Interpreter, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
+from opwright.backends import byte_resize
 from opwright.backends.effects import call_plainly
 from opwright.backends.nodes import SYMBOLIC, aten, value_of
 from opwright.backends.rewrites import REWRITES
@@ -113,8 +115,16 @@ def _without_tokens(module: GraphModule, count: int) -> None:
         graph.erase_node(token)
 
 
+def _prepared(module: GraphModule) -> GraphModule:
+    """The caller's program stays as it is."""
+    if byte_resize.find(module):
+        module = copy.deepcopy(module)
+        byte_resize.keep_whole(module)
+    return module
+
+
 def trace(captured: Captured, dimensions: Dimensions) -> Traced:
-    program, env = captured.program, dimensions.env
+    exported, env = _prepared(captured.program.graph_module), dimensions.env
     with FakeTensorMode(shape_env=env, allow_non_fake_inputs=True):
         values = [
             _blank(a.traced, dimensions.adopt) if a.is_variable else a.value
@@ -128,7 +138,7 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
     class Flat(torch.nn.Module):
         def forward(self, *given: Any) -> list[torch.Tensor]:
             changed = dict(zip(variables, given, strict=True))
-            results = program.graph_module(*(changed.get(k, v) for k, v in enumerate(values)))
+            results = exported(*(changed.get(k, v) for k, v in enumerate(values)))
             own = results[len(results) - len(captured.output_labels) :]
             kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
             return list(kept.values())

@@ -2,9 +2,13 @@
 
 import importlib
 import re
+from collections.abc import Callable
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 
-def teach_torch(complaint: str) -> str | None:
+def _teach_torch(complaint: str) -> str | None:
     """Registers the class that one of torch's errors names, and returns its name."""
     unknown = re.search(r"(?:Deserializing |<class ')((transformers[\w.]*)\.\w+)", complaint)
     if not unknown:
@@ -14,3 +18,18 @@ def teach_torch(complaint: str) -> str | None:
         support = importlib.import_module("transformers.integrations.executorch")
         support.register_dynamic_cache_export_support()
     return unknown[1]
+
+
+def teaching_torch(
+    attempt: Callable[[], _Result], explain: Callable[[Exception], Exception]
+) -> _Result:
+    """Repeats `attempt` while it fails on a new class. `explain` makes the error of a failure."""
+    taught = set()
+    while True:
+        try:
+            return attempt()
+        except Exception as error:
+            failure = explain(error)
+            if not (name := _teach_torch(str(failure))) or name in taught:
+                raise failure from error
+            taught.add(name)
