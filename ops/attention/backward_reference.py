@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .shared import Call, fitted, heads, random_call, smallest_normal, tiled_calls, weighted
+from .shared import Call, fitted, heads, random_call, tiled_calls, weighted
 
 LONGEST = 129
 
@@ -44,21 +44,21 @@ def magnitude(
     scale: float | None,
     mask: np.ndarray | None,
     dtype: str,
+    smallest_normal: float,
 ) -> Triple:
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
     no more precise than the smallest normal one."""
     grad_q, grad_k, grad_v = (np.zeros(x.shape) for x in (q, k, v))
-    tiny = smallest_normal(dtype)
     for head in heads(q, k, causal, scale, mask):
-        (weights, kept), uncertain = head.softmax(), head.uncertain_weights(dtype)
+        (weights, kept), uncertain = head.softmax(), head.uncertain_weights(dtype, smallest_normal)
         given = np.abs(grad[head.at])
-        slopes = given @ np.abs(v[head.key_at]).T + tiny * v.shape[-1]
+        slopes = given @ np.abs(v[head.key_at]).T + smallest_normal * v.shape[-1]
         of_scores = uncertain * (slopes + _row_sums(weights * slopes, kept))
         of_scores += weights * _row_sums(uncertain * slopes, kept)
-        of_scores = np.where(kept, (of_scores + tiny) * abs(head.scale), 0)
-        grad_q[head.at] = weighted(of_scores, np.abs(head.k)) + tiny * k.shape[-2]
-        grad_k[head.key_at] += weighted(of_scores.T, np.abs(head.q)) + tiny * q.shape[-2]
-        grad_v[head.key_at] += weighted(uncertain.T, given) + tiny * q.shape[-2]
+        of_scores = np.where(kept, (of_scores + smallest_normal) * abs(head.scale), 0)
+        grad_q[head.at] = weighted(of_scores, np.abs(head.k)) + smallest_normal * k.shape[-2]
+        grad_k[head.key_at] += weighted(of_scores.T, np.abs(head.q)) + smallest_normal * q.shape[-2]
+        grad_v[head.key_at] += weighted(uncertain.T, given) + smallest_normal * q.shape[-2]
     return grad_q, grad_k, grad_v
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .shared import Call, bias, fitted, heads, random_call, smallest_normal, tiled_calls, weighted
+from .shared import Call, bias, fitted, heads, random_call, tiled_calls, weighted
 
 LONGEST = 257
 
@@ -31,12 +31,13 @@ def magnitude(
     scale: float | None,
     mask: np.ndarray | None,
     dtype: str,
+    smallest_normal: float,
 ) -> np.ndarray:
     """The terms cancel, so errors are measured against the sum of their sizes."""
     out = np.zeros((*q.shape[:-1], v.shape[-1]))
     for head in heads(q, k, causal, scale, mask):
-        sizes = np.abs(v[head.key_at]) + smallest_normal(dtype)
-        out[head.at] = weighted(head.uncertain_weights(dtype), sizes)
+        sizes = np.abs(v[head.key_at]) + smallest_normal
+        out[head.at] = weighted(head.uncertain_weights(dtype, smallest_normal), sizes)
     return out
 
 

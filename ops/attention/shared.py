@@ -10,10 +10,6 @@ Call = dict[str, Any]
 Index = tuple[int, ...]
 
 
-def smallest_normal(dtype: str) -> float:
-    return float(np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal)
-
-
 def weighted(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """weights @ rows, where a weight of zero cancels even an infinity or a NaN."""
     if np.isfinite(rows).all():
@@ -42,7 +38,7 @@ class Head:
         powers = np.exp(scores - scores.max(axis=1, keepdims=True, initial=-np.inf))
         return np.where(kept, powers / powers.sum(axis=1, keepdims=True), 0), kept
 
-    def uncertain_weights(self, dtype: str) -> np.ndarray:
+    def uncertain_weights(self, dtype: str, smallest_normal: float) -> np.ndarray:
         """Each weight's size, times the roundings by which it may be off.
 
         A score's absolute error is the relative error of its weight, and by way of the total moves
@@ -53,7 +49,7 @@ class Head:
         sizes = np.abs(self.q) @ np.abs(self.k).T * abs(self.scale)
         sizes += np.where(np.abs(self.bias) < 2.0**100, np.abs(self.bias), 0)
         own = np.where(weights == 0, 0, weights * sizes)
-        flushed = smallest_normal(dtype) * 2.0 ** (53 if dtype == "float64" else 24)
+        flushed = smallest_normal * 2.0 ** (53 if dtype == "float64" else 24)
         return np.where(kept, weights * (1 + own.sum(axis=1, keepdims=True)) + own + flushed, 0)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .shared import Pair, fitting_arguments, grouped, layer_samples, padded, underflow, windows
+from .shared import Pair, fitting_arguments, grouped, layer_samples, padded, windows
 
 LONGEST = 65
 Gradients = tuple[np.ndarray, ...]
@@ -44,12 +44,18 @@ def reference(
 
 
 def magnitude(
-    grad: np.ndarray, x: np.ndarray, weight: np.ndarray, dtype: str, **others: Any
+    grad: np.ndarray,
+    x: np.ndarray,
+    weight: np.ndarray,
+    dtype: str,
+    smallest_normal: float,
+    **others: Any,
 ) -> Gradients:
-    """The terms cancel, so errors are measured against the sum of their sizes."""
+    """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
+    no more precise than the smallest normal one."""
     of_x, of_weight, of_bias = reference(abs(grad), abs(x), abs(weight), **others)
     taps, pixels = weight[:, :1].size // others["groups"], grad[..., :1, :, :].size
-    return of_x + underflow(taps, dtype), of_weight + underflow(pixels, dtype), of_bias
+    return of_x + taps * smallest_normal, of_weight + pixels * smallest_normal, of_bias
 
 
 def arguments(

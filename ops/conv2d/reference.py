@@ -12,7 +12,6 @@ from .shared import (
     layer_samples,
     padded,
     result_size,
-    underflow,
     windows,
 )
 
@@ -40,11 +39,17 @@ def reference(
 
 
 def magnitude(
-    x: np.ndarray, weight: np.ndarray, bias: np.ndarray | None, dtype: str, **attributes: Any
+    x: np.ndarray,
+    weight: np.ndarray,
+    bias: np.ndarray | None,
+    dtype: str,
+    smallest_normal: float,
+    **attributes: Any,
 ) -> np.ndarray:
-    """The terms cancel, so errors are measured against the sum of their sizes."""
+    """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
+    no more precise than the smallest normal one."""
     sizes = reference(abs(x), abs(weight), None if bias is None else abs(bias), **attributes)
-    return sizes + underflow(weight[:1].size, dtype)
+    return sizes + weight[:1].size * smallest_normal
 
 
 def arguments(

@@ -35,11 +35,6 @@ def result_size(size: Pair, taps: Pair, stride: Pair, padding: Pair, dilation: P
     return tuple(len(range(0, n + 2 * p - d * (k - 1), s)) for n, k, s, p, d in parts)
 
 
-def underflow(terms: int, dtype: str) -> float:
-    """A product that is denormal is no more precise than the smallest normal number."""
-    return terms * float(np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal)
-
-
 @dataclass(frozen=True)
 class Layer:
     batch: Shape  # empty for one image

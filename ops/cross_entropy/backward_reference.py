@@ -34,13 +34,12 @@ def magnitude(
     target: np.ndarray,
     ignore_index: int,
     reduction: str,
-    dtype: str,
+    smallest_normal: float,
 ) -> np.ndarray:
     """The difference from the peak is rounded, and exp turns that error into a relative one. At the
     target, 1 may cancel the probability. A denormal probability is no more precise than the
     smallest normal one, and is then scaled up."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
-    sizes = _softmax(logits) * np.clip(-below_peak(logits), 1, 1000) + smallest
+    sizes = _softmax(logits) * np.clip(-below_peak(logits), 1, 1000) + smallest_normal
     sizes += one_hot(target, sizes.shape[-1])
     return _scaled(sizes, np.abs(grad), np.asarray(target != ignore_index), reduction)
 

@@ -22,17 +22,18 @@ def reference(grad: np.ndarray, x: np.ndarray, approximate: str) -> np.ndarray:
     return np.asarray(grad * (share + change), dtype=np.float64)
 
 
-def magnitude(grad: np.ndarray, x: np.ndarray, approximate: str, dtype: str) -> np.ndarray:
+def magnitude(
+    grad: np.ndarray, x: np.ndarray, approximate: str, smallest_normal: float
+) -> np.ndarray:
     """The terms cancel near -0.75, so errors are measured against the sum of their sizes. A
     denormal factor is no more precise than the smallest normal one, and is then scaled up. The
     logit is rounded, and in the negative tail the sigmoid turns that error into a relative one."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     share, change = _terms(x, approximate)
     size = share + np.abs(change)
     growth = np.clip(-logit(x) if approximate == "tanh" else -x, 1, 750)
     if approximate == "tanh":
         size = size * growth
-    return np.asarray((size + smallest * growth) * np.abs(grad))
+    return np.asarray((size + smallest_normal * growth) * np.abs(grad))
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -23,17 +23,16 @@ def reference(grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: f
 
 
 def magnitude(
-    grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: float, dtype: str
+    grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: float, smallest_normal: float
 ) -> Triple:
     """The terms cancel, so errors are measured against the sum of their sizes. The mean is known to
     a rounding of the typical deviation. A denormal is no more precise than the smallest
     normal number."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     unit, root = standardised(x, eps)
-    size = np.abs(unit) + mean(np.abs(unit)) + smallest / np.minimum(root, 1)
-    weighted = np.abs(grad * or_else(weight, 1)) + smallest
+    size = np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.minimum(root, 1)
+    weighted = np.abs(grad * or_else(weight, 1)) + smallest_normal
     grad_x = (weighted + mean(weighted) + size * mean(weighted * size)) / root
-    return grad_x, _over_rows(np.abs(grad) * size + smallest), _over_rows(np.abs(grad))
+    return grad_x, _over_rows(np.abs(grad) * size + smallest_normal), _over_rows(np.abs(grad))
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:

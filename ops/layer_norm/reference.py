@@ -16,13 +16,16 @@ def reference(
 
 
 def magnitude(
-    x: np.ndarray, weight: np.ndarray | None, bias: np.ndarray | None, eps: float, dtype: str
+    x: np.ndarray,
+    weight: np.ndarray | None,
+    bias: np.ndarray | None,
+    eps: float,
+    smallest_normal: float,
 ) -> np.ndarray:
     """The mean is known to a rounding of the typical deviation, however large it is itself, and the
     bias may cancel the rest. A denormal is no more precise than the smallest normal number."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     unit, root = standardised(x, eps)
-    size = np.abs(unit) + mean(np.abs(unit)) + smallest / np.minimum(root, 1)
+    size = np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.minimum(root, 1)
     return size * np.abs(or_else(weight, 1)) + np.abs(or_else(bias, 0))
 
 

@@ -11,12 +11,11 @@ def reference(grad: np.ndarray, y: np.ndarray, dim: int) -> np.ndarray:
     return grad - np.exp(y) * total.astype(np.float64)
 
 
-def magnitude(grad: np.ndarray, y: np.ndarray, dim: int, dtype: str) -> np.ndarray:
+def magnitude(grad: np.ndarray, y: np.ndarray, dim: int, smallest_normal: float) -> np.ndarray:
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal
     probability is no more precise than the smallest normal one."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     total = np.abs(grad).sum(axis=dim, keepdims=True)
-    return np.abs(grad) + np.maximum(np.exp(y), smallest) * total
+    return np.abs(grad) + np.maximum(np.exp(y), smallest_normal) * total
 
 
 def arguments(y: np.ndarray) -> dict[str, Any]:

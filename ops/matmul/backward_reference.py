@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .shared import product, smallest_normal
+from .shared import product
 
 Pair = tuple[np.ndarray, np.ndarray]
 
@@ -36,11 +36,16 @@ def reference(
 
 
 def magnitude(
-    grad: np.ndarray, a: np.ndarray, b: np.ndarray, need_a: bool, need_b: bool, dtype: str
+    grad: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    need_a: bool,
+    need_b: bool,
+    smallest_normal: float,
 ) -> Pair:
     """The terms cancel, and a denormal one is no more precise than the smallest normal one."""
     for_a, for_b = reference(np.abs(grad), np.abs(a), np.abs(b), need_a, need_b, "float32")
-    floor = grad.size * smallest_normal(dtype)
+    floor = grad.size * smallest_normal
     return for_a + floor, for_b + floor
 
 

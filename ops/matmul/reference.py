@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .shared import product, smallest_normal
+from .shared import product
 
 
 def reference(a: np.ndarray, b: np.ndarray, dtype: str) -> np.ndarray:
     return np.asarray(product(a, b, dtype), np.float64)
 
 
-def magnitude(a: np.ndarray, b: np.ndarray, dtype: str) -> np.ndarray:
+def magnitude(a: np.ndarray, b: np.ndarray, smallest_normal: float) -> np.ndarray:
     """The terms cancel, and a denormal one is no more precise than the smallest normal one."""
-    return np.matmul(np.abs(a), np.abs(b)) + a.shape[-1] * smallest_normal(dtype)
+    return np.matmul(np.abs(a), np.abs(b)) + a.shape[-1] * smallest_normal
 
 
 def samples() -> Iterator[dict[str, Any]]:

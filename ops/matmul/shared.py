@@ -17,7 +17,3 @@ def product(a: np.ndarray, b: np.ndarray, dtype: str) -> np.ndarray:
 def _high_bits(x: np.ndarray) -> np.ndarray:
     unit = np.ldexp(1.0, np.frexp(np.abs(x).max())[1] - 18)
     return np.rint(x / unit) * unit
-
-
-def smallest_normal(dtype: str) -> float:
-    return float(np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal)

@@ -24,12 +24,13 @@ def reference(grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float) -
     return _terms(grad, x, weight, eps, -1)
 
 
-def magnitude(grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float, dtype: str) -> Pair:
+def magnitude(
+    grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float, smallest_normal: float
+) -> Pair:
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
     no more precise than the smallest normal one, and is then scaled up."""
     along_rows, over_rows = _terms(np.abs(grad), np.abs(x), np.abs(weight), eps, 1)
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
-    return along_rows + smallest / _root(x, eps), over_rows
+    return along_rows + smallest_normal / _root(x, eps), over_rows
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:

@@ -11,11 +11,9 @@ def reference(x: np.ndarray, weight: np.ndarray, eps: float) -> np.ndarray:
     return x * (weight / root_mean_square)
 
 
-def magnitude(weight: np.ndarray, dtype: str) -> np.ndarray:
+def magnitude(weight: np.ndarray, smallest_normal: float) -> np.ndarray:
     """A normalised value that is denormal is no more precise than the smallest normal one."""
-    return (
-        np.abs(weight) * np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
-    )
+    return np.abs(weight) * smallest_normal
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:

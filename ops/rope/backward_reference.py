@@ -42,16 +42,15 @@ def magnitude(
     sin: np.ndarray,
     need_cos: bool,
     need_sin: bool,
-    dtype: str,
+    smallest_normal: float,
 ) -> Triple:
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
     no more precise than the smallest normal one."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
     terms = np.abs(grad * over_heads(cos)) + np.abs(rotate_half(grad * over_heads(sin)))
     return (
         terms.astype(np.float64),
-        _summed(np.abs(grad * x) + smallest, cos, need_cos),
-        _summed(np.abs(grad * rotate_half(x)) + smallest, sin, need_sin),
+        _summed(np.abs(grad * x) + smallest_normal, cos, need_cos),
+        _summed(np.abs(grad * rotate_half(x)) + smallest_normal, sin, need_sin),
     )
 
 

@@ -11,11 +11,10 @@ def reference(grad: np.ndarray, y: np.ndarray, dim: int) -> np.ndarray:
     return (grad - weighted_mean.astype(np.float64)) * y
 
 
-def magnitude(grad: np.ndarray, y: np.ndarray, dim: int, dtype: str) -> np.ndarray:
+def magnitude(grad: np.ndarray, y: np.ndarray, dim: int, smallest_normal: float) -> np.ndarray:
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
     no more precise than the smallest normal one."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
-    terms = np.maximum(np.abs(grad * y), smallest)
+    terms = np.maximum(np.abs(grad * y), smallest_normal)
     return (np.abs(grad) + terms.sum(axis=dim, keepdims=True)) * np.abs(y)
 
 

@@ -16,14 +16,13 @@ def reference(grad: np.ndarray, gate: np.ndarray, up: np.ndarray) -> Pair:
     return share * (1 + gate * sigmoid(-gate)) * up * grad, gate * share * grad
 
 
-def magnitude(grad: np.ndarray, gate: np.ndarray, up: np.ndarray, dtype: str) -> Pair:
+def magnitude(grad: np.ndarray, gate: np.ndarray, up: np.ndarray, smallest_normal: float) -> Pair:
     """The slope's two terms cancel near -1.28, so errors are measured against the sum of their
     sizes. A denormal factor is no more precise than the smallest normal one, and is then
     scaled up."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
-    floor = smallest * np.clip(-gate, 1, 750)
+    floor = smallest_normal * np.clip(-gate, 1, 750)
     terms = sigmoid(gate) * (1 + np.abs(gate) * sigmoid(-gate)) + floor
-    return (terms * np.abs(up) + smallest) * np.abs(grad), floor * np.abs(grad)
+    return (terms * np.abs(up) + smallest_normal) * np.abs(grad), floor * np.abs(grad)
 
 
 def samples() -> Iterator[dict[str, Any]]:

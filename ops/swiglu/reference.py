@@ -12,10 +12,9 @@ def reference(gate: np.ndarray, up: np.ndarray) -> np.ndarray:
     return np.asarray(gate * sigmoid(gate.astype(np.longdouble)) * up, dtype=np.float64)
 
 
-def magnitude(up: np.ndarray, dtype: str) -> np.ndarray:
+def magnitude(up: np.ndarray, smallest_normal: float) -> np.ndarray:
     """A denormal factor is no more precise than the smallest normal one, and is then scaled up."""
-    smallest = np.finfo(np.float64 if dtype == "float64" else np.float32).smallest_normal
-    return smallest * np.abs(up)
+    return smallest_normal * np.abs(up)
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -98,6 +98,9 @@ class Oracle:
         # Copies, so that a reference that writes to its input harms nothing.
         arguments = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in arguments.items()}
         arguments["dtype"] = dtype
+        if "smallest_normal" in inspect.signature(function).parameters:  # and not to **others
+            arithmetic = np.float64 if dtype == "float64" else np.float32
+            arguments.setdefault("smallest_normal", float(np.finfo(arithmetic).smallest_normal))
         with np.errstate(all="ignore"):
             if self.contract.kind != "image":
                 results = call_by_name(function, arguments)
