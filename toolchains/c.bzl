@@ -71,19 +71,23 @@ LINKOPTS = ["-ldl", "-lm", "-lpthread"] + select({
     "//conditions:default": [],
 })
 
+# Where a wheel has libopwright.so, seen from the runner, from the binding and from an operator.
+_RUNTIME_FOLDERS = "-Wl,--enable-new-dtags,-rpath,$$ORIGIN:$$ORIGIN/_lib:$$ORIGIN/../../_lib"
+
 def relocatable_binary(name, linkopts = [], needs_runtime = False, **kwargs):
     """A cc_binary with no search path into Bazel's output tree.
 
     Args:
       name: The binary.
       linkopts: More flags for the linker.
-      needs_runtime: Whether it uses libopwright.so. Whoever runs it supplies that.
+      needs_runtime: Whether it uses libopwright.so. Outside the wheel, whoever runs it supplies that.
       **kwargs: Passed to cc_binary.
     """
     runtime = [Label("//runtime:libopwright.so")] if needs_runtime else []
+    search = [_RUNTIME_FOLDERS] if needs_runtime else []
     cc_binary(
         name = name,
         additional_linker_inputs = runtime,
-        linkopts = ["$(location %s)" % library for library in runtime] + LINKOPTS + linkopts,
+        linkopts = ["$(location %s)" % library for library in runtime] + search + LINKOPTS + linkopts,
         **kwargs
     )

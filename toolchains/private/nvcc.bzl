@@ -16,6 +16,12 @@ def _impl(ctx):
         args.add_all(["-c", source, "-o", output, "-I.", "-I" + ctx.bin_dir.path])
         args.add("-ccbin", find_cpp_toolchain(ctx).compiler_executable)
         args.add_all(_ARCHITECTURES + ctx.attr.copts)
+
+        # Left alone, nvcc puts its process id in the object's symbols, and a hash of the source's
+        # absolute path in the name of all that is in an anonymous namespace.
+        args.add("--objdir-as-tempdir")
+        for front_end in ["cudafe", "cicc"]:
+            args.add(source, format = "-X%s=--orig_src_path_name=%%s" % front_end)
         for folders in [context.includes, context.quote_includes, context.system_includes]:
             args.add_all(folders, format_each = "-I%s")
         ctx.actions.run(
