@@ -71,11 +71,14 @@ def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
         cmd = "for f in $(SRCS); do echo \"#include \\\"$$f\\\"\"; done > $@",
         **kwargs
     )
+
+    # The genrule names the sources from there, which is on the path of the main repository alone.
+    from_execroot = ["-iquote", "."] if native.repo_name() else []
     cc_library(
         name = name,
         srcs = [name + ".cc"],
         textual_hdrs = srcs + hdrs,
-        copts = CXXOPTS + ["-include", "cuda_runtime.h", "-Wno-unknown-pragmas"],
+        copts = CXXOPTS + ["-include", "cuda_runtime.h", "-Wno-unknown-pragmas"] + from_execroot,
         deps = deps + [Label("//runtime/cuda/emulation:headers")],
         alwayslink = True,
         linkstatic = True,

@@ -9,11 +9,12 @@ _ARCHITECTURES = ["-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]"]
 
 def _impl(ctx):
     context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
+    root = ctx.label.workspace_root
     objects = []
     for source in ctx.files.srcs:
         output = ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, source.basename))
         args = ctx.actions.args()
-        args.add_all(["-c", source, "-o", output, "-I.", "-I" + ctx.bin_dir.path])
+        args.add_all(["-c", source, "-o", output, "-I" + (root or "."), "-I" + ("%s/%s" % (ctx.bin_dir.path, root)).rstrip("/")])
         args.add("-ccbin", find_cpp_toolchain(ctx).compiler_executable)
         args.add_all(_ARCHITECTURES + ctx.attr.copts)
 
