@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from pathlib import Path
 from opwright.bench import artifact, baselines
 from opwright.bench.options import user_path
 from opwright.contract import Contract, load
+from tools import workspace
 
 
 @dataclass(frozen=True)
@@ -22,38 +21,29 @@ class Present:
     source_hashes: dict[str, str]  # by device
 
 
-def _package(workspace: Path, name: str) -> str:
-    """A second operator of a package, such as rms_norm_backward, is found under the first."""
-    folder = name
-    while folder and not (workspace / "ops" / folder / "BUILD.bazel").exists():
-        folder = folder.rpartition("_")[0]
-    if not folder:
-        raise ValueError(f"there is no operator {name!r} under ops/")
-    return f"ops/{folder}"
+def _package(name: str) -> str:
+    if (package := workspace.package_of(name)) is None:
+        raise ValueError(f"there is no operator {name!r} in this workspace")
+    return package
 
 
-def _bazel(workspace: Path, *arguments: str) -> str:
-    # This program's own import path must not reach the next one.
-    environment = {
-        k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))
-    }
-    command = [str(workspace / "tools" / "bazel"), *arguments]
-    done = subprocess.run(
-        command, cwd=workspace, env=environment, capture_output=True, text=True, errors="replace"
-    )
+def _bazel(*arguments: str) -> str:
+    done = workspace.bazel(*arguments)
     if done.returncode:
-        raise ValueError(f"`tools/bazel {' '.join(arguments)}` failed:\n{done.stderr[-2000:]}")
+        raise ValueError(
+            f"`{workspace.BAZEL} {' '.join(arguments)}` failed:\n{done.stderr[-2000:]}"
+        )
     return done.stdout.strip()
 
 
-def _present(workspace: Path, names: Iterable[str]) -> dict[str, Present]:
+def _present(names: Iterable[str]) -> dict[str, Present]:
     """Has Bazel write the contracts and hash the kernels, which compiles nothing."""
-    if not (packages := {name: _package(workspace, name) for name in names}):
+    if not (packages := {name: _package(name) for name in names}):
         return {}
     parts = ("gen/contract.json", "stamp")
     targets = [f"//{package}:{name}.{part}" for name, package in packages.items() for part in parts]
-    _bazel(workspace, "build", "--noshow_progress", *targets)
-    built = Path(_bazel(workspace, "info", "bazel-bin"))
+    _bazel("build", "--noshow_progress", *targets)
+    built = Path(_bazel("info", "bazel-bin"))
     return {
         name: Present(
             load(built / package / f"{name}.gen/contract.json"),
@@ -63,27 +53,27 @@ def _present(workspace: Path, names: Iterable[str]) -> dict[str, Present]:
     }
 
 
-def _operators(workspace: Path, source: Path, names: list[str] | None) -> dict[str, Present]:
+def _operators(source: Path, names: list[str] | None) -> dict[str, Present]:
     if not names:
-        return _present(workspace, {run.op for run in artifact.load_folder(source)})
-    named = _present(workspace, names)
+        return _present({run.op for run in artifact.load_folder(source)})
+    named = _present(names)
     backward = {each.contract.backward for each in named.values() if each.contract.backward}
-    return named | _present(workspace, backward - named.keys())
+    return named | _present(backward - named.keys())
 
 
-def _import(workspace: Path, source: Path, operator: Present) -> None:
+def _import(source: Path, operator: Present) -> None:
     contract = operator.contract
     runs = artifact.load_folder(source, [contract.name])
     for run in runs:
         baselines.check_importable(run, contract, operator.source_hashes[run.sku.device])
     for run in runs:
-        baselines.store(workspace / contract.file("baselines.json"), run)
+        baselines.store(workspace.root() / contract.file("baselines.json"), run)
         print(f"{contract.file('baselines.json')}: imported {run.sku.id}")
 
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="tools/bazel run //bench:update_baseline --", description=__doc__
+        prog=workspace.run_command("//bench:update_baseline"), description=__doc__
     )
     add = parser.add_argument
     add(
@@ -102,14 +92,14 @@ def main(arguments: list[str]) -> int:
         help="only these, with their backward operators (default: all that DIR has)",
     )
     options = parser.parse_args(arguments)
-    workspace, problems = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"]), []
+    problems = []
     try:
-        operators = _operators(workspace, options.source, options.op)
+        operators = _operators(options.source, options.op)
     except (ValueError, OSError) as error:
         operators, problems = {}, [error]
     for name in sorted(operators):
         try:
-            _import(workspace, options.source, operators[name])
+            _import(options.source, operators[name])
         except (ValueError, OSError) as error:
             problems.append(error)
     for problem in problems:

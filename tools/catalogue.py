@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 PATH = Path("ops/catalogue.bzl")
+EMPTY = '"""The operators of this workspace, each with its release note."""\n\nCATALOGUE = {}\n'
 
 
 def _table(text: str) -> ast.Dict:

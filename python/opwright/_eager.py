@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from opwright._native import core
-from opwright.registry import entries
+from opwright.registry import find
 
 # Once torch is imported, opwright._torch replaces these. Dynamo reads its own is_compiling as True,
 # and so traces through_torch and never the binding.
@@ -16,5 +16,6 @@ list_through_torch: Callable[[str, list[tuple[Any, ...]], bool], Any]
 
 
 @functools.cache
-def operator(name: str) -> core.Operator:
-    return core.Operator(name, os.fsencode(entries()[name].folder))
+def operator(key: str) -> core.Operator:
+    entry = find(key)
+    return core.Operator(entry.name, os.fsencode(entry.folder))

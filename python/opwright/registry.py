@@ -5,12 +5,15 @@ import importlib.util
 import json
 import sys
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from opwright.contract import Contract, load
 from opwright.contract.backward import Wiring, wire
+from opwright.contract.model import OWN_NAMESPACE, key_of
 
 PACKAGE = Path(__file__).parent
 LIBRARIES = PACKAGE / "_lib"
@@ -22,10 +25,11 @@ class Entry:
 
     name: str
     folder: Path
+    namespace: str = OWN_NAMESPACE
 
     @functools.cached_property
     def contract(self) -> Contract:
-        return load(self.folder / "contract.json")
+        return replace(load(self.folder / "contract.json"), namespace=self.namespace)
 
     @functools.cached_property
     def build_facts(self) -> dict[str, str]:
@@ -33,8 +37,15 @@ class Entry:
         return dict(json.loads((self.folder / "build.json").read_bytes()))
 
 
-def load_module(path: Path) -> ModuleType:
-    """Runs one of an operator's Python files. Its folder is its package, for `from .shared`."""
+# The operators of other wheels, by key. opwright.extension adds them as those wheels are imported.
+FOREIGN: dict[str, Entry] = {}
+
+
+def load_module(path: Path, **given: object) -> ModuleType:
+    """Runs one of an operator's Python files, with `given` among its globals.
+
+    Its folder is its package, for `from .shared`.
+    """
     package = ModuleType(f"_opwright_{zlib.crc32(bytes(path.parent.absolute())):x}")
     package.__path__ = [str(path.parent.absolute())]
     sys.modules.setdefault(package.__name__, package)
@@ -42,6 +53,7 @@ def load_module(path: Path) -> ModuleType:
     assert spec
     assert spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    vars(module).update(given)
     spec.loader.exec_module(module)
     return module
 
@@ -57,8 +69,27 @@ def entries() -> dict[str, Entry]:
     return dict(sorted(found.items()))
 
 
+def find(key: str) -> Entry:
+    """An operator of any wheel."""
+    return FOREIGN.get(key) or entries()[key]
+
+
+def publish(operators: Iterable[Entry], module: dict[str, Any]) -> list[str]:
+    """Puts the operators' Python functions among a module's globals, and returns their names."""
+    names = []
+    for entry in operators:
+        binding = load_module(entry.folder / "binding.py", _KEY=key_of(entry.namespace, entry.name))
+        for name in binding.__all__:
+            module[name] = getattr(binding, name)
+            module[name].__module__ = module["__name__"]
+            names.append(name)
+    return names
+
+
 def wiring_of(contract: Contract) -> Wiring | None:
-    return wire(contract, entries()[contract.backward].contract) if contract.backward else None
+    if not contract.backward:
+        return None
+    return wire(contract, find(key_of(contract.namespace, contract.backward)).contract)
 
 
 def select(names: list[str] | None) -> list[Entry]:

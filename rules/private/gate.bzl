@@ -8,9 +8,6 @@ load("//rules/harness:pytest.bzl", "pytest_test")
 load("//toolchains:c.bzl", "ARITHMETIC_COPTS", "ISA_COPTS")
 load(":checks.bzl", "repeated_by_the_gate")
 
-# In the workspace of the operator, which need not be ours.
-_CATALOGUE = "//ops:catalogue.bzl"
-
 def _runfiles_path(folder):
     return "../" + folder.removeprefix("external/") if folder.startswith("external/") else folder
 
@@ -61,14 +58,14 @@ def declare_gate(op, test_tags = []):
         "cuda_sources": [op.path(file) for file in op.cuda_sources],
         "builds": {variant: op.path(name) for variant, name in builds.items()} | {"python": op.path(op.python_folder)},
     } | {file.partition(".")[0]: op.path(op.stem + file) for file in ["reference.py", "peers.py", "baselines.json"]}
-    sources = {file: None for file in op.cpu_sources + op.cuda_sources + op.data.keys() + native.glob(["BUILD.bazel"])}
+    sources = {file: None for file in op.cpu_sources + op.cuda_sources + op.data.keys() + [op.build_file]}
 
     for phase, binary, data in [("scaffold", "scaffold_gate", []), ("done", "gate", builds.values())]:
         manifest = "%s.%s" % (op.name, phase)
         _manifest(
             name = manifest,
             facts = json.encode(facts | {"phase": phase}),
-            catalogue = _CATALOGUE,
+            catalogue = Label("@opwright_workspace//:catalogue.bzl"),
             toolkit = op.toolkit,
             data = [op.name + ".sources"] + sources.keys() + data,
             tags = ["manual"],

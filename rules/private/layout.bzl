@@ -39,7 +39,8 @@ def operator_layout(name, contract):
     owns_package = name == folder
     stem = "" if owns_package else name.removeprefix(folder + "_") + "_"
     prefix = "" if owns_package else name + "_"
-    build_file = (package + "/BUILD.bazel").lstrip("/")
+    build_name = "BUILD.bazel" if native.glob(["BUILD.bazel"], allow_empty = True) else "BUILD"
+    build_file = (package + "/" + build_name).lstrip("/")
     listed = contract.get("dtypes")
     dtypes = [dtype for dtype in _DTYPES if type(listed) in ("list", "tuple") and dtype in listed]
     has_cuda = not contract.get("no_cuda") and contract.get("cuda_dtypes") != []
@@ -65,6 +66,7 @@ def operator_layout(name, contract):
         name = name,
         problem = problem and '%s: op_library "%s", %s' % (build_file, name, problem),
         json = None if problem else json.encode_indent(fields),
+        build_file = build_name,
         dtypes = dtypes,
         has_cuda = has_cuda,
         kernel = kernel,

@@ -1,5 +1,7 @@
 """The pinned Python environment that tools/bazel makes, and the headers that come with it."""
 
+load(":bootstrap.bzl", "BOOTSTRAP_ENVIRON", "locate")
+
 PYTHON_VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 
 _BUILD = """\
@@ -31,10 +33,18 @@ toolchain(
 ]
 """
 
+def _environment(ctx):
+    python, headers = ctx.os.environ.get("OPWRIGHT_PYTHON"), ctx.os.environ.get("OPWRIGHT_HEADERS")
+    more = [ctx.path(ctx.attr.requirements)] if ctx.attr.requirements else []
+    for file in more:
+        ctx.watch(file)
+    if python and headers and not more:
+        return python, headers
+    found = locate(ctx, "python", *more)
+    return found["python"], found["headers"]
+
 def _impl(ctx):
-    python = ctx.os.environ.get("OPWRIGHT_PYTHON")
-    if not python:
-        fail("There is no Python environment. Run Bazel as tools/bazel, or through Bazelisk.")
+    python, headers = _environment(ctx)
     probe = ctx.execute([python, "-I", ctx.path(ctx.attr._probe)] + PYTHON_VERSIONS)
     if probe.return_code:
         fail("The Python environment is damaged. Delete %s and run again.\n%s" % (
@@ -43,7 +53,6 @@ def _impl(ctx):
         ))
     facts = json.decode(probe.stdout)
 
-    headers = ctx.os.environ["OPWRIGHT_HEADERS"]
     ctx.symlink(headers + "/tvm_ffi/include/dlpack", "dlpack/dlpack")
     ctx.symlink(headers + "/nvidia/cu13/include/nvtx3", "nvtx/nvtx3")
     ctx.symlink(facts["pybind11"], "pybind11")
@@ -61,7 +70,10 @@ def _impl(ctx):
 
 python_repository = repository_rule(
     implementation = _impl,
-    attrs = {"_probe": attr.label(default = ":probe_python.py")},
-    environ = ["OPWRIGHT_PYTHON", "OPWRIGHT_HEADERS", "PATH", "PYENV_ROOT"],
+    attrs = {
+        "requirements": attr.label(doc = "A pip requirements file, with packages to add."),
+        "_probe": attr.label(default = ":probe_python.py"),
+    },
+    environ = ["OPWRIGHT_PYTHON", "OPWRIGHT_HEADERS", "PATH", "PYENV_ROOT"] + BOOTSTRAP_ENVIRON,
     local = True,
 )

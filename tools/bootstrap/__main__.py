@@ -1,5 +1,6 @@
 """The body of tools/bazel: installs what is missing, then becomes Bazel."""
 
+import os
 import sys
 
 if sys.version_info < (3, 11):
@@ -8,6 +9,12 @@ if sys.version_info < (3, 11):
         "Put a newer one first on PATH."
     )
 
-from launch import main
+import launch
+import locate
+from packages import ROOT
 
-sys.exit(main(sys.argv[1:]))
+if sys.argv[1:2] == ["--locate"]:
+    sys.exit(locate.main(sys.argv[2:]))
+# For the commands that the tools run and suggest, in a workspace with no tools/bazel of its own.
+os.environ["OPWRIGHT_BAZEL"] = str(ROOT / "tools/bazel")
+sys.exit(launch.main(sys.argv[1:]))

@@ -47,6 +47,22 @@ def python_environment() -> Path:
     return ensure(f"python-{key}", "the Python packages (a few minutes)", install)
 
 
+def extended(environment: Path, requirements: Path) -> Path:
+    """An environment that sees the packages of `environment`, and has those that it lacks."""
+
+    def packages_of(prefix: Path) -> Path:
+        return Path(sysconfig.get_path("purelib", "venv", {"base": str(prefix)}))
+
+    def install(folder: Path) -> None:
+        run([sys.executable, "-m", "venv", "--without-pip", folder])
+        (packages_of(folder) / "pinned.pth").write_text(f"{packages_of(environment)}\n")
+        pip = [str(folder / "bin/python"), "-m", "pip", "install"]
+        run([*pip, "--requirement", requirements], cwd=requirements.parent)
+
+    key = digest(environment.name, requirements.read_text())
+    return ensure(f"python-{key}", f"the packages of {requirements}", install)
+
+
 def headers(environment: Path) -> Path:
     """Packages that are wanted for their C headers alone, kept out of the environment."""
     pins = _REQUIREMENTS / "headers.txt"

@@ -1,4 +1,4 @@
-"""Debian's builds of the rule sets that WORKSPACE names, for machines that cannot reach GitHub."""
+"""Debian's builds of the rule sets that Opwright needs, for machines that cannot reach GitHub."""
 
 import os
 import shutil
@@ -71,7 +71,7 @@ def _install(folder: Path) -> None:
 
 
 def overrides() -> dict[str, Path]:
-    """Local folders that stand in for WORKSPACE's downloads; none where GitHub answers."""
+    """Local folders that stand in for upstream's releases; none where GitHub answers."""
     source = os.environ.get("OPWRIGHT_RULES")
     if source not in (None, "", "upstream", "debian"):
         raise SetupError(f"OPWRIGHT_RULES is {source!r}; supported: upstream, debian.")

@@ -18,8 +18,14 @@ from opwright.testing.report import Report
 from opwright.testing.runner import Build
 from opwright.testing.targets import open_targets
 from tools.gate.subject import Subject
+from tools.workspace import BAZEL, REPOSITORY
 
 T = TypeVar("T")
+_PINS = (
+    "the `requirements` file that this workspace gives to Opwright's toolchains"
+    if REPOSITORY
+    else "toolchains/requirements/python.txt"
+)
 
 
 class NoEvidenceError(Exception):
@@ -54,7 +60,7 @@ class Evidence:
             raise
         except Exception as error:
             fix = (
-                f"mend {self.subject.reference}; `tools/bazel test "
+                f"mend {self.subject.reference}; `{BAZEL} test "
                 f"{self.contract.target('golden_test')}` shows the traceback"
             )
             raise NoEvidenceError(
@@ -66,7 +72,7 @@ class Evidence:
         if reason := unavailable(self.contract):
             raise NoEvidenceError(
                 f"nothing was compared: {reason}",
-                "pin it in toolchains/requirements/python.txt, or correct `oracles`",
+                f"pin it in {_PINS}, or correct `oracles`",
             )
         return self._with_reference(lambda: Oracle(self.contract, self.subject.build("native")))
 
@@ -110,7 +116,7 @@ class Evidence:
             )
             if done.returncode:
                 last = "".join((done.stderr + done.stdout).strip().splitlines()[-1:])[:300]
-                fix = f"mend what `tools/bazel test {self.contract.target('py_test')}` reports"
+                fix = f"mend what `{BAZEL} test {self.contract.target('py_test')}` reports"
                 raise NoEvidenceError(
                     f"`python -m {' '.join(arguments)}` ended with status {done.returncode}: "
                     f"{last}",

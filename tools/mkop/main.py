@@ -17,7 +17,7 @@ import jinja2
 
 from opwright.contract.model import PLACEHOLDER
 from opwright.contract.names import check_operator_name
-from tools import catalogue
+from tools import catalogue, workspace
 
 KINDS = ("unary", "binary", "rowwise", "image", "custom")
 _SPEC_FIELDS = {
@@ -52,7 +52,11 @@ def _declare(function: str, parameters: str) -> str:
 
 
 _TEMPLATES.filters["each"] = _each
-_TEMPLATES.globals["declare"] = _declare
+_TEMPLATES.globals |= {
+    "declare": _declare,
+    "own": workspace.own_file,
+    "repository": workspace.REPOSITORY,
+}
 
 
 @dataclass(frozen=True)
@@ -150,13 +154,24 @@ def _check_free(ops: Path, name: str, listed: dict[str, str]) -> None:
             )
 
 
-def create(workspace: Path, name: str, files: dict[str, str], note: str) -> None:
+def _start_catalogue(ops: Path) -> None:
+    """Gives a workspace what its first operator needs. A file that exists is left as it is."""
+    if os.path.lexists(ops / catalogue.PATH.name):
+        return
+    if not any(os.path.lexists(ops / file) for file in ("BUILD.bazel", "BUILD")):
+        (ops / "BUILD.bazel").write_text(_TEMPLATES.get_template("ops.BUILD.bazel.j2").render())
+    (ops / catalogue.PATH.name).write_text(catalogue.EMPTY)
+
+
+def create(root: Path, name: str, files: dict[str, str], note: str) -> None:
     """Both the folder and the catalogue's entry appear, or neither does."""
-    listing = workspace / catalogue.PATH
+    listing = root / catalogue.PATH
     ops = listing.parent
+    ops.mkdir(exist_ok=True)
     lock = os.open(ops, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        _start_catalogue(ops)
         _check_free(ops, name, catalogue.read(listing))
         extended = catalogue.with_entry(listing.read_bytes().decode(), name, note)
         with tempfile.TemporaryDirectory(dir=ops, prefix=".mkop-") as temporary:
@@ -177,7 +192,9 @@ def create(workspace: Path, name: str, files: dict[str, str], note: str) -> None
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="tools/bazel run //tools:mkop --", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog=workspace.run_command("//tools:mkop"), description=__doc__
+    )
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--kind", choices=KINDS, default="unary")
     parser.add_argument(
@@ -196,7 +213,7 @@ def main(arguments: list[str]) -> int:
         check_operator_name(name)
         files = skeleton(name, options.kind, options.bare, options.backward, vars(options))
         create(
-            Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ".")),
+            workspace.root(),
             name,
             files,
             f"{PLACEHOLDER}: a line for the release notes",
@@ -206,10 +223,12 @@ def main(arguments: list[str]) -> int:
         return 1
     print(f"Wrote {', '.join(files)} in ops/{name}, and an entry in {catalogue.PATH}.")
     print(f"Replace each {PLACEHOLDER}, then run:")
-    print(f"  tools/bazel test //ops/{name}:golden_test")
+    print(f"  {workspace.BAZEL} test //ops/{name}:golden_test")
     if options.backward:
-        print(f"  tools/bazel test //ops/{name}:{name}_backward_golden_test //ops/{name}:py_test")
-    print(f"  tools/bazel run //tools:gate -- {name} --phase done")
+        print(
+            f"  {workspace.BAZEL} test //ops/{name}:{name}_backward_golden_test //ops/{name}:py_test"
+        )
+    print(f"  {workspace.run_command('//tools:gate')} {name} --phase done")
     return 0
 
 

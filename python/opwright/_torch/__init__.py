@@ -4,12 +4,12 @@ import warnings
 
 import torch
 
-_OLDEST = (2, 10)
+IS_SUPPORTED = tuple(int(part) for part in torch.__version__.split(".")[:2]) >= (2, 10)
 
 
 def register() -> None:
     # This runs inside somebody's `import torch`, which an old torch is no reason to break.
-    if tuple(int(part) for part in torch.__version__.split(".")[:2]) < _OLDEST:
+    if not IS_SUPPORTED:
         warnings.warn(
             "opwright needs torch 2.10 or later for torch.ops.opwright and for gradients; this "
             f"is {torch.__version__}",

@@ -39,15 +39,15 @@ def _register_on(library: torch.library.Library, contract: Contract, device: str
     def functional(*args: Any, **kwargs: Any) -> Any:
         values = _cast(contract, device, schema.in_order(contract, args, kwargs))
         positional, keywords = schema.for_dispatcher(contract, values)
-        return without_autocast(getattr(torch.ops.opwright, name).default, *positional, **keywords)
+        return without_autocast(schema.packet(contract).default, *positional, **keywords)
 
     def with_out(*args: Any, **kwargs: Any) -> Any:
-        return without_autocast(getattr(torch.ops.opwright, name).out, *args, **kwargs)
+        return without_autocast(schema.packet(contract).out, *args, **kwargs)
 
     def in_place(first: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
         values = _cast(contract, device, schema.in_order(contract, (first, *args), kwargs))
         positional, keywords = schema.for_dispatcher(contract, values)
-        without_autocast(getattr(torch.ops.opwright, f"{name}_").default, *positional, **keywords)
+        without_autocast(schema.packet(contract, "_").default, *positional, **keywords)
         return first if values[0] is first else first.copy_(values[0])
 
     library.impl(name, functional, key.name)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
-from opwright._torch.schema import for_dispatcher, in_order
+from opwright._torch.schema import for_dispatcher, in_order, packet
 from opwright.contract import Contract
 from opwright.contract.backward import Wiring
 from opwright.registry import wiring_of
@@ -36,13 +36,13 @@ def _listed(results: Any) -> Sequence[torch.Tensor]:
 def _below_autograd(contract: Contract, keyset: Any, values: list[Any]) -> Any:
     args, kwargs = for_dispatcher(contract, values)
     with torch._C._AutoDispatchBelowAutograd():
-        overload = getattr(torch.ops.opwright, contract.name).default
+        overload = packet(contract).default
         return overload.redispatch(keyset & torch._C._after_autograd_keyset, *args, **kwargs)
 
 
 def _gradients(wiring: Wiring, ctx: Any, grads: Sequence[Any], needed: set[str]) -> dict[str, Any]:
     """By the forward input's name."""
-    overload = getattr(torch.ops.opwright, wiring.backward.name).default
+    overload = packet(wiring.backward).default
     if wiring.only_sums:
         (grad,) = grads
         return {
@@ -89,7 +89,7 @@ def _function(contract: Contract, wiring: Wiring | None) -> Any:
         return None, *(found[name] for name in names)
 
     members = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
-    return type(f"opwright_{contract.name}", (torch.autograd.Function,), members)
+    return type(f"{contract.namespace}_{contract.name}", (torch.autograd.Function,), members)
 
 
 def kernel(contract: Contract) -> Callable[..., Any]:

@@ -71,7 +71,7 @@ def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tens
         examples = _example(values), _example(out)
     except _UnknownError:
         return
-    _eager.operator(contract.name).validate(*examples)
+    _eager.operator(contract.key).validate(*examples)
 
 
 def results(contract: Contract, values: Sequence[Any]) -> Any:

@@ -9,6 +9,8 @@ from torch.utils.dlpack import from_dlpack
 from opwright import _arrays
 from opwright.contract.dtypes import CPU
 
+# For each operator, by its key: its namespace and its name.
+NAMES: dict[str, tuple[str, str]] = {}
 # For each operator: which arguments are tensors, the keyword-only names, and the results' names.
 SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
 # For each operator, the lists that the dispatcher takes only flat and in full: their positions, and
@@ -52,8 +54,10 @@ def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> An
         arguments[:split],
         dict(zip(keyword_names, arguments[split:], strict=True)),
     )
+    namespace, own_name = NAMES[op]
+    operators = getattr(torch.ops, namespace)
     if out is None:
-        return getattr(torch.ops.opwright, op).default(*positional, **keywords)
+        return getattr(operators, own_name).default(*positional, **keywords)
     targets = dict(zip(results, out if len(results) > 1 else [out], strict=True))
     for name, target in targets.items():
         if not isinstance(target, torch.Tensor):
@@ -61,9 +65,9 @@ def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> An
                 f"{op}: {name} must be a torch tensor in a call that torch records or traces"
             )
     if in_place:
-        getattr(torch.ops.opwright, op + "_").default(*positional, **keywords)
+        getattr(operators, own_name + "_").default(*positional, **keywords)
         return out
-    getattr(torch.ops.opwright, op).out(*positional, **keywords, **targets)
+    getattr(operators, own_name).out(*positional, **keywords, **targets)
     return tuple(out) if len(results) > 1 else out
 
 

@@ -3,10 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 from opwright.contract import Contract
 from opwright.contract.schema import Param
 
 _ALIASES = "abcd"
+
+
+def packet(contract: Contract, suffix: str = "") -> Any:
+    """The operator's overloads in torch.ops; with the suffix "_", those of its in-place form."""
+    return getattr(getattr(torch.ops, contract.namespace), contract.name + suffix)
 
 
 def _literal(value: Any) -> str:

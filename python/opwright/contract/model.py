@@ -11,12 +11,18 @@ from opwright.contract.schema import Param
 from opwright.contract.shapes import Signature
 
 FORMAT_VERSION = 1
+OWN_NAMESPACE = "opwright"
 KINDS = ("elementwise", "rowwise", "image", "custom")
 # Interleaved layouts come first: without `layout=`, a call takes the first that fits its rank.
 LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW", "HW")
 AUTOCASTS = ("widest", "lower", "float32")
 # What mkop leaves wherever the author has yet to write.
 PLACEHOLDER = "TODO(mkop)"
+
+
+def key_of(namespace: str, name: str) -> str:
+    """What tells an operator from every other in a process."""
+    return name if namespace == OWN_NAMESPACE else f"{namespace}::{name}"
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,11 @@ class Contract:
     flops: Expression
     equivalent_mutants: Mapping[str, str]
     aten: tuple[Rule, ...] = ()
+    namespace: str = OWN_NAMESPACE  # in torch.ops. It is that of the wheel that has the operator.
+
+    @property
+    def key(self) -> str:
+        return key_of(self.namespace, self.name)
 
     @property
     def inputs(self) -> tuple[Param, ...]:

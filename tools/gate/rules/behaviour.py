@@ -15,6 +15,7 @@ from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import REQUIRES_GPU
 from tools.gate.mutation import try_mutants
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed, without_gpu
+from tools.workspace import BAZEL, GPU_FLAG
 
 WIDEST_TOLERANCE = 4  # times the worst error measured
 _TESTS = {
@@ -31,9 +32,8 @@ def _failure(
 ) -> Verdict | None:
     """The GAP for the smallest failing case of those kinds, or for a case that was skipped."""
     contract, report = evidence.contract, evidence.report(variant)
-    command = (
-        f"tools/bazel test {'--config=gpu ' * (variant == 'gpu')}{contract.target(_TESTS[variant])}"
-    )
+    flag = f"{GPU_FLAG} " * (variant == "gpu")
+    command = f"{BAZEL} test {flag}{contract.target(_TESTS[variant])}"
     if failures := [failure for failure in report.failures if failure.fault in faults]:
         failure = min(failures, key=lambda failure: failure.case.size)
         on_cuda = variant in ("emulated", "gpu") and contract.kind != "elementwise"
@@ -223,7 +223,7 @@ def _python(evidence: Evidence) -> Verdict:
         if error:
             return gap(
                 f"{check}: {error}",
-                f"mend what `tools/bazel test {evidence.contract.target('py_test')}` reports",
+                f"mend what `{BAZEL} test {evidence.contract.target('py_test')}` reports",
             )
     return passed(", ".join(errors))
 
@@ -233,7 +233,7 @@ def _gradients(evidence: Evidence) -> Verdict:
     if error := evidence.bindings[0]["gradients"]:
         return gap(
             error,
-            f"mend {contract.backward or 'it'} until `tools/bazel test "
+            f"mend {contract.backward or 'it'} until `{BAZEL} test "
             f"{contract.target('py_test')}` passes",
         )
     if not contract.backward:

@@ -10,14 +10,14 @@ from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import GAP, REQUIRES_CI, REQUIRES_GPU
 from tools.gate.rules import behaviour
 from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, passed, without_gpu
+from tools.workspace import BAZEL, run_command
 
 
 def _commands(evidence: Evidence, device: str) -> str:
-    name = evidence.contract.name
+    contract = evidence.contract
     return (
-        f"tools/bazel run //bench -- --op {name} --device {device} --calibrate --lang both --out "
-        "DIR, "
-        f"then tools/bazel run //bench:update_baseline -- --from DIR --op {name}"
+        f"{BAZEL} run {contract.target('bench')} -- --device {device} --calibrate --lang both "
+        f"--out DIR, then {run_command('//bench:update_baseline')} --from DIR --op {contract.name}"
     )
 
 
@@ -129,7 +129,7 @@ def _profiler(evidence: Evidence) -> Verdict:
             "build without --strip=always, and give `bench` a case that is not empty",
         )
     command = (
-        f"tools/bazel run --run_under='perf record -o /tmp/perf.data' {contract.target('bench')} "
+        f"{BAZEL} run --run_under='perf record -o /tmp/perf.data' {contract.target('bench')} "
         "-- --profile 5"
     )
     return passed(f"its loop runs the kernel, which has symbols: {command}")

@@ -8,6 +8,7 @@ from opwright.contract.model import PLACEHOLDER
 from tools import catalogue
 from tools.gate.evidence import Evidence
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
+from tools.workspace import own_file
 
 # The ways for Python to reach compiled code, and for C to reach an interpreter or another program.
 _KERNEL_ROUTES = re.compile(r"\b(opwright|ctypes|cffi|subprocess)\b")
@@ -99,7 +100,8 @@ def _targets(evidence: Evidence) -> Verdict:
         )
     if not Path(subject.peers).exists():
         return gap(
-            "the benchmark has no peers", f"write {subject.peers}, as docs/benchmarks.md shows"
+            "the benchmark has no peers",
+            f"write {subject.peers}, as {own_file('docs/benchmarks.md')} shows",
         )
     return passed(f"{', '.join(subject.targets)} exist, and the libraries build")
 

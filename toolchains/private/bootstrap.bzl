@@ -1,0 +1,18 @@
+"""Lets a repository rule have what tools/bazel installs, when Bazel was started without it."""
+
+BOOTSTRAP_ENVIRON = ["OPWRIGHT_RULES", "OPWRIGHT_TOOLS", "XDG_CACHE_HOME"]
+
+def locate(ctx, *arguments):
+    """Installs something unless it is there, and says where. See tools/bootstrap/locate.py.
+
+    Args:
+      ctx: The repository's context.
+      *arguments: What to install.
+
+    Returns:
+      Its paths, by name.
+    """
+    done = ctx.execute(["sh", ctx.path(Label("//tools:bazel")), "--locate"] + list(arguments), timeout = 3600)
+    if done.return_code:
+        fail(done.stderr)
+    return json.decode(done.stdout)

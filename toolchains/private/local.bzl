@@ -1,0 +1,13 @@
+"""The repositories that describe this machine. WORKSPACE and MODULE.bazel both declare these."""
+
+load(":arm_repository.bzl", "arm_repository")
+load(":cuda_repository.bzl", "cuda_repository")
+load(":python_repository.bzl", "python_repository")
+load(":workspace_repository.bzl", "workspace_repository")
+
+# buildifier: disable=unnamed-macro
+def local_repositories(requirements):
+    python_repository(name = "opwright_python", requirements = requirements)
+    cuda_repository(name = "opwright_cuda")
+    arm_repository(name = "opwright_arm")
+    workspace_repository(name = "opwright_workspace")

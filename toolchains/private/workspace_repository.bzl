@@ -1,0 +1,30 @@
+"""What the tools need to know of the workspace that Bazel runs in, which need not be Opwright's."""
+
+_BUILD = """\
+load("@rules_python//python:defs.bzl", "py_library")
+load(":catalogue.bzl", "CATALOGUE")
+
+exports_files(["catalogue.bzl", "command.txt"])
+
+py_library(
+    name = "ops",
+    visibility = ["//visibility:public"],
+    deps = ["@@//ops/%s:py" % name for name in CATALOGUE],
+)
+"""
+
+def _find(ctx, path):
+    found = ctx.workspace_root.get_child(path)
+    ctx.watch(found)
+    return found if found.exists else None
+
+def _impl(ctx):
+    catalogue = _find(ctx, "ops/catalogue.bzl")
+    if catalogue:
+        ctx.symlink(catalogue, "catalogue.bzl")
+    else:
+        ctx.file("catalogue.bzl", "CATALOGUE = {}\n")
+    ctx.file("command.txt", "tools/bazel" if _find(ctx, "tools/bazel") else ctx.getenv("OPWRIGHT_BAZEL", "bazel"))
+    ctx.file("BUILD.bazel", _BUILD)
+
+workspace_repository = repository_rule(implementation = _impl, local = True)
