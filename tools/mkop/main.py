@@ -225,9 +225,8 @@ def main(arguments: list[str]) -> int:
     print(f"Replace each {PLACEHOLDER}, then run:")
     print(f"  {workspace.BAZEL} test //ops/{name}:golden_test")
     if options.backward:
-        print(
-            f"  {workspace.BAZEL} test //ops/{name}:{name}_backward_golden_test //ops/{name}:py_test"
-        )
+        tests = f"//ops/{name}:{name}_backward_golden_test //ops/{name}:py_test"
+        print(f"  {workspace.BAZEL} test {tests}")
     print(f"  {workspace.run_command('//tools:gate')} {name} --phase done")
     return 0
 
