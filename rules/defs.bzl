@@ -1,6 +1,7 @@
-"""The public rules: `load("@opwright//rules:defs.bzl", "op_library", "ulps")`."""
+"""The public rules: `load("@opwright//rules:defs.bzl", "op_library", "op_wheel", "ulps")`."""
 
 load("//rules/private:op_library.bzl", "declare_operator")
+load("//rules/private:op_wheel.bzl", "declare_wheel")
 
 def op_library(name, tags = [], **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
@@ -120,6 +121,71 @@ def op_library(name, tags = [], **contract):
             for the roofline plot. By default 1.
     """
     declare_operator(name, contract, tags)
+
+def op_wheel(
+        name,
+        package,
+        version,
+        deps,
+        namespace = None,
+        distribution = None,
+        requires = [],
+        metadata = {},
+        readme = None,
+        license_files = [],
+        **kwargs):
+    """Packs a workspace's own operators into a wheel, which installs beside Opwright's.
+
+    After `import PACKAGE`, each operator is `PACKAGE.ops.NAME` and `torch.ops.NAMESPACE.NAME`, with
+    type stubs, gradients, autocast and torch.compile. It may have the name of one of Opwright's, or of
+    one in another such wheel. The wheel has the compiled kernels, with CUDA if the build had nvcc, and
+    neither their sources nor their references.
+
+    The runtime stays in the `opwright` distribution, which the wheel requires. So one file serves
+    every Python and torch that Opwright does. Importing it raises ImportError if the installed
+    Opwright is of another release series (0.1, 0.2) or runtime ABI than the one that built it.
+
+    Targets:
+      :NAME                 DISTRIBUTION-VERSION-py3-none-PLATFORM.whl, the same bytes on every build
+
+    Example:
+      op_wheel(
+          name = "wheel",
+          package = "acme",
+          version = "1.0",
+          metadata = {"description": "Acme's operators", "license": "MIT"},
+          deps = ["//ops"],
+      )
+
+    Args:
+      name: The target.
+      package: The import name, in lower case with underscores.
+      version: The wheel's version, such as "1.0" or "2.1rc1".
+      deps: The operators: their `:py` targets, or a py_library of them such as the `//ops` that mkop
+        writes. An operator brings its backward operator along.
+      namespace: Their namespace in `torch.ops`. By default `package`. Two wheels in one process
+        cannot share one.
+      distribution: The name that pip knows it by. By default `package`.
+      requires: Requirements beside `opwright`, such as `["torch>=2.10"]`.
+      metadata: More keys of pyproject.toml's [project] table, such as "description", "license",
+        "authors" and "urls".
+      readme: A file with the long description.
+      license_files: Files with the licence's text.
+      **kwargs: Common attributes, such as `visibility` and `tags`.
+    """
+    declare_wheel(
+        name = name,
+        package = package,
+        version = version,
+        deps = deps,
+        namespace = namespace or package,
+        distribution = distribution or package,
+        requires = requires,
+        metadata = metadata,
+        readme = readme,
+        license_files = license_files,
+        **kwargs
+    )
 
 def ulps(limit, reason = ""):
     """A tolerance, in units in the last place of the result's dtype.

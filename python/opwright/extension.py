@@ -1,53 +1,32 @@
 """Loads the operators of a wheel that op_wheel built. That wheel's `ops` module calls `load`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-import opwright
 from opwright import _import_hook, registry
+from opwright.contract import manifest
 from opwright.contract.model import key_of
 
-MANIFEST = "_ops/manifest.json"
-_FORMAT_VERSION = 1  # of the manifest, the folders beside it, and what their binding.py calls
-ABI_VERSION = 2  # as in opwright/op.h
 _packages: dict[str, str] = {}  # by the namespace that each has taken
 
 
-def _runtime() -> dict[str, Any]:
-    """What a wheel must have been built for. Releases that differ in their last number agree."""
-    series = ".".join(opwright.__version__.split(".")[:2])
-    return {"format_version": _FORMAT_VERSION, "release": series, "abi": ABI_VERSION}
-
-
-def manifest(namespace: str, operators: list[str]) -> dict[str, Any]:
-    return _runtime() | {"namespace": namespace, "operators": sorted(operators)}
-
-
-def _describe(facts: dict[str, Any]) -> str:
-    return (
-        f"opwright {facts.get('release')} (runtime ABI {facts.get('abi')}, wheel format "
-        f"{facts.get('format_version')})"
-    )
-
-
 def _read(package: str, folder: Path) -> list[registry.Entry]:
+    path = folder / manifest.PATH
     try:
-        facts = dict(json.loads((folder / MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError) as error:
-        raise ImportError(f"{package} is damaged: {error}. Reinstall it.") from None
-    if any(facts.get(key) != value for key, value in _runtime().items()):
+        found = manifest.Manifest.load(path)
+    except manifest.IncompatibleError as needed:
         raise ImportError(
-            f"{package} was built for {_describe(facts)}, and this is {_describe(_runtime())}. "
-            "Rebuild it against this opwright, or install the one that it was built for."
-        )
-    namespace = facts["namespace"]
-    if (owner := _packages.setdefault(namespace, package)) != package:
+            f"{package} was built for {needed}, and this is {manifest.Runtime()}. Rebuild it "
+            "against this opwright, or install the one that it was built for."
+        ) from None
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise ImportError(f"{path} cannot be read: {error!r}. Reinstall {package}.") from None
+    if (owner := _packages.setdefault(found.namespace, package)) != package:
         raise ImportError(
-            f"{package} and {owner} both define torch.ops.{namespace}. Rebuild one with another "
-            "`namespace` in its op_wheel."
+            f"{package} and {owner} both define torch.ops.{found.namespace}. Rebuild one with "
+            "another `namespace` in its op_wheel."
         )
-    return [registry.Entry(name, folder / "_ops" / name, namespace) for name in facts["operators"]]
+    return [registry.Entry(name, path.parent / name, found.namespace) for name in found.operators]
 
 
 def _join_torch(operators: list[registry.Entry]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -33,9 +34,11 @@ def main() -> None:
     found = {version: _headers(version) for version in sys.argv[1:] if version != own}
     found[own] = sysconfig.get_path("include")
     packages = sorted(f"{d.name}=={d.version}" for d in metadata.distributions())
+    libc, libc_version = platform.libc_ver()
     facts = {
         "version": own,
         "headers": {version: folder for version, folder in found.items() if folder},
+        "glibc": libc_version if libc == "glibc" else "",
         "pybind11": pybind11.get_include(),
         "identity": "\n".join([sys.version, *packages, ""]),
     }

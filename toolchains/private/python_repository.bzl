@@ -62,7 +62,7 @@ def _impl(ctx):
     # A link would lose the environment, which Python finds beside the path that it was started by.
     ctx.file("python", "#!/bin/sh\nexec '%s' \"$@\"\n" % python.replace("'", "'\\''"))
     ctx.file("versions.txt", facts["identity"])
-    ctx.file("facts.bzl", "VERSION = %r\nFOUND_VERSIONS = %r\n" % (facts["version"], sorted(facts["headers"])))
+    ctx.file("facts.bzl", "VERSION = %r\nFOUND_VERSIONS = %r\nGLIBC = %r\n" % (facts["version"], sorted(facts["headers"]), facts["glibc"]))
     ctx.file("BUILD.bazel", _BUILD.format(
         shebang = repr("#!/usr/bin/env python3" if " " in python else "#!" + python),
         libraries = ["dlpack", "nvtx", "pybind11"] + ["headers_" + version for version in facts["headers"]],

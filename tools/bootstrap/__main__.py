@@ -3,9 +3,9 @@
 import os
 import sys
 
-if sys.version_info < (3, 11):
+if sys.version_info < (3, 10):  # noqa: UP036 - python3 may be any
     sys.exit(
-        f"tools/bazel: python3 is {sys.version.split()[0]}, and the build needs 3.11 or later. "
+        f"tools/bazel: python3 is {sys.version.split()[0]}, and the build needs 3.10 or later. "
         "Put a newer one first on PATH."
     )
 

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import sys
 
 from opwright.contract.errors import FieldError
 
@@ -36,6 +37,15 @@ _RESERVED_OPERATORS = frozenset(
     ["all", "bench", "catalogue", "cuda", "gate", "name", "ops", "opwright", "py", "torch"]
 )
 
+# Namespaces of torch.ops that are torch's or ours, and what torch.ops keeps for itself.
+_NAMESPACES = """
+    aten c10d cuda debugprims export higher_order import_module inductor inductor_prims load_library
+    loaded_libraries mkl mkldnn onednn onnx opwright opwright_ref prim prims profiler quantized
+    quantized_decomposed rngprims sparse torch
+"""
+# A package of one of these names would hide, or be hidden by, one that its operators need.
+_RESERVED_PACKAGES = frozenset(["jinja2", "numpy", "opwright", "torch", *sys.stdlib_module_names])
+
 
 def _check(name: str, what: str, pattern: str, shape: str, reserved: frozenset[str]) -> None:
     if not re.fullmatch(pattern, name, re.ASCII) or len(name) > MAX_LENGTH:
@@ -44,7 +54,7 @@ def _check(name: str, what: str, pattern: str, shape: str, reserved: frozenset[s
         )
     if keyword.iskeyword(name) or name in C_KEYWORDS | reserved or name.lower().startswith("ow_"):
         raise FieldError(
-            f"the {what} {name!r} is reserved in C, Python or Opwright", "choose another"
+            f"the {what} {name!r} is reserved in C, Python, torch or Opwright", "choose another"
         )
 
 
@@ -65,3 +75,14 @@ def check_argument_name(name: str) -> None:
 def check_symbol(name: str) -> None:
     shape = "a capital, then letters, digits and underscores"
     _check(name, "size name", r"[A-Z]\w*", shape, frozenset())
+
+
+def check_wheel_names(package: str, namespace: str, distribution: str) -> None:
+    shape = "lower-case letters, digits and underscores, starting with a letter"
+    pattern = r"[a-z][a-z0-9_]*"
+    _check(package, "package", pattern, shape, _RESERVED_PACKAGES)
+    _check(namespace, "namespace", pattern, shape, frozenset(_NAMESPACES.split()))
+    if distribution.lower() == "opwright":
+        raise FieldError(
+            f"the distribution {distribution!r} would replace Opwright's own", "choose another"
+        )

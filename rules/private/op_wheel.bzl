@@ -1,0 +1,106 @@
+"""The body of op_wheel."""
+
+load("//python/packaging:wheel.bzl", "WheelFilesInfo", "wheel")
+
+# What a call needs. The kernels' sources, references and baselines stay with their author.
+_SHIPPED = ["binding.py", "binding.pyi", "contract.json", "cpu.so", "cuda.so"]
+
+def _shipped(dep):
+    """Its operators' files, each with its path under _ops/."""
+    files = dep[DefaultInfo].default_runfiles.files.to_list()
+    placed = [(file.short_path.partition("/_opwright_ops/")[2], file) for file in files]
+    found = [(path, file) for path, file in placed if path.partition("/")[2] in _SHIPPED]
+    if not found:
+        fail("op_wheel's `deps` has", dep.label, "with no operator's Python binding.\n  Fix: give an operator's :py, or a py_library of them.")
+    return found
+
+def _operators(ctx):
+    operators = {}
+    for path, file in [pair for dep in ctx.attr.deps for pair in _shipped(dep)]:
+        if operators.setdefault(path, file) != file:
+            fail("%s and %s each have an operator %s, and a wheel has one namespace.\n  Fix: rename one, or build two wheels." % (
+                operators[path].owner.package,
+                file.owner.package,
+                path.partition("/")[0],
+            ))
+    return operators
+
+def _package_impl(ctx):
+    operators = _operators(ctx)
+    job = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(job, json.encode(json.decode(ctx.attr.job) | {
+        "operators": sorted({path.partition("/")[0]: None for path in operators}),
+    }))
+    written = {
+        path: ctx.actions.declare_file("%s/%s" % (ctx.label.name, path))
+        for path in ["__init__.py", "ops.py", "py.typed", "_ops/manifest.json"]
+    }
+    project = ctx.actions.declare_file(ctx.label.name + "/pyproject.toml")
+    ctx.actions.run(
+        executable = ctx.executable._generator,
+        arguments = [file.path for file in [job, project] + written.values()],
+        inputs = [job],
+        outputs = [project] + written.values(),
+        mnemonic = "OpPackage",
+    )
+    files = written | {"_ops/" + path: file for path, file in operators.items()}
+    return [
+        DefaultInfo(files = depset([project])),
+        WheelFilesInfo(files = {"%s/%s" % (ctx.attr.package, path): file for path, file in files.items()}),
+    ]
+
+_package = rule(
+    implementation = _package_impl,
+    doc = "The files of a user's Python package. Its default output is the wheel's pyproject.toml.",
+    attrs = {
+        "package": attr.string(),
+        "job": attr.string(doc = "What tools/generate/package.py needs, as JSON."),
+        "deps": attr.label_list(allow_empty = False),
+        "_generator": attr.label(default = "//tools/generate:package", executable = True, cfg = "exec"),
+    },
+)
+
+def declare_wheel(name, package, version, deps, namespace, distribution, requires, metadata, **kwargs):
+    """Declares a wheel of operators. op_wheel documents the arguments.
+
+    Args:
+      name: The target.
+      package: The import name.
+      version: The wheel's version.
+      deps: The operators.
+      namespace: In torch.ops.
+      distribution: The name that pip knows it by.
+      requires: Requirements beside opwright.
+      metadata: More keys of pyproject.toml's [project] table.
+      **kwargs: Passed to the wheel rule.
+    """
+    for key, argument in {"dependencies": "requires", "name": "distribution", "version": "version"}.items():
+        if key in metadata:
+            fail('op_wheel "%s": `metadata` has "%s".\n  Fix: use the argument `%s`.' % (name, key, argument))
+    _package(
+        name = name + ".package",
+        package = package,
+        job = json.encode({
+            "distribution": distribution,
+            "label": "//%s:%s" % (native.package_name(), name),
+            "namespace": namespace,
+            "package": package,
+            "requires": requires,
+            "version": version,
+        }),
+        deps = deps,
+        tags = ["manual"],
+        testonly = kwargs.get("testonly"),
+        visibility = ["//visibility:private"],
+    )
+    wheel(
+        name = name,
+        distribution = distribution,
+        version = version,
+        pyproject = name + ".package",
+        project = json.encode(metadata),
+        contents = [name + ".package"],
+        stubs = package + "/ops.pyi",
+        provided_libraries = ["libopwright.so"],
+        **kwargs
+    )
