@@ -46,7 +46,8 @@ def _bazel(events: Path) -> Counter[str]:
 
 
 def main(folder: Path) -> int:
-    suites = {"bazel": _bazel(folder / "bazel.json"), "workspace": _cases(folder / "workspace.xml")}
+    suites = {report.stem: _cases(report) for report in folder.glob("*.xml")}
+    suites["bazel"] = _bazel(folder / "bazel.json")
     total: Counter[str] = Counter()
     for status in sorted(folder.glob("*.status")):
         succeeded = status.read_text().strip() == "0"

@@ -11,6 +11,7 @@ from opwright.testing.golden import Golden
 from opwright.testing.oracle import Oracle, unavailable
 from opwright.testing.runner import Build
 from opwright.testing.targets import open_targets
+from tools.workspace import BAZEL, GPU_FLAG
 
 FOLDER = Path(os.environ["OPWRIGHT_BUILD"])
 TEST = os.environ["OPWRIGHT_TEST"]
@@ -42,8 +43,8 @@ def test_matrix(golden, selection):
         # qemu keeps a record for every page of a mapping, and these span gigabytes.
         cases = (case for case in cases if "/wide" not in case.id)
     before = golden.report.compared
-    config = "--config=gpu " if TEST == "cuda_test" else ""
-    command = f"tools/bazel test {config}{CONTRACT.target(TEST)} --test_env=OPWRIGHT_CASE={{}}"
+    config = f"{GPU_FLAG} " if TEST == "cuda_test" else ""
+    command = f"{BAZEL} test {config}{CONTRACT.target(TEST)} --test_env=OPWRIGHT_CASE={{}}"
     if failures := golden.run(cases):
         pytest.fail(
             "\n\n".join(failure.describe(CONTRACT, command) for failure in failures), pytrace=False

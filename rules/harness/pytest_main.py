@@ -1,16 +1,11 @@
 """The entry point of every pytest_test."""
 
-import atexit
-import gc
 import os
 import sys
 
 import pytest
 
 if __name__ == "__main__":
-    # Collections are nearly half of the time that importing torch's compiler, and leaving, take.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     # Caches go to the test's own folder, so that no run sees another's.
     if scratch := os.environ.get("TEST_TMPDIR"):

@@ -38,7 +38,7 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
         data = builds,
         env = {"OPWRIGHT_BUILD": op.path(builds[0]), "OPWRIGHT_TEST": name} | env,
         args = ["--capture=no"],
-        deps = [Label("//python:testing")],
+        deps = [Label("//python:testing"), Label("//tools:workspace")],
         **kwargs
     )
 

@@ -21,12 +21,6 @@ def gate(workspace, arguments):
     return findings
 
 
-def edit(workspace, path, old, new):
-    text = (workspace.path / path).read_text()
-    assert old in text
-    (workspace.path / path).write_text(text.replace(old, new, 1))
-
-
 def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
     for name, kind in KINDS.items():
         workspace.run(f"tools/bazel run //tools:mkop -- {name} --kind {kind}")
@@ -59,14 +53,14 @@ save(Run(op, sku, source, "", True, {}, None, []), pathlib.Path(folder))
 def test_a_folder_of_runs_is_imported_without_compiling_a_kernel(workspace, tmp_path):
     workspace.run("tools/bazel run //tools:mkop -- one --bare --backward")
     workspace.run("tools/bazel run //tools:mkop -- two --bare")
-    edit(workspace, "ops/one/kernel.c", "return", "this is not C")
+    workspace.edit("ops/one/kernel.c", "return", "this is not C")
     for op, kernel in {"one": "one/", "one_backward": "one/backward_", "two": "two/"}.items():
         workspace.run(
             f'python3 -B -c "$CODE" {tmp_path} {op} ops/{kernel}kernel.c',
             CODE=EMPTY_RUN,
             PYTHONPATH="python:.",
         )
-    edit(workspace, "ops/two/kernel.c", "42", "43")
+    workspace.edit("ops/two/kernel.c", "42", "43")
     command = f"tools/bazel run //bench:update_baseline -- --from {tmp_path}"
     whole = workspace.run(command, check=False)
     assert (whole.returncode, "two on cpu-chip" in whole.stderr) == (1, True)
@@ -76,7 +70,7 @@ def test_a_folder_of_runs_is_imported_without_compiling_a_kernel(workspace, tmp_
 
 
 def test_a_wrong_contract_and_a_missing_operator_are_gaps(workspace):
-    edit(workspace, "ops/softmax/BUILD.bazel", "axis =", "axes =")
+    workspace.edit("ops/softmax/BUILD.bazel", "axis =", "axes =")
     message = gate(workspace, "softmax --phase scaffold")["SCF-targets"]["message"]
     assert 'ops/softmax/BUILD.bazel: op_library "softmax", field `axes`' in message
     assert "did you mean `axis`?" in message
@@ -84,7 +78,7 @@ def test_a_wrong_contract_and_a_missing_operator_are_gaps(workspace):
 
 
 def test_a_failure_gives_the_smallest_case_and_a_command_that_repeats_it(workspace):
-    edit(workspace, "ops/softmax/kernel.c", "1 / total", "(row.length > 10 ? 2.0f : 1.0f) / total")
+    workspace.edit("ops/softmax/kernel.c", "1 / total", "(row.length > 10 ? 2.0f : 1.0f) / total")
     done = workspace.run(
         "tools/bazel test //ops/softmax:golden_test --test_filter=float64", check=False
     )
@@ -97,14 +91,13 @@ def test_a_failure_gives_the_smallest_case_and_a_command_that_repeats_it(workspa
 
 def test_a_surviving_mutant_is_a_gap_until_it_is_explained(workspace):
     workspace.run("tools/bazel run //tools:mkop -- same --bare")
-    edit(workspace, "ops/same/kernel.c", "return ow_splat(42);", "return x * 1;")
-    edit(workspace, "ops/same/reference.py", "    raise", "    return x\n    raise")
+    workspace.edit("ops/same/kernel.c", "return ow_splat(42);", "return x * 1;")
+    workspace.edit("ops/same/reference.py", "    raise", "    return x\n    raise")
     findings = gate(workspace, "same --phase done --run")
     assert findings["IMP-placeholders"]["verdict"] == "GAP"
     assert "- return x * 1;\n+ return x / 1;" in findings["MUT-survivors"]["message"]
     mark = findings["MUT-survivors"]["fix"].splitlines()[-1]
-    edit(
-        workspace,
+    workspace.edit(
         "ops/same/BUILD.bazel",
         "    kind =",
         f"    equivalent_mutants = {{{mark}}},\n    kind =",
@@ -122,14 +115,13 @@ def test_a_register_spill_fails_the_build_unless_it_is_allowed(workspace):
 #pragma unroll
   for (int k = 0; k < 200; k++) static_cast<volatile float *>(out.data)[k] = kept[k];
 """
-    edit(workspace, "ops/greedy/kernel.cu", "void kernel", "void __launch_bounds__(1024) kernel")
-    edit(workspace, "ops/greedy/kernel.cu", "int64_t count) {", "int64_t count) {" + hoard)
+    workspace.edit("ops/greedy/kernel.cu", "void kernel", "void __launch_bounds__(1024) kernel")
+    workspace.edit("ops/greedy/kernel.cu", "int64_t count) {", "int64_t count) {" + hoard)
     assert (
         "Registers are spilled"
         in workspace.run("tools/bazel build //ops/greedy:cuda", check=False).stderr
     )
-    edit(
-        workspace,
+    workspace.edit(
         "ops/greedy/BUILD.bazel",
         "    kind =",
         '    allow_spills = "to test it",\n    kind =',

@@ -1,4 +1,4 @@
-"""These tests run Bazel themselves, in a copy of the checkout, so they are not Bazel tests.
+"""These tests run Bazel themselves, in a clone of the checkout, so they are not Bazel tests.
 
 Run them with `tools/bazel --tool python -m pytest tests/workspace`. .ci/run does.
 """
@@ -28,20 +28,32 @@ class Workspace:
         )
         return done
 
+    def edit(self, path, old, new):
+        text = (self.path / path).read_text()
+        assert old in text
+        (self.path / path).write_text(text.replace(old, new, 1))
+
+
+def _clone(folder):
+    """With the files as they are now, committed or not."""
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, folder], check=True)
+    listing = Workspace(ROOT).run("git ls-files -z --cached --others --exclude-standard").stdout
+    for name in {*listing.split("\0"), "user.bazelrc"}:
+        if (ROOT / name).is_file() or (ROOT / name).is_symlink():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(ROOT / name, folder / name, follow_symlinks=False)
+    clone = Workspace(folder)
+    clone.run("git add -A")
+    return clone
+
 
 @pytest.fixture(scope="session")
 def _copy(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("workspace") / "opwright")
-    shutil.copytree(
-        ROOT,
-        workspace.path,
-        ignore=shutil.ignore_patterns("bazel-*", ".git", ".*_cache", "__pycache__"),
-    )
+    workspace = _clone(tmp_path_factory.mktemp("workspace") / "opwright")
     # Bazel's own time limits would fail these tests on a machine that is only busy.
     with (workspace.path / "user.bazelrc").open("a") as settings:
         settings.write("\nstartup --local_startup_timeout_secs=1200 --connect_timeout_secs=600\n")
-        settings.write("test --test_timeout=7200\n")
-    workspace.run("git init -q && git add -A")
+        settings.write("build --test_timeout=7200 --nobuild_runfile_links\n")
     yield workspace
     workspace.run("tools/bazel clean --expunge")
 

@@ -19,6 +19,12 @@ def _find(ctx, path):
     ctx.watch(found)
     return found if found.exists else None
 
+def _boot(ctx):
+    """Stands for the machine where tools/bazel does not name it. A new server reads it again."""
+    if ctx.getenv("OPWRIGHT_BAZEL"):
+        return None
+    return ctx.execute(["cat", "/proc/sys/kernel/random/boot_id"]).stdout.strip() or "unknown"
+
 def _impl(ctx):
     catalogue = _find(ctx, "ops/catalogue.bzl")
     if catalogue:
@@ -26,6 +32,7 @@ def _impl(ctx):
     else:
         ctx.file("catalogue.bzl", "CATALOGUE = {}\n")
     ctx.file("command.txt", "tools/bazel" if _find(ctx, "tools/bazel") else ctx.getenv("OPWRIGHT_BAZEL", "bazel"))
+    ctx.file("facts.bzl", "BOOT = %r\n" % _boot(ctx))
     ctx.file("BUILD.bazel", _BUILD)
 
 workspace_repository = repository_rule(implementation = _impl, local = True)

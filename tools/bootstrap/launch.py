@@ -2,21 +2,31 @@
 
 import os
 import shlex
-import shutil
+from pathlib import Path
 
+import debian
+import identity
 import packages
+import remote
 import rule_sets
-from store import SetupError, digest, home, require, run, say, write_once
+from store import SetupError, home, say, write_once
 
-_BUILDIFIER = "8.5.1"
+_CONDA_TOOLS = {"buildifier": "8.5.1", "actionlint": "1.7.12"}
+_ROOT_FILES = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", "REPO.bazel")
+_FEW_CORES = 4
 
 
-def _compiler_identity() -> str:
-    """Bazel keys an action by its compiler's path alone, so the version goes in by this route."""
-    compiler = require([os.environ.get("CC") or "gcc"], "Install GCC 12 or later.")
-    require(["g++"], "Install it (Debian: build-essential).")
-    cross = shutil.which("aarch64-linux-gnu-gcc")
-    return digest(*(run([tool, "--version"]) for tool in (compiler, cross) if tool))
+def _tool(name: str) -> Path:
+    if name == "nginx":
+        return debian.nginx()
+    if name in _CONDA_TOOLS:
+        return packages.conda_program(name, _CONDA_TOOLS[name]) / "bin" / name
+    tool = packages.python_environment() / "bin" / name
+    if not tool.is_file():
+        raise SetupError(
+            "--tool takes python, ruff, mypy, clang-format, buildifier, actionlint or nginx."
+        )
+    return tool
 
 
 def _bazel() -> list[str]:
@@ -29,36 +39,52 @@ def _bazel() -> list[str]:
     return [str(prefix / "bin/bazel-real"), f"--output_user_root={prefix}/share/bazel"]
 
 
-def _settings(compiler: str) -> str:
+def _workspace() -> Path:
+    """The one that Bazel will find, which need not be ours."""
+    here = Path.cwd()
+    roots = (p for p in (here, *here.parents) if any((p / name).is_file() for name in _ROOT_FILES))
+    return next(roots, here)
+
+
+def _settings(toolchain: str, workspace: Path) -> str:
+    common = [
+        f"--override_repository={name}={path}" for name, path in rule_sets.overrides().items()
+    ]
     environment = packages.python_environment()
-    flags = [
+    common += [
         f"--repo_env=OPWRIGHT_PYTHON={environment}/bin/python",
         f"--repo_env=OPWRIGHT_HEADERS={packages.headers(environment)}",
-        f"--repo_env=OPWRIGHT_COMPILER_ID={compiler}",
-        *(f"--override_repository={name}={path}" for name, path in rule_sets.overrides().items()),
+        f"--repo_env=OPWRIGHT_COMPILER_ID={toolchain}",
     ]
-    keys = [f"--{scope}_env=OPWRIGHT_COMPILER_ID={compiler}" for scope in ("action", "host_action")]
-    # Shared among checkouts, so that a second clone starts warm.
-    cache = [f"--disk_cache={home() / 'actions'}", "--experimental_disk_cache_gc_max_size=4G"]
-    return f"common {shlex.join(flags)}\nbuild {shlex.join(keys + cache)}\n"
+    # Otherwise Bazel writes that file, and asks a registry for its own modules.
+    if not (workspace / "MODULE.bazel").exists():
+        common.append("--noenable_bzlmod")
+    build = [
+        f"--action_env=OPWRIGHT_COMPILER_ID={toolchain}",
+        f"--host_action_env=OPWRIGHT_COMPILER_ID={toolchain}",
+        f"--test_env=OPWRIGHT_MACHINE={identity.machine()}",
+        # Shared among checkouts, so that a second clone starts warm.
+        f"--disk_cache={home() / 'actions'}",
+        "--experimental_disk_cache_gc_max_size=4G",
+    ]
+    lines = [f"common {shlex.join(common)}", f"build {shlex.join(build)}", *remote.settings()]
+    # Java's optimising compiler takes more from so few cores than it gives back.
+    if (os.cpu_count() or 1) <= _FEW_CORES:
+        lines.append("startup --host_jvm_args=-XX:TieredStopAtLevel=1")
+    return "\n".join([*lines, ""])
 
 
 def _command(arguments: list[str]) -> list[str]:
     packages.check_python()
-    compiler = _compiler_identity()
+    toolchain = identity.toolchain()
     if arguments[:1] == ["--tool"]:
-        if arguments[1:2] == ["buildifier"]:
-            folder = packages.conda_program("buildifier", _BUILDIFIER)
-        else:
-            folder = packages.python_environment()
-        tool = folder / "bin" / "".join(arguments[1:2])
-        if not tool.is_file():
-            raise SetupError("--tool takes buildifier, python, ruff, mypy or clang-format.")
-        return [str(tool), *arguments[2:]]
+        return [str(_tool("".join(arguments[1:2]))), *arguments[2:]]
     bazel = _bazel()
     if arguments == ["--version"]:
         return [bazel[0], *arguments]
-    return [*bazel, f"--bazelrc={write_once('bazelrc', _settings(compiler))}", *arguments]
+    workspace = _workspace()
+    settings = write_once("bazelrc", _settings(toolchain, workspace))
+    return [*bazel, f"--bazelrc={settings}", *remote.without_a_dead_cache(arguments, workspace)]
 
 
 def main(arguments: list[str]) -> int:

@@ -1,0 +1,60 @@
+"""What results depend on and Bazel does not see. Each digest goes into the keys of those results.
+
+They are taken anew for each command, so neither a server nor an output base can keep an old one.
+"""
+
+import os
+import platform
+import shutil
+import subprocess
+from pathlib import Path
+
+from store import SetupError, digest, require, run
+
+_CPUINFO = Path("/proc/cpuinfo")
+# The oracles choose their code by maker and model as well as by feature.
+_X86_FIELDS = ("vendor_id", "cpu family", "model", "flags")
+_ARM_FIELDS = ("CPU implementer", "CPU part", "Features")
+_GPU_SECONDS = 60
+
+
+def _versions(*programs: str) -> list[str]:
+    return [run([path, "--version"]) for path in map(shutil.which, programs) if path]
+
+
+def toolchain() -> str:
+    """For every action. Bazel itself knows a compiler by its path alone."""
+    compiler = require([os.environ.get("CC") or "gcc"], "Install GCC 12 or later.")
+    require(["g++"], "Install it (Debian: build-essential).")
+    return digest(*_versions(compiler, "aarch64-linux-gnu-gcc"))
+
+
+def _processors() -> list[str]:
+    """Each kind once, however many cores there are."""
+    facts = set()
+    for line in _CPUINFO.read_text(errors="replace").splitlines():
+        field, _, value = (part.strip() for part in line.partition(":"))
+        if field in _X86_FIELDS + _ARM_FIELDS:
+            facts.add(f"{field}: {sorted(value.split())}")
+    return [platform.machine(), *sorted(facts)]
+
+
+def _gpus() -> list[str]:
+    facts = sorted(path.name for path in Path("/dev").glob("nvidia[0-9]*"))
+    if program := shutil.which("nvidia-smi"):
+        query = [program, "--query-gpu=name,uuid,driver_version", "--format=csv,noheader"]
+        try:
+            # It fails where there is no driver, and what it says then is an identity too.
+            answer = subprocess.run(query, capture_output=True, timeout=_GPU_SECONDS).stdout
+        except subprocess.TimeoutExpired:
+            raise SetupError(
+                f"{program} did not name the GPUs within {_GPU_SECONDS} s. Mend the driver, or "
+                "take that program off PATH."
+            ) from None
+        facts.append(answer.decode(errors="replace"))
+    return facts
+
+
+def machine() -> str:
+    """For tests alone: what is compiled does not depend on the processor that compiles it."""
+    return digest(*_processors(), *_gpus(), *_versions("qemu-aarch64"))
