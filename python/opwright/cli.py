@@ -11,6 +11,13 @@ from opwright import registry
 from opwright.bench import options as bench_options
 from opwright.contract.describe import facts, python_parameters
 
+_C_FOLDERS = {
+    "cmake-dir": ("share/cmake/opwright", "the value for CMake's opwright_DIR"),
+    "pkg-config-dir": ("share/pkgconfig", "the folder for PKG_CONFIG_PATH"),
+    "include-dir": ("include", "the folder of the headers"),
+    "lib-dir": ("_lib", "the folder of libopwright_ops.so and libopwright.so"),
+}
+
 
 def _list_operators(options: argparse.Namespace) -> int:
     for entry in registry.select(options.op):
@@ -54,6 +61,17 @@ def _export(options: argparse.Namespace) -> int:
     return export(options.program, options.out, options.name)
 
 
+def _config(options: argparse.Namespace) -> int:
+    if not (registry.PACKAGE / "share").is_dir():
+        raise ValueError("only the wheel has the C library. In Bazel, depend on //ops/NAME.")
+    if options.folder:
+        print(registry.PACKAGE / options.folder)
+    else:
+        for flag, (folder, _) in _C_FOLDERS.items():
+            print(f"{flag}: {registry.PACKAGE / folder}")
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="opwright", description="List, test and time Opwright's operators; export models."
@@ -80,6 +98,11 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("program", type=Path, metavar="MODEL.pt2", help="from torch.export.save")
     export.add_argument("-o", "--out", required=True, metavar="DIR", help="the folder to write")
     export.add_argument("--name", default="model", help="the prefix in C; by default %(default)s")
+    config = commands.add_parser("config", help="say where the C headers and library are")
+    config.set_defaults(run=_config)
+    only = config.add_mutually_exclusive_group()
+    for flag, (folder, what) in _C_FOLDERS.items():
+        only.add_argument(f"--{flag}", dest="folder", action="store_const", const=folder, help=what)
     return parser
 
 

@@ -104,9 +104,7 @@ def main(pyproject: Path, package_init: Path, *outputs: Path) -> None:
     texts = describe(read_project(pyproject) | {"version": version})
     for output in outputs:
         if not output.parent.name.endswith(f"-{version}.dist-info"):
-            sys.exit(
-                f"{package_init} gives the version {version}. Set RELEASE in python/BUILD.bazel to it."
-            )
+            sys.exit(f"{package_init} has the version {version}. Put that in python/release.bzl.")
         output.write_text(texts[output.name], encoding="utf-8")
 
 

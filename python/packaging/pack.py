@@ -49,7 +49,7 @@ def _dist_info(job: dict[str, Any], tag: str) -> dict[str, bytes]:
         raise ValueError(f"the version {version} is not in normal form. Write {Version(version)}.")
     project = read_project(Path(job["pyproject"])) if job["pyproject"] else {}
     project |= job["project"] | {"name": job["distribution"], "version": version}
-    texts = describe(project, job["readme"] and Path(job["readme"]), list(job["licenses"]))
+    texts = describe(project, job["readme"] and Path(job["readme"]), list(job["license_files"]))
     try:
         Metadata.from_email(texts["METADATA"])
     except Exception as group:  # an ExceptionGroup, which Python 3.10 lacks
@@ -59,7 +59,7 @@ def _dist_info(job: dict[str, Any], tag: str) -> dict[str, bytes]:
         f"Wheel-Version: 1.0\nGenerator: opwright\nRoot-Is-Purelib: false\nTag: {tag}\n"
     )
     licenses = {
-        f"licenses/{name}": Path(file).read_bytes() for name, file in job["licenses"].items()
+        f"licenses/{name}": Path(file).read_bytes() for name, file in job["license_files"].items()
     }
     return licenses | {name: text.encode() for name, text in texts.items()}
 

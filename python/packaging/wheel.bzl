@@ -70,7 +70,7 @@ def _impl(ctx):
         "project": json.decode(ctx.attr.project),
         "pyproject": ctx.file.pyproject and ctx.file.pyproject.path,
         "readme": ctx.file.readme and ctx.file.readme.path,
-        "licenses": {file.short_path.removeprefix("../%s/" % file.owner.workspace_name): file.path for file in ctx.files.license_files},
+        "license_files": {file.short_path.removeprefix("../%s/" % file.owner.workspace_name): file.path for file in ctx.files.license_files},
         "files": _paths(contents),
         "binaries": binaries.keys(),
         "stubs": ctx.attr.stubs,

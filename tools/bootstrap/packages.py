@@ -1,6 +1,7 @@
 """Programs from conda-forge, and the pinned Python packages."""
 
 import importlib.util
+import os
 import sys
 import sysconfig
 from pathlib import Path
@@ -38,13 +39,27 @@ def check_python() -> None:
 def python_environment() -> Path:
     """One environment for all packages: a CUDA build of torch finds its libraries only so."""
     pins = _REQUIREMENTS / "python.txt"
+    match os.environ.get("OPWRIGHT_PACKAGES") or "all":
+        case "all" if sys.version_info < (3, 11):
+            raise SetupError(
+                f"python3 is {sys.version.split()[0]}, and the tests' packages need 3.11 or later. "
+                "Put a newer one first on PATH. `pip install .` does work with this one."
+            )
+        case "all":
+            files, what = {"--requirement": pins}, "the Python packages (a few minutes)"
+        case "wheel":
+            files = {"--requirement": _REQUIREMENTS / "wheel.txt", "--constraint": pins}
+            what = "the Python packages that build a wheel"
+        case other:
+            raise SetupError(f"OPWRIGHT_PACKAGES is {other!r}; supported: all, wheel.")
 
     def install(folder: Path) -> None:
         run([sys.executable, "-m", "venv", folder])
-        run([folder / "bin/python", "-m", "pip", "install", "--requirement", pins])
+        options = [f"{option}={file}" for option, file in files.items()]
+        run([folder / "bin/python", "-m", "pip", "install", *options])
 
-    key = digest(pins.read_text(), sys.version, sys.base_prefix)
-    return ensure(f"python-{key}", "the Python packages (a few minutes)", install)
+    key = digest(*(file.read_text() for file in files.values()), sys.version, sys.base_prefix)
+    return ensure(f"python-{key}", what, install)
 
 
 def extended(environment: Path, requirements: Path) -> Path:
