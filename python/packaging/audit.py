@@ -15,6 +15,7 @@ def audit(files: dict[str, str], provided: list[str]) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder, "draft-0-py3-none-any.whl")
         with WheelFile(draft, "w", compression=0) as wheel:
+            wheel.writestr("draft-0.dist-info/WHEEL", "")
             for path, source in files.items():
                 wheel.writestr(path, Path(source).read_bytes())
         try:

@@ -42,7 +42,7 @@ def _sources(root: Path) -> list[Path]:
 
 
 def write(root: Path, metadata: str, output: Path) -> None:
-    """The archive depends on the files' names, contents and executable bits, and on nothing else."""
+    """The archive depends only on the files' names, contents and executable bits."""
     files = {
         str(path.relative_to(root)): (path.read_bytes(), bool(path.stat().st_mode & 0o100))
         for path in _sources(root)

@@ -1,6 +1,7 @@
 // The CUDA libraries link into a C program, and with no GPU in sight they return a status.
 #undef NDEBUG
 #include <assert.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "add.h"
@@ -12,6 +13,7 @@ int main(void) {
   DLTensor out = x;
   out.data = memory + 4;
   assert(opwright_softmax_cuda(&x, 0, &out, NULL) == OW_DEVICE_ERROR);
+  fprintf(stderr, "%s\n", ow_last_error());
   assert(strstr(ow_last_error(), "softmax: CUDA error"));
   assert(opwright_softmax(&x, 0, &out) == OW_VALUE_ERROR);
   assert(strstr(ow_last_error(), "x is on cuda:0, but this entry point is for cpu tensors"));

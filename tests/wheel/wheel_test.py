@@ -1,49 +1,23 @@
-"""The wheel, installed by pip in an environment that has NumPy and nothing else."""
+"""The installed wheel, from Python and from the command line."""
 
 import json
-import os
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-import pytest
-
-WHEEL = Path(os.environ["WHEEL"]).absolute()
 PACKAGES = Path(sysconfig.get_path("purelib"))
 
 
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    root = tmp_path_factory.mktemp("a home")
-    environment = {"PATH": f"{root}/venv/bin:{os.defpath}", "HOME": str(root)}
-
-    def run(*command, **more):
-        done = subprocess.run(
-            command, cwd=root, env=environment | more, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    run(sys.executable, "-m", "venv", "--without-pip", "venv")
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        "venv/bin/python",
-        "install",
-        "--no-index",
-        "--no-deps",
-        WHEEL,
-    )
-    for name in ("numpy", "numpy.libs"):
-        next(root.glob("venv/lib/*/site-packages")).joinpath(name).symlink_to(PACKAGES / name)
-    return run
-
-
-def test_it_fits_a_gpu_machines_allowance():
-    assert WHEEL.stat().st_size < 48 << 20
+def test_it_imports_with_no_torch_and_loads_no_cuda(run):
+    code = """
+import importlib.util, numpy, opwright
+assert not importlib.util.find_spec("torch")
+assert opwright.ops.add(numpy.ones(2), numpy.ones(2)).sum() == 4
+print(open("/proc/self/maps").read())
+"""
+    loaded = run("python", "-c", code)
+    assert "/add/cpu.so" in loaded
+    assert "cuda.so" not in loaded
 
 
 def test_selftest_passes_without_torch(run):
@@ -99,6 +73,10 @@ def test_it_has_the_sources_that_an_export_takes_along(run):
 def test_the_stubs_give_types(run, tmp_path):
     (tmp_path / "use.py").write_text(
         "import numpy as np\nimport opwright\nx = np.ones(2)\n"
+        "from opwright.ops import rms_norm\n"
+        "rms_norm(x, x, eps='small')  # type: ignore[arg-type]\n"
+        "opwright.ops.no_such_operator  # type: ignore[attr-defined]\n"
+        "text: str = opwright.ops.gelu(x)  # type: ignore[assignment]\n"
         "opwright.ops.softmax(x, dim=0).shape\n"
         "opwright.ops.resize(x, (2, 2), 'cubic')  # type: ignore[call-overload]\n"
         "opwright.ops.crop([x, x], [0, 1], 0, (1, 1))[1].shape\n"

@@ -1,0 +1,35 @@
+"""The wheel, installed by pip in an environment that has NumPy and nothing else."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def wheel():
+    return Path(os.environ["WHEEL"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def run(wheel, tmp_path_factory):
+    root = tmp_path_factory.mktemp("a home")
+    environment = {"PATH": f"{root}/venv/bin:{os.defpath}:/usr/local/bin", "HOME": str(root)}
+
+    def run(*command, **more):
+        done = subprocess.run(
+            command, cwd=root, env=environment | more, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    pip = [sys.executable, "-m", "pip", "--python", "venv/bin/python"]
+    run(*pip, "install", "--no-index", "--no-deps", "--no-compile", wheel)
+    site = next(root.glob("venv/lib/*/site-packages"))
+    for name in ("numpy", "numpy.libs"):
+        (site / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
+    return run
