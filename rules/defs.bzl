@@ -126,7 +126,7 @@ def op_wheel(
         name,
         package,
         version,
-        deps,
+        deps = None,
         namespace = None,
         distribution = None,
         requires = [],
@@ -154,15 +154,14 @@ def op_wheel(
           package = "acme",
           version = "1.0",
           metadata = {"description": "Acme's operators", "license": "MIT"},
-          deps = ["//ops"],
       )
 
     Args:
       name: The target.
       package: The import name, in lower case with underscores.
       version: The wheel's version, such as "1.0" or "2.1rc1".
-      deps: The operators: their `:py` targets, or a py_library of them such as the `//ops` that mkop
-        writes. An operator brings its backward operator along.
+      deps: The operators, as their `:py` targets or a py_library of them. Each brings its backward
+        operator along. By default, those of the workspace's ops/catalogue.bzl.
       namespace: Their namespace in `torch.ops`. By default `package`. Two wheels in one process
         cannot share one.
       distribution: The name that pip knows it by. By default `package`.

@@ -4,12 +4,15 @@ load("//python/packaging:wheel.bzl", "WheelFilesInfo", "wheel")
 
 # What a call needs. The kernels' sources, references and baselines stay with their author.
 _SHIPPED = ["binding.py", "binding.pyi", "contract.json", "cpu.so", "cuda.so"]
+_CATALOGUE = Label("@opwright_workspace//:ops")
 
 def _shipped(dep):
     """Its operators' files, each with its path under _ops/."""
     files = dep[DefaultInfo].default_runfiles.files.to_list()
     placed = [(file.short_path.partition("/_opwright_ops/")[2], file) for file in files]
     found = [(path, file) for path, file in placed if path.partition("/")[2] in _SHIPPED]
+    if not found and dep.label == _CATALOGUE:
+        fail("ops/catalogue.bzl lists no operator for op_wheel.\n  Fix: add one with mkop, or name some in `deps`.")
     if not found:
         fail("op_wheel's `deps` has", dep.label, "with no operator's Python binding.\n  Fix: give an operator's :py, or a py_library of them.")
     return found
@@ -88,7 +91,7 @@ def declare_wheel(name, package, version, deps, namespace, distribution, require
             "requires": requires,
             "version": version,
         }),
-        deps = deps,
+        deps = [_CATALOGUE] if deps == None else deps,
         tags = ["manual"],
         testonly = kwargs.get("testonly"),
         visibility = ["//visibility:private"],

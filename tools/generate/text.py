@@ -41,8 +41,14 @@ def docstring(lines: list[str]) -> str:
 
 def markdown(text: str) -> str:
     """Text for a paragraph or a table cell. Code spans stay; markup of any other kind does not."""
-    pieces = re.split(r"(`[^`|]+`)", _printable(text))
-    pieces[::2] = [re.sub(r"[\\`*_\[\]<>|#&!]", r"\\\g<0>", piece) for piece in pieces[::2]]
+
+    def escaped(piece: str) -> str:
+        return re.sub(r"[\\`*_\[\]<>|#&!]", r"\\\g<0>", piece)
+
+    pieces = re.split(r"(`[^`]+`)", _printable(text))
+    pieces[::2] = map(escaped, pieces[::2])
+    # A bar would end a table's cell, even in a code span.
+    pieces[1::2] = [f"<code>{escaped(s[1:-1])}</code>" if "|" in s else s for s in pieces[1::2]]
     return "".join(pieces)
 
 

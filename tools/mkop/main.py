@@ -154,15 +154,6 @@ def _check_free(ops: Path, name: str, listed: dict[str, str]) -> None:
             )
 
 
-def _start_catalogue(ops: Path) -> None:
-    """Gives a workspace what its first operator needs. A file that exists is left as it is."""
-    if os.path.lexists(ops / catalogue.PATH.name):
-        return
-    if not any(os.path.lexists(ops / file) for file in ("BUILD.bazel", "BUILD")):
-        (ops / "BUILD.bazel").write_text(_TEMPLATES.get_template("ops.BUILD.bazel.j2").render())
-    (ops / catalogue.PATH.name).write_text(catalogue.EMPTY)
-
-
 def create(root: Path, name: str, files: dict[str, str], note: str) -> None:
     """Both the folder and the catalogue's entry appear, or neither does."""
     listing = root / catalogue.PATH
@@ -171,7 +162,8 @@ def create(root: Path, name: str, files: dict[str, str], note: str) -> None:
     lock = os.open(ops, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _start_catalogue(ops)
+        if not os.path.lexists(listing):
+            listing.write_text(catalogue.EMPTY)
         _check_free(ops, name, catalogue.read(listing))
         extended = catalogue.with_entry(listing.read_bytes().decode(), name, note)
         with tempfile.TemporaryDirectory(dir=ops, prefix=".mkop-") as temporary:

@@ -50,4 +50,5 @@ def test_docstrings():
 
 
 def test_markdown():
+    assert text.markdown("`a|b` and `c`") == "<code>a\\|b</code> and `c`"
     assert text.markdown("`a_b` <b>|x_\n") == "`a_b` \\<b\\>\\|x\\_ "

@@ -1,4 +1,4 @@
-"""What a benchmark run measured, and its JSON. docs/benchmarks.md describes the format."""
+"""What a benchmark run measured, and its JSON. docs/baselines.md describes the format."""
 
 import hashlib
 import json

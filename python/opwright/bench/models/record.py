@@ -1,4 +1,4 @@
-"""What the model suite measured, and its JSON. docs/benchmarks.md describes the format."""
+"""What the model suite measured, and its JSON. docs/model_benchmarks.md describes the format."""
 
 import statistics
 from dataclasses import asdict, dataclass
