@@ -195,24 +195,6 @@ def scaffold_and_analyse(folder, bazel, repository, **environment):
     folder.run(f"{bazel} build //ops/fresh:fresh.sources //:wheel.package", **environment)
 
 
-def test_bazel_needs_no_wrapper(_folder, tmp_path, monkeypatch):
-    folder = emptied(_folder)
-    monkeypatch.syspath_prepend(ROOT / "tools/bootstrap")
-    from packages import conda_program
-
-    command = os.environ.get("BAZEL_REAL")
-    if not command:
-        prefix = conda_program("bazel", (ROOT / ".bazelversion").read_text().strip())
-        monkeypatch.setenv("JAVA_HOME", str(prefix / "lib/jvm"))
-        command = f"'{prefix}/bin/bazel-real' '--output_user_root={prefix}/share/bazel'"
-    (tmp_path / "bazel").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
-    (tmp_path / "bazel").chmod(0o755)
-    monkeypatch.delenv("OPWRIGHT_BAZEL", raising=False)
-    # Under this name, the repository's folder could hide the Python package.
-    folder.run("rm -r tools && sed -i s/kit/opwright/ WORKSPACE")
-    scaffold_and_analyse(folder, "bazel", "@opwright", PATH=f"{tmp_path}:{os.environ['PATH']}")
-
-
 def without_a_registry(folder, scratch):
     """Flags that take Debian's rule sets for the modules, where the wrapper uses those."""
     modules = json.loads(folder.run("tools/bazel --locate rule_sets").stdout)
@@ -237,3 +219,24 @@ def test_it_is_a_module_too(_folder, tmp_path):
         f'local_path_override(module_name = "opwright", path = {json.dumps(str(ROOT))})\n'
     )
     scaffold_and_analyse(folder, "tools/bazel", "@kit")
+
+
+def test_bazel_needs_no_wrapper(_folder, tmp_path, monkeypatch):
+    folder = emptied(_folder)
+    monkeypatch.syspath_prepend(ROOT / "tools/bootstrap")
+    from packages import conda_program
+
+    command = os.environ.get("BAZEL_REAL")
+    if not command:
+        prefix = conda_program("bazel", (ROOT / ".bazelversion").read_text().strip())
+        monkeypatch.setenv("JAVA_HOME", str(prefix / "lib/jvm"))
+        command = f"'{prefix}/bin/bazel-real' '--output_user_root={prefix}/share/bazel'"
+    command += " --host_jvm_args=-XX:TieredStopAtLevel=1"  # as the wrapper's, to keep its server
+    (tmp_path / "bazel").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    (tmp_path / "bazel").chmod(0o755)
+    monkeypatch.delenv("OPWRIGHT_BAZEL", raising=False)
+    with (folder.path / ".bazelrc").open("a") as settings:
+        settings.write("build --noincompatible_sandbox_hermetic_tmp\n")  # ROOT may be in /tmp
+    # Under this name, the repository's folder could hide the Python package.
+    folder.run("rm -r tools && sed -i s/kit/opwright/ WORKSPACE")
+    scaffold_and_analyse(folder, "bazel", "@opwright", PATH=f"{tmp_path}:{os.environ['PATH']}")

@@ -67,6 +67,9 @@ def _settings(toolchain: str, workspace: Path) -> str:
         f"--disk_cache={home() / 'actions'}",
         "--experimental_disk_cache_gc_max_size=4G",
     ]
+    # The sandbox has a /tmp of its own, where Bazel shows the workspace but no other repository.
+    if workspace != packages.ROOT and packages.ROOT.is_relative_to("/tmp"):
+        build.append(f"--sandbox_add_mount_pair={packages.ROOT}")
     lines = [f"common {shlex.join(common)}", f"build {shlex.join(build)}", *remote.settings()]
     # Java's optimising compiler takes more from so few cores than it gives back.
     if (os.cpu_count() or 1) <= _FEW_CORES:

@@ -1,9 +1,9 @@
 """Debian's builds of the rule sets that Opwright needs, for machines that cannot reach GitHub."""
 
 import os
-import shutil
 from pathlib import Path
 
+import debian
 from store import SetupError, digest, ensure, is_installed, require, run
 
 _SUITE = "forky"
@@ -44,28 +44,11 @@ def _mirror(apt: str) -> str:
 
 
 def _install(folder: Path) -> None:
-    apt, unpack = require(["apt-get"], _NO_APT), require(["dpkg-deb"], _NO_APT)
+    apt = require(["apt-get"], _NO_APT)
     if not _KEYRING.exists():
         raise SetupError(f"{_KEYRING} is missing. Install debian-archive-keyring.")
-    state = folder / "apt"
-    for part in ("lists/partial", "cache", "none"):
-        (state / part).mkdir(parents=True)
-    (state / "sources.list").write_text(
-        f"deb [signed-by={_KEYRING}] {_mirror(apt)} {_SUITE} main\n"
-    )
-    settings = {
-        "Dir::Etc::sourcelist": state / "sources.list",
-        "Dir::Etc::sourceparts": state / "none",
-        "Dir::State::lists": state / "lists",
-        "Dir::Cache": state / "cache",
-        "Acquire::Languages": "none",
-    }
-    private_apt = [apt, *(f"-o{name}={value}" for name, value in settings.items())]
-    run([*private_apt, "update"])
-    run([*private_apt, "download", *(package for package, _ in _PACKAGES.values())], cwd=state)
-    for archive in state.glob("*.deb"):
-        run([unpack, "-x", archive, folder])
-    shutil.rmtree(state)
+    source = f"deb [signed-by={_KEYRING}] {_mirror(apt)} {_SUITE} main"
+    debian.unpack(folder, [package for package, _ in _PACKAGES.values()], _NO_APT, source)
     for _, inside in _PACKAGES.values():
         (folder / "usr/share/bazel" / inside / "WORKSPACE").touch()
 
