@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from cache_server import Server, serving
 
+from conftest import ROOT
+
 CI_RESULTS = os.environ.get("OPWRIGHT_CI_RESULTS")
 READING = "--config=remote"
 WRITING = "--config=remote --remote_upload_local_results"
@@ -89,7 +91,7 @@ def test_a_second_clone_takes_its_results_from_the_cache(workspace, tmp_path, ca
     assert len(uploads) >= 0.95 * (first.total() - first[DISK] - first[REMOTE]), first
     # Bazel uploads only what it executes. On a fresh machine that is everything.
     if first[DISK]:
-        hand_over(Path(built.option("disk_cache")), server)
+        hand_over(ROOT / Path(built.option("disk_cache")).expanduser(), server)
 
     selection = shlex.join((results / "selection").read_text().splitlines())
     done = workspace.run(
@@ -215,6 +217,23 @@ def test_the_cache_is_written_only_when_asked_and_no_log_has_the_password(
     assert {action["runner"] for action in test(READING).actions} == {REMOTE}
 
 
+@pytest.mark.parametrize(
+    ("url", "complaint"),
+    [
+        ("http://me:hunter2@127.0.0.1", "put credentials in ~/.netrc"),
+        ("http://127.0.0.1/?key=hunter2", "put credentials in ~/.netrc"),
+        ("hunter2", "is not the URL of a cache"),
+        ("http://127.0.0.1:hunter2", "is not the URL of a cache"),
+        ("http://127.0.0.1/\nbuild --hunter2", "is not the URL of a cache"),
+    ],
+)
+def test_a_wrong_url_is_refused_and_not_repeated(bazel, url, complaint):
+    outcome = bazel("build", READING, check=False, OPWRIGHT_REMOTE_CACHE=url)
+    assert outcome.returncode == 1
+    assert complaint in outcome.output
+    assert "hunter2" not in outcome.output
+
+
 @pytest.fixture
 def machine(workspace, tmp_path):
     """Stand-ins for this machine's processor, GPU and compiler, which a test may change."""
@@ -262,6 +281,14 @@ def test_another_machine_shares_compilations_but_no_test_result(
     assert executed() == everything
 
 
+def test_without_the_wrapper_our_tests_are_not_shared(workspace, probe, server, bazel):
+    # The rules know by this variable that the wrapper has named the machine.
+    flags = f"{WRITING} --disk_cache= --repo_env=OPWRIGHT_BAZEL= //probe:py_test"
+    for _ in range(2):
+        forget(workspace)
+        assert bazel("test", flags, **reaching(server)).executed("TestRunner")
+
+
 def test_a_benchmark_is_measured_each_time(workspace, server, bazel, tmp_path):
     # No action or test, whose result could be kept, has a benchmark among its inputs.
     benchmarks = users_of(workspace, r"//(ops/.*[:_]bench|bench:(bench|demo))")
@@ -289,9 +316,15 @@ def test_the_build_goes_on_without_the_cache(workspace, probe, bazel, tmp_path):
         return outcome.output
 
     with serving(tmp_path / "server") as server:
-        assert "does not answer" not in build_anew(**reaching(server))
+        (tmp_path / "netrc").write_text("machine 127.0.0.1 login bazel password wrong\n")
+        assert "401 Unauthorized" in build_anew(
+            **reaching(server) | {"NETRC": str(tmp_path / "netrc")}
+        )
     assert "does not answer (Connection refused)" in build_anew(**reaching(server))
     assert "does not answer" in build_anew(f"--remote_cache={server.url.replace('http', 'grpc')}")
+    workspace.edit(".bazelrc", "\n", f"\nbuild:remote --remote_cache={server.url}\n")
+    assert "does not answer" in build_anew(OPWRIGHT_REMOTE_CACHE="")
+    workspace.run("git checkout -q .bazelrc")
     assert "Set OPWRIGHT_REMOTE_CACHE" in build_anew(OPWRIGHT_REMOTE_CACHE="")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"

@@ -55,6 +55,9 @@ def _settings(toolchain: str, workspace: Path) -> str:
         f"--repo_env=OPWRIGHT_PYTHON={environment}/bin/python",
         f"--repo_env=OPWRIGHT_HEADERS={packages.headers(environment)}",
         f"--repo_env=OPWRIGHT_COMPILER_ID={toolchain}",
+        # Shared among checkouts, so that a second clone starts warm. A user's `build` line wins.
+        f"--disk_cache={home() / 'actions'}",
+        "--experimental_disk_cache_gc_max_size=4G",
     ]
     # Otherwise Bazel writes that file, and asks a registry for its own modules.
     if not (workspace / "MODULE.bazel").exists():
@@ -63,9 +66,6 @@ def _settings(toolchain: str, workspace: Path) -> str:
         f"--action_env=OPWRIGHT_COMPILER_ID={toolchain}",
         f"--host_action_env=OPWRIGHT_COMPILER_ID={toolchain}",
         f"--test_env=OPWRIGHT_MACHINE={identity.machine()}",
-        # Shared among checkouts, so that a second clone starts warm.
-        f"--disk_cache={home() / 'actions'}",
-        "--experimental_disk_cache_gc_max_size=4G",
     ]
     # The sandbox has a /tmp of its own, where Bazel shows the workspace but no other repository.
     if workspace != packages.ROOT and packages.ROOT.is_relative_to("/tmp"):
