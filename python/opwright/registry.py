@@ -61,12 +61,16 @@ def load_module(path: Path, **given: object) -> ModuleType:
 @functools.cache
 def entries() -> dict[str, Entry]:
     """The wheel's own operators, and those that Bazel puts on the import path; by name."""
-    roots = [PACKAGE / "_ops", *(Path(folder, "_opwright_ops") for folder in sys.path if folder)]
-    found: dict[str, Entry] = {}
-    for root in roots:
+    built: dict[str, Path] = {}
+    for root in (Path(folder, "_opwright_ops") for folder in sys.path if folder):
         for contract in root.glob("*/contract.json"):
-            found.setdefault(contract.parent.name, Entry(contract.parent.name, contract.parent))
-    return dict(sorted(found.items()))
+            if not (first := built.setdefault(contract.parent.name, contract)).samefile(contract):
+                raise ImportError(
+                    f"{first.parent} and {contract.parent} are two operators of one name. Depend on "
+                    "one of them; only op_wheel gives an operator a namespace of its own."
+                )
+    found = built | {file.parent.name: file for file in PACKAGE.glob("_ops/*/contract.json")}
+    return {name: Entry(name, found[name].parent) for name in sorted(found)}
 
 
 def find(key: str) -> Entry:

@@ -142,8 +142,14 @@ def test_three_wheels_with_an_rms_norm_each_share_a_process(_folder, workspace, 
     checked = user.run(f"{python} -m mypy typed.py", check=False).stdout
     assert 'Missing positional argument "weight" in call to "rms_norm"' in checked
 
-    manifest = site / "acme/_ops/manifest.json"
-    manifest.write_text(re.sub(r'"abi": \d+', '"abi": 1', manifest.read_text()))
+    shutil.copytree(site / "acme", tmp_path / "twin")
+    user.edit("twin/__init__.py", "from acme", "from twin")
+    refusal = user.run(f"{python} -c 'import acme, twin'", check=False).stderr
+    assert "ImportError: twin and acme both define torch.ops.acme" in refusal
+
+    header = (ROOT / "runtime/include/opwright/op.h").read_text()
+    abi = re.search(r"OW_ABI_VERSION = (\d+)", header)[1]
+    user.edit(site / "acme/_ops/manifest.json", f'"abi": {abi}\n', '"abi": 1\n')
     refusal = user.run(f"{python} -c 'import acme'", check=False).stderr
     assert re.search(r"ImportError: acme was built for .*ABI 1,.* Rebuild it", refusal), refusal
 

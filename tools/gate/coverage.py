@@ -7,7 +7,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from opwright.testing.golden import Golden
 from opwright.testing.runner import Runner, Settings
 from opwright.testing.targets import Target
 from tools.gate.evidence import Evidence
@@ -21,9 +20,9 @@ def line_counts(evidence: Evidence) -> dict[tuple[str, int], int]:
         folder = Path(temporary)
         Workshop(subject, folder, ["-O0", "--coverage"]).build_cpu(contract.dtypes)
         runner = Runner(contract, replace(evidence.build("native"), folder=folder))
-        golden = Golden(evidence.oracle, [Target("baseline", runner, Settings())])
+        golden = evidence.golden([Target("baseline", runner, Settings())])
         for dtype in contract.dtypes:
-            golden.run(golden.cases(dtype))
+            golden.run(evidence.cases(dtype))
         runner.close()
 
         counts: dict[tuple[str, int], int] = {}

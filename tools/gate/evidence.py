@@ -5,18 +5,22 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from opwright import registry
+from opwright.testing import matrix
+from opwright.testing.case import Case
+from opwright.testing.compare import Expectation
 from opwright.testing.golden import Golden
 from opwright.testing.oracle import Oracle, unavailable
+from opwright.testing.recipe import CaseBuilder
 from opwright.testing.report import Report
 from opwright.testing.runner import Build
-from opwright.testing.targets import open_targets
+from opwright.testing.targets import Target, open_targets
 from tools.gate.subject import Subject
 from tools.workspace import BAZEL, REPOSITORY
 
@@ -49,6 +53,9 @@ class Evidence:
     mutate: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)  # for all that is run
     _reports: dict[str, Report] = field(default_factory=dict)
+    # Every build gets the same cases, so they are drawn once, and the reference answers once.
+    _cases: dict[tuple[str, bool], list[Case]] = field(default_factory=dict)
+    _answers: dict[str, list[Expectation]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.contract = self.subject.contract
@@ -84,12 +91,21 @@ class Evidence:
         folder = self.subject.build(variant)
         return Build(folder, folder, variant == "emulated", environment=self.environment)
 
+    def cases(self, dtype: str, on_cuda: bool = False) -> list[Case]:
+        if (dtype, on_cuda) not in self._cases:
+            builder = CaseBuilder(self.contract, self.oracle)
+            self._cases[dtype, on_cuda] = list(matrix.cases(builder, dtype, on_cuda))
+        return self._cases[dtype, on_cuda]
+
+    def golden(self, targets: Sequence[Target]) -> Golden:
+        return Golden(self.oracle, targets, self._answers)
+
     def run_matrix(self, build: Build) -> Report:
         def run() -> Report:
             with open_targets(self.contract, [build]) as targets:
-                golden = Golden(self.oracle, targets)
+                golden = self.golden(targets)
                 for dtype in golden.dtypes:
-                    golden.run(golden.cases(dtype))
+                    golden.run(self.cases(dtype, build.on_cuda))
             return golden.report
 
         return self._with_reference(run)

@@ -1,6 +1,5 @@
 """Mutation testing: does the matrix notice each planted fault?"""
 
-import functools
 import os
 import tempfile
 from collections.abc import Sequence
@@ -9,11 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opwright.testing import matrix
-from opwright.testing.case import Case
-from opwright.testing.compare import Expectation
-from opwright.testing.golden import Golden
-from opwright.testing.recipe import CaseBuilder
 from opwright.testing.runner import Runner
 from opwright.testing.targets import open_targets
 from tools.gate.evidence import Evidence, NoEvidenceError
@@ -38,14 +32,8 @@ class Outcome:
 class _Trials:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.contract = evidence, evidence.contract
-        self.expectations: dict[str, list[Expectation]] = {}
-        self.cases = functools.cache(self._cases)
         with closing(Runner(self.contract, evidence.build("sanitized"))) as runner:
             self.isas = runner.isas
-
-    def _cases(self, dtype: str, on_cuda: bool) -> list[Case]:
-        cases = matrix.cases(CaseBuilder(self.contract, self.evidence.oracle), dtype, on_cuda)
-        return sorted((case for case in cases if not case.refusal), key=lambda case: case.size)
 
     def _passes(self, workshop: Workshop, dtype: str, isa: str | None) -> bool:
         """On one ISA; or, for None, in the emulator."""
@@ -55,9 +43,10 @@ class _Trials:
             workshop.build_cpu([dtype], isa)
         else:
             workshop.build_cuda(dtype)
+        cases = [case for case in self.evidence.cases(dtype, isa is None) if not case.refusal]
         with open_targets(self.contract, [build], isa) as targets:
-            golden = Golden(self.evidence.oracle, targets, self.expectations)
-            return not any(map(golden.check, self.cases(dtype, isa is None)))
+            check = self.evidence.golden(targets).check
+            return not any(map(check, sorted(cases, key=lambda case: case.size)))
 
     def survives(self, mutant: Mutant | None, on_cuda: bool) -> bool | None:
         """None if it does not compile. Most die in the first build, which spares the rest."""

@@ -68,6 +68,14 @@ def test_a_backward_operator_that_cannot_be_changes_nothing(ops, arguments):
     assert snapshot(ops) == before
 
 
+def test_the_first_operator_of_a_workspace_starts_its_catalogue(tmp_path, monkeypatch):
+    monkeypatch.setenv("BUILD_WORKSPACE_DIRECTORY", str(tmp_path))
+    assert main(["Bad"]) == 1
+    assert not list(tmp_path.iterdir())
+    assert main(["first"]) == main(["second"]) == 0
+    assert list(catalogue.read(tmp_path / catalogue.PATH)) == ["first", "second"]
+
+
 def test_text_stays_text(ops):
     brief = 'é \\ ")\nfail("x {{ 1 }} $(y)'
     assert main(["fresh", "--brief", brief]) == 0
