@@ -8,6 +8,7 @@ CATALOGUE = {
     "cross_entropy": "Cross-entropy loss with no temporary the size of the logits, with its gradient.",
     "cvt_color": "Converts between RGB and BGR, grey, HSV, YUV or NV12, to the same pixels as OpenCV.",
     "flip": "Mirrors images horizontally, vertically or both.",
+    "gated_delta_rule": "The linear attention of Qwen3-Next, in chunks for a prompt and step by step for decoding.",
     "gaussian_blur": "Gaussian blur with the same pixels as OpenCV.",
     "gelu": "The GELU activation, exact or by tanh, also in place, with its gradient.",
     "layer_norm": "Layer normalisation over the last dimension, with its gradients.",

@@ -25,6 +25,7 @@ def op_library(name, tags = [], **contract):
       :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
       :bench                the benchmark
       :scaffold_test, :done_test, :gate   the gate
+      :modules_test, :module_K_test, :prefix   with `modules`; see docs/modules.md
 
     Shapes, `define` and `requires` are written in a small part of Python: integers, names,
     + - * // %, comparisons, in, is None, and, or, not, `a if c else b`, list[i], len, min, max and
@@ -47,6 +48,8 @@ def op_library(name, tags = [], **contract):
             In Python one number may stand for an `int[2]`, which has two; for an `int[*]`, which has
             any number; and for a `float[C]`, which has one, or one for each channel. A
             `float[2][3]` may come as rows, and reaches the kernel as six numbers.
+          modules: The file that splits a custom operator into modules: "module_interfaces.yaml".
+            Each has its own kernels and reference, and `kernel.c` and `kernel.cu` are optional.
           choices: For each str argument, its values: `{"mode": ["fast", "exact"]}`.
           inplace: Whether `NAME_` exists too, and writes into the first argument. Elementwise only.
           backward: The name of the op_library in this package that computes the gradients. Its

@@ -10,6 +10,7 @@ import opwright
 from opwright import registry
 from opwright.bench import options as bench_options
 from opwright.contract.describe import facts, python_parameters
+from opwright.modules import options as module_options
 
 _C_FOLDERS = {
     "cmake-dir": ("share/cmake/opwright", "the value for CMake's opwright_DIR"),
@@ -93,6 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (selftest, bench):
         command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     bench_options.add_to(bench)
+    module_options.add_to(commands.add_parser("modules", help="check and compare module files"))
     export = commands.add_parser("export", help="write a model as a folder of C")
     export.set_defaults(run=_export)
     export.add_argument("program", type=Path, metavar="MODEL.pt2", help="from torch.export.save")

@@ -31,6 +31,24 @@ def _build(op, suffix, variant, more = {}, **kwargs):
     )
     return name
 
+# buildifier: disable=unnamed-macro
+def declare_builds(op):
+    """Declares the folders of the builds for this machine.
+
+    Args:
+      op: From operator_layout.
+
+    Returns:
+      Their names, by "native" and "sanitized"; and with CUDA, by "emulated" and "gpu".
+    """
+    builds = {variant: _build(op, variant, variant) for variant in ["native", "sanitized"]}
+    if op.has_cuda:
+        emulated = {op.name + ".emulated.so": "cuda.so", Label("//runtime/runner:libemulated_device.so"): "device.so"}
+        real = {op.name + ".cuda.so": "cuda.so", Label("//runtime/runner:libdevice.so"): "device.so"}
+        builds["emulated"] = _build(op, "on_emulator", "sanitized", emulated)
+        builds["gpu"] = _build(op, "on_gpu", "native", real, target_compatible_with = NEEDS_CUDA)
+    return builds
+
 def _matrix_test(op, name, builds, env = {}, **kwargs):
     pytest_test(
         name = op.target(name),
@@ -51,22 +69,21 @@ def declare_tests(op, tags):
       tags: Tags for the tests.
     """
     repeated = repeated_by_the_gate(tags)
-    native_build = _build(op, "native", "native")
+    builds = declare_builds(op)
+    native_build = builds["native"]
     _matrix_test(op, "golden_test", [native_build], tags = repeated)
-    _matrix_test(op, "sanitized_test", [_build(op, "sanitized", "sanitized")], tags = ["manual"])
+    _matrix_test(op, "sanitized_test", [builds["sanitized"]], tags = ["manual"])
 
     needs_qemu = [] if QEMU else _INCOMPATIBLE
     arm = _build(op, "arm", "arm", target_compatible_with = needs_qemu)
     _matrix_test(op, "arm_test", [native_build, arm], {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}, tags = tags)
 
     if op.has_cuda:
-        emulated = {op.name + ".emulated.so": "cuda.so", Label("//runtime/runner:libemulated_device.so"): "device.so"}
-        _matrix_test(op, "cuda_emulated_test", [_build(op, "on_emulator", "sanitized", emulated)], tags = repeated)
-        real = {op.name + ".cuda.so": "cuda.so", Label("//runtime/runner:libdevice.so"): "device.so"}
+        _matrix_test(op, "cuda_emulated_test", [builds["emulated"]], tags = repeated)
         _matrix_test(
             op,
             "cuda_test",
-            [_build(op, "on_gpu", "native", real, target_compatible_with = NEEDS_CUDA)],
+            [builds["gpu"]],
             # The result belongs to this machine's GPU, and the widest cases need most of its memory.
             tags = ["exclusive", "external"] + tags,
             env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
@@ -81,12 +98,22 @@ def declare_tests(op, tags):
         deps = [op.target("py"), Label("//python:testing")],
     )
 
+# buildifier: disable=unnamed-macro
 def declare_bench(op):
+    """Declares :bench. That of an operator in modules can tune, for which it has the gate's builds.
+
+    Args:
+      op: From operator_layout.
+    """
+    main = Label("//tools/modules:bench.py" if op.modules else "//bench:main.py")
+    manifest = op.name + ".done"
     py_binary(
         name = op.target("bench"),
-        srcs = [Label("//bench:main.py")],
-        main = Label("//bench:main.py"),
+        srcs = [main],
+        main = main,
         args = ["--op", op.name],
+        data = [manifest] if op.modules else [],
+        env = {"OPWRIGHT_MANIFEST": "$(rootpath %s)" % manifest} if op.modules else {},
         legacy_create_init = False,
-        deps = [op.target("py"), Label("//python:bench")],
+        deps = [op.target("py"), Label("//tools/gate:rules" if op.modules else "//python:bench")],
     )

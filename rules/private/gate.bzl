@@ -41,12 +41,13 @@ _manifest = rule(
 )
 
 # buildifier: disable=unnamed-macro
-def declare_gate(op, test_tags = []):
+def declare_gate(op, test_tags = [], modules = None):
     """Declares :gate and :done_test, and their lighter twins for the scaffold phase.
 
     Args:
       op: From operator_layout. Its other targets must have been declared.
       test_tags: Tags for the tests.
+      modules: From declare_modules, for an operator in modules.
     """
     declared = [op.name] + [op.target(suffix) for suffix in ["cuda"] * int(op.has_cuda) + ["py", "golden_test", "bench"]]
     variants = {"native": "native", "sanitized": "sanitized"} | ({"emulated": "on_emulator"} if op.has_cuda else {})
@@ -59,8 +60,12 @@ def declare_gate(op, test_tags = []):
         "builds": {variant: op.path(name) for variant, name in builds.items()} | {"python": op.path(op.python_folder)},
     } | {file.partition(".")[0]: op.path(op.stem + file) for file in ["reference.py", "peers.py", "baselines.json"]}
     sources = {file: None for file in op.cpu_sources + op.cuda_sources + op.data.keys() + [op.build_file]}
+    needed = builds.values()
+    if modules:
+        facts["modules"] = modules.facts
+        needed += [file for file in modules.data + op.cpu_wiring + op.cuda_wiring if file not in sources]
 
-    for phase, binary, data in [("scaffold", "scaffold_gate", []), ("done", "gate", builds.values())]:
+    for phase, binary, data in [("scaffold", "scaffold_gate", op.cpu_wiring), ("done", "gate", needed)]:
         manifest = "%s.%s" % (op.name, phase)
         _manifest(
             name = manifest,

@@ -1,5 +1,7 @@
 """Where an operator's files and targets are."""
 
+load("@bazel_skylib//lib:structs.bzl", "structs")
+
 _FORMAT_VERSION = 1
 _DTYPES = ["float32", "float64", "float16", "bfloat16", "bool"] + [
     family + bits
@@ -49,11 +51,23 @@ def operator_layout(name, contract):
 
     headers = native.glob(["*.h"], allow_empty = True)
 
+    modules = contract.get("modules")
+    if type(modules) == "string":
+        modules = modules.removeprefix(":")
+    kernels = [kernel, cuda_kernel]
+    needed = [kernel, stem + "reference.py"] + [cuda_kernel] * int(has_cuda)
+    if modules:
+        # The generated wiring includes those that exist.
+        kernels = native.glob([start + ending for start in ["", "module_*_"] for ending in ["kernel.c", "kernel.cu"]], allow_empty = True)
+        needed = [stem + "reference.py", modules]
+
     problem = None
+    if modules and not (owns_package and type(modules) == "string" and not [c for c in "/:*".elems() if c in modules]):
+        problem = 'field `modules`: it is %r.\n  Fix: name a file beside the BUILD file, such as "module_interfaces.yaml", in a folder that has the operator\'s name.' % (modules,)
     for field, value in contract.items():
         if not _is_data(value):
             problem = "field `%s`: it is not plain data.\n  Fix: use strings, numbers, lists, and dicts with string keys." % field
-    for file in [kernel, stem + "reference.py"] + [cuda_kernel] * int(has_cuda):
+    for file in needed:
         if not problem and not native.glob([file], allow_empty = True):
             alternative = ', or say why there is none with no_cuda = "..."' if file.endswith(".cu") else ""
             problem = "file `%s`: it is missing.\n  Fix: write it%s." % (file, alternative)
@@ -69,12 +83,17 @@ def operator_layout(name, contract):
         build_file = build_name,
         dtypes = dtypes,
         has_cuda = has_cuda,
-        kernel = kernel,
-        cuda_kernel = cuda_kernel,
-        cpu_sources = [kernel] + headers,
-        cuda_sources = [cuda_kernel] + headers + native.glob(["*.cuh"], allow_empty = True) if has_cuda else [],
+        modules = modules,
+        kernels = kernels,
+        # What the generated code includes, and the generated files among that.
+        kernel = "wired.h" if modules else (package + "/" + kernel).lstrip("/"),
+        cuda_kernel = "wired.cuh" if modules else (package + "/" + cuda_kernel).lstrip("/"),
+        cpu_wiring = [name + ".gen/wired.h"] if modules else [],
+        cuda_wiring = [name + ".gen/wired.cuh"] if modules and has_cuda else [],
+        cpu_sources = ([file for file in kernels if file.endswith(".c")] if modules else [kernel]) + headers,
+        cuda_sources = ([file for file in kernels if file.endswith(".cu")] if modules else [cuda_kernel]) + headers + native.glob(["*.cuh"], allow_empty = True) if has_cuda else [],
         stem = stem,
-        toolkit = [Label("//runtime/image")] if contract.get("kind") == "image" else [],
+        toolkit = [Label("//runtime/image")] if contract.get("kind") == "image" else [Label("//runtime/modules")] if modules else [],
         python_folder = "%s.python/_opwright_ops/%s" % (name, name),
         # By the name that each has in the operator's Python folder.
         data = {
@@ -86,3 +105,34 @@ def operator_layout(name, contract):
         generated = lambda file: "%s.gen/%s" % (name, file),
         path = lambda file: (package + "/" + file).lstrip("/"),
     )
+
+def stages_layout(op, contract):
+    """The layout of NAME_stages, the operator by which tests call one module of `op`.
+
+    Args:
+      op: From operator_layout.
+      contract: Its fields.
+
+    Returns:
+      A struct like `op`. python/opwright/modules/stages.py explains the schema.
+    """
+    name = op.name + "_stages"
+    fields = {field: contract[field] for field in ["dtypes", "cuda_dtypes", "no_cuda"] if field in contract} | {
+        "name": name,
+        "build_file": op.path(op.build_file),
+        "format_version": _FORMAT_VERSION,
+        "schema": "(Tensor like, Tensor packed, int number, int[] symbols, int[] lengths, int[] integers, float[] reals, int total) -> Tensor",
+        "shapes": {"like": "[0]", "packed": "[N]", "return": "[total]"},
+        "tensor_dtypes": {"packed": "uint8", "return": "uint8"},
+    }
+    return struct(**(structs.to_dict(op) | {
+        "name": name,
+        "json": json.encode_indent(fields),
+        "kernel": "stages.h",
+        "cuda_kernel": "stages.cuh",
+        "cpu_wiring": [name + ".gen/stages.h"],
+        "cuda_wiring": [name + ".gen/stages.cuh"] if op.has_cuda else [],
+        "data": {},
+        "target": lambda suffix: "%s_%s" % (name, suffix),
+        "generated": lambda file: "%s.gen/%s" % (name, file),
+    }))

@@ -22,23 +22,25 @@ def _shared_library(name, dep):
     )
 
 # buildifier: disable=unnamed-macro
-def declare_sources(op):
+def declare_sources(op, tags = []):
     files = ["%s.%s" % (op.name, end) for end in ["h", "op.c", "md"] + [dtype + ".c" for dtype in op.dtypes]]
     files += [op.name + ".launch.cu", op.name + ".cuda.c"] if op.has_cuda else []
     op_sources(
         name = op.name + ".sources",
         contract = op.json,
-        kernel = op.path(op.kernel),
-        cuda_kernel = op.path(op.cuda_kernel),
+        kernel = op.kernel,
+        cuda_kernel = op.cuda_kernel,
+        tags = tags,
         json = op.generated("contract.json"),
         outs = [op.generated(file) for file in files + ["binding.py", "binding.pyi"]],
     )
 
-def declare_c(op):
+def declare_c(op, tags = []):
     """Declares :NAME, and the shared library that Python and the tests load.
 
     Args:
       op: From operator_layout.
+      tags: Tags for :NAME.
     """
     cc_library(
         name = op.name + ".header",
@@ -51,7 +53,7 @@ def declare_c(op):
         cc_library(
             name = "%s.%s" % (op.name, isa),
             srcs = [op.generated("%s.%s.c" % (op.name, dtype)) for dtype in op.dtypes],
-            textual_hdrs = op.cpu_sources,
+            textual_hdrs = op.cpu_sources + op.cpu_wiring,
             copts = COPTS + copts + ["-DOW_ISA=" + isa],
             linkstatic = True,
             target_compatible_with = isa_constraint(isa),
@@ -67,20 +69,21 @@ def declare_c(op):
         deps = [op.name + ".header"] + for_each_isa(":%s.{isa}" % op.name),
         **_INTERNAL
     )
-    cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")])
+    cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")], tags = tags)
     _shared_library(op.name + ".cpu.so", op.name + ".code")
 
 # buildifier: disable=unnamed-macro
-def declare_cuda(op, allow_spills):
+def declare_cuda(op, allow_spills, tags = []):
     """Declares :cuda, and the shared libraries of the real and the emulated kernel.
 
     Args:
       op: From operator_layout.
       allow_spills: Whether the kernel may spill registers.
+      tags: Tags for :cuda.
     """
     sources = {
         "srcs": [op.generated(op.name + ".launch.cu")],
-        "hdrs": op.cuda_sources,
+        "hdrs": op.cuda_sources + op.cuda_wiring,
         "deps": [Label("//runtime/cuda")] + op.toolkit,
     }
     cuda_library(name = op.name + ".launch", allow_spills = allow_spills, **(sources | _INTERNAL))
@@ -90,6 +93,7 @@ def declare_cuda(op, allow_spills):
         srcs = [op.generated(op.name + ".cuda.c")],
         copts = COPTS,
         linkstatic = True,
+        tags = tags,
         deps = [op.name, op.name + ".launch"],
     )
     _shared_library(op.name + ".cuda.so", op.name + ".launch")
@@ -109,8 +113,8 @@ def declare_python(op, companions):
     # An exported model takes these along.
     generated = ["%s.%s.c" % (op.name, part) for part in ["op"] + op.dtypes]
     files |= {op.generated(file): "source/" + file for file in generated}
-    files |= {file: "source/" + file for file in op.cpu_sources}
-    op_stamp(name = op.name + ".stamp", cpu = op.cpu_sources, cuda = op.cuda_sources, **_INTERNAL)
+    files |= {file: "source/" + file for file in op.cpu_sources} | {file: "source/wired.h" for file in op.cpu_wiring}
+    op_stamp(name = op.name + ".stamp", cpu = op.cpu_sources + op.cpu_wiring, cuda = op.cuda_sources + op.cuda_wiring, **_INTERNAL)
     if op.has_cuda and HAS_CUDA:
         files[op.name + ".cuda.so"] = "cuda.so"
     folder(name = op.name + ".python", path = op.python_folder, files = files, **_INTERNAL)

@@ -4,6 +4,7 @@ load(":checks.bzl", "declare_bench", "declare_tests")
 load(":gate.bzl", "declare_gate")
 load(":layout.bzl", "operator_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_python", "declare_sources")
+load(":modules.bzl", "declare_modules")
 
 def _refusal_impl(ctx):
     fail(ctx.attr.message)
@@ -34,4 +35,4 @@ def declare_operator(name, contract, tags):
     declare_python(op, companions)
     declare_tests(op, tags)
     declare_bench(op)
-    declare_gate(op, tags)
+    declare_gate(op, tags, declare_modules(op, contract, tags) if op.modules else None)

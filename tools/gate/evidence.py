@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from opwright import registry
 from opwright.testing import matrix
@@ -52,13 +52,18 @@ class Evidence:
     device: str = "cpu"
     mutate: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)  # for all that is run
-    _reports: dict[str, Report] = field(default_factory=dict)
     # Every build gets the same cases, so they are drawn once, and the reference answers once.
     _cases: dict[tuple[str, bool], list[Case]] = field(default_factory=dict)
     _answers: dict[str, list[Expectation]] = field(default_factory=dict)
+    _done: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.contract = self.subject.contract
+
+    def once(self, name: str, action: Callable[[], T]) -> T:
+        if name not in self._done:
+            self._done[name] = action()
+        return self._done[name]
 
     def _with_reference(self, action: Callable[[], T]) -> T:
         try:
@@ -111,9 +116,7 @@ class Evidence:
         return self._with_reference(run)
 
     def report(self, variant: str) -> Report:
-        if variant not in self._reports:
-            self._reports[variant] = self.run_matrix(self.build(variant))
-        return self._reports[variant]
+        return self.once(variant, lambda: self.run_matrix(self.build(variant)))
 
     def python(self, *arguments: str) -> PythonRun:
         """Runs a module apart, since a kernel may crash, and records its ranges."""

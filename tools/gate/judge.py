@@ -12,20 +12,21 @@ from pathlib import Path
 
 from tools.gate.evidence import Evidence
 from tools.gate.findings import Finding
-from tools.gate.rules import behaviour, performance, specification
+from tools.gate.rules import behaviour, modules, performance, specification
 from tools.gate.rules.verdicts import Rule, apply
 from tools.gate.subject import Subject
 
 RULES: dict[str, Rule] = {**specification.RULES, **behaviour.RULES, **performance.RULES}
-_FAMILIES = ("SPEC", "SCF", "IMP", "COV", "EXEC", "MUT", "NVTX", "DOC", "BEN", "RDY")
+_FAMILIES = ("SPEC", "SCF", "IMP", "MOD", "COV", "EXEC", "MUT", "NVTX", "DOC", "BEN", "RDY")
 
 
 def judge(evidence: Evidence, prefixes: Sequence[str] = _FAMILIES) -> list[Finding]:
     """The findings of the rules whose ids start with `prefixes`, in that order."""
+    rules = RULES | (modules.RULES if evidence.subject.modules else {})
     return [
         apply(name, rule, evidence)
         for prefix in prefixes
-        for name, rule in RULES.items()
+        for name, rule in rules.items()
         if name.startswith(prefix)
     ]
 

@@ -63,11 +63,15 @@ class _Trials:
                 return None
 
 
+def _compiled(sources: list[str]) -> list[str]:
+    kernels = [path for path in sources if path.endswith((".c", ".cu"))]
+    return list(dict.fromkeys(path for kernel in kernels for path in included_by(kernel, sources)))
+
+
 def try_mutants(evidence: Evidence) -> Outcome:
     subject, trials = evidence.subject, _Trials(evidence)
     marks = {key for key, reason in evidence.contract.equivalent_mutants.items() if reason.strip()}
-    on_cpu = included_by(subject.cpu_sources[0], subject.cpu_sources)
-    on_gpu = subject.cuda_sources and included_by(subject.cuda_sources[0], subject.cuda_sources)
+    on_cpu, on_gpu = map(_compiled, (subject.cpu_sources, subject.cuda_sources))
     sources = {"cpu": on_cpu, "cuda": [path for path in on_gpu if path not in on_cpu]}
     planted = {
         device: [

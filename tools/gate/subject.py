@@ -4,6 +4,7 @@ import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from opwright.contract import Contract, load
 from tools import catalogue
@@ -29,6 +30,8 @@ class Subject:
     isa_copts: dict[str, list[str]]
     includes: list[str]
     nvtx_recorder: str
+    # Of an operator in modules: the fields of tools.modules.built.Built.
+    modules: dict[str, Any] | None = None
 
     @staticmethod
     def load(manifest: Path) -> "Subject":

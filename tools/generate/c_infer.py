@@ -12,7 +12,7 @@ from opwright.contract.parse import MAX_PARAMS
 from opwright.contract.shapes import Signature
 from tools.generate.text import c_string
 
-_ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "/", ast.Mod: "%"}
+ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "/", ast.Mod: "%"}
 _RELATIONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _MEMBERS = {
     "int": "integer",
@@ -46,7 +46,7 @@ class _Translator:
                 safe = isinstance(operand, ast.Constant) or type_of(operand, self.scope) == "float"
                 return f"(-{self(operand)})" if safe else f"ow_checked('-', 0, {self(operand)})"
             case ast.BinOp(left, operation, right):
-                return f"ow_checked('{_ARITHMETIC[type(operation)]}', {self(left)}, {self(right)})"
+                return f"ow_checked('{ARITHMETIC[type(operation)]}', {self(left)}, {self(right)})"
             case ast.BoolOp(logic, operands):
                 joint = " && " if isinstance(logic, ast.And) else " || "
                 return f"({joint.join(map(self, operands))})"

@@ -6,20 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from opwright.contract import Contract, ContractError, describe, load
 from opwright.contract.dtypes import DTYPES
 from tools.generate import c_api, kernel_call, python_api, text
 from tools.generate.c_infer import infer_body
+from tools.generate.rendering import templates_in
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = templates_in(Path(__file__).parent / "templates")
 
 
 def generate(contract: Contract, kernel: str, cuda_kernel: str) -> Iterator[tuple[str, str]]:

@@ -13,25 +13,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
 from opwright.contract.model import PLACEHOLDER
 from opwright.contract.names import check_operator_name
 from tools import catalogue, workspace
+from tools.generate.rendering import templates_in
+from tools.mkop.modules import ModuleScaffold
 
 KINDS = ("unary", "binary", "rowwise", "image", "custom")
+_NOTE = f"{PLACEHOLDER}: a line for the release notes"
 _SPEC_FIELDS = {
     "brief": "one sentence on what it computes",
     "reference": "the function or formula that it follows",
     "approval": "where this specification was agreed",
 }
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = templates_in(Path(__file__).parent / "templates")
 
 
 def _starlark(text: str) -> str:
@@ -51,7 +46,7 @@ def _declare(function: str, parameters: str) -> str:
     return textwrap.fill(items, 98, subsequent_indent=indent).replace("\0", " ")
 
 
-_TEMPLATES.filters["each"] = _each
+_TEMPLATES.filters |= {"each": _each, "starlark": _starlark}
 _TEMPLATES.globals |= {
     "declare": _declare,
     "own": workspace.own_file,
@@ -110,13 +105,17 @@ def _backward_of(forward: Operator, reference: str) -> Operator:
     )
 
 
+def _with_placeholders(spec: dict[str, str]) -> dict[str, str]:
+    return {
+        field: spec.get(field) or f"{PLACEHOLDER}: {hint}" for field, hint in _SPEC_FIELDS.items()
+    }
+
+
 def skeleton(
     name: str, kind: str, bare: bool, backward: bool, spec: dict[str, str]
 ) -> dict[str, str]:
     """Each file's name and text."""
-    texts = {
-        field: spec.get(field) or f"{PLACEHOLDER}: {hint}" for field, hint in _SPEC_FIELDS.items()
-    }
+    texts = _with_placeholders(spec)
     forward = Operator(
         name=name,
         stem="",
@@ -139,8 +138,8 @@ def skeleton(
     }
 
 
-def _check_free(ops: Path, name: str, listed: dict[str, str]) -> None:
-    if os.path.lexists(ops / name):
+def _check_free(ops: Path, name: str, listed: dict[str, str], joins: bool = False) -> None:
+    if os.path.lexists(ops / name) and not joins:
         raise ValueError(f"ops/{name} exists already. Choose another name, or delete it.")
     if name in listed:
         raise ValueError(
@@ -154,8 +153,11 @@ def _check_free(ops: Path, name: str, listed: dict[str, str]) -> None:
             )
 
 
-def create(root: Path, name: str, files: dict[str, str], note: str) -> None:
-    """Both the folder and the catalogue's entry appear, or neither does."""
+def create(root: Path, name: str, files: dict[str, str], note: str, joins: bool = False) -> None:
+    """Both the files and the catalogue's entry appear, or neither does.
+
+    With `joins`, the folder exists, and has none of those files.
+    """
     listing = root / catalogue.PATH
     ops = listing.parent
     ops.mkdir(exist_ok=True)
@@ -164,7 +166,7 @@ def create(root: Path, name: str, files: dict[str, str], note: str) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not os.path.lexists(listing):
             listing.write_text(catalogue.EMPTY)
-        _check_free(ops, name, catalogue.read(listing))
+        _check_free(ops, name, catalogue.read(listing), joins)
         extended = catalogue.with_entry(listing.read_bytes().decode(), name, note)
         with tempfile.TemporaryDirectory(dir=ops, prefix=".mkop-") as temporary:
             draft = Path(temporary)
@@ -173,14 +175,35 @@ def create(root: Path, name: str, files: dict[str, str], note: str) -> None:
                 (draft / name / file).write_text(text, encoding="utf-8")
             (draft / listing.name).write_bytes(extended.encode())
             shutil.copymode(listing, draft / listing.name)
-            (draft / name).rename(ops / name)
+            moved = []
             try:
+                for path in [Path(name, file) for file in files] if joins else [Path(name)]:
+                    (draft / path).rename(ops / path)
+                    moved.append(path)
                 (draft / listing.name).replace(listing)
             except OSError:
-                shutil.rmtree(ops / name)
+                for path in moved:
+                    (ops / path).rename(draft / path)
                 raise
     finally:
         os.close(lock)
+
+
+def _in_modules(options: argparse.Namespace) -> int:
+    if options.bare or options.backward:
+        raise ValueError("--bare and --backward do not go with modules.")
+    name, root = options.name, workspace.root()
+    scaffold = ModuleScaffold(_TEMPLATES, root / catalogue.PATH.parent / name)
+    if options.module is None:
+        print(scaffold.start())
+        return 0
+    files = scaffold.module_files(options.module)
+    if not scaffold.build_file:
+        whole = scaffold.operator_files(_with_placeholders(vars(options)))
+        create(root, name, whole, _NOTE, joins=True)
+        print(f"Wrote {', '.join(whole)} in ops/{name}, and an entry in {catalogue.PATH}.")
+    print(scaffold.add(options.module, files))
+    return 0
 
 
 def main(arguments: list[str]) -> int:
@@ -188,7 +211,13 @@ def main(arguments: list[str]) -> int:
         prog=workspace.run_command("//tools:mkop"), description=__doc__
     )
     parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--kind", choices=KINDS, default="unary")
+    parser.add_argument("--kind", choices=[*KINDS, "modules"], default="unary")
+    parser.add_argument(
+        "--module",
+        type=int,
+        metavar="K",
+        help="write the files of that module of ops/NAME's module file",
+    )
     parser.add_argument(
         "--bare",
         action="store_true",
@@ -203,12 +232,14 @@ def main(arguments: list[str]) -> int:
     name = options.name
     try:
         check_operator_name(name)
+        if options.module is not None or options.kind == "modules":
+            return _in_modules(options)
         files = skeleton(name, options.kind, options.bare, options.backward, vars(options))
         create(
             workspace.root(),
             name,
             files,
-            f"{PLACEHOLDER}: a line for the release notes",
+            _NOTE,
         )
     except (ValueError, OSError) as error:
         print(f"mkop: {error}", file=sys.stderr)

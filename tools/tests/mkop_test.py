@@ -11,6 +11,7 @@ from opwright.contract import parse
 from opwright.contract.backward import wire
 from tools import catalogue
 from tools.mkop.main import KINDS, main
+from tools.tests.scaffolds import contract_in, snapshot
 
 LISTING = (
     '"""Ours."""\n\nCATALOGUE = {\n    "add": "Adds.",\n    # About zip.\n    "zip": "Zips.",\n}\n'
@@ -23,18 +24,6 @@ def ops(tmp_path, monkeypatch):
     (tmp_path / catalogue.PATH).write_text(LISTING)
     monkeypatch.setenv("BUILD_WORKSPACE_DIRECTORY", str(tmp_path))
     return tmp_path / "ops"
-
-
-def contract_in(folder, position=-1):
-    call = ast.parse((folder / "BUILD.bazel").read_text()).body[position].value
-    return parse(
-        {"format_version": 1}
-        | {k.arg: json.loads(json.dumps(ast.literal_eval(k.value))) for k in call.keywords}
-    )
-
-
-def snapshot(ops):
-    return {path: path.is_file() and path.read_bytes() for path in ops.rglob("*")}
 
 
 @pytest.mark.parametrize(("kind", "bare"), list(itertools.product(KINDS, [False, True])))

@@ -5,13 +5,10 @@ import os
 import time
 from pathlib import Path
 
+from opwright.files import user_path as user_path
+
 PEERS = ("eager", "inductor", "opencv", "pillow")
 MODEL_PEERS = ("eager", "inductor", "inductor_frozen", "onnxruntime")
-
-
-def user_path(text: str) -> Path:
-    """`bazel run` changes the working directory, and says where the user was."""
-    return Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."), Path(text).expanduser()).absolute()
 
 
 def default_folder() -> Path:

@@ -34,7 +34,7 @@ FIELDS = (
     *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
     *("layouts", "channels", "no_layouts", "prepare", "whole_pixels", "result_layout"),
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
-    *("bench", "bench_memory", "flops", "aten"),
+    *("bench", "bench_memory", "flops", "aten", "modules"),
 )
 MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
 

@@ -10,6 +10,8 @@ from opwright.contract import Contract
 from opwright.testing import numerics
 from opwright.testing.oracle import Oracle
 
+_HALVES = ("float16", "bfloat16")
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -81,9 +83,13 @@ class Expectation:
                         + " (the contract asks for equality)",
                     )
                 continue
-            is_half = dtype in ("float16", "bfloat16")
+            is_half = dtype in _HALVES
             wide_ulps = self.contract.tolerance.ulps.get("float32", 0) if is_half else 0
             errors = numerics.ulp_errors(got, exact, dtype, magnitude, wide_ulps)
+            if dtype == "float32" and self.dtype in _HALVES:
+                # It is held to float32's limit, on the scale of the call's.
+                errors *= self.limit / self.contract.tolerance.ulps.get(dtype, self.limit)
+                magnitude = 0.0
             worst = max(worst, float(errors.max(initial=0)))
             if not wide_ulps:  # else the slack is float32's, and is judged there
                 slack = max(slack, self.limit * numerics.inflation(exact, dtype, magnitude))

@@ -124,6 +124,7 @@ def _placeholders(evidence: Evidence) -> Verdict:
         *subject.cuda_sources,
         subject.reference,
         subject.peers,
+        *(str(path) for path in Path(subject.reference).parent.glob("module_*") if subject.modules),
     }
     left = [
         f"{path}:{number}"

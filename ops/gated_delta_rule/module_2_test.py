@@ -1,0 +1,5 @@
+"""Module 2 of gated_delta_rule."""
+
+
+def test_it_equals_its_reference(module):
+    module.check()

@@ -1,0 +1,2 @@
+def test_it_equals_its_reference(module):
+    module.check()

@@ -1,0 +1,2 @@
+def reference(x, total, N):
+    return x - total[:, None] / N
