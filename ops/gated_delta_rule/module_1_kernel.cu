@@ -1,8 +1,8 @@
 #include "bounds.h"
 #include "chunk.cuh"
 
-__global__ void log_decays_kernel(int64_t chunks, sizes size, const float *g,
-                                         double *since_start, double *between) {
+__global__ void log_decays_kernel(int64_t chunks, sizes size, const float *g, double *since_start,
+                                  double *between) {
   __shared__ double sums[BT];
   const int j = threadIdx.x;
   EACH_ITEM(chunk, chunks) {

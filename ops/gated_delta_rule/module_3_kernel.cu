@@ -1,8 +1,8 @@
 #include "chunk.cuh"
 
-__global__ void scores_kernel(int64_t chunks, sizes size, const float *queries,
-                                     const float *keys, const float *rates, const float *between,
-                                     float *overlaps, float *scores) {
+__global__ void scores_kernel(int64_t chunks, sizes size, const float *queries, const float *keys,
+                              const float *rates, const float *between, float *overlaps,
+                              float *scores) {
   constexpr int DEPTH = 64;
   // A lane reads its own row of `columns`, so those rows start in different banks.
   __shared__ __align__(16) float q[BT][DEPTH], k[BT][DEPTH], columns[BT][DEPTH + 1];

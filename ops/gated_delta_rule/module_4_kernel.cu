@@ -2,7 +2,7 @@
 
 // Each lane solves for one column.
 __global__ void solver_kernel(int64_t chunks, const float *overlaps, const float *rates,
-                                     float *solver) {
+                              float *solver) {
   __shared__ __align__(16) float a[BT][BT];
   const int lane = threadIdx.x;
   EACH_ITEM(chunk, chunks) {

@@ -167,9 +167,15 @@ def test_unknown_keys_get_one_warning(write, command):
         (("y, source: module_3", "y, source: module_2"), [(33, "final")]),
         (("y, source: module_3}", "y, source: module_3, shape: [N]}"), [(33, "consumer")]),
         (("module_1, shape: [B]", "module_1, shape: [B, 1]"), [(21, "consumer")]),
-        (("[B], dtype: float32}\n    outputs", "[B], dtype: bf16}\n    outputs"), [(21, "consumer")]),
+        (
+            ("[B], dtype: float32}\n    outputs", "[B], dtype: bf16}\n    outputs"),
+            [(21, "consumer")],
+        ),
         (("y, source: module_3", "centred, source: module_2"), [(24, "no-op")]),
-        (("{name: centred, shape", "{name: x, shape", "centred, source", "x, source"), [(15, "no-op")]),
+        (
+            ("{name: centred, shape", "{name: x, shape", "centred, source", "x, source"),
+            [(15, "no-op")],
+        ),
         (("id: 2", "id: m1", "module_2", "centre"), [(15, "duplicate")]),
         (("name: centre\n", "name: sum\n"), [(15, "duplicate")]),
         (("op: variance", "op: variance\nop: again"), [(3, "duplicate")]),
@@ -180,7 +186,10 @@ def test_unknown_keys_get_one_warning(write, command):
         (("{name: y, shape: [B]", "{name: y, shape: [\"__import__('os')\"]"), [(31, "format")]),
         (("dtype: float32", "dtype: float31"), [(5, "format")]),
         (("steps: [add]", "unroll_list: [4, 1]"), [(7, "tuning")]),
-        (("{name: total, shape", "{name: total, accumulator_dtype: fp16, shape"), [(14, "stability")]),
+        (
+            ("{name: total, shape", "{name: total, accumulator_dtype: fp16, shape"),
+            [(14, "stability")],
+        ),
         (("schema_version: 1", "schema_version: 2"), [(1, "format")]),
         (("seeds: [0, 1]", "seeds: []"), [(37, "format")]),
         (("    name: sum", "\tname: sum"), [(8, "format")]),
@@ -217,7 +226,9 @@ def test_an_undeclared_symbol_in_an_expression_only_warns(write):
     ],
 )
 def test_shapes_are_compared_symbolically(write, made, used, is_equal):
-    text = edited("total, shape: [B]", f'total, shape: ["{made}"]', "1, shape: [B]", f'1, shape: ["{used}"]')
+    text = edited(
+        "total, shape: [B]", f'total, shape: ["{made}"]', "1, shape: [B]", f'1, shape: ["{used}"]'
+    )
     assert found(write(text)) == ([] if is_equal else [(21, "consumer")])
 
 
@@ -273,7 +284,21 @@ def test_a_dimension_that_explodes_is_refused(write):
 def test_no_damage_to_a_file_ends_in_a_traceback(write):
     rng = random.Random(0)
     words = re.findall(r"\w+|\W", FILE + profile("[add]"))
-    others = ["", "[]", "{}", "~", "[[1]]", "{a: b}", "-1", "1.5", "*a", "&a [*a]", "é", "\0", "N/0"]
+    others = [
+        "",
+        "[]",
+        "{}",
+        "~",
+        "[[1]]",
+        "{a: b}",
+        "-1",
+        "1.5",
+        "*a",
+        "&a [*a]",
+        "é",
+        "\0",
+        "N/0",
+    ]
     refused = 0
     for _ in range(400):
         damaged = list(words)
@@ -323,7 +348,12 @@ def test_a_torch_reference_gets_the_declared_dtypes(write, command):
         ("reference.py", "", "", "no faults"),
         ("reference.py", "(x):", "(y):", "[primary]"),
         ("module_2_reference.py", "/ N", "/ (N + 1)", "times what is allowed"),
-        ("module_1_reference.py", "(-1)", "(-1, keepdims=True)", "module 1 (sum) gives `total` the shape"),
+        (
+            "module_1_reference.py",
+            "(-1)",
+            "(-1, keepdims=True)",
+            "module 1 (sum) gives `total` the shape",
+        ),
         ("module_1_reference.py", "(-1)", "(-1).astype(int)", "as int64"),
         ("module_2_reference.py", " - total[:, None] / N", "", "only passes its input through"),
     ],
@@ -364,7 +394,11 @@ def test_the_stability_profile(write, text, wanted):
         (NOTED + profile("[add, subtract]"), [("merge", [1, 2]), ("retest", [3])]),
         (NOTED + profile("[add, square]"), [("merge", [1, 2, 3])]),
         (NOTED, [("redo", [2]), ("retest", [3])]),
-        (edited("{name: y,", "{name: y, accumulator_dtype: f64,", text=NOTED) + profile("[subtract]"), [("redo", [3])]),
+        (
+            edited("{name: y,", "{name: y, accumulator_dtype: f64,", text=NOTED)
+            + profile("[subtract]"),
+            [("redo", [3])],
+        ),
     ],
 )
 def test_diff(write, command, new, wanted):
@@ -385,13 +419,17 @@ def test_notes_are_recorded_and_outlast_the_generated_sections(write, command):
     assert titles == ["Module", "Module", "Staged", "Revision", "Rejection"]
     assert len(re.findall(r", \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC\r\n", text)) == 2
     assert text.startswith("Mine, before.\r\n")
-    assert all(part in text for part in ("Sums each", 'module_1 -->|"total"| module_2', "Merge module 1"))
+    assert all(
+        part in text for part in ("Sums each", 'module_1 -->|"total"| module_2', "Merge module 1")
+    )
     assert "Adds each" not in text
 
 
 def test_users_text_stays_text_in_the_page(write):
     hostile = '"<b>|x] `<!-- End of the generated sections. -->` ```"'
-    subject = Subject.load(write(edited("Adds each row.", hostile, "name: sum", f"name: {hostile}")))
+    subject = Subject.load(
+        write(edited("Adds each row.", hostile, "name: sum", f"name: {hostile}"))
+    )
     text = memory.update(subject).read_text()
     assert "<b>" not in text
     assert text.count("```") == 2

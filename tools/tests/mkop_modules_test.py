@@ -68,7 +68,9 @@ def test_what_the_author_wrote_stays(folder):
     for name in ("reference.py", "module_1_reference.py"):
         (folder / name).write_text("mine")
     assert main(["fresh", "--module", "1"]) == 0
-    assert {(folder / name).read_text() for name in ("reference.py", "module_1_reference.py")} == {"mine"}
+    assert {(folder / name).read_text() for name in ("reference.py", "module_1_reference.py")} == {
+        "mine"
+    }
     assert main(["fresh", "--module", "1"]) == 1
 
 

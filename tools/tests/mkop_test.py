@@ -2,12 +2,10 @@
 
 import ast
 import itertools
-import json
 from pathlib import Path
 
 import pytest
 
-from opwright.contract import parse
 from opwright.contract.backward import wire
 from tools import catalogue
 from tools.mkop.main import KINDS, main
