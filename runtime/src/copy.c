@@ -156,7 +156,7 @@ void ow_copy_2d(void *to, const int64_t to_stride[2], const void *from,
 typedef struct {
   const ow_tensor *to, *from;
   ow_space space;
-  int64_t tile_rows, tile_columns, tiles_down, tiles_across;
+  ow_tiling tiling;
 } copy_job;
 
 static void copy_tiles(void *context, int64_t begin, int64_t end) {
@@ -164,35 +164,26 @@ static void copy_tiles(void *context, int64_t begin, int64_t end) {
   const ow_space *space = &job->space;
   int outer = space->ndim - 2, size = job->to->itemsize;
   const int64_t *to = space->stride[0] + outer, *from = space->stride[1] + outer;
-  for (int64_t tile = begin, at[OW_MAX_TENSORS]; tile < end; tile++) {
-    int64_t x = tile % job->tiles_across * job->tile_columns, band = tile / job->tiles_across;
-    int64_t y = band % job->tiles_down * job->tile_rows;
-    ow_space_offsets(space, outer, band / job->tiles_down, at);
-    ow_copy_2d((char *)job->to->data + (at[0] + y * to[0] + x * to[1]) * size, to,
-               (char *)job->from->data + (at[1] + y * from[0] + x * from[1]) * size, from,
-               ow_min_i64(job->tile_rows, space->shape[outer] - y),
-               ow_min_i64(job->tile_columns, space->shape[outer + 1] - x), size);
+  for (int64_t index = begin; index < end; index++) {
+    ow_tile_place place;
+    ow_find_tile(&place, space, &job->tiling, index);
+    ow_copy_2d((char *)job->to->data + place.offset[0] * size, to,
+               (char *)job->from->data + place.offset[1] * size, from, place.rows, place.columns,
+               size);
   }
 }
 
 void ow_copy(const ow_tensor *to, const ow_tensor *from) {
-  int64_t count = ow_numel(to);
-  if (count == 0) return;
+  if (ow_numel(to) == 0) return;
   copy_job job = {.to = to, .from = from, .space.ndim = to->ndim};
   memcpy(job.space.shape, to->shape, sizeof to->shape);
   ow_space_add(&job.space, to, to->ndim);
   ow_space_add(&job.space, from, from->ndim);
   ow_space_simplify(&job.space, 0, 2);
   bool transposed = ow_space_pair_transposed(&job.space);
-  int64_t rows = job.space.shape[job.space.ndim - 2], columns = job.space.shape[job.space.ndim - 1];
-  int64_t area = 16384 / to->itemsize;
-  job.tile_columns = ow_min_i64(columns, area / (transposed ? ow_min_i64(rows, 64) : 1));
-  job.tile_rows = ow_min_i64(rows, area / job.tile_columns);
-  job.tiles_down = ow_ceil_div(rows, job.tile_rows);
-  job.tiles_across = ow_ceil_div(columns, job.tile_columns);
-  ow_parallel_for(count / (rows * columns) * job.tiles_down * job.tiles_across,
-                  OW_GRAIN_BYTES / (job.tile_rows * job.tile_columns * to->itemsize), copy_tiles,
-                  &job);
+  job.tiling = ow_tiling_of(&job.space, 16384 / to->itemsize, transposed ? 64 : 1);
+  int64_t tile_bytes = job.tiling.rows * job.tiling.columns * to->itemsize;
+  ow_parallel_for(job.tiling.count, OW_GRAIN_BYTES / tile_bytes, copy_tiles, &job);
 }
 
 ow_tensor ow_scratch_like(const ow_tensor *t) {

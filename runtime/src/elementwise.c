@@ -21,7 +21,7 @@ enum {
 typedef struct {
   const ow_call *call;
   ow_space space;
-  int64_t tile_rows, tile_columns, tiles_down, tiles_across;
+  ow_tiling tiling;
   uint32_t repeated;
   bool joined, buffered[OW_MAX_TENSORS];
 } job;
@@ -42,16 +42,13 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
   for (int t = 0; t < space->count; t++) {
     held[t] = (contents){0};
     if (j->buffered[t])
-      buffers[t] = ow_scratch_bytes(j->tile_rows * j->tile_columns, call->tensors[t].itemsize);
+      buffers[t] = ow_scratch_bytes(j->tiling.rows * j->tiling.columns, call->tensors[t].itemsize);
   }
 
-  for (int64_t index = begin, at[OW_MAX_TENSORS]; index < end; index++) {
-    int64_t x = index % j->tiles_across * j->tile_columns, band = index / j->tiles_across;
-    int64_t y = band % j->tiles_down * j->tile_rows;
-    int64_t rows = ow_min_i64(j->tile_rows, space->shape[outer] - y);
-    int64_t columns = ow_min_i64(j->tile_columns, space->shape[outer + 1] - x);
-    const int64_t packed[2] = {columns, 1};
-    ow_space_offsets(space, outer, band / j->tiles_down, at);
+  for (int64_t index = begin; index < end; index++) {
+    ow_tile_place place;
+    ow_find_tile(&place, space, &j->tiling, index);
+    const int64_t rows = place.rows, columns = place.columns, packed[2] = {columns, 1};
     ow_tile tile;
     tile.repeated = j->repeated;
     tile.rows = j->joined ? 1 : rows;
@@ -59,7 +56,7 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
     for (int t = 0; t < space->count; t++) {
       const int64_t *stride = space->stride[t] + outer;
       int size = call->tensors[t].itemsize;
-      home[t] = (char *)call->tensors[t].data + (at[t] + y * stride[0] + x * stride[1]) * size;
+      home[t] = (char *)call->tensors[t].data + place.offset[t] * size;
       tile.data[t] = j->buffered[t] ? buffers[t] : home[t];
       tile.step[t] = (j->buffered[t] ? columns : stride[0]) * size;
       if (!j->buffered[t] || t >= inputs) continue;
@@ -144,11 +141,7 @@ void ow_run_elementwise(ow_call *call) {
   }
 
   int64_t area = (any_buffered ? TILE_BYTES : OW_GRAIN_BYTES / 2) / size;
-  j.tile_columns = ow_min_i64(columns, area / (transposed ? ow_min_i64(rows, TRANSPOSED_ROWS) : 1));
-  j.tile_rows = ow_min_i64(rows, area / j.tile_columns);
-  j.tiles_down = ow_ceil_div(rows, j.tile_rows);
-  j.tiles_across = ow_ceil_div(columns, j.tile_columns);
-  int64_t tiles = j.tiles_down * j.tiles_across;
-  for (int d = 0; d < outer; d++) tiles *= space->shape[d];
-  ow_parallel_for(tiles, OW_GRAIN_BYTES / 2 / (j.tile_rows * j.tile_columns * size), run_tiles, &j);
+  j.tiling = ow_tiling_of(space, area, transposed ? TRANSPOSED_ROWS : 1);
+  int64_t tile_bytes = j.tiling.rows * j.tiling.columns * size;
+  ow_parallel_for(j.tiling.count, OW_GRAIN_BYTES / 2 / tile_bytes, run_tiles, &j);
 }

@@ -1,7 +1,7 @@
 // Vector math for float32 and float64.
 //
 // Each function is written once, in math/, and included for both precisions. Its file states its
-// worst error as OW_<NAME>_ULPS, and //runtime:math_test holds it to that.
+// worst error as OW_<NAME>_ULPS, and //runtime/tests:math_test holds it to that.
 #ifndef OPWRIGHT_MATH_H_
 #define OPWRIGHT_MATH_H_
 
