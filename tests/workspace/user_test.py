@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 from PIL import Image
 
 
@@ -18,6 +19,24 @@ def test_the_readmes_first_command_takes_a_photograph(workspace):
     assert (
         "cannot be read as an image" in workspace.run(f"{command} -- README.md", check=False).stderr
     )
+
+
+def test_cuda_compiles_to_the_same_bytes_in_any_folder(workspace, tmp_path):
+    """nvcc follows links, so a link to the source stands for a checkout elsewhere."""
+    source, output = "tests/wheel/named_by_path.cu", "bazel-bin/tests/wheel/named_by_path.so"
+
+    def build():
+        workspace.run(
+            "rm -rf bazel-bin/tests/wheel/named_by_path.* && tools/bazel build --disk_cache= "
+            "--skip_incompatible_explicit_targets //tests/wheel:named_by_path.so"
+        )
+        if not (workspace.path / output).exists():
+            pytest.skip("there is no nvcc")
+        return (workspace.path / output).read_bytes()
+
+    here = build()
+    workspace.run(f"mv {source} '{tmp_path}' && ln -s '{tmp_path}/named_by_path.cu' {source}")
+    assert build() == here
 
 
 def test_without_a_cuda_toolkit_the_rest_builds_and_passes(workspace):
