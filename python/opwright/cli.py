@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import io
 import sys
 import textwrap
 from pathlib import Path
@@ -110,6 +111,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user's text, in any locale
     try:
         return int(options.run(options))
     except BrokenPipeError:

@@ -66,8 +66,8 @@ def entries() -> dict[str, Entry]:
         for contract in root.glob("*/contract.json"):
             if not (first := built.setdefault(contract.parent.name, contract)).samefile(contract):
                 raise ImportError(
-                    f"{first.parent} and {contract.parent} are two operators of one name. Depend on "
-                    "one of them; only op_wheel gives an operator a namespace of its own."
+                    f"{first.parent} and {contract.parent} are two operators of one name. "
+                    "Depend on one of them; only op_wheel gives an operator a namespace of its own."
                 )
     found = built | {file.parent.name: file for file in PACKAGE.glob("_ops/*/contract.json")}
     return {name: Entry(name, found[name].parent) for name in sorted(found)}

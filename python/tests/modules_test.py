@@ -73,7 +73,8 @@ def edited(*changes, text=FILE):
 
 
 def profile(steps, how="two passes"):
-    return f"stability_profile:\n  - {{accumulation: variance, reformulation: {how}, steps: {steps}}}\n"
+    entry = f"accumulation: variance, reformulation: {how}, steps: {steps}"
+    return f"stability_profile:\n  - {{{entry}}}\n"
 
 
 @pytest.fixture
@@ -238,7 +239,8 @@ def test_equal_normal_forms_are_equal_everywhere():
     def drawn(depth):
         if not depth:
             return rng.choice(["A", "A", "B", "1", "2", "3"])
-        return f"({drawn(depth - 1)} {rng.choice(['+', '-', '*', '//'])} {drawn(rng.randrange(depth))})"
+        left, operation = drawn(depth - 1), rng.choice(["+", "-", "*", "//"])
+        return f"({left} {operation} {drawn(rng.randrange(depth))})"
 
     seen, pairs = {}, 0
     for _ in range(3000):

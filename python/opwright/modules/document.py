@@ -98,7 +98,7 @@ def _root(data: bytes, faults: Faults) -> Node:
     if len(documents) > 1:
         raise _RefusedError(documents[1].line, "format", "a second document starts", "keep one")
     if not documents or not isinstance(documents[0].value, dict):
-        fix = "start with `schema_version: 1`, as docs/modules.md shows"
+        fix = "start with `schema_version: 1`, as docs/module_file.md shows"
         raise _RefusedError(1, "format", "it is empty, or not a mapping", fix)
     return documents[0]
 
