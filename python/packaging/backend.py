@@ -47,7 +47,7 @@ def _metadata() -> tuple[str, dict[str, str]]:
 def _check_machine() -> None:
     if sys.platform != "linux" or platform.machine() not in ("x86_64", "aarch64"):
         _refuse(f"this is {sysconfig.get_platform()}; supported: Linux on x86-64 or AArch64.")
-    if sys.implementation.name != "cpython" or getattr(sys, "abiflags", ""):
+    if sys.implementation.name != "cpython" or sys.abiflags:
         _refuse(f"this Python is {sysconfig.get_config_var('SOABI')}; supported: plain CPython.")
 
 

@@ -230,4 +230,4 @@ class _Reader:
 def read(path: Path, faults: Faults) -> Design | None:
     """None if nothing can be made of the file."""
     root = document.read(path, faults)
-    return root and _Reader(faults).design(root)
+    return _Reader(faults).design(root) if root else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def errors_of(
 
 
 def with_inputs(
-    subject: Subject, module: Module, values: Values, case: Case, changes: dict[str, object]
+    subject: Subject, module: Module, values: Values, case: Case, changes: dict[str, Any]
 ) -> Values:
     """`values`, with some of the module's inputs replaced, by name."""
     ports = {port.name: port for port in subject.design.inputs_of(module)}
