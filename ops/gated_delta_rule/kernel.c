@@ -11,8 +11,9 @@ OW_KERNEL void in_own_scratch(ow_task task, void *context) { ow_parallel_for(1, 
 typedef struct {
   const head_part *part;
   int64_t first, end;
-  float *carried;  // the state, row-major
-  float *faults;   // for each column, NaN if an output so far was not finite
+  const float *before;  // the state, row-major; or NULL
+  float *after;
+  float *faults;  // for each column, NaN if an output so far was not finite
 } slab;
 
 static void run_slab(void *context, int64_t begin, int64_t end) {
@@ -28,8 +29,7 @@ static void run_slab(void *context, int64_t begin, int64_t end) {
   for (int64_t t = 0; t < count; t++) {
     g[t] = gate_at(&part->g, s->first + t), beta[t] = gate_at(&part->beta, s->first + t);
   }
-  const float *state = s->first || part->state ? s->carried : NULL;
-  run_modules(sizes_of(1, count, 1, rows, columns), q, k, v, g, beta, state, output, s->carried);
+  run_modules(sizes_of(1, count, 1, rows, columns), q, k, v, g, beta, s->before, output, s->after);
   write_tokens(&part->output, output, s->first, s->end, columns);
   for (const ow_t *row = output; row < output + count * columns; row += columns) {
     OW_FOR(i, ow_row_of(columns),
@@ -44,14 +44,19 @@ static void run_part(void *context, int64_t begin, int64_t end) {
   if (!chunked) return recur(part, 0);
   const int64_t rows = part.key_size, columns = part.columns;
   const int64_t dense[] = {columns, 1}, spread[] = {part.state_pitch, 1};
-  slab s = {&part, .carried = ow_scratch(float, rows *columns), ow_scratch(float, columns)};
+  slab s = {&part, .before = part.state, part.final_state, ow_scratch(float, columns)};
   memset(s.faults, 0, columns * sizeof(float));
-  if (part.state) ow_copy_2d(s.carried, dense, part.state, spread, rows, columns, sizeof(float));
-  for (; s.first < chunked; s.first = s.end) {
+  const bool is_shared = columns != part.state_pitch;
+  if (is_shared) s.after = ow_scratch(float, rows *columns);
+  if (is_shared && part.state) {
+    ow_copy_2d(s.after, dense, part.state, spread, rows, columns, sizeof(float));
+    s.before = s.after;
+  }
+  for (; s.first < chunked; s.first = s.end, s.before = s.after) {
     s.end = ow_min_i64(s.first + SLAB, chunked);
     in_own_scratch(run_slab, &s);
   }
-  ow_copy_2d(part.final_state, spread, s.carried, dense, rows, columns, sizeof(float));
+  if (is_shared) ow_copy_2d(part.final_state, spread, s.after, dense, rows, columns, sizeof(float));
   head_part later = part;
   later.state = part.final_state;
   recur(later, chunked);

@@ -90,8 +90,8 @@ def arguments(
     beta: np.ndarray,
     state: np.ndarray | None,
 ) -> dict[str, np.ndarray | None]:
-    """A large case keeps few of its heads, since five sizes multiply."""
-    few = slice(2 if k.size * v.shape[-1] > 200_000 else None)
+    """A case keeps few of its heads, since five sizes multiply."""
+    few = slice(2 if k.size * v.shape[-1] > 20_000 else 3)
     tokens = {"q": q, "v": v, **_tamed(k, g, beta)}
     kept = {name: x[few, :, few] for name, x in tokens.items()}
     return {**kept, "state": None if state is None else state[few, few]}
