@@ -100,4 +100,7 @@ def declare_modules(op, contract, tags):
         env = {"OPWRIGHT_MODULES": json.encode(facts(builds | {"gpu": name for name in on_gpu}))},
         deps = [_HARNESS],
     )
-    return struct(facts = facts(builds), data = files + tests + builds.values())
+    return struct(
+        facts = facts(builds) | {"generated": op.path(stages.generated(""))},
+        data = files + tests + builds.values() + [stages.name + ".sources"] + stages.cpu_wiring + stages.cuda_wiring,
+    )

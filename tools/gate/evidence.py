@@ -22,6 +22,7 @@ from opwright.testing.report import Report
 from opwright.testing.runner import Build
 from opwright.testing.targets import Target, open_targets
 from tools.gate.subject import Subject
+from tools.modules.built import Built
 from tools.workspace import BAZEL, REPOSITORY
 
 T = TypeVar("T")
@@ -87,6 +88,12 @@ class Evidence:
                 f"pin it in {_PINS}, or correct `oracles`",
             )
         return self._with_reference(lambda: Oracle(self.contract, self.subject.build("native")))
+
+    @cached_property
+    def modules(self) -> Built:
+        """Of an operator in modules."""
+        assert self.subject.modules
+        return Built(**self.subject.modules)
 
     def build(self, variant: str) -> Build:
         if variant == "gpu":

@@ -2,16 +2,19 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opwright.testing.runner import Runner
-from opwright.testing.targets import open_targets
+from opwright.modules import trial
+from opwright.modules.stages import Stages
+from opwright.testing.runner import CrashError, Runner
+from opwright.testing.targets import Target, open_targets
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.mutants import Mutant, included_by, mutants_of
+from tools.gate.subject import Subject
 from tools.gate.workshop import CompileError, Workshop
 
 # A large kernel is sampled, so that the run takes minutes.
@@ -35,32 +38,66 @@ class _Trials:
         with closing(Runner(self.contract, evidence.build("sanitized"))) as runner:
             self.isas = runner.isas
 
-    def _passes(self, workshop: Workshop, dtype: str, isa: str | None) -> bool:
+    @contextmanager
+    def _targets(
+        self, subject: Subject, mutant: Mutant | None, dtype: str, isa: str | None
+    ) -> Iterator[list[Target]]:
         """On one ISA; or, for None, in the emulator."""
-        build = self.evidence.build("sanitized" if isa else "emulated")
-        build = replace(build, folder=workshop.folder, timeout=_SECONDS, symbolize=False)
-        if isa:
-            workshop.build_cpu([dtype], isa)
-        else:
-            workshop.build_cuda(dtype)
-        cases = [case for case in self.evidence.cases(dtype, isa is None) if not case.refusal]
-        with open_targets(self.contract, [build], isa) as targets:
-            check = self.evidence.golden(targets).check
-            return not any(map(check, sorted(cases, key=lambda case: case.size)))
-
-    def survives(self, mutant: Mutant | None, on_cuda: bool) -> bool | None:
-        """None if it does not compile. Most die in the first build, which spares the rest."""
         with tempfile.TemporaryDirectory() as temporary:
-            workshop = Workshop(self.evidence.subject, Path(temporary), _FLAGS)
+            workshop = Workshop(subject, Path(temporary), _FLAGS)
             if mutant:
                 source = workshop.folder / mutant.path
                 source.write_text(mutant.apply(source.read_text(errors="replace")))
-            isas: Sequence[str | None] = [None] if on_cuda else self.isas
-            dtypes = self.contract.cuda_dtypes if on_cuda else self.contract.dtypes
+            if isa:
+                workshop.build_cpu([dtype], isa)
+            else:
+                workshop.build_cuda(dtype)
+            build = self.evidence.build("sanitized" if isa else "emulated")
+            build = replace(build, folder=workshop.folder, timeout=_SECONDS, symbolize=False)
+            with open_targets(subject.contract, [build], isa) as targets:
+                yield targets
+
+    def _passes_matrix(self, mutant: Mutant | None, dtype: str, isa: str | None) -> bool:
+        cases = [case for case in self.evidence.cases(dtype, isa is None) if not case.refusal]
+        with self._targets(self.evidence.subject, mutant, dtype, isa) as targets:
+            check = self.evidence.golden(targets).check
+            return not any(map(check, sorted(cases, key=lambda case: case.size)))
+
+    def _passes_modules(self, mutant: Mutant | None, dtype: str, isa: str | None) -> bool:
+        """The operator's own kernel may never ask of a module all that its contract allows."""
+        if not self.evidence.subject.modules:
+            return True
+        own = self.evidence.modules
+        subject, design = own.subject, own.subject.design
+        staged = replace(self.evidence.subject, generated=own.generated, builds=dict(own.stages))
+        with self._targets(staged, mutant, dtype, isa) as targets:
+            stages = [Stages(design, target) for target in targets if not target.large_only]
             try:
-                return all(self._passes(workshop, dtype, isa) for isa in isas for dtype in dtypes)
-            except CompileError:
-                return None
+                return all(
+                    error.is_small
+                    for case in subject.cases
+                    if case.dtype == dtype
+                    for values in [subject.extended(case.values, design.modules, case)]
+                    for module in design.modules
+                    for _, errors in trial.own_errors(subject, module, values, case, stages)
+                    for error in errors.values()
+                )
+            except CrashError:
+                return False
+
+    def survives(self, mutant: Mutant | None, on_cuda: bool) -> bool | None:
+        """None if it does not compile. Most die in the first build, which spares the rest."""
+        isas: Sequence[str | None] = [None] if on_cuda else self.isas
+        dtypes = self.contract.cuda_dtypes if on_cuda else self.contract.dtypes
+        try:
+            return all(
+                self._passes_matrix(mutant, dtype, isa)
+                and (dtype != dtypes[0] or self._passes_modules(mutant, dtype, isa))
+                for dtype in dtypes
+                for isa in isas
+            )
+        except CompileError:
+            return None
 
 
 def _compiled(sources: list[str]) -> list[str]:

@@ -61,7 +61,7 @@ def _relative_times(
 def tune() -> None:
     """One module at a time, with the winners so far in the others."""
     evidence = Evidence(subject_of_environment())
-    subject, entry = rules.built(evidence).subject, registry.entries()[evidence.contract.name]
+    subject, entry = evidence.modules.subject, registry.entries()[evidence.contract.name]
     if not (open_modules := [m for m in subject.design.modules if len(m.unroll_list) > 1]):
         raise ValueError(
             f"there is nothing to try. In {subject.path}, set `optimising: true` and give a "

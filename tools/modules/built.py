@@ -24,6 +24,7 @@ class Built:
     file: str
     contract: str
     stages: Mapping[str, str]  # folders of NAME_stages: "native", "sanitized", "emulated", "gpu"
+    generated: str = ""  # the folder of its sources, which only the gate has
 
     @staticmethod
     def of_environment() -> "Built":

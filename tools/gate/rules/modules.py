@@ -11,13 +11,8 @@ from tools.gate.mutants import included_by
 from tools.gate.rules import behaviour
 from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, not_applicable, passed
 from tools.modules import tuning_record
-from tools.modules.built import Built, memory_command
+from tools.modules.built import memory_command
 from tools.workspace import BAZEL, run_command
-
-
-def built(evidence: Evidence) -> Built:
-    assert evidence.subject.modules
-    return evidence.once("modules", lambda: Built(**(evidence.subject.modules or {})))
 
 
 def _once(rule: Rule) -> Callable[[Evidence], Verdict]:
@@ -36,7 +31,7 @@ def _once(rule: Rule) -> Callable[[Evidence], Verdict]:
 
 @_once
 def _written(evidence: Evidence) -> Verdict:
-    subject = built(evidence).subject
+    subject = evidence.modules.subject
     endings = ["kernel.c", "reference.py", "test.py"] + ["kernel.cu"] * bool(
         evidence.contract.cuda_dtypes
     )
@@ -58,7 +53,7 @@ def _written(evidence: Evidence) -> Verdict:
 
 @_once
 def _composition(evidence: Evidence) -> Verdict:
-    subject = built(evidence).subject
+    subject = evidence.modules.subject
     composition.compose(subject).raise_errors()
     if len(subject.module_references) < len(subject.design.modules):
         return gap("a module has no reference", "mend MOD-written first")
@@ -68,8 +63,8 @@ def _composition(evidence: Evidence) -> Verdict:
 @_once
 def _kernels(evidence: Evidence) -> Verdict:
     variants = ["native", "sanitized", "emulated"]
-    with built(evidence).targets(variants) as targets:
-        report = prefix.evaluate(built(evidence).subject, targets)
+    with evidence.modules.targets(variants) as targets:
+        report = prefix.evaluate(evidence.modules.subject, targets)
     if report.faulty:
         command = f"{BAZEL} run {evidence.contract.target('prefix')}"
         fix = f"mend the kernel of {report.faulty.module}; `{command}` shows its errors"
@@ -79,7 +74,7 @@ def _kernels(evidence: Evidence) -> Verdict:
 
 @_once
 def _accumulators(evidence: Evidence) -> Verdict:
-    subject = built(evidence).subject
+    subject = evidence.modules.subject
     if not (wide := [m for m in subject.module_references if trial.accumulates_in_float64(m)]):
         return not_applicable("no module has a float64 accumulator")
     for module in wide:
@@ -89,7 +84,7 @@ def _accumulators(evidence: Evidence) -> Verdict:
 
 @_once
 def _memory(evidence: Evidence) -> Verdict:
-    subject = built(evidence).subject
+    subject = evidence.modules.subject
     if not memory.is_current(subject):
         return gap(f"{memory.NAME} is not that of the module file", memory_command(subject))
     return passed(f"{memory.NAME} is that of the module file")
@@ -111,7 +106,7 @@ def failing(evidence: Evidence) -> list[str]:
 
 @_once
 def _tuning(evidence: Evidence) -> Verdict:
-    subject = built(evidence).subject
+    subject = evidence.modules.subject
     if not subject.design.optimising:
         return not_applicable("it is not marked as being optimised")
     if rules := failing(evidence):
