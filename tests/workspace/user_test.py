@@ -1,10 +1,16 @@
 """The README's first command, and builds for machines unlike this one."""
 
+import os
 import re
+import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+
+from conftest import ROOT
 
 
 def test_the_readmes_first_command_takes_a_photograph(workspace):
@@ -19,6 +25,27 @@ def test_the_readmes_first_command_takes_a_photograph(workspace):
     assert (
         "cannot be read as an image" in workspace.run(f"{command} -- README.md", check=False).stderr
     )
+
+
+def test_the_tools_may_be_under_tmp(workspace, tmp_path, monkeypatch):
+    """As they are with a trial's home folder. The sandbox would hide DLPack's header."""
+    monkeypatch.syspath_prepend(ROOT / "tools/bootstrap")
+    from store import home
+
+    workspace.run("tools/bazel version && mkdir probe")
+    (workspace.path / "probe/probe.c").write_text('#include "opwright/api.h"\n')
+    (workspace.path / "probe/BUILD").write_text(
+        'cc_library(name = "probe", srcs = ["probe.c"], deps = ["//runtime:headers"])'
+    )
+    bazel = f"tools/bazel --output_base='{tmp_path}/base'"
+    with tempfile.TemporaryDirectory(dir="/tmp") as tools:
+        for installed in (path for path in home().glob("*-*") if path.is_dir()):
+            place = shutil.copytree if installed.name.startswith("headers-") else os.symlink
+            place(installed, Path(tools, installed.name))
+        try:
+            workspace.run(f"{bazel} build --symlink_prefix=/ //probe", OPWRIGHT_TOOLS=tools)
+        finally:
+            workspace.run(f"{bazel} clean --expunge --symlink_prefix=/", OPWRIGHT_TOOLS=tools)
 
 
 def test_cuda_compiles_to_the_same_bytes_in_any_folder(workspace, tmp_path):

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 import debian
@@ -46,6 +48,14 @@ def _workspace() -> Path:
     return next(roots, here)
 
 
+def _needs_the_real_tmp(workspace: Path) -> bool:
+    """The sandbox has a /tmp of its own, where Bazel shows the workspace and nothing else."""
+    programs = map(shutil.which, [os.environ.get("CC") or "gcc", "nvcc", "qemu-aarch64"])
+    used = [home(), sys.base_prefix, os.environ.get("CUDA_HOME"), *programs]
+    used += [packages.ROOT] * (workspace != packages.ROOT)
+    return any(Path(path).resolve().is_relative_to("/tmp") for path in used if path)
+
+
 def _settings(toolchain: str, workspace: Path) -> str:
     common = [
         f"--override_repository={name}={path}" for name, path in rule_sets.overrides().items()
@@ -67,9 +77,8 @@ def _settings(toolchain: str, workspace: Path) -> str:
         f"--host_action_env=OPWRIGHT_COMPILER_ID={toolchain}",
         f"--test_env=OPWRIGHT_MACHINE={identity.machine()}",
     ]
-    # The sandbox has a /tmp of its own, where Bazel shows the workspace but no other repository.
-    if workspace != packages.ROOT and packages.ROOT.is_relative_to("/tmp"):
-        build.append(f"--sandbox_add_mount_pair={packages.ROOT}")
+    if _needs_the_real_tmp(workspace):
+        build.append("--noincompatible_sandbox_hermetic_tmp")
     lines = [f"common {shlex.join(common)}", f"build {shlex.join(build)}", *remote.settings()]
     # Java's optimising compiler takes more from so few cores than it gives back.
     if (os.cpu_count() or 1) <= _FEW_CORES:

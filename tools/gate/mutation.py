@@ -32,7 +32,7 @@ class Outcome:
     stale: list[str]  # marks that name no mutant
 
 
-class _Trials:
+class Trials:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.contract = evidence, evidence.contract
         with closing(Runner(self.contract, evidence.build("sanitized"))) as runner:
@@ -106,7 +106,7 @@ def _compiled(sources: list[str]) -> list[str]:
 
 
 def try_mutants(evidence: Evidence) -> Outcome:
-    subject, trials = evidence.subject, _Trials(evidence)
+    subject, trials = evidence.subject, Trials(evidence)
     marks = {key for key, reason in evidence.contract.equivalent_mutants.items() if reason.strip()}
     on_cpu, on_gpu = map(_compiled, (subject.cpu_sources, subject.cuda_sources))
     sources = {"cpu": on_cpu, "cuda": [path for path in on_gpu if path not in on_cpu]}

@@ -11,6 +11,8 @@ import pytest
 from opwright.modules import memory, trial
 from tools.gate.evidence import Evidence
 from tools.gate.judge import judge, subject_of_environment
+from tools.gate.mutants import mutants_of
+from tools.gate.mutation import Trials
 from tools.modules import prefix, tuning_record
 from tools.modules.built import Built
 
@@ -129,6 +131,17 @@ def test_a_sample_that_float32_survives_is_refused(folder):
     subject = Built.of_environment().subject
     with pytest.raises(ValueError, match="no sample shows that module 1"):
         trial.check_conditioning(subject, subject.design.modules[0])
+
+
+def test_a_mutant_must_pass_its_module_too(monkeypatch):
+    trials = Trials(Evidence(SUBJECT))
+    monkeypatch.setattr(trials, "isas", ["baseline"])
+    monkeypatch.setattr(trials, "_passes_matrix", lambda *_: True)
+    assert trials.survives(None, on_cuda=False) is True
+    path = str(Path(BUILT.file).with_name("module_2_kernel.c"))
+    mutants = mutants_of(path, Path(path).read_text())
+    wrong = next(mutant for mutant in mutants if "i) + total" in mutant.after)
+    assert trials.survives(wrong, on_cuda=False) is False
 
 
 def test_the_gate_allows_tuning_only_of_a_correct_operator(folder, monkeypatch):
