@@ -350,6 +350,16 @@ def test_what_tracing_assumed_is_checked(tmp_path):
         assert message in model.error()
 
 
+def test_a_row_that_is_written_must_exist(tmp_path):
+    shapes = ({0: Dim("rows", max=8)}, None)
+    given = (torch.randn(3, 5), torch.randn(5))
+    opwright.export_c(lambda x, row: x.select_scatter(row, 0, 1), given, tmp_path, "model", shapes)
+    make(tmp_path, QUICK, "ISA=baseline")
+    model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "model")
+    assert model.workspace((1,)) == 0
+    assert "supported: 2 to 8" in model.error()
+
+
 def test_all_problems_are_named_and_nothing_is_written(tmp_path):
     def function(x, y, total):
         total += 1

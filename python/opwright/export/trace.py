@@ -181,6 +181,12 @@ def allows_one(traced: Traced, dimensions: Dimensions, dimension: Dimension) -> 
             result, fake = super().run_node(node), value_of(node)
             if isinstance(fake, torch.Tensor) and list(result.shape) != list(map(size, fake.shape)):
                 raise ValueError(node.name)
+            # torch checks no index of a fake select_scatter, and 2.10 none of a select.
+            if node.target in (aten.select.int, aten.select_scatter.default):
+                arguments: Any = self.fetch_args_kwargs_from_env(node)[0]
+                length = arguments[0].shape[arguments[-2]]
+                if not -length <= arguments[-1] < length:
+                    raise IndexError(node.name)
             return result
 
     try:
