@@ -35,8 +35,11 @@ OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
     for (; at + OW_LANES < end.offset; at += 2 * OW_LANES) {
       const ow_index first = {at, OW_LANES}, second = {at + OW_LANES, OW_LANES};
       OW_EACH(t, 0, OW_TENSORS) {
-        if (!(repeated >> t & 1))
-          __builtin_prefetch((void *)((uintptr_t)(data[t] + at) + OW_AHEAD));
+        if (repeated >> t & 1) continue;
+        // Every cache line, or AVX-512 is a third slower than AVX2 on large tensors.
+        const uintptr_t ahead = (uintptr_t)(data[t] + at) + OW_AHEAD;
+        __builtin_prefetch((void *)ahead);
+        if (2 * OW_LANES * sizeof(ow_t) > 64) __builtin_prefetch((void *)(ahead + 64));
       }
       ow_map_vector(attributes, data, repeated, first, v);
       ow_map_vector(attributes, data, repeated, second, next);
