@@ -67,8 +67,8 @@ class _Record:
 
 
 def _source_name(written: str) -> str:
-    """One spelling for `module_1`, `m1`, `M1` and `1`."""
-    name = re.sub(r"^module[-_ ]?(?=.)", "", written.lower())
+    """One spelling for `module_1`, `phase_1`, `m1`, `M1` and `1`."""
+    name = re.sub(r"^module[-_ ]?(?=.)|^phase[-_ ]?(?=\d+$)", "", written.lower())
     digits = re.fullmatch(r"m?_?0*(\d{1,6})", name, re.ASCII)
     return digits[1] if digits else name
 
@@ -103,12 +103,17 @@ class _Reader:
         record.get("description", values.prose)
         return Port(name or "", node.line, shape, record.get("dtype", values.dtype), source)
 
+    def _with_source(self, port: Port) -> Port:
+        """A source that names its tensor, as `m1:y` does, gives the port that name."""
+        if source := self._sources.get(_source_name(port.source)):
+            return replace(port, source=source)
+        maker, _, name = (part.strip() for part in port.source.rpartition(":"))
+        if name and (source := self._sources.get(_source_name(maker))):
+            return replace(port, source=source, name=name)
+        return port
+
     def _resolved(self, ports: Sequence[Port]) -> tuple[Port, ...]:
-        return tuple(
-            replace(port, source=self._sources.get(_source_name(port.source), port.source))
-            for port in ports
-            if port.name
-        )
+        return tuple(self._with_source(port) for port in ports if port.name)
 
     def _module(self, record: _Record, number: int) -> Module:
         inputs = record.listed("inputs", lambda node: self._used(node, "an input"))
@@ -166,9 +171,12 @@ class _Reader:
 
     def _verification(self, node: Node, inputs: Mapping[str, Port]) -> Verification:
         record = _Record(node, "`composition_verification`", self)
+        limits = record
+        if not record.nodes.keys() & {"atol", "rtol"}:
+            limits = record.get("tolerance", lambda n: _Record(n, "`tolerance`", self)) or record
         return Verification(
-            atol=record.get("atol", _tolerance, "1e-5") or 0.0,
-            rtol=record.get("rtol", _tolerance, "1e-5") or 0.0,
+            atol=limits.get("atol", _tolerance, "1e-5") or 0.0,
+            rtol=limits.get("rtol", _tolerance, "1e-5") or 0.0,
             seeds=record.listed("seeds", values.whole, "[0, 1]"),
             samples=record.listed("shapes", lambda n: read_sample(n, inputs), "[{B: 2, N: 64}]"),
         )
