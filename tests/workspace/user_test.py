@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -46,6 +48,22 @@ def test_the_tools_may_be_under_tmp(workspace, tmp_path, monkeypatch):
             workspace.run(f"{bazel} build --symlink_prefix=/ //probe", OPWRIGHT_TOOLS=tools)
         finally:
             workspace.run(f"{bazel} clean --expunge --symlink_prefix=/", OPWRIGHT_TOOLS=tools)
+
+
+def test_the_wheels_python_may_be_under_tmp(workspace):
+    version = "3.13" if sys.version_info[:2] == (3, 14) else "3.14"
+    workspace.run("mkdir probe")
+    (workspace.path / "probe/probe.c").write_text("#include <Python.h>\n")
+    (workspace.path / "probe/BUILD").write_text(
+        'cc_library(name = "probe", srcs = ["probe.c"], '
+        f'deps = ["@opwright_python//:headers_{version}"])'
+    )
+    with tempfile.TemporaryDirectory(dir="/tmp") as prefix:
+        shutil.copytree(sysconfig.get_path("include"), f"{prefix}/include")
+        python = Path(prefix, f"python{version}")
+        python.write_text(f"#!/bin/sh\necho {prefix}/include\n")
+        python.chmod(0o755)
+        workspace.run(f"tools/bazel build --disk_cache= --repo_env=PATH={prefix}:$PATH //probe")
 
 
 def test_cuda_compiles_to_the_same_bytes_in_any_folder(workspace, tmp_path):

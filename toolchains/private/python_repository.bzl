@@ -43,6 +43,15 @@ def _environment(ctx):
     found = locate(ctx, "python", *more)
     return found["python"], found["headers"]
 
+def _show_to_actions(ctx, folder, name):
+    """The sandbox has a /tmp of its own, so a link to there would lead nowhere."""
+    if not str(ctx.path(folder).realpath).startswith("/tmp/"):
+        ctx.symlink(folder, name)
+        return
+    copied = ctx.execute(["cp", "-RL", folder, name])
+    if copied.return_code:
+        fail("Python's headers could not be copied from %s.\n%s" % (folder, copied.stderr))
+
 def _impl(ctx):
     python, headers = _environment(ctx)
     probe = ctx.execute([python, "-I", ctx.path(ctx.attr._probe)] + PYTHON_VERSIONS)
@@ -57,7 +66,7 @@ def _impl(ctx):
     ctx.symlink(headers + "/nvidia/cu13/include/nvtx3", "nvtx/nvtx3")
     ctx.symlink(facts["pybind11"], "pybind11")
     for version, folder in facts["headers"].items():
-        ctx.symlink(folder, "headers_" + version)
+        _show_to_actions(ctx, folder, "headers_" + version)
 
     # A link would lose the environment, which Python finds beside the path that it was started by.
     ctx.file("python", "#!/bin/sh\nexec '%s' \"$@\"\n" % python.replace("'", "'\\''"))
