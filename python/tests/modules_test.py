@@ -149,6 +149,12 @@ def test_other_spellings_mean_the_same(write, text):
     assert meaning(write(text, "other.yaml")) == meaning(write())
 
 
+def test_a_module_named_like_a_phase_is_found_by_that_name(write):
+    names = ("name: sum", "name: phase_0", "name: centre\n", "name: phase_1\n")
+    by_name = edited(*names, "module_1", "phase_0", "module_2", "phase_1")
+    assert meaning(write(by_name, "other.yaml")) == meaning(write(edited(*names)))
+
+
 def test_words_that_yaml_takes_for_booleans_stay_names(write):
     design = load(write(FILE.replace("total", "on").replace("centred", "no")))
     assert [m.outputs[0].name for m in design.modules] == ["on", "no", "y"]

@@ -67,8 +67,8 @@ class _Record:
 
 
 def _source_name(written: str) -> str:
-    """One spelling for `module_1`, `phase_1`, `m1`, `M1` and `1`."""
-    name = re.sub(r"^module[-_ ]?(?=.)|^phase[-_ ]?(?=\d+$)", "", written.lower())
+    """One spelling for `module_1`, `m1`, `M1` and `1`."""
+    name = re.sub(r"^module[-_ ]?(?=.)", "", written.lower())
     digits = re.fullmatch(r"m?_?0*(\d{1,6})", name, re.ASCII)
     return digits[1] if digits else name
 
@@ -103,12 +103,18 @@ class _Reader:
         record.get("description", values.prose)
         return Port(name or "", node.line, shape, record.get("dtype", values.dtype), source)
 
+    def _source(self, written: str) -> str | None:
+        """`phase_1` is module 1, unless a module has that name."""
+        name = _source_name(written)
+        number = _source_name(re.sub(r"^phase[-_ ]?(?=\d+$)", "", name))
+        return self._sources.get(name) or self._sources.get(number)
+
     def _with_source(self, port: Port) -> Port:
         """A source that names its tensor, as `m1:y` does, gives the port that name."""
-        if source := self._sources.get(_source_name(port.source)):
+        if source := self._source(port.source):
             return replace(port, source=source)
         maker, _, name = (part.strip() for part in port.source.rpartition(":"))
-        if name and (source := self._sources.get(_source_name(maker))):
+        if name and (source := self._source(maker)):
             return replace(port, source=source, name=name)
         return port
 
