@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from torch.fx import GraphModule
 
 from opwright.backends import byte_resize, fallback
 from opwright.backends.aliases import view_settings, view_the_inputs
+from opwright.backends.overlap import trace_guarded
 from opwright.backends.partition import Partition, partition
 from opwright.backends.rewrites import REWRITES
 from opwright.backends.runner import Runner
@@ -66,15 +67,21 @@ def compile_graph(
         view_the_inputs(graph.graph)
         return compile_aten(graph, _weights() if packs else ())
 
+    def trace(inputs: Sequence[Any], show: Callable[[GraphModule], GraphModule]) -> Any:
+        compiler = aot_autograd(
+            fw_compiler=lambda graph, _: compile_aten(show(graph), ()),
+            inference_compiler=lambda graph, given: compile_inference(show(graph), given),
+            decompositions=REWRITES,
+            keep_inference_input_mutations=True,
+        )
+        with _without_collections(), torch._functorch.config.patch(view_settings(inputs)):
+            return compiler(gm, inputs)
+
+    def announce(fallbacks: Iterable[fallback.Fallback]) -> None:
+        fallback.report(NAME, fallbacks, settings["fallback"], warned)
+
     byte_resize.keep_whole(gm)
-    compiler = aot_autograd(
-        fw_compiler=lambda graph, _: compile_aten(graph, ()),
-        inference_compiler=compile_inference,
-        decompositions=REWRITES,
-        keep_inference_input_mutations=True,
-    )
-    with _without_collections(), torch._functorch.config.patch(view_settings(example_inputs)):
-        return compiler(gm, example_inputs)
+    return trace_guarded(gm, example_inputs, trace, announce)
 
 
 def backend(

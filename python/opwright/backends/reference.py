@@ -1,6 +1,6 @@
 """The `opwright_ref` backend: a graph, node by node, on the handwritten kernels."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,7 +9,9 @@ from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch._ops import HigherOrderOperator, OpOverload
 from torch.utils import _pytree as pytree
 
+from opwright.backends.aliases import view_settings
 from opwright.backends.fallback import Fallback, read_options, report
+from opwright.backends.overlap import Announcer, trace_guarded
 from opwright.backends.reference_copy import NAMESPACE
 from opwright.backends.reference_trace import Substitution
 
@@ -55,17 +57,21 @@ def _fallbacks(gm: torch.fx.GraphModule, refusals: Mapping[Any, str]) -> Iterato
 def _compile(
     gm: torch.fx.GraphModule,
     example_inputs: Sequence[Any],
-    announce: Callable[[Iterator[Fallback]], None],
+    show: Callable[[torch.fx.GraphModule], torch.fx.GraphModule],
+    announce: Announcer,
     private: bool,
 ) -> Any:
     substitution = Substitution(private)
 
     def compiler(graph: torch.fx.GraphModule, _inputs: Sequence[Any]) -> Any:
-        announce(_fallbacks(graph, substitution.refusals))
+        announce(_fallbacks(show(graph), substitution.refusals))
         return make_boxed_func(graph.forward)
 
     trace = aot_autograd(fw_compiler=compiler, decompositions=substitution.below_autograd())
-    with substitution.above_autograd():
+    with (
+        substitution.above_autograd(),
+        torch._functorch.config.patch(view_settings(example_inputs)),
+    ):
         return trace(substitution.with_functions(gm), example_inputs)
 
 
@@ -81,17 +87,20 @@ def backend(
     allowed = read_options(NAME, options, {"fallback": True})["fallback"]
     warned: set[str] = set()
 
-    def announce(fallbacks: Iterator[Fallback]) -> None:
+    def announce(fallbacks: Iterable[Fallback]) -> None:
         report(NAME, fallbacks, allowed, warned)
 
-    try:
-        compiled = _compile(gm, example_inputs, announce, private=False)
-    except RuntimeError as error:
-        if _OVERWRITTEN not in str(error):
-            raise
+    def trace(inputs: Sequence[Any], show: Callable[..., torch.fx.GraphModule]) -> Any:
+        try:
+            return _compile(gm, inputs, show, announce, private=False)
+        except RuntimeError as error:
+            if _OVERWRITTEN not in str(error):
+                raise
         # Our backward operators may save tensors that torch's do not, and the program may go on to
         # write to those.
-        compiled = _compile(gm, example_inputs, announce, private=True)
+        return _compile(gm, inputs, show, announce, private=True)
+
+    compiled = trace_guarded(gm, example_inputs, trace, announce)
 
     def run(*args: Any) -> Any:
         try:
@@ -101,7 +110,7 @@ def backend(
         # A kernel has refused the data, such as a class out of range. No input has been written
         # yet, so torch can start again, and raise its own error or give its own answer.
         results = gm(*args)
-        announce(iter([Fallback("the whole graph", refusal)]))
+        announce([Fallback("the whole graph", refusal)])
         return results
 
     return run
