@@ -1,9 +1,12 @@
 """export_c and `opwright export`: the folder is built and called as a user would."""
 
 import itertools
+import json
 import re
 import shutil
+import signal
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -18,7 +21,7 @@ from transformers.modeling_outputs import BaseModelOutput
 import opwright
 from opwright import cli
 from opwright.compiler import index as ix
-from opwright.export import memory, names
+from opwright.export import memory, names, publish
 from opwright.export.errors import ExportError
 from tests.compile import exported
 from tests.compile.exported import Model, command, garbage, make, pool_of
@@ -417,6 +420,89 @@ def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     opwright.export_c(program, None, folder, "second")
     assert {path.name for path in folder.glob("*.h")} == {"second.h", "taken.h"}
     assert (folder / "src/mine.c").read_text() == "mine"
+
+
+def write(folder, mark, meanwhile=lambda: None):
+    with publish.staged(folder) as fresh:
+        (fresh / "src").mkdir()
+        meanwhile()
+        for name in (f"{mark}.h", *(f"src/{k}.c" for k in range(30))):
+            (fresh / name).write_text(mark)
+
+
+def marks(folder):
+    """Of the listed files, which must be all that there is."""
+    listed = json.loads((folder / "export.json").read_text())["files"]
+    assert set(contents(folder)) == {folder / name for name in (*listed, "src", "export.json")}
+    assert len(listed) == 31
+    return {(folder / name).read_text() for name in listed}
+
+
+def test_writers_take_turns(tmp_path):
+    folder, alone, finished = tmp_path / "new/out", threading.Lock(), []
+
+    def is_alone():
+        assert alone.acquire(blocking=False)
+        threading.Event().wait(0.01)
+        alone.release()
+
+    def writer(k):
+        for _ in range(5):
+            write(folder, f"m{k}", is_alone)
+        finished.append(k)
+
+    exported.side_by_side(4, writer)
+    assert len(finished) == 4
+    assert len(marks(folder)) == 1
+
+
+KILLED = """
+import itertools, os, pathlib, signal, sys, types
+# The true module would import torch, which takes seconds.
+sys.modules["opwright.export.errors"] = types.SimpleNamespace(ExportError=ValueError)
+from opwright.export import publish
+
+moves, rename = itertools.count(), pathlib.Path.rename
+
+def fatal(source, target):
+    if next(moves) == int(sys.argv[2]):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return rename(source, target)
+
+pathlib.Path.rename = fatal
+with publish.staged(pathlib.Path(sys.argv[1])) as fresh:
+    for name in ("a.h", "b.h"):
+        (fresh / name).write_text("killed")
+"""
+
+
+@pytest.mark.parametrize(("is_new", "moves"), [(True, 0), (False, 9), (False, 32), (False, 34)])
+def test_what_a_killed_writer_left_is_cleared(tmp_path, is_new, moves):
+    folder = tmp_path / "out"
+    if not is_new:
+        write(folder, "first")
+    done = command(sys.executable, "-c", KILLED, folder, moves)
+    assert done.returncode == -signal.SIGKILL, done.stdout
+    assert list(folder.glob(".opwright-export-*"))
+    write(folder, "second")
+    assert marks(folder) == {"second"}
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_a_users_hidden_files_are_not_cleared(tmp_path):
+    mine = [tmp_path / name for name in ("out/.opwright-export-notes/a", "elsewhere/fresh/a")]
+    for path in mine:
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+    (tmp_path / "out/.opwright-export-link").symlink_to(tmp_path / "elsewhere")
+    write(tmp_path / "out", "first")
+    assert [path.read_text() for path in mine] == ["mine"] * 2
+
+
+def test_a_failed_writer_leaves_no_new_folder(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        write(tmp_path / "a/b", "first", lambda: 1 / 0)
+    assert not list(tmp_path.iterdir())
 
 
 def test_bad_arguments(tmp_path, capsys):

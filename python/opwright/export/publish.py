@@ -3,23 +3,26 @@
 import contextlib
 import json
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from filelock import FileLock
+
 from opwright.export.errors import ExportError
 
 _MANIFEST = "export.json"
-_STAGING = ".opwright-export-"
+_LOCK = ".opwright-export.lock"
+_STAGING, _FRESH, _EARLIER = ".opwright-export-", "fresh", "earlier"
+_STAGED = re.compile(re.escape(_STAGING) + r"\w+")
 _FORMAT = {"format": "opwright-export", "format_version": 1}
 
 
-def _nearest(folder: Path) -> Path:
-    return next(path for path in (folder, *folder.parents) if path.exists())
-
-
 def check_place(folder: Path) -> None:
-    if not (nearest := _nearest(folder)).is_dir():
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir():
         raise ExportError(f"{nearest} is not a folder. Choose another place.")
 
 
@@ -63,17 +66,43 @@ def _replace(folder: Path, fresh: Path, files: list[str], aside: Path) -> None:
 
 
 @contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Makes the folder, and waits for its other writers. A killed one's lock ends with it."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / _LOCK):
+            try:
+                yield
+            finally:
+                # While it is held: filelock starts again if the file that it locked has no name.
+                (folder / _LOCK).unlink(missing_ok=True)
+    except BaseException:
+        for path in missing:
+            with contextlib.suppress(OSError):  # unless it is empty
+                path.rmdir()
+        raise
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """Under the lock, a staging folder can only be a killed writer's."""
+    for path in folder.iterdir():
+        if _STAGED.fullmatch(path.name) and path.is_dir() and not path.is_symlink():
+            with contextlib.suppress(OSError):  # another user's
+                if {child.name for child in path.iterdir()} <= {_FRESH, _EARLIER}:
+                    shutil.rmtree(path)
+
+
+@contextlib.contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Gives an empty folder to fill. It is on the same file system, so that moves are renames."""
-    nearest = _nearest(folder)
-    with tempfile.TemporaryDirectory(prefix=_STAGING, dir=nearest) as temporary:
-        fresh = Path(temporary, "fresh")
-        fresh.mkdir()
-        yield fresh
-        files = sorted(p.relative_to(fresh).as_posix() for p in fresh.rglob("*") if p.is_file())
-        (fresh / _MANIFEST).write_text(json.dumps({**_FORMAT, "files": files}, indent=1) + "\n")
-        if nearest == folder:
-            _replace(folder, fresh, [_MANIFEST, *files], Path(temporary, "earlier"))
-        else:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            fresh.rename(folder)
+    with _locked(folder):
+        _clear_abandoned(folder)
+        with tempfile.TemporaryDirectory(prefix=_STAGING, dir=folder) as temporary:
+            fresh = Path(temporary, _FRESH)
+            fresh.mkdir()
+            yield fresh
+            files = sorted(p.relative_to(fresh).as_posix() for p in fresh.rglob("*") if p.is_file())
+            manifest = json.dumps({**_FORMAT, "files": files}, indent=1)
+            (fresh / _MANIFEST).write_text(manifest + "\n")
+            _replace(folder, fresh, [_MANIFEST, *files], Path(temporary, _EARLIER))
