@@ -534,6 +534,35 @@ def test_bad_arguments(tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
+SYSTEM = """
+    assert complex ctype dirent dlfcn errno fcntl fenv float inttypes limits locale math pthread
+    setjmp signal stdarg stdatomic stdbool stddef stdint stdio stdlib string threads time unistd wchar
+"""
+
+
+def test_no_name_hides_a_header(net, tmp_path):
+    """Neither one that the export includes, at any depth, nor one of a usual program's."""
+    program = tmp_path / "main.c"
+    program.write_text("".join(f"#include <{name}.h>\n" for name in SYSTEM.split()))
+    sources = [program, *net.folder.glob("src/*.c"), *net.folder.glob("runtime/**/*.c")]
+    searched = re.findall(r"^ (/\S+)$", command("cc", "-E", "-v", program).stdout, re.MULTILINE)
+    listed = command("cc", "-M", "-march=native", "-D_GNU_SOURCE", *sources).stdout.split()
+    headers = {path.stem for path in map(Path, listed) if str(path.parent) in searched}
+    assert {"features", "stdio"} <= headers
+    for name in (*headers, "atomic"):
+        with pytest.raises(ValueError, match="the model's name"):
+            names.check_model_name(name)
+
+
+@pytest.mark.parametrize("name", ["int", "config", "src"])
+def test_a_keyword_or_one_of_our_files_is_a_name(tmp_path, name):
+    folder = opwright.export_c(torch.neg, torch.ones(2), tmp_path, name)
+    headers = "".join(f"#include <{header}.h>\n" for header in (*SYSTEM.split(), name))
+    (folder / "main.c").write_text(f"{headers}int main(void) {{ return {name.upper()}_OK; }}")
+    done = command("cc", "-fsyntax-only", f"-I{folder}", folder / "main.c", *folder.glob("src/*.c"))
+    assert done.returncode == 0, done.stdout
+
+
 def test_fields_are_distinct_identifiers():
     given = ["for", "For", "0", "", "a.b", "a_b", "size_t", "ow_x"]
     wanted = ["for_", "for_2", "x_0", "x", "a_b", "a_b_2", "size_t_", "x_ow_x"]

@@ -14,6 +14,25 @@ _MORE_WORDS = """
     thread_local try typeof_unqual while xor_eq
 """
 _RESERVED = C_KEYWORDS | frozenset(_MORE_WORDS.split())
+# With the folder on the include path, NAME.h would hide these: the headers of ISO C, POSIX, glibc,
+# musl and the compilers. They include each other, so a program need not name the one that it loses.
+_HEADERS = """
+    aio aliases alloca ar argp argz assert byteswap complex cpio cpuid crypt ctype dirent dlfcn elf
+    endian envz err errno error execinfo fcntl features fenv float fmtmsg fnmatch fpu_control fstab
+    fts ftw gconv getopt glob grp gshadow iconv ieee754 ifaddrs inttypes iso646 langinfo lastlog
+    libgen libintl limits link locale malloc math mcheck memory mm3dnow mm_malloc mntent monetary
+    mqueue ndbm netdb nl_types nss obstack omp paths poll printf proc_service pthread pty pwd
+    re_comp regex regexp resolv sched search semaphore setjmp sgtty shadow signal spawn stab
+    stdalign stdarg stdatomic stdbit stdbool stdckdint stdcountof stddef stdint stdio stdio_ext
+    stdlib stdnoreturn string strings stropts syscall sysexits syslimits syslog tar termio termios
+    tgmath thread_db threads time ttyent uchar ucontext ulimit unistd unwind utime utmp utmpx values
+    wait wchar wctype wordexp
+"""
+_SYSTEM_HEADER = re.compile(
+    "|".join([*_HEADERS.split(), r"\w*intrin", r"arm_(acle|bf16|fp16|neon|sve|vector_types)"])
+)
+# ISO C has these, and a model's header would declare them too.
+_SYSTEM_FUNCTIONS = {"atomic": "atomic_load", "thrd": "thrd_error"}
 
 
 def check_model_name(name: object) -> None:
@@ -27,6 +46,15 @@ def check_model_name(name: object) -> None:
     if name.lower().partition("_")[0] in ("ow", "opwright"):
         raise ValueError(
             f"the model's name is {name!r}, and the runtime's names start so. Choose another."
+        )
+    advice = f"Choose another, such as {name + '_model'!r}."
+    if _SYSTEM_HEADER.fullmatch(name):
+        raise ValueError(
+            f"the model's name is {name!r}, and its header would hide <{name}.h>. {advice}"
+        )
+    if taken := _SYSTEM_FUNCTIONS.get(name):
+        raise ValueError(
+            f"the model's name is {name!r}, and the C library has its own {taken}. {advice}"
         )
 
 
