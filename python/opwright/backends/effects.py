@@ -4,9 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from torch._higher_order_ops.effects import with_effects
-from torch.fx import Graph
+from torch.fx import Graph, has_side_effect
 
-from opwright.backends.nodes import value_of
+from opwright.backends.nodes import aten, value_of
+
+# torch 2.10 gives it no token, and would drop it as dead code: a singular matrix would not raise.
+has_side_effect(aten._linalg_check_errors.default)
 
 
 def call_plainly(graph: Graph, is_chosen: Callable[[Any], object]) -> None:
