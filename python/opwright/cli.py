@@ -60,7 +60,7 @@ def _export(options: argparse.Namespace) -> int:
         )
     from opwright.export.command import export
 
-    return export(options.program, options.out, options.name)
+    return export(options.program, options.out, options.name, options.trust_size_one)
 
 
 def _config(options: argparse.Namespace) -> int:
@@ -101,6 +101,11 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("program", type=Path, metavar="MODEL.pt2", help="from torch.export.save")
     export.add_argument("-o", "--out", required=True, metavar="DIR", help="the folder to write")
     export.add_argument("--name", default="model", help="the prefix in C; by default %(default)s")
+    export.add_argument(
+        "--trust-size-one",
+        action="store_true",
+        help="allow a dynamic size of 1: the model's Python does not treat it apart",
+    )
     config = commands.add_parser("config", help="say where the C headers and library are")
     config.set_defaults(run=_config)
     only = config.add_mutually_exclusive_group()

@@ -97,7 +97,8 @@ def library(root, eager):
     shapes = (({0: rows}, {1: 2 * half + 1}),)
     given = (torch.randn(600, 5).t(), torch.randn(600, 9))
     torch.export.save(torch.export.export(module, given, dynamic_shapes=shapes), root / "m.pt2")
-    assert cli.main(["export", str(root / "m.pt2"), "-o", str(root / "$(new)/'it'")]) == 0
+    options = ["-o", str(root / "$(new)/'it'"), "--trust-size-one"]
+    assert cli.main(["export", str(root / "m.pt2"), *options]) == 0
     (root / "$(new)/'it'").rename(root / "other")
     make(root / "a net", STRICT)
     make(root / "other", QUICK)
@@ -361,6 +362,96 @@ def test_a_row_that_is_written_must_exist(tmp_path):
     model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "model")
     assert model.workspace((1,)) == 0
     assert "supported: 2 to 8" in model.error()
+
+
+def centred(x):
+    return x - x.mean(1, keepdim=True) if x.shape[1] > 1 else x
+
+
+def test_a_size_that_tracing_assumed_away_is_refused(tmp_path):
+    def function(x, y):
+        a, b = y.shape
+        if (a == 1 and b == 1) or (a == 1 and b > 5):
+            y = y + 1
+        return centred(x), y.sum(0) / max(a, 2)
+
+    shapes = ({1: Dim("length", max=8)}, {0: Dim("a", max=8), 1: Dim("b", max=8)})
+    opwright.export_c(function, (torch.randn(1, 3), torch.randn(2, 3)), tmp_path, "model", shapes)
+    make(tmp_path, "CFLAGS=-O0", "ISA=baseline")
+    model = Model(exported.linked(tmp_path / "lib.so", tmp_path), tmp_path, "model")
+    given = [torch.tensor([[7.0]]), torch.ones(2, 2)]
+    outputs, roomy = [torch.empty(1, 1), torch.empty(2)], garbage(model.most_workspace())
+    assert model.run((1, 2, 2), given, outputs, workspace=roomy) == exported.BAD_ARGUMENT
+    assert "length is 1; supported: 2 to 8, since tracing at 1 gives another graph" in model.error()
+    for a, b in itertools.product(range(1, 9), repeat=2):
+        if a == 1 and (b == 1 or b > 5):
+            assert model.workspace((2, a, b)) == 0
+        else:
+            agrees(model, function, (2, a, b), [torch.randn(1, 2), torch.randn(a, b)])
+
+
+def checked(x):
+    assert x.shape[0] > 1
+    return -x
+
+
+def in_a_block(x):
+    with torch.no_grad():
+        y = x * (2 if x.shape[0] == 1 else 3)
+    return y + 1
+
+
+def written(x):
+    a, b = torch.zeros(2), torch.zeros(2)
+    views = a[None], b[None]
+    a += x[0]
+    return views[0] if x.shape[0] > 1 else views[1]
+
+
+def attended(x, keys):
+    q, k = x[None, None], keys[None, None]
+    return functional.scaled_dot_product_attention(q, k, k, is_causal=bool(x.shape[0] > 1))
+
+
+AT_ONE = {
+    "a branch that the example does not show": (
+        2,
+        lambda x: x if x.shape[0] > 1 else x.clamp(max=99),
+    ),
+    "another constant": (2, lambda x: x + torch.tensor([0.0, 1e-9 if x.shape[0] == 1 else 0.0])),
+    "an assertion": (2, checked),
+    "a block": (2, in_a_block),
+    "other memory": (2, written),
+    "a squeeze": (2, lambda x: x.squeeze(0).softmax(0)),
+    "a slice that is cut short": (2, lambda x: x[:2].mean(0)),
+    "one query of many keys": (2, lambda x: attended(x, torch.ones(3, 2).cumsum(0))),
+    "one query of one key": (1, lambda x: attended(x, x)),
+    "views and numbers": (1, lambda x: x.t().contiguous()[:, -1:] * x.shape[0] ** -0.5),
+    "indices of rows": (1, lambda x: x[torch.arange(x.shape[0]).flip(0)]),
+}
+
+
+@pytest.mark.parametrize("case", AT_ONE)
+def test_a_size_of_one_is_kept_only_where_it_is_right(tmp_path, case):
+    least, function = AT_ONE[case]
+    opwright.export_c(function, torch.randn(3, 2), tmp_path, "m", ({0: Dim("rows", max=8)},))
+    assert f"#define M_MIN_ROWS {least}\n" in (tmp_path / "m.h").read_text()
+
+
+def test_a_program_alone_does_not_show_what_happens_at_one(tmp_path):
+    shapes = (({1: Dim("length", max=8)},),)
+    program = torch.export.export(Function(centred), (torch.randn(1, 3),), dynamic_shapes=shapes)
+    header = (opwright.export_c(program, None, tmp_path) / "model.h").read_text()
+    assert re.search(r"2 to 8, since .* trust_size_one", header)
+    with pytest.raises(ExportError, match="is 1 in the example; supported: 2 to 8"):
+        opwright.export_c(program, torch.ones(1, 1), tmp_path)
+
+
+def test_a_derived_size_does_not_take_its_roots_name(tmp_path):
+    n = Dim("n", min=2, max=8)
+    given, shapes = (torch.randn(1, 4), torch.randn(1, 3)), ({1: n}, {1: n - 1})
+    opwright.export_c(lambda x, y: (-x, centred(y)), given, tmp_path, "m", shapes)
+    assert "int64_t y_dim1;  // 2 to 7, since" in (tmp_path / "m.h").read_text()
 
 
 def test_all_problems_are_named_and_nothing_is_written(tmp_path):

@@ -47,6 +47,7 @@ class Captured:
     arguments: list[Argument]
     output_labels: list[str]
     run_eagerly: Callable[[], list[Any]]
+    model: torch.nn.Module | None  # None if only the program was given
 
 
 def _examples(given: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -166,4 +167,4 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
             return pytree.tree_leaves(module(*own_args, **own_kwargs))
 
     labels = ["_".join(map(str, path)) for path in names.paths(program.call_spec.out_spec)]
-    return Captured(program, arguments, labels, run_eagerly)
+    return Captured(program, arguments, labels, run_eagerly, None if program is model else model)

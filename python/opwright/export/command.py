@@ -56,9 +56,9 @@ def _load(path: Path) -> torch.export.ExportedProgram:
         log.removeFilter(failures)
 
 
-def export(path: Path, folder: str, name: str) -> int:
+def export(path: Path, folder: str, name: str, trust_size_one: bool) -> int:
     names.check_model_name(name)
     _check_archive(path)
-    written = export_c(_load(path), None, folder, name)
+    written = export_c(_load(path), None, folder, name, trust_size_one=trust_size_one)
     print(f"Wrote {written}. Run `make check` there.")
     return 0

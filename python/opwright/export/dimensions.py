@@ -30,6 +30,9 @@ class Dimension:
     most: int
     example: int
     size: Any  # a SymInt
+    symbol: sympy.Symbol
+    original: sympy.Symbol  # the program's
+    why_not_one: str = ""
 
 
 def expression(size: Any) -> sympy.Basic:
@@ -70,23 +73,34 @@ class Dimensions:
                 (symbol,) = expr.free_symbols
                 offset, slope = expr.subs(symbol, 0), expr.coeff(symbol)
                 if slope.is_Integer and slope != 0:
-                    name = getattr(getattr(dim, "root", dim), "__name__", None)
+                    # For the sizes n and n - 1, torch's symbol is n - 1, and must not be called n.
+                    is_root = getattr(dim, "fn", lambda root: root)(symbol) == expr
+                    name = getattr(getattr(dim, "root", dim), "__name__", None) if is_root else None
                     label += "" if expr.is_Symbol else "_root"
                     roots[symbol] = (name or label, int((value - offset) // slope))
         fields = names.fields((name for name, _ in roots.values()), "size")
+        ranges = captured.program.range_constraints
         self._by_original = {
-            symbol: self._create(name, roots[symbol][1], captured.program.range_constraints[symbol])
+            symbol: self._create(name, symbol, roots[symbol][1], ranges[symbol])
             for symbol, name in zip(roots, fields, strict=True)
         }
-        self._by_symbol = {expression(d.size): d for d in self._by_original.values()}
+        self._by_symbol = {d.symbol: d for d in self._by_original.values()}
         values = {symbol: sympy.Integer(value) for symbol, (_, value) in roots.items()}
         for label, expr, value, _ in sizes:
             if not expr.free_symbols <= values.keys():
                 raise ExportError(f"{label} is {expr}, and no input's shape gives each part of it")
             if (wanted := expr.xreplace(values)) != value:
                 raise ExportError(f"{label} is {value} in the example; the program takes {wanted}")
+        # Tracing took a derived size, such as n - 1, for 2 or more too, and for within its range.
+        self.conditions: list[sympy.Basic] = []
+        for expr in dict.fromkeys(size[1] for size in sizes):
+            if expr.free_symbols and not expr.is_Symbol:
+                own = expr.xreplace({d.original: d.symbol for d in self})
+                known = ranges.get(expr, ValueRanges.unknown_int())
+                self.conditions.append(sympy.Ge(own, max(known.lower, 2)))
+                self.conditions += [sympy.Le(own, known.upper)] if known.upper.is_Integer else []
 
-    def _create(self, name: str, example: int, bounds: Any) -> Dimension:
+    def _create(self, name: str, original: sympy.Symbol, example: int, bounds: Any) -> Dimension:
         least = max(int(bounds.lower), 1) if bounds.lower.is_Integer else 1
         most = int(bounds.upper) if bounds.upper.is_Integer else max(example, least) + _NO_BOUND
         if not bounds.upper.is_Integer:
@@ -99,7 +113,8 @@ class Dimensions:
         hint = max(example, 2)
         symbol = self.env.create_symbol(hint, ConstantSource(name), DimDynamic.DYNAMIC)
         self.env.constrain_symbol_range(symbol, max(least, 2), max(most, 2))
-        return Dimension(name, least, most, example, self.env.create_symintnode(symbol, hint=hint))
+        size = self.env.create_symintnode(symbol, hint=hint)
+        return Dimension(name, least, most, example, size, symbol, original)
 
     def __iter__(self) -> Iterator[Dimension]:
         return iter(self._by_symbol.values())
@@ -108,9 +123,12 @@ class Dimensions:
     def symbols(self) -> set[sympy.Symbol]:
         return set(self._by_symbol)
 
-    def exclude_one(self, dimension: Dimension) -> None:
-        symbol = expression(dimension.size)
-        self._by_symbol[symbol] = replace(dimension, least=2)
+    def exclude_one(self, dimension: Dimension, why: str) -> None:
+        if dimension.example == 1:
+            raise ExportError(
+                f"{dimension.name} is 1 in the example; supported: 2 to {dimension.most}, since {why}"
+            )
+        self._by_symbol[dimension.symbol] = replace(dimension, least=2, why_not_one=why)
 
     def adopt(self, size: Any) -> Any:
         """One of the program's sizes, in this ShapeEnv."""

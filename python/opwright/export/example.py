@@ -46,6 +46,11 @@ def _typical(x: torch.Tensor) -> float:
     return sizes.median().item() if sizes.numel() else 0.0
 
 
+def tolerance_of(traced: Traced) -> float:
+    fakes = pytree.tree_leaves([value_of(node) for node in traced.module.graph.nodes])
+    return max(_TOLERANCES.get(getattr(x, "dtype", torch.bool), 0) for x in fakes)
+
+
 def record(
     captured: Captured,
     traced: Traced,
@@ -55,8 +60,7 @@ def record(
 ) -> Example:
     file = StoredFile("example")
     offsets = [file.add(traced.arguments[port.node].value) for port in inputs]
-    fakes = pytree.tree_leaves([value_of(node) for node in traced.module.graph.nodes])
-    tolerance = max(_TOLERANCES.get(getattr(x, "dtype", torch.bool), 0) for x in fakes)
+    tolerance = tolerance_of(traced)
     results, recorded = captured.run_eagerly(), []
     for position, port in zip(traced.outputs, outputs, strict=True):
         x, fake = as_tensor(results[position]), value_of(port.node)

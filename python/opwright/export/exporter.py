@@ -16,12 +16,12 @@ from opwright.compiler.index import Atom
 from opwright.compiler.ir import Call
 from opwright.compiler.schedule import Schedule, schedule
 from opwright.compiler.toolchain import ARITHMETIC_COPTS, ISA_COPTS
-from opwright.export import example, interface, memory, names, publish, weights
+from opwright.export import example, interface, memory, names, publish, size_one, weights
 from opwright.export.capture import capture
 from opwright.export.dimensions import Dimensions
 from opwright.export.lower import lower
 from opwright.export.sources import CONFIG, Sources
-from opwright.export.trace import allows_one, trace
+from opwright.export.trace import trace
 
 _TEMPLATES = templates.environment(Path(__file__).parent / "templates")
 _COPTS = ["-std=c11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
@@ -74,6 +74,8 @@ def export_c(
     out_dir: str | os.PathLike[str],
     name: str = "model",
     dynamic_shapes: Any = None,
+    *,
+    trust_size_one: bool = False,
 ) -> Path:
     """Writes a folder of C that computes the model's inference, and returns its path.
 
@@ -84,6 +86,9 @@ def export_c(
       out_dir: An earlier export in this folder is replaced, and no other file is.
       name: What the header, the library and the C functions are named after.
       dynamic_shapes: As for torch.export.export. Each dimension needs an upper bound.
+      trust_size_one: States that the model's Python does the same for a dynamic size of 1 as for
+        larger ones. Otherwise a module or a function is traced again to find out, and an
+        ExportedProgram, which cannot be, takes sizes from 2.
 
     Raises:
       ExportError: It names all that cannot be exported. Nothing was written.
@@ -98,9 +103,7 @@ def export_c(
     dimensions = Dimensions(captured)
     traced = trace(captured, dimensions)
     lowered = lower(traced, dimensions.problems)
-    for dimension in list(dimensions):
-        if dimension.least == 1 and not allows_one(traced, dimensions, dimension):
-            dimensions.exclude_one(dimension)
+    at_one = size_one.admit(captured, traced, dimensions, trust_size_one)
     segment = lowered.segment
     plan = schedule(segment.graph)
     program = emit(plan, "ow_graph")
@@ -125,7 +128,7 @@ def export_c(
         "weights": stored,
         "example": recorded,
         "memory": memory.measure(plan, bounds, stored.kept_bytes + program.prepared_bytes),
-        **interface.sizes(traced, segment, dimensions),
+        **interface.sizes([*traced.conditions, *at_one], segment, dimensions),
     }
     texts = _texts(plan, program, values)
     with publish.staged(folder) as fresh:

@@ -61,7 +61,7 @@ def ports(
     )
 
 
-def sizes(traced: Traced, segment: Segment, dimensions: Dimensions) -> dict[str, Any]:
+def sizes(assumed: list[sympy.Basic], segment: Segment, dimensions: Dimensions) -> dict[str, Any]:
     """For the templates: the conditions to check, and the graph's integers and floats."""
     symbols = segment.sizes.symbols
     # The compiler relies on these, and a size of 1 may break them.
@@ -70,7 +70,7 @@ def sizes(traced: Traced, segment: Segment, dimensions: Dimensions) -> dict[str,
         for expr, symbol in symbols.items()
         if symbol.low is not None and not expr.is_Symbol
     ]
-    conditions = list(dimensions.may_fail([*traced.conditions, *floors]))
+    conditions = list(dimensions.may_fail([*assumed, *floors]))
     for condition in conditions:
         if not dimensions.value(condition, {}):
             raise ExportError(f"the example's sizes do not satisfy {dimensions.text(condition)}")

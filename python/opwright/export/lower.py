@@ -16,7 +16,7 @@ from opwright.export.errors import refuse
 from opwright.export.trace import Traced
 
 # What these assert is part of the interface, or among the conditions on the sizes.
-_CHECKS = (
+SIZE_CHECKS = (
     aten._assert_tensor_metadata.default,
     aten._assert_scalar.default,
     aten.sym_constrain_range.default,
@@ -71,7 +71,7 @@ def lower(traced: Traced, problems: list[str]) -> Lowered:
     surrounded = nodes.with_surroundings(traced.module.graph)
     for node in traced.module.graph.nodes:
         is_lazy = nodes.is_number(node) or node.target is operator.getitem
-        if node.op == "call_function" and not is_lazy and node.target not in _CHECKS:
+        if node.op == "call_function" and not is_lazy and node.target not in SIZE_CHECKS:
             try:
                 _add(segment, node, surrounded)
             except NotImplementedError as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import logging
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +13,15 @@ import torch
 from torch._functorch.aot_autograd import aot_export_module
 from torch._subclasses import FakeTensorMode
 from torch.export.graph_signature import OutputKind
-from torch.fx import GraphModule, Interpreter, Node
+from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
 from opwright.backends import byte_resize
 from opwright.backends.effects import call_plainly
-from opwright.backends.nodes import SYMBOLIC, aten, value_of
+from opwright.backends.nodes import aten, value_of
 from opwright.backends.rewrites import REWRITES
 from opwright.export.capture import Argument, Captured
-from opwright.export.dimensions import Dimension, Dimensions, expression
+from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
 
 _NUMBERS: dict[torch.dtype, Any] = {
@@ -49,7 +48,7 @@ def as_tensor(output: Any) -> torch.Tensor | None:
     return output if isinstance(output, torch.Tensor) else None
 
 
-def _blank(like: Any, size: Callable[[Any], Any]) -> Any:
+def blank(like: Any, size: Callable[[Any], Any]) -> Any:
     """Its dimensions keep their order in memory, on which the graph's views depend."""
     if not isinstance(like, torch.Tensor):
         return size(like)
@@ -62,6 +61,14 @@ def _blank(like: Any, size: Callable[[Any], Any]) -> Any:
     return torch.empty_permuted(shape, order, dtype=like.dtype, device=like.device)
 
 
+def laid_out(value: Any, like: Any, size: Callable[[Any], Any]) -> Any:
+    """`value`, with the order in memory that a graph's placeholder `like` was traced with."""
+    if not isinstance(like, torch.Tensor):
+        return value
+    empty = blank(like, size)
+    return value.detach() if value.stride() == empty.stride() else empty.copy_(value.detach())
+
+
 @contextlib.contextmanager
 def _without_vendor_kernels() -> Iterator[None]:
     """Choosing among them would put conditions on the sizes."""
@@ -69,7 +76,7 @@ def _without_vendor_kernels() -> Iterator[None]:
         yield
 
 
-def _assume_guards(captured: Captured, values: Sequence[Any]) -> None:
+def assume_guards(captured: Captured, values: Sequence[Any]) -> None:
     """Replays what Python's control flow assumed about the sizes, which the graph does not show."""
     program = captured.program
     flat = [v for v, a in zip(values, captured.arguments, strict=True) if a.kind == "input"]
@@ -127,11 +134,11 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
     exported, env = _prepared(captured.program.graph_module), dimensions.env
     with FakeTensorMode(shape_env=env, allow_non_fake_inputs=True):
         values = [
-            _blank(a.traced, dimensions.adopt) if a.is_variable else a.value
+            blank(a.traced, dimensions.adopt) if a.is_variable else a.value
             for a in captured.arguments
         ]
-        _assume_guards(captured, values)
-    conditions = [guard.expr for guard in env.guards]
+        assume_guards(captured, values)
+    conditions = [*dimensions.conditions, *(guard.expr for guard in env.guards)]
     variables = [k for k, argument in enumerate(captured.arguments) if argument.is_variable]
     kept: dict[int, torch.Tensor] = {}
 
@@ -167,42 +174,3 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
     outputs = dict(zip(kept, results[len(results) - len(kept) :], strict=True))
     conditions = [c for c in conditions if c.free_symbols <= dimensions.symbols]
     return Traced(module, arguments, outputs, conditions, problems)
-
-
-def allows_one(traced: Traced, dimensions: Dimensions, dimension: Dimension) -> bool:
-    """Whether the graph's shapes are also right for a size of 1, which tracing rules out."""
-    changes = {d.name: max(d.example, 2) for d in dimensions} | {dimension.name: 1}
-
-    def size(n: Any) -> Any:
-        return dimensions.value(n, changes) if isinstance(n, SYMBOLIC) else n
-
-    class Checker(Interpreter):
-        def run_node(self, node: Node) -> Any:
-            result, fake = super().run_node(node), value_of(node)
-            if isinstance(fake, torch.Tensor) and list(result.shape) != list(map(size, fake.shape)):
-                raise ValueError(node.name)
-            # torch checks no index of a fake select_scatter, and 2.10 none of a select.
-            if node.target in (aten.select.int, aten.select_scatter.default):
-                arguments: Any = self.fetch_args_kwargs_from_env(node)[0]
-                length = arguments[0].shape[arguments[-2]]
-                if not -length <= arguments[-1] < length:
-                    raise IndexError(node.name)
-            return result
-
-    try:
-        with FakeTensorMode(allow_non_fake_inputs=True), torch.no_grad(), _quiet_fakes():
-            Checker(traced.module).run(*(_blank(value_of(n), size) for n in traced.arguments))
-    except (RuntimeError, ValueError, IndexError, AssertionError, ArithmeticError):
-        return False
-    return True
-
-
-@contextlib.contextmanager
-def _quiet_fakes() -> Iterator[None]:
-    """A fake kernel logs its failure before it raises."""
-    log = logging.getLogger("torch._subclasses.fake_tensor")
-    was_disabled, log.disabled = log.disabled, True
-    try:
-        yield
-    finally:
-        log.disabled = was_disabled
