@@ -150,6 +150,34 @@ def test_other_values_load_and_fail_the_check(net, tmp_path):
     assert "FAILED" in done.stdout
 
 
+def solved(x, weight):
+    return torch.linalg.solve(weight, x)
+
+
+def test_the_check_knows_eagers_own_rounding(tmp_path):
+    """With the Hilbert matrix, eager's float32 keeps about two digits."""
+    torch.manual_seed(0)
+    x, weight = torch.randn(6, 20), 1 / (torch.arange(6.0) + torch.arange(1, 7)[:, None])
+    opwright.export_c(Function(solved, weight=weight), x, tmp_path / "right")
+    flags = ["-s", "-C", tmp_path / "right", "CFLAGS=-O0", "ISA=baseline", "check"]
+    assert "as close to a float64 run as eager is\nPASSED" in make(*flags[2:])
+    for tolerance, verdict in [("1e-4", "FAILED"), ("9", "PASSED"), ("a b", 'tolerance is "a b"')]:
+        assert verdict in command("make", *flags, f"TOLERANCE={tolerance}").stdout
+
+    weight[3, 2] *= 1.001
+    opwright.export_c(Function(solved, weight=weight), x, tmp_path / "wrong")
+    files = (tmp_path / "wrong/model.weights", tmp_path / "right/model.example")
+    assert "FAILED" in command(tmp_path / "right/build/check", *files).stdout
+
+
+def test_float64_does_not_excuse_a_graph_that_eager_does_not_run(tmp_path):
+    opwright.export_c(
+        lambda x: x * (3 if torch.compiler.is_exporting() else 2), torch.randn(9), tmp_path
+    )
+    flags = ["CFLAGS=-O0", "ISA=baseline", "check"]
+    assert "FAILED" in command("make", "-s", "-C", tmp_path, *flags).stdout
+
+
 def test_the_header_describes_the_model(net, other):
     for line in (
         "const int64_t *tokens;  // int64 [batch, length]",
@@ -627,7 +655,7 @@ def test_bad_arguments(tmp_path, capsys):
 
 SYSTEM = """
     assert complex ctype dirent dlfcn errno fcntl fenv float inttypes limits locale math pthread
-    setjmp signal stdarg stdatomic stdbool stddef stdint stdio stdlib string threads time unistd wchar
+    setjmp signal stdarg stdatomic stdbool stddef stdint stdio stdlib string threads time unistd
 """
 
 

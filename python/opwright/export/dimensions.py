@@ -126,7 +126,8 @@ class Dimensions:
     def exclude_one(self, dimension: Dimension, why: str) -> None:
         if dimension.example == 1:
             raise ExportError(
-                f"{dimension.name} is 1 in the example; supported: 2 to {dimension.most}, since {why}"
+                f"{dimension.name} is 1 in the example; supported: 2 to {dimension.most}, "
+                f"since {why}"
             )
         self._by_symbol[dimension.symbol] = replace(dimension, least=2, why_not_one=why)
 

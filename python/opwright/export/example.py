@@ -1,18 +1,20 @@
-"""Records the example inputs and eager's outputs, for `make check`."""
+"""Records the example inputs, eager's outputs, and those of a float64 run, for `make check`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
 
-from opwright.backends.nodes import value_of
+from opwright.backends.nodes import SYMBOLIC, value_of
 from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions
 from opwright.export.errors import ExportError
+from opwright.export.exact import Float64
 from opwright.export.interface import Port
 from opwright.export.stored import StoredFile
-from opwright.export.trace import Traced, as_tensor
+from opwright.export.trace import Traced, as_tensor, laid_out
 
 # By the coarsest type in the graph. For the half types it is 8 units in the last place.
 _TOLERANCES = {
@@ -21,6 +23,7 @@ _TOLERANCES = {
     torch.float16: 2**-7,
     torch.bfloat16: 2**-4,
 }
+_SAME_ROUNDING = 4  # how much less accurate eager's fused paths may be than the graph's operators
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Recorded:
     count: int
     tolerance: float
     typical: float
+    exact: int | None  # the offset of a float64 run's elements
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,31 @@ def tolerance_of(traced: Traced) -> float:
     return max(_TOLERANCES.get(getattr(x, "dtype", torch.bool), 0) for x in fakes)
 
 
+def _runs(traced: Traced, dimensions: Dimensions) -> list[tuple[torch.Tensor, torch.Tensor]] | None:
+    """Each output of the traced graph: as it is, and in float64."""
+
+    def size(n: Any) -> Any:
+        return dimensions.value(n, {}) if isinstance(n, SYMBOLIC) else n
+
+    if tolerance_of(traced) <= _TOLERANCES[torch.float64]:
+        return None
+    values = [laid_out(a.value, value_of(node), size) for node, a in traced.arguments.items()]
+    try:
+        with torch.no_grad():
+            plain, wide = traced.module(*values), Float64(traced.module).run(*values)
+    except (IndexError, RuntimeError):  # other rounding gave another index, or a singular matrix
+        return None
+    return list(zip(plain, wide, strict=True))
+
+
+def _is_only_rounded(eager: torch.Tensor, plain: torch.Tensor, wide: torch.Tensor) -> bool:
+    """Otherwise the graph is not what eager runs, and its float64 run must excuse nothing."""
+    if not eager.is_floating_point():
+        return torch.equal(eager, plain)
+    errors = [(x.double() - wide).abs().nan_to_num(0, 0).sum() for x in (eager, plain)]
+    return bool(errors[0] <= _SAME_ROUNDING * errors[1])
+
+
 def record(
     captured: Captured,
     traced: Traced,
@@ -62,7 +91,8 @@ def record(
     offsets = [file.add(traced.arguments[port.node].value) for port in inputs]
     tolerance = tolerance_of(traced)
     results, recorded = captured.run_eagerly(), []
-    for position, port in zip(traced.outputs, outputs, strict=True):
+    runs = _runs(traced, dimensions)
+    for k, (position, port) in enumerate(zip(traced.outputs, outputs, strict=True)):
         x, fake = as_tensor(results[position]), value_of(port.node)
         shape = [dimensions.value(size, {}) for size in fake.shape]
         if x is None or (x.dtype, list(x.shape)) != (fake.dtype, shape):
@@ -71,5 +101,7 @@ def record(
                 f"the output {port.name} is {found} in eager, and {fake.dtype} {shape} when traced"
             )
         allowed = tolerance if port.dtype.floating else 0
-        recorded.append(Recorded(file.add(x), x.numel(), allowed, _typical(x)))
+        offset = file.add(x)
+        exact = file.add(runs[k][1].double()) if runs and _is_only_rounded(x, *runs[k]) else None
+        recorded.append(Recorded(offset, x.numel(), allowed, _typical(x), exact))
     return Example(file, {d.name: d.example for d in dimensions}, offsets, recorded)

@@ -120,6 +120,7 @@ def _without_tokens(module: GraphModule, count: int) -> None:
     call_plainly(graph, lambda _: True)
     for token in graph.find_nodes(op="placeholder")[:count]:
         graph.erase_node(token)
+    module.recompile()
 
 
 def _prepared(module: GraphModule) -> GraphModule:

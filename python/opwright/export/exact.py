@@ -1,0 +1,40 @@
+"""Runs the traced graph in float64, to tell how much of a difference is eager's own rounding."""
+
+from typing import Any
+
+import torch
+from torch.fx import Interpreter, Node
+from torch.fx.node import map_aggregate, map_arg
+
+from opwright.backends.nodes import aten, value_of
+
+# Their meaning depends on the type, and not only their rounding.
+_BY_TYPE = (aten.view.dtype, aten.nan_to_num.default, aten.nextafter.default)
+
+
+def _widened(x: Any) -> Any:
+    if isinstance(x, torch.dtype):
+        return torch.float64 if x.is_floating_point else x
+    return x.double() if isinstance(x, torch.Tensor) and x.is_floating_point() else x
+
+
+class Float64(Interpreter):
+    """A weight is widened where it is read, so the model is never held twice."""
+
+    def _as_traced(self, node: Node) -> Any:
+        x = self.env[node]
+        return x.to(value_of(node).dtype) if isinstance(x, torch.Tensor) else x
+
+    def run_node(self, node: Node) -> Any:
+        if node.op != "call_function":
+            return super().run_node(node)
+        target: Any = node.target
+        given: Any = (node.args, node.kwargs)
+        if target not in _BY_TYPE:
+            args, kwargs = map_aggregate(map_arg(given, self.env.__getitem__), _widened)
+            try:
+                return target(*args, **kwargs)
+            except (TypeError, RuntimeError):
+                pass  # it has no float64 kernel, as most of the catalogue
+        args, kwargs = map_arg(given, self._as_traced)
+        return target(*args, **kwargs)
