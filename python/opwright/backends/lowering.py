@@ -21,8 +21,9 @@ from opwright.compiler import build
 from opwright.compiler import index as ix
 from opwright.compiler.ir import Buffer
 from opwright.contract.dtypes import DTYPES
+from opwright.contract.model import OWN_NAMESPACE
 
-# The result says all that these do.
+# The result says all that these do, for torch's operators. An image operator's `layout` is another.
 _IMPLIED = ("dtype", "layout", "device", "pin_memory", "memory_format", "non_blocking")
 
 
@@ -56,7 +57,7 @@ def _with_defaults(op: OpOverload, args: Any, kwargs: Any) -> tuple[list[Any], d
             value = [value] * param.N
         if not param.kwarg_only:
             positional.append(value)
-        elif param.name not in _IMPLIED:
+        elif param.name not in _IMPLIED or op.namespace == OWN_NAMESPACE:
             keywords[param.name] = value
     return positional, keywords
 
