@@ -173,6 +173,8 @@ def test_the_order_in_memory_ignores_strides_that_say_nothing(shape, strides, or
             'kind = "custom"',
         ),
         ({"define": {"E": "D / 2"}}, "define", "not supported in an expression"),
+        ({"define": {"E": "D * eps"}}, "define", "write one of type int"),
+        ({"requires": {"eps // 2 > 0": ""}}, "requires", "write one of type int"),
         ({"define": {"E": "F", "F": "1"}}, "define", "`F` is not defined"),
         ({"define": {"E": "(" * 5000}}, "define", "keep it to 400"),
         ({"requires": {"__import__('os')": ""}}, "requires", "not supported"),

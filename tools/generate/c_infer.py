@@ -45,6 +45,8 @@ class _Translator:
             case ast.UnaryOp(_, operand):
                 safe = isinstance(operand, ast.Constant) or type_of(operand, self.scope) == "float"
                 return f"(-{self(operand)})" if safe else f"ow_checked('-', 0, {self(operand)})"
+            case ast.BinOp(left, operation, right) if type_of(node, self.scope) == "float":
+                return f"({self(left)} {ARITHMETIC[type(operation)]} {self(right)})"
             case ast.BinOp(left, operation, right):
                 return f"ow_checked('{ARITHMETIC[type(operation)]}', {self(left)}, {self(right)})"
             case ast.BoolOp(logic, operands):
@@ -61,6 +63,8 @@ class _Translator:
                 )
             case ast.Call(ast.Name("len"), [items]):
                 return f"{self(items)}.count"
+            case ast.Call(ast.Name("abs"), [number]):
+                return f"__builtin_fabs({self(number)})"
             case ast.Call(ast.Name(function), [a, b]):
                 return f"ow_{function}_i64({self(a)}, {self(b)})"
         raise AssertionError(f"unchecked expression: {ast.unparse(node)}")

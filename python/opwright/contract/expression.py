@@ -11,7 +11,7 @@ from opwright.contract.errors import FieldError, choose_from
 MAX_LENGTH = 400
 _SYNTAX = (
     "use integers, names, + - * // %, comparisons, in, is None, and, or, not, "
-    "`a if condition else b`, list[index], len, min, max and `all(condition for item in list)`"
+    "`a if condition else b`, list[index], len, min, max, abs and `all(condition for item in list)`"
 )
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -30,7 +30,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.In: lambda item, items: any(item == other for other in items),
     ast.NotIn: lambda item, items: all(item != other for other in items),
 }
-_FUNCTIONS: dict[str, Callable[..., Any]] = {"len": len, "min": min, "max": max}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {"len": len, "min": min, "max": max, "abs": abs}
 
 
 @dataclass(frozen=True)
@@ -147,6 +147,9 @@ def type_of(node: ast.expr, scope: Mapping[str, Variable]) -> str:
             return _expect(operand, scope, "int", "float")
         case ast.UnaryOp(ast.Not(), operand):
             return _expect(operand, scope, "bool")
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right):
+            kinds = [_expect(side, scope, "int", "float") for side in (left, right)]
+            return "float" if "float" in kinds else "int"
         case ast.BinOp(left, operation, right) if type(operation) in _OPERATORS:
             _expect(left, scope, "int")
             return _expect(right, scope, "int")
@@ -167,6 +170,8 @@ def type_of(node: ast.expr, scope: Mapping[str, Variable]) -> str:
         case ast.Call(ast.Name("len"), [ast.Name() as items], []):
             _expect(items, scope, "int[]", "float[]")
             return "int"
+        case ast.Call(ast.Name("abs"), [number], []):
+            return _expect(number, scope, "float")
         case ast.Call(ast.Name("min" | "max"), [a, b], []):
             _expect(a, scope, "int")
             return _expect(b, scope, "int")
