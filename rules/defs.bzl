@@ -29,7 +29,7 @@ def op_library(name, tags = [], **contract):
 
     Shapes, `define` and `requires` are written in a small part of Python: integers, names,
     + - * // %, comparisons, in, is None, and, or, not, `a if c else b`, list[i], len, min, max and
-    `all(v > 0 for v in list)`.
+    `all(v > 0 for v in list)`. Floats have + - *, comparisons and abs.
     Size names start with a capital; the arguments can be named too.
 
     Args:
@@ -46,8 +46,10 @@ def op_library(name, tags = [], **contract):
             types are Tensor, int, float, bool, str, int[] and float[]. `?` allows None, `*`
             starts the keyword-only ones, and several results are `(Tensor y, Tensor state)`.
             In Python one number may stand for an `int[2]`, which has two; for an `int[*]`, which has
-            any number; and for a `float[C]`, which has one, or one for each channel. A
-            `float[2][3]` may come as rows, and reaches the kernel as six numbers.
+            any number; for an `int[S]`, which is by side, so that equal numbers mean what one does;
+            and for a `float[C]`, which has one, or one for each channel. A `float[2][3]` may come as
+            rows, and reaches the kernel as six numbers. An image operator's `bool? alpha=None` says
+            that the last channel is alpha; for a Pillow image, None is replaced by what its mode says.
           modules: The file that splits a custom operator into modules: "module_interfaces.yaml".
             Each has its own kernels and reference, and `kernel.c` and `kernel.cu` are optional.
           choices: For each str argument, its values: `{"mode": ["fast", "exact"]}`.

@@ -8,7 +8,9 @@ OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints padding, int border, ow_
                       ow_image out) {
   ow_t constant[4];
   for (int c = 0; c < x.channels; c++) {
-    constant[c] = ow_constant_of(value, x.first_channel + c, sizeof(ow_t));
+    const int channel = x.first_channel + c;
+    constant[c] = OW_DTYPE == ow_int32 ? ow_int32_constant_of(value, channel)
+                                       : ow_constant_of(value, channel, sizeof(ow_t));
   }
   for (ow_strip s = ow_first_strip(out, band); s.height; ow_next_strip(&s)) {
     ow_copy_window(s.to, s.height, out.width, x, s.top - top_of(padding), -left_of(padding), border,

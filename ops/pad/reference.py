@@ -53,6 +53,13 @@ def samples() -> Iterator[dict[str, Any]]:
         "expected": np.array([[[2, 4, 0, 255], [1, 1, 1, 1]]], np.uint8),
     }
 
+    yield {
+        "x": np.ones((1, 1, 4), np.int32),
+        "padding": (0, 0, 1, 0),
+        "value": (-2.5, 2**24 + 1, -1e10, np.inf),
+        "expected": np.array([[[-2, 2**24 + 1, -(2**31), 2**31 - 1], [1, 1, 1, 1]]], np.int32),
+    }
+
     rng = np.random.default_rng(0)
     for dtype in (np.uint8, np.uint16, np.float32):
         for channels in (1, 3, 4):

@@ -10,13 +10,13 @@ OW_ANYWHERE ow_side centred(int length, int new_length, int kept) {
 }
 
 OW_ANYWHERE ow_resize cropped_resize(int64_t height, int64_t width, ow_ints resize, ow_ints crop,
-                                     int interpolation, int order) {
+                                     int interpolation, int order, bool alpha) {
   const int64_t *size = resize.items, shorter = height < width ? height : width;
   const int new_height = resize.count == 2 ? size[0] : size[0] * height / shorter;
   const int new_width = resize.count == 2 ? size[1] : size[0] * width / shorter;
   const ow_resize r = {interpolation, order == ORDER_HORIZONTAL_FIRST,
                        centred(height, new_height, crop.items[0]),
-                       centred(width, new_width, crop.items[1])};
+                       centred(width, new_width, crop.items[1]), alpha};
   return r;
 }
 

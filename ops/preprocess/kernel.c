@@ -12,6 +12,7 @@ typedef struct {
   int64_t top;  // the band's first row
   int first_channel, channels;
   channel_reader readers[4];
+  float max_value;
   ow_floats mean, std;
 } destination;
 
@@ -23,7 +24,7 @@ static void take_row(const void *context, int64_t y, char *row) {
     float *to =
         out.planar ? ow_plane_row(out, c, d->top + y) : (float *)ow_image_row(out, d->top + y) + c;
     normalise_channel(to, out.planar ? 1 : out.channels, row, &d->readers[k], out.width,
-                      ow_for_channel(d->mean, c), ow_for_channel(d->std, c));
+                      d->max_value, ow_for_channel(d->mean, c), ow_for_channel(d->std, c));
   }
 }
 
@@ -31,16 +32,21 @@ static void take_row(const void *context, int64_t y, char *row) {
 OW_KERNEL int channels_of(ow_image x) { return x.planar ? 1 : x.channels; }
 
 OW_KERNEL const void *prepare(ow_image x, ow_ints resize, ow_ints crop, ow_floats mean,
-                              ow_floats std, int interpolation, int order, ow_image out) {
-  return ow_plan_resampling(cropped_resize(x.height, x.width, resize, crop, interpolation, order),
-                            channels_of(x));
+                              ow_floats std, int interpolation, int order,
+                              const ow_value *max_value, const ow_value *alpha, ow_image out) {
+  const ow_resize r =
+      cropped_resize(x.height, x.width, resize, crop, interpolation, order, ow_has_alpha(alpha));
+  return ow_plan_resampling(r, channels_of(x));
 }
 
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints resize, ow_ints crop, ow_floats mean,
-                      ow_floats std, int interpolation, int order, ow_image out) {
+                      ow_floats std, int interpolation, int order, const ow_value *max_value,
+                      const ow_value *alpha, ow_image out) {
   ow_image part = x;
   part.channels = channels_of(x);
-  destination d = {out, band.begin, .channels = part.channels, .mean = mean, .std = std};
+  destination d = {
+      out,          band.begin, .channels = part.channels, .max_value = max_value_of(max_value),
+      .mean = mean, .std = std};
   for (int k = 0; k < part.channels; k++) d.readers[k] = reader_of(k, part.channels);
   const int64_t bytes = ow_round_up(out.width, PIXELS) * ow_pixel_bytes(part) + OVERREAD;
   const ow_sink sink = {ring_of_rows(band.end - band.begin, STRIP, bytes), take_row, &d};

@@ -6,23 +6,26 @@
 
 struct Normalise {
   using Result = float;
+  float max_value;
   ow::Pack<float, 4> mean, std;
 
   template <class T>
   OW_DEVICE float operator()(T pixel, int channel) const {
-    return (OVER_255(float(pixel), sizeof(T) == 1) - ow::pick(mean, channel)) /
+    return (SCALED(float(pixel), sizeof(T) == 1, max_value) - ow::pick(mean, channel)) /
            ow::pick(std, channel);
   }
 };
 
 template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_ints resize, ow_ints crop,
-             ow_floats mean, ow_floats std, int interpolation, int order, ow::Images<float> out) {
-  Normalise normalise = {};
+             ow_floats mean, ow_floats std, int interpolation, int order, const ow_value *max_value,
+             const ow_value *alpha, ow::Images<float> out) {
+  Normalise normalise = {max_value_of(max_value)};
   for (int c = 0; c < x.channels; c++) {
     normalise.mean.lane[c] = ow_for_channel(mean, c);
     normalise.std.lane[c] = ow_for_channel(std, c);
   }
-  ow_resample(passes, x, cropped_resize(x.height, x.width, resize, crop, interpolation, order),
-              normalise, out);
+  const ow_resize r =
+      cropped_resize(x.height, x.width, resize, crop, interpolation, order, ow_has_alpha(alpha));
+  ow_resample(passes, x, r, normalise, out);
 }

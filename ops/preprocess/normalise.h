@@ -1,4 +1,4 @@
-// One channel of a resized row, as (x / 255 - mean) / std.
+// One channel of a resized row, as (x / max_value - mean) / std.
 #ifndef OPS_PREPROCESS_NORMALISE_H_
 #define OPS_PREPROCESS_NORMALISE_H_
 
@@ -39,11 +39,11 @@ OW_KERNEL floats read_channel(char *pixels, const channel_reader *reader) {
 
 // `step` is the distance between results.
 OW_KERNEL void normalise_channel(float *to, int step, char *row, const channel_reader *shared,
-                                 int64_t width, float mean, float std) {
+                                 int64_t width, float max_value, float mean, float std) {
   const channel_reader reader = *shared;
   for (int64_t i = 0; i < width; i += PIXELS) {
     const floats x = read_channel(row + i * reader.size, &reader);
-    const floats v = (OVER_255(x, sizeof(ow_t) == 1) - mean) / std;
+    const floats v = (SCALED(x, sizeof(ow_t) == 1, max_value) - mean) / std;
     if (__builtin_expect(step == 1 && i + PIXELS <= width, true)) {
       ow_px_store(to + i, (ow_px)v);
     } else {

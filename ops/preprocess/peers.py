@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     import torch
 
 
-def _folded(mean: Sequence[float], std: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+def _folded(
+    mean: Sequence[float], std: Sequence[float], max_value: float | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The factor and the term, as [C, 1, 1]."""
     means, stds = (np.reshape(values, (-1, 1, 1)) for values in (mean, std))
-    return (1 / (255 * stds)).astype(np.float32), (-means / stds).astype(np.float32)
+    return (1 / ((max_value or 255) * stds)).astype(np.float32), (-means / stds).astype(np.float32)
 
 
 def _chain(
@@ -32,9 +34,12 @@ def _chain(
     crop: Sequence[int],
     mean: Sequence[float],
     std: Sequence[float],
+    max_value: float | None,
 ) -> Call:
     """`parts` are images, or their planes. `cropped` resizes and crops one."""
-    factors, terms = (np.broadcast_to(each, (channels, 1, 1)) for each in _folded(mean, std))
+    factors, terms = (
+        np.broadcast_to(each, (channels, 1, 1)) for each in _folded(mean, std, max_value)
+    )
     together = np.atleast_3d(cropped(parts[0])).shape[2]
 
     def call() -> np.ndarray:
@@ -63,6 +68,7 @@ def opencv(
     crop: Sequence[int],
     mean: Sequence[float],
     std: Sequence[float],
+    max_value: float | None,
     interpolation: str,
     layout: str | None,
 ) -> Call | None:
@@ -78,7 +84,7 @@ def opencv(
     def cropped(image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)[kept]
 
-    return _chain(cropped, arrays(x, layout), channels, crop, mean, std)
+    return _chain(cropped, arrays(x, layout), channels, crop, mean, std, max_value)
 
 
 def pillow(
@@ -87,6 +93,7 @@ def pillow(
     crop: Sequence[int],
     mean: Sequence[float],
     std: Sequence[float],
+    max_value: float | None,
     interpolation: str,
     layout: str | None,
 ) -> Call:
@@ -104,13 +111,15 @@ def pillow(
     def cropped(image: Image.Image) -> np.ndarray:
         return np.asarray(image.resize((crop[1], crop[0]), resample, box))
 
-    return _chain(cropped, pillow_images(x, layout), channels, crop, mean, std)
+    return _chain(cropped, pillow_images(x, layout), channels, crop, mean, std, max_value)
 
 
-def torch_saved(x: torch.Tensor, mean: Sequence[float], std: Sequence[float]) -> dict[str, Any]:
+def torch_saved(
+    x: torch.Tensor, mean: Sequence[float], std: Sequence[float], max_value: float | None
+) -> dict[str, Any]:
     import torch
 
-    factors, terms = (torch.from_numpy(each).to(x.device) for each in _folded(mean, std))
+    factors, terms = (torch.from_numpy(each).to(x.device) for each in _folded(mean, std, max_value))
     return {"factors": factors, "terms": terms}
 
 

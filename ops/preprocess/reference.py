@@ -1,5 +1,6 @@
 """The oracle for `preprocess`: the whole image is resized, then sliced and normalised by NumPy."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,26 +20,62 @@ def reference(
     std: Sequence[float],
     interpolation: str,
     order: str,
+    max_value: float | None,
+    alpha: bool | None,
 ) -> np.ndarray:
     """One [H, W, C] image."""
     size = resized_size(x.shape[0], x.shape[1], resize)
-    planes = [_resized(x[..., c].copy(), size, interpolation, order) for c in range(x.shape[2])]
-    kept = np.stack(planes, axis=-1)[centre(size, crop)].astype(np.float32)
-    return (kept / np.float32(255) - np.array(mean, np.float32)) / np.array(std, np.float32)
+    if alpha and interpolation != "nearest" and size != x.shape[:2]:
+        resized = _unpremultiplied(_resized(_premultiplied(x), size, interpolation, order))
+    else:
+        resized = _resized(x, size, interpolation, order)
+    scaled = resized[centre(size, crop)].astype(np.float32) / np.float32(max_value or 255)
+    return (scaled - np.array(mean, np.float32)) / np.array(std, np.float32)
 
 
-def _resized(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
-    height, width = size
+def _resized(x: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
     if interpolation == "nearest":
         import cv2
 
-        return cv2.resize(plane, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        return np.atleast_3d(cv2.resize(x, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
+    return np.dstack([_pillow(x[..., c], size, interpolation, order) for c in range(x.shape[2])])
+
+
+def _premultiplied(x: np.ndarray) -> np.ndarray:
+    colours, alpha = x[..., :-1], x[..., -1:]
+    if x.dtype == np.float32:
+        return np.dstack([colours * alpha, alpha])
+    return np.dstack([np.rint(colours * (alpha / np.iinfo(x.dtype).max)), alpha]).astype(x.dtype)
+
+
+def _unpremultiplied(x: np.ndarray) -> np.ndarray:
+    colours, alpha = x[..., :-1], x[..., -1:]
+    if x.dtype == np.float32:
+        quotients = colours / alpha
+    else:
+        opaque = np.iinfo(x.dtype).max
+        quotients = np.minimum(colours.astype(np.int64) * opaque // np.maximum(alpha, 1), opaque)
+    return np.dstack([np.where(alpha > 0, quotients, colours), alpha]).astype(x.dtype)
+
+
+def _pillow(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
     from PIL import Image
 
-    image, resample = Image.fromarray(plane), Image.Resampling[interpolation.upper()]
-    if order == "horizontal_first":
-        image = image.resize((width, image.height), resample)
-    return np.asarray(image.resize((width, height), resample))
+    def resized(plane: np.ndarray, height: int, width: int) -> np.ndarray:
+        image = Image.fromarray(np.ascontiguousarray(plane))
+        return np.asarray(image.resize((width, height), Image.Resampling[interpolation.upper()]))
+
+    if plane.dtype != np.int32:
+        if order == "horizontal_first":
+            plane = resized(plane, len(plane), size[1])
+        return resized(plane, *size)
+    # On x86, Pillow turns a sum above the range of int32 into its lowest value, in either pass.
+    rows_lost, columns_lost = np.subtract(plane.shape, size)
+    vertical_first = order == "auto" and rows_lost > max(0, 2 * columns_lost)
+    for step in ((size[0], plane.shape[1]) if vertical_first else (len(plane), size[1]), size):
+        whole, rough = resized(plane, *step), resized(plane.astype(np.float32), *step)
+        plane = np.where((whole == -(2**31)) & (rough > 0), np.int32(2**31 - 1), whole)
+    return plane
 
 
 def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
@@ -54,7 +91,11 @@ def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
         shorter, longer = sorted((height, width))
         resize = (min(side(shorter), max(2000 * shorter // longer, 1)),)
     sides = [min(length, 160) for length in resized_size(height, width, resize)]
+    scales = [1.0, 255.0, 65535.0, rng.uniform(0.5, 5000), None, None, None, None]
+    may_have_alpha = channels in (2, 4) and x.dtype != np.int32
     return {
+        "max_value": scales[rng.integers(8 if x.dtype == np.uint8 else 4)],
+        "alpha": (None, False, True, True)[rng.integers(4 if may_have_alpha else 2)],
         "resize": resize,
         "crop": tuple(n if rng.random() < 0.25 else int(rng.integers(1, n + 1)) for n in sides),
         "mean": tuple(rng.uniform(-1, 1, rng.choice([1, channels])).tolist()),
@@ -73,10 +114,11 @@ def samples() -> Iterator[dict[str, Any]]:
             return rng.uniform(0, 255, shape).astype(np.float32)
         return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
 
-    # Three pixels are to be lost, and one of them goes on the left. Every dtype is divided by 255.
-    for dtype in _DTYPES:
+    # Three pixels are to be lost, and one of them goes on the left.
+    for dtype, white in [(np.uint8, None), (np.uint8, 100), (np.uint16, 4095), (np.float32, 1)]:
         yield {
-            "x": np.array([[9, 0, 255, 9, 9]], dtype),
+            "x": np.array([[9, 0, white or 255, 9, 9]], dtype),
+            "max_value": white,
             "resize": (1,),
             "crop": (1, 2),
             "mean": (0.5,),
@@ -87,7 +129,7 @@ def samples() -> Iterator[dict[str, Any]]:
     # Every integer, since a division by 255 and a product with its inverse differ for some.
     for dtype, side in ((np.uint8, 16), (np.uint16, 256)):
         ramp = np.arange(side * side).astype(dtype).reshape(side, side)
-        yield {"x": ramp, "resize": (side,), "crop": (side, side), **plain}
+        yield {"x": ramp, "resize": (side,), "crop": (side, side), "max_value": 255, **plain}
 
     photograph = noise((375, 500, 3))
     for image in (photograph, photograph.transpose(1, 0, 2).copy()):
@@ -110,7 +152,14 @@ def samples() -> Iterator[dict[str, Any]]:
                 ((48, 64, 3), (36,), (30, 30)),  # every third centre falls between two pixels
             ]:
                 sizes = {"resize": resize, "crop": crop, "interpolation": interpolation}
-                yield {"x": noise(shape, dtype), **sizes, **imagenet}
+                yield {"x": noise(shape, dtype), "max_value": 255, **sizes, **imagenet}
+
+    # The crop's rows are premultiplied from its first column on.
+    for dtype, channels in itertools.product(_DTYPES, (2, 4)):
+        for shape, resize in [((40, 50), (40,)), ((110, 50), (80, 61)), ((90, 110), (80, 45))]:
+            sizes = {"resize": resize, "crop": (35, 21), "interpolation": "bicubic"}
+            x = noise((*shape, channels), dtype)
+            yield {"x": x, "max_value": 255, "alpha": True, **sizes, **plain}
 
     # A negative std turns the sign of a zero too.
     black = np.zeros((2, 2, 4), np.uint8)

@@ -7,10 +7,10 @@
 
 #include "opwright/image/resample/gather.h"
 
-typedef __typeof__(_Generic((ow_t)0, uint8_t: (uint16_t)0, uint16_t: (uint32_t)0)) wide;
+typedef __typeof__(_Generic((ow_t)0, uint8_t: (uint16_t)0, default: (uint32_t)0)) wide;
 typedef OW_PX(wide) wide_vector;
 
-enum { BITS = 8 * sizeof(ow_t) };
+enum { BITS = 4 * sizeof(wide) };
 #define ONE ((wide)(1 << BITS))
 
 // The difference may wrap around; the result fits.

@@ -16,8 +16,10 @@ typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
 OW_KERNEL wide weight_of(double fraction) { return fraction; }
 
 // Floats are too wide for look-ups to pay. A quad holds one pixel, or four of a single channel.
+// With 2 or 3 channels it reaches into the next pixel.
 OW_KERNEL gather plan_neighbours(const int32_t *indices, ow_image x, ow_image out) {
-  const int64_t covered = count_below(indices, out.width, x.width - (x.channels == 3 ? 2 : 1));
+  const int64_t covered =
+      count_below(indices, out.width, x.width - (x.channels == 2 || x.channels == 3 ? 2 : 1));
   return (gather){indices, x.channels == 1 ? covered / 4 * 4 : covered};
 }
 

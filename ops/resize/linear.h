@@ -36,15 +36,15 @@ OW_KERNEL const linear_plan *plan_linear(ow_image x, ow_image out) {
   return plan;
 }
 
-// Resizes `count` rows of `x`, from row `y` on, to the width of `out`.
+// Resizes `count` rows of `x`, from its first on, to the width of `out`.
 OW_KERNEL void stretch_rows(wide *const *rows, int count, const linear_plan *plan, ow_image x,
-                            int64_t y, ow_image out) {
+                            ow_image out) {
   const gather g = plan->left;
   const wide *weights = plan->weights;
-  const ow_t *const from[] = {ow_image_row(x, y), ow_image_row(x, y + count - 1)};
+  const ow_t *const from[] = {ow_image_row(x, 0), ow_image_row(x, count - 1)};
   if (OW_FLOATING && x.channels == 3) stretch_covered(rows, from, count, g, weights, 3);
   else if (OW_FLOATING && x.channels == 4) stretch_covered(rows, from, count, g, weights, 4);
-  else stretch_covered(rows, from, count, g, weights, OW_FLOATING ? 1 : x.channels);
+  else stretch_covered(rows, from, count, g, weights, x.channels);
   for (int n = 0; n < count; n++) {
     for (int64_t i = g.covered; i < out.width; i++) {
       const ow_t *a = from[n] + g.indices[i] * x.channels, *b = a + x.channels;

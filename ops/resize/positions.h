@@ -5,12 +5,14 @@
 #include "opwright/image/resample/filters.h"
 
 // All of the result is wanted.
-OW_ANYWHERE ow_resize resize_of(int interpolation, int order, int height, int width, ow_ints size) {
+OW_ANYWHERE ow_resize resize_of(int interpolation, int order, int height, int width, ow_ints size,
+                                bool alpha) {
   const int new_height = size.items[0], new_width = size.items[1];
   const ow_resize r = {interpolation,
                        order == ORDER_HORIZONTAL_FIRST,
                        {height, new_height, 0, new_height},
-                       {width, new_width, 0, new_width}};
+                       {width, new_width, 0, new_width},
+                       alpha};
   return r;
 }
 

@@ -1,5 +1,6 @@
 """The oracle for `resize`: Pillow for the antialiased filters, and OpenCV for the rest."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,13 +15,39 @@ _MODES: list[dict[str, Any]] = [
 
 
 def reference(
-    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, order: str
+    x: np.ndarray,
+    size: Sequence[int],
+    interpolation: str,
+    antialias: bool,
+    order: str,
+    alpha: bool | None,
 ) -> np.ndarray:
     """Resizes one [H, W, C] image."""
+    if alpha and interpolation != "nearest" and x.shape[:2] != tuple(size):
+        return _unpremultiplied(
+            reference(_premultiplied(x), size, interpolation, antialias, order, False)
+        )
     if interpolation == "nearest" or not antialias:
         return _opencv(x, size, interpolation)
     planes = [_pillow(x[..., c], size, interpolation, order) for c in range(x.shape[2])]
     return np.stack(planes, axis=-1)
+
+
+def _premultiplied(x: np.ndarray) -> np.ndarray:
+    colours, alpha = x[..., :-1], x[..., -1:]
+    if x.dtype == np.float32:
+        return np.dstack([colours * alpha, alpha])
+    return np.dstack([np.rint(colours * (alpha / np.iinfo(x.dtype).max)), alpha]).astype(x.dtype)
+
+
+def _unpremultiplied(x: np.ndarray) -> np.ndarray:
+    colours, alpha = x[..., :-1], x[..., -1:]
+    if x.dtype == np.float32:
+        quotients = colours / alpha
+    else:
+        opaque = np.iinfo(x.dtype).max
+        quotients = np.minimum(colours.astype(np.int64) * opaque // np.maximum(alpha, 1), opaque)
+    return np.dstack([np.where(alpha > 0, quotients, colours), alpha]).astype(x.dtype)
 
 
 def _opencv(x: np.ndarray, size: Sequence[int], interpolation: str) -> np.ndarray:
@@ -40,29 +67,85 @@ def _opencv(x: np.ndarray, size: Sequence[int], interpolation: str) -> np.ndarra
 def _pillow(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
     from PIL import Image
 
-    resample, (height, width) = Image.Resampling[interpolation.upper()], size
-    image = Image.fromarray(np.ascontiguousarray(plane))
-    if order == "horizontal_first":
-        image = image.resize((width, image.height), resample)
-    return np.asarray(image.resize((width, height), resample))
+    def resized(plane: np.ndarray, height: int, width: int) -> np.ndarray:
+        image = Image.fromarray(np.ascontiguousarray(plane))
+        return np.asarray(image.resize((width, height), Image.Resampling[interpolation.upper()]))
+
+    if plane.dtype != np.int32:
+        if order == "horizontal_first":
+            plane = resized(plane, len(plane), size[1])
+        return resized(plane, *size)
+    # On x86, Pillow turns a sum above the range of int32 into its lowest value, in either pass.
+    rows_lost, columns_lost = np.subtract(plane.shape, size)
+    vertical_first = order == "auto" and rows_lost > max(0, 2 * columns_lost)
+    for step in ((size[0], plane.shape[1]) if vertical_first else (len(plane), size[1]), size):
+        whole, rough = resized(plane, *step), resized(plane.astype(np.float32), *step)
+        plane = np.where((whole == -(2**31)) & (rough > 0), np.int32(2**31 - 1), whole)
+    return plane
 
 
 def magnitude(
-    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, order: str
+    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, alpha: bool | None
 ) -> np.ndarray | float:
     """For bilinear without antialiasing, 8 times the largest of the pixels that each output reads.
 
     They may cancel, and builds of OpenCV differ in how they order and fuse the sum. The factor
     turns the contract's quarter of a unit, which holds the other modes to equality, into 2 ULP.
+    With alpha, a colour is a quotient of two such sums, and has the error of both.
     """
     if interpolation == "nearest" or antialias:
         return 0.0
+    if alpha and x.dtype == np.float32:
+        sums = _opencv(_premultiplied(x), size, interpolation).astype(np.float64)
+        own = np.maximum(magnitude(_premultiplied(x), size, interpolation, False, False), 2.0**-123)
+        opacity = sums[..., -1:]
+        carried = (own + np.abs(sums / opacity) * own[..., -1:]) / opacity
+        is_quotient = (
+            (opacity > 0) & np.isfinite(carried) & (np.arange(x.shape[2]) < x.shape[2] - 1)
+        )
+        return np.where(is_quotient, carried, own)
     largest = np.where(np.isfinite(x), np.abs(x), 0)
     for axis, new_length in enumerate(size):
         positions = 1 / (new_length / x.shape[axis]) * (np.arange(new_length) + 0.5) - 0.5
         before = np.floor(positions.astype(np.float32)).astype(np.intp)
         largest = np.maximum(*(largest.take(before + k, axis, mode="clip") for k in (0, 1)))
     return 8 * largest.astype(np.float64)
+
+
+def _modes_of(dtype: Any) -> list[dict[str, Any]]:
+    return [mode for mode in _MODES if dtype != np.int32 or mode is not _MODES[1]]
+
+
+def _with_alpha(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+    from PIL import Image
+
+    red_beside_clear = np.array([[[255, 0, 0, 255], [0, 255, 0, 0]]], np.uint8)
+    red = np.array([[[255, 0, 0, 128]]], np.uint8)
+    for antialias in (False, True):
+        case = {"size": (1, 1), "antialias": antialias, "alpha": True}
+        yield {"x": red_beside_clear, "expected": red, **case}
+
+    # Every colour under every alpha, which Pillow premultiplies itself.
+    colour, opacity = np.indices((256, 256), np.uint8)
+    for channels in ([colour], [colour, ~colour, colour.T]):
+        x = np.dstack([*channels, opacity])
+        expected = np.asarray(Image.fromarray(x).resize((256, 300), Image.Resampling.BICUBIC))
+        case = {"size": (300, 256), "interpolation": "bicubic", "alpha": True}
+        yield {"x": x, "expected": expected, **case}
+
+    for dtype, channels in itertools.product((np.uint8, np.uint16, np.float32), (2, 4)):
+        for shape, size in [
+            ((5, 40), (5, 40)),
+            ((37, 40), (37, 51)),
+            ((90, 9), (2, 9)),  # a window of more rows than a strip has
+            ((6, 70), (3, 35)),
+            ((90, 110), (70, 45)),
+            ((110, 50), (70, 61)),
+        ]:
+            opaque = 1 if dtype is np.float32 else np.iinfo(dtype).max
+            x = (rng.uniform(-0.3, 1.3, (*shape, channels)).clip(0, 1) * opaque).astype(dtype)
+            for mode in _MODES[: 4 if dtype is np.uint8 else 3]:
+                yield {"x": x, "size": size, "alpha": True, **mode}
 
 
 def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
@@ -73,12 +156,15 @@ def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
         choices = [length, length // 2, length * 2, *drawn]
         return int(np.clip(rng.choice(choices), 1, 160))
 
-    mode = _MODES[rng.integers(len(_MODES))]
+    modes = _modes_of(x.dtype)
+    mode = modes[rng.integers(len(modes))]
+    may_have_alpha = x.shape[2] in (2, 4) and x.dtype != np.int32
     return {
         "size": (side(x.shape[0]), side(x.shape[1])),
         "interpolation": mode["interpolation"],
         "antialias": mode["antialias"] or (mode is _MODES[0] and bool(rng.integers(2))),
         "order": "auto" if rng.random() < 0.7 else "horizontal_first",
+        "alpha": (None, False, True, True)[rng.integers(4 if may_have_alpha else 2)],
     }
 
 
@@ -90,6 +176,14 @@ def samples() -> Iterator[dict[str, Any]]:
         if dtype is np.float32:
             return rng.standard_normal(shape, dtype=np.float32)
         return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
+
+    yield from _with_alpha(np.random.default_rng(1))
+
+    # Halves go away from zero, and a sum beyond the range saturates.
+    halves, rounded = (np.array([v], np.int32).T[..., None] for v in ([-2, -1, 1, 2], [-2, 2]))
+    yield {"x": halves.reshape(2, 2, 1), "size": (2, 1), "expected": rounded}
+    ends = np.array([-(2**31), 2**31 - 1], np.int32).repeat(3).reshape(1, 6, 1)
+    yield {"x": ends, "size": (1, 13), "interpolation": "bicubic"}
 
     # At 480, a centre comes within 1/48 of a pixel's edge. At 375, every third falls on one.
     ramp = np.arange(500, dtype=np.uint16)
@@ -127,6 +221,7 @@ def samples() -> Iterator[dict[str, Any]]:
                 ((37, 40, 3), (11, 40)),
                 ((37, 3, 1), (50, 3)),
                 ((6, 134, 1), (3, 67)),  # exactly half
+                ((6, 70, 2), (3, 35)),
                 ((6, 70, 3), (3, 35)),
                 ((6, 70, 4), (3, 35)),
                 ((6, 70, 1), (4, 35)),
@@ -156,7 +251,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"x": noise((29, 300, 4)), "size": (29, 512)}
 
     # A few uint8 rows go by dot products, in groups of four pixels, as do many that collide.
-    for channels, width in [(3, 2048), (4, 512)]:
+    for channels, width in [(2, 1024), (3, 2048), (4, 512)]:
         for size in [(7, 1), (5, 6), (7, 100), (6, 127), (2, width // 4)]:
             for name in _FILTERS:
                 yield {"x": noise((7, width, channels)), "size": size, "interpolation": name}

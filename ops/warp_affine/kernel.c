@@ -47,14 +47,17 @@ static void warp_tile(const warp *w, box tile) {
   const bool can_stage =
       is_near(source) && height_of(source) <= STAGED_BYTES * height * width / pitch;
   if (is_constant(w, source)) {
-    ow_fill_rectangle(ow_corner_at(w->out, tile.top, tile.left, 1),
-                      (ow_corner){(char *)w->constant}, height, width * size, size);
-  } else if (is_within(w->x, source) && !(can_stage && collides(w))) {
+    ow_fill_rectangle(ow_corner_at(w->out, tile.top, tile.left, 1), (ow_corner){(char *)w->outside},
+                      height, width * size, size);
+  } else if (!w->alpha && is_within(w->x, source) && !(can_stage && collides(w))) {
     sample_tile(w, tile, ow_corner_at(w->x, source.top, source.left, 1), &source);
   } else if (can_stage) {
     const ow_corner stage = {w->stage, pitch};
     ow_copy_window(stage, height_of(source), width_of(source), w->x, source.top, source.left,
                    w->border, w->constant);
+    for (int64_t y = 0; w->alpha && y < height_of(source); y++) {
+      ow_premultiply(w->stage + y * pitch, w->stage + y * pitch, width_of(source), w->x.channels);
+    }
     sample_tile(w, tile, stage, &source);
     restore_constant(w, tile);
   } else if (width > LANES || height > LANES) {
@@ -88,20 +91,23 @@ OW_KERNEL bool only_shifts(mapping map, int taps) {
 
 // The contract lists the borders in the order of ow_border.
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_floats matrix, ow_ints size, int interpolation,
-                      int border, ow_floats value, bool inverse, ow_image out) {
+                      int border, ow_floats value, bool inverse, const ow_value *alpha,
+                      ow_image out) {
   const int taps = taps_of(interpolation);
   warp w = {x,
             out,
             mapping_of(matrix.items, inverse, x.height, x.width, taps),
             taps,
             border,
+            ow_has_alpha(alpha) && taps > 1,
             .stage = ow_scratch(char, STAGED_BYTES * TILE_HEIGHT * TILE_WIDTH),
             .spare = ow_scratch(char, sizeof w.constant *STRIP_PIXELS)};
   w.ahead = step_of(w.map.y) * x.pitch + step_of(w.map.x) * ow_pixel_bytes(x);
   for (int c = 0; c < x.channels; c++) {
-    w.constant[c] = ow_constant_of(value, x.first_channel + c, sizeof(ow_t));
+    w.outside[c] = w.constant[c] = ow_constant_of(value, x.first_channel + c, sizeof(ow_t));
   }
-  if (only_shifts(w.map, taps)) {
+  if (w.alpha) ow_premultiply(w.outside, w.constant, 1, x.channels);
+  if (!w.alpha && only_shifts(w.map, taps)) {
     ow_copy_window(ow_corner_at(out, band.begin, 0, 1), band.end - band.begin, out.width, x,
                    band.begin + (int)w.map.y.origin, w.map.x.origin, border, w.constant);
     return;
@@ -110,6 +116,9 @@ OW_KERNEL void kernel(ow_band band, ow_image x, ow_floats matrix, ow_ints size, 
     const int bottom = ow_min_i64(top + TILE_HEIGHT, band.end) - 1;
     for (int left = 0; left < out.width; left += TILE_WIDTH) {
       warp_tile(&w, (box){top, left, bottom, ow_min_i64(left + TILE_WIDTH, out.width) - 1});
+    }
+    for (int y = top; w.alpha && y <= bottom; y++) {
+      ow_unpremultiply(ow_image_row(out, y), out.width, out.channels);
     }
   }
 }

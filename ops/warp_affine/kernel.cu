@@ -1,6 +1,7 @@
 // A block computes a square tile. A warp's pixels are 8 by 4, so that at any angle its loads fall
 // on few cache lines. The tile passes through shared memory, and leaves it in whole rows.
 #include "opwright/image/constant.h"
+#include "opwright/image/resample/alpha.cuh"
 #include "sample.cuh"
 
 constexpr int TILE = 32, ACROSS = 8;
@@ -67,11 +68,9 @@ struct Warp {
 };
 
 template <class T, int C, int TAPS>
-void warp(ow::Passes &passes, ow::Images<const T> x, mapping map, int border, ow_floats value,
-          ow::Images<T> out) {
-  Sampler<T, C, TAPS> sample = {x, map, ow_border(border), {}};
-  for (int c = 0; c < x.channels; c++)
-    sample.constant.lane[c] = ow_constant_of(value, c, sizeof(T));
+void warp(ow::Passes &passes, ow::Images<const T> x, mapping map, int border,
+          ow::Pack<T, 4> constant, ow::Images<T> out) {
+  Sampler<T, C, TAPS> sample = {x, map, ow_border(border), constant};
   sample.plan();
   const bool in_words = out.pixel_step == C && ow::rows_align<C>(out, 4) &&
                         reinterpret_cast<uintptr_t>(out.data) % 4 == 0;
@@ -87,10 +86,19 @@ auto warp_of(int channels) {
 // The contract lists the borders in the order of ow_border.
 template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_floats matrix, ow_ints size,
-             int interpolation, int border, ow_floats value, bool inverse, ow::Images<T> out) {
-  const int taps = taps_of(interpolation), channels = ow::is_interleaved(out) ? out.channels : 1;
-  const auto run = (taps == 1   ? warp_of<T, 1>
-                    : taps == 2 ? warp_of<T, 2>
-                                : warp_of<T, 4>)(channels);
-  run(passes, x, mapping_of(matrix.items, inverse, x.height, x.width, taps), border, value, out);
+             int interpolation, int border, ow_floats value, bool inverse, const ow_value *alpha,
+             ow::Images<T> out) {
+  const int taps = taps_of(interpolation);
+  const mapping map = mapping_of(matrix.items, inverse, x.height, x.width, taps);
+  ow::Pack<T, 4> constant = {};
+  for (int c = 0; c < x.channels; c++) constant.lane[c] = ow_constant_of(value, c, sizeof(T));
+  const auto blend = [&](ow::Images<const T> from, ow::Images<T> to) {
+    const auto run = (taps == 1   ? warp_of<T, 1>
+                      : taps == 2 ? warp_of<T, 2>
+                                  : warp_of<T, 4>)(ow::is_interleaved(to) ? to.channels : 1);
+    run(passes, from, map, border, constant, to);
+  };
+  if (!ow_has_alpha(alpha) || taps == 1) return blend(x, out);
+  for (int c = 0; c < 3; c++) constant.lane[c] = premultiplied(constant.lane[c], constant.lane[3]);
+  blend_with_alpha(passes, x, Unchanged<T>{}, out, blend);
 }

@@ -31,3 +31,30 @@ def test_integers_have_no_nan(channel: int) -> None:
     value = [np.nan if c == channel else 0.0 for c in range(4)]
     with pytest.raises(ValueError, match="NaN"):
         ops.warp_affine(np.zeros((2, 2, 4), np.uint8), (1, 0, 0, 0, 1, 0), (2, 2), value=value)
+
+
+@pytest.mark.parametrize(
+    "matrix", [(0, 0, 0, 0, 0, 0), (1, 2, 5, 2, 4, 7), (1e-160, 0, 1, 0, 1e-160, 0)]
+)
+def test_a_singular_matrix_is_refused(matrix: tuple[float, ...]) -> None:
+    with pytest.raises(ValueError, match="singular"):
+        ops.warp_affine(np.zeros((2, 2, 1), np.uint8), matrix, (2, 2))
+
+
+@pytest.mark.parametrize("border", ["wrap", "reflect", "reflect101"])
+@pytest.mark.parametrize("inverse", [False, True])
+@pytest.mark.parametrize("place", range(6))
+def test_a_repeated_image_is_not_sampled_beyond_the_clamp(
+    place: int, inverse: bool, border: str
+) -> None:
+    def warp(entry: float) -> None:
+        to_source = np.array([[1, 0.5, 0], [0.25, 1, 0], [0, 0, 1]])
+        to_source.flat[place] = entry
+        matrix = to_source if inverse else np.linalg.inv(to_source)
+        x = np.zeros((3, 3, 1), np.uint8)
+        ops.warp_affine(x, matrix[:2], (3, 5), border=border, inverse=inverse)
+
+    farthest = (4, 2, 1)[place % 3]  # the last column, the last row, and the origin's factor
+    warp(-0.99 * 2**30 / farthest)
+    with pytest.raises(ValueError, match=r"within 2\^30"):
+        warp(-1.01 * 2**30 / farthest)

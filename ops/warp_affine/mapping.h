@@ -38,9 +38,9 @@ static inline coordinate coordinate_of(const double *row, int length, int taps) 
                       taps == 4 ? 2 * reach : (float)FARTHEST};
 }
 
-// As in OpenCV, the inverse of a singular matrix is zero: every pixel is the source's first.
+// The contract refuses a singular matrix, unless it is the inverse already.
 static inline mapping mapping_of(const double *m, bool inverse, int height, int width, int taps) {
-  const double determinant = m[0] * m[4] - m[1] * m[3], scale = determinant ? 1 / determinant : 0;
+  const double scale = 1 / (m[0] * m[4] - m[1] * m[3]);
   const double a = m[4] * scale, b = -m[1] * scale, c = -m[3] * scale, d = m[0] * scale;
   const double inverted[] = {a, b, -a * m[2] - b * m[5], c, d, -c * m[2] - d * m[5]};
   const double *rows = inverse ? m : inverted;

@@ -19,9 +19,19 @@ def reference(
     border: str,
     value: Sequence[float],
     inverse: bool,
+    alpha: bool | None,
 ) -> np.ndarray:
     """Warps one [H, W, C] image."""
     import cv2
+
+    if alpha and interpolation != "nearest":
+        pixel = np.broadcast_to(value, (1, 1, 4))
+        if x.dtype != np.float32:
+            pixel = np.rint(pixel).clip(0, np.iinfo(x.dtype).max)
+        value = _premultiplied(pixel.astype(x.dtype)).ravel().tolist()
+        return _unpremultiplied(
+            reference(_premultiplied(x), matrix, size, interpolation, border, value, inverse, False)
+        )
 
     def warp(image: np.ndarray, border: str) -> np.ndarray:
         # A width of whole vectors leaves no column to the scalar loop, which rounds otherwise.
@@ -48,6 +58,23 @@ def reference(
         # a mixed one it blends copies of the constant, which can change it.
         warped[_misses(x.shape, matrix, size, interpolation == "bicubic", inverse)] = value
     return warped
+
+
+def _premultiplied(x: np.ndarray) -> np.ndarray:
+    colours, alpha = x[..., :-1], x[..., -1:]
+    if x.dtype == np.float32:
+        return np.dstack([colours * alpha, alpha])
+    return np.dstack([np.rint(colours * (alpha / np.iinfo(x.dtype).max)), alpha]).astype(x.dtype)
+
+
+def _unpremultiplied(x: np.ndarray) -> np.ndarray:
+    colours, alpha = x[..., :-1], x[..., -1:]
+    if x.dtype == np.float32:
+        quotients = colours / alpha
+    else:
+        opaque = np.iinfo(x.dtype).max
+        quotients = np.minimum(colours.astype(np.int64) * opaque // np.maximum(alpha, 1), opaque)
+    return np.dstack([np.where(alpha > 0, quotients, colours), alpha]).astype(x.dtype)
 
 
 def _misses(
@@ -84,7 +111,12 @@ def arguments(rng: np.random.Generator, x: np.ndarray, inverse: bool) -> dict[st
     matrix = np.array(_turn(degrees, rng.choice([1, 0.5, 2, rng.uniform(0.3, 3)]), *ends))
     matrix[1] += rng.choice([0, 0.1])
     value = rng.integers(-40, 600, rng.choice([1, x.shape[2]])) / 2 * (rng.random() < 0.8)
-    return {"matrix": tuple(matrix.tolist()), "size": size, "value": tuple(value.tolist())}
+    return {
+        "matrix": tuple(matrix.tolist()),
+        "size": size,
+        "value": tuple(value.tolist()),
+        "alpha": (None, False, True, True)[rng.integers(4 if x.shape[2] == 4 else 2)],
+    }
 
 
 def _by_hand() -> Iterator[dict[str, Any]]:
@@ -96,7 +128,7 @@ def _by_hand() -> Iterator[dict[str, Any]]:
         ((1, 0, 1, 0, 1, 0), {"value": (7,)}, image([7, 10, 20], [7, 50, 60])),
         ((1, 0, 1, 0, 1, 0), {"inverse": True}, image([20, 40, 0], [60, 81, 0])),
         ((0, -1, 1, 1, 0, 0), {}, image([50, 10], [60, 20], [81, 40])),
-        ((1, 2, 5, 2, 4, 7), {}, image([10, 10], [10, 10])),  # singular
+        ((0, 0, 2, 0, 0, 1), {"inverse": True}, image([81, 81], [81, 81])),  # singular
     ]
     for interpolation in FILTERS:
         for matrix, more, expected in moves:
@@ -107,6 +139,15 @@ def _by_hand() -> Iterator[dict[str, Any]]:
     half = {"x": x, "matrix": (1, 0, 0.5, 0, 1, 0), "size": (2, 3), "inverse": True}
     yield {**half, "expected": image([15, 30, 20], [55, 70, 40])}
     yield {**half, "interpolation": "nearest", "expected": image([10, 40, 40], [50, 81, 81])}
+
+    # The colour of a transparent pixel does not show.
+    yield {
+        **half,
+        "x": np.array([[[255, 0, 0, 255], [0, 255, 0, 0]]], np.uint8),
+        "size": (1, 1),
+        "alpha": True,
+        "expected": np.array([[[255, 0, 0, 128]]], np.uint8),
+    }
 
 
 def samples() -> Iterator[dict[str, Any]]:
@@ -125,7 +166,7 @@ def samples() -> Iterator[dict[str, Any]]:
             ((9, 12), (35, 70), 130, 0.9),  # tiles far outside it
             ((150, 200), (19, 21), 30, 0.07),  # tiles whose source is too large to copy
         ]:
-            yield {
+            case = {
                 "x": noise((*shape, channels), dtype),
                 "matrix": _turn(degrees, scale, shape, size),
                 "size": size,
@@ -133,6 +174,10 @@ def samples() -> Iterator[dict[str, Any]]:
                 "border": next(borders),
                 "value": (70000, 0.75, 200.25, 7)[:channels],
             }
+            yield case
+            if channels == 4:
+                yield {**case, "alpha": True}
+                yield {**case, "alpha": True, "border": "constant", "value": (200, 90, 30, 130)}
 
     # A shift by whole pixels is copied. Each of the other matrices is one entry away from that.
     shift = np.array([1, 0, -2, 0, 1, 3], np.float64)
@@ -148,14 +193,17 @@ def samples() -> Iterator[dict[str, Any]]:
             "inverse": True,
         }
 
+    # With alpha it is not: a colour is rounded when it is premultiplied.
+    yield {"x": noise((6, 7, 4), np.uint8), "matrix": tuple(shift), "size": (6, 7), "alpha": True}
+
     # Rows a page apart, which a tile crosses.
     paged = noise((80, 1024, 4), np.uint8)
     yield {"x": paged, "matrix": _turn(85, 1, paged.shape, (9, 64)), "size": (9, 64)}
 
-    # The inverse overflows. OpenCV's blends would be NaN.
+    # The inverse overflows float32. OpenCV's blends would be NaN.
     yield {
         "x": np.full((5, 7, 1), 9, np.uint8),
-        "matrix": (1e-160, 0, 1, 0, 1e-160, 0),
+        "matrix": (1e-90, 0, 1, 0, 1e-90, 0),
         "size": (3, 9),
         "interpolation": "nearest",
         "border": "replicate",

@@ -2,6 +2,7 @@
 #ifndef OPS_WARP_AFFINE_TILE_H_
 #define OPS_WARP_AFFINE_TILE_H_
 
+#include "opwright/image/resample/alpha.h"
 #include "opwright/image/window.h"
 #include "sample.h"
 
@@ -18,10 +19,12 @@ typedef struct {
   mapping map;
   int taps;
   ow_border border;
+  bool alpha;  // if so, taps are always copied, and premultiplied there
   ow_t constant[4];
-  int64_t ahead;  // as in `strip`
-  char *stage;    // room for a copy of part of the source
-  char *spare;    // room for a strip of the result
+  ow_t outside[4];  // the constant, as the sampler gives it
+  int64_t ahead;    // as in `strip`
+  char *stage;      // room for a copy of part of the source
+  char *spare;      // room for a strip of the result
 } warp;
 
 // The source pixels that one pixel of the result reads.
@@ -50,6 +53,8 @@ static void collect_taps(const warp *w, ow_corner to, int row, int column) {
           from && columns[j] >= 0 ? from + columns[j] * size : (const char *)w->constant;
       ow_copy_few(to.data + i * to.pitch + j * size, pixel, size);
     }
+    char *row_of_taps = to.data + i * to.pitch;
+    if (w->alpha) ow_premultiply(row_of_taps, row_of_taps, count, w->x.channels);
   }
 }
 
@@ -93,14 +98,14 @@ static void sample_tile(const warp *w, box tile, ow_corner from, const box *sour
 static void restore_constant(const warp *w, box tile) {
   bool may_differ = false;
   for (int c = 0; c < w->x.channels; c++) {
-    const float value = w->constant[c];
+    const float value = w->outside[c];
     may_differ |= value ? w->taps == 4 || isinf(value) : signbit(value) != 0;
   }
   if (!OW_FLOATING || !may_differ) return;
   for (int y = tile.top; y <= tile.bottom; y++) {
     for (int x = tile.left; x <= tile.right; x++) {
       if (!is_constant(w, taps_at(w, y, x))) continue;
-      ow_copy_few(ow_corner_at(w->out, y, x, 1).data, (const char *)w->constant,
+      ow_copy_few(ow_corner_at(w->out, y, x, 1).data, (const char *)w->outside,
                   ow_pixel_bytes(w->x));
     }
   }

@@ -18,8 +18,7 @@ class Call {
       const bool is_tensor = subject.param->type == OW_TENSOR;
       if (given[p] == Py_None && subject.param->optional)
         args_[p] = {.none = true, .tensor = nullptr};
-      else if (is_tensor)
-        args_[p] = {.none = false, .tensor = read(t, subject, as_array(given, p))};
+      else if (is_tensor) args_[p] = {.none = false, .tensor = read(t, subject, given[p])};
       else args_[p] = attributes_.read(subject, given[p]);
       t += is_tensor;
     }
@@ -87,19 +86,6 @@ class Call {
   Subject result(int k) const { return {op_, &op_->params[op_->param_count + k], position_}; }
 
   bool is_image() const { return op_->run == ow_run_image; }
-
-  // Argument `p`, with a Pillow image as its pixels. An image operator's last argument is `layout`.
-  py::object as_array(PyObject *const *given, int p) const {
-    const py::handle value = given[p];
-    if (!is_image() || PyObject_HasAttr(value.ptr(), names().dlpack.ptr()))
-      return py::reinterpret_borrow<py::object>(value);
-    try {
-      return call(arrays->from_pillow, value, py::handle(given[op_->param_count - 1]));
-    } catch (const py::error_already_set &error) {
-      if (!error.matches(PyExc_ValueError)) throw;
-      Subject{op_, &op_->params[p], position_}.refuse(PyExc_ValueError, py::str(error.value()));
-    }
-  }
 
   // What the first result takes of the host's memory, if it is to be allocated.
   double new_bytes() const {

@@ -32,7 +32,7 @@ py::object call(py::handle function, const Args &...args) {
 // opwright._arrays
 struct Arrays {
   py::handle ndarray, empty, empty_like, dtypes;  // NumPy's; `dtypes` is indexed by ow_dtype
-  py::handle export_other, allocate_other, allocate_ordered, adopt, from_pillow;
+  py::handle export_other, allocate_other, allocate_ordered, adopt;
 
   explicit Arrays(py::handle module)
       : ndarray(keep(module.attr("ndarray"))),
@@ -42,8 +42,7 @@ struct Arrays {
         export_other(keep(module.attr("export_other"))),
         allocate_other(keep(module.attr("allocate_other"))),
         allocate_ordered(keep(module.attr("allocate_ordered"))),
-        adopt(keep(module.attr("adopt"))),
-        from_pillow(keep(module.attr("from_pillow"))) {}
+        adopt(keep(module.attr("adopt"))) {}
 };
 
 // opwright._torch.hooks

@@ -10,8 +10,6 @@ from opwright.contract.dtypes import CUDA, DTYPES
 from opwright.contract.resolve import Shape, memory_order
 
 _LEGACY_DEFAULT_STREAM = 1
-# Those whose samples are the pixels' values, which a palette's indices are not.
-_PILLOW_MODES = ("L", "RGB", "RGBA", "RGBX", "CMYK", "YCbCr", "HSV", "F", "I;16", "I;16L", "I;16B")
 
 ndarray = np.ndarray
 empty = np.empty
@@ -33,22 +31,6 @@ def export_other(tensor: Any) -> object:
         return export(max_version=(1, 0))
     except TypeError:  # a producer from before DLPack 1.0
         return export()
-
-
-def from_pillow(image: Any, layout: object) -> Any:
-    """The pixels of a Pillow image. Anything else is returned as it is."""
-    pillow = sys.modules.get("PIL.Image")
-    if not pillow or not isinstance(image, pillow.Image):
-        return image
-    if image.mode not in _PILLOW_MODES:
-        raise ValueError(
-            f"is a Pillow image of mode {image.mode}; supported: {', '.join(_PILLOW_MODES)}. "
-            'Convert it first, as with .convert("RGB")'
-        )
-    if layout in ("CHW", "NCHW"):
-        raise ValueError(f"is a Pillow image, whose channels come last, but layout is {layout}")
-    pixels = np.asarray(image)
-    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
 def _library(tensor: Any) -> Any:

@@ -5,15 +5,18 @@ Dynamo traces this file.
 
 from typing import Any
 
-from opwright import _eager
+from opwright import _eager, _pillow
 
 MOST_IMAGES = 65536  # as in opwright/op.h
 
-# The forms of one image's argument. That of a matrix is its number of elements.
-ONE = -1  # a number, a flag or a string
-SEVERAL = -2  # numbers
-ONE_OR_TUPLE = -3  # numbers, or a single one
-REPEATED = -4  # the same, where a single one stands for a tuple of equal ones
+# The forms of one image's argument, each of which comes with the lengths that its list may have.
+ONE = 0  # a number, a flag or a string
+SEVERAL = 1  # numbers
+MATRIX = 2  # numbers, flat or in rows
+ONE_OR_SEVERAL = 3  # numbers, or a single one
+REPEATED = 4  # the same, where a single one means what several equal ones do
+
+Forms = dict[str, tuple[int, tuple[int, ...] | None]]  # None for any length
 
 
 def is_list(value: Any) -> bool:
@@ -26,40 +29,52 @@ def _depth(value: Any, most: int = 3) -> int:
     return int(value.ndim) if hasattr(value, "ndim") else int(isinstance(value, range))
 
 
-def _is_for_each(value: Any, form: int, count: int) -> bool:
+def _numbers_are_for_each(
+    subject: str, value: Any, form: int, lengths: tuple[int, ...] | None, count: int
+) -> bool:
+    """Whether a flat list has a number for each image, where it might also be one value."""
+    fits_all = lengths is None or len(value) in lengths
+    if not fits_all or len(value) != count:
+        return not fits_all
+    if count < 2 or (form == REPEATED and all(item == value[0] for item in value)):
+        return True  # both readings give the same
+    numbers = value.tolist() if hasattr(value, "tolist") else list(value)
+    each = [(n,) * (lengths[0] if lengths else 1) for n in numbers]
+    raise ValueError(
+        f"{subject} is {numbers} for {count} images, which may be one value for all or a number "
+        f"for each. Write {tuple(numbers)} for all, or {each} for each"
+    )
+
+
+def _column(
+    subject: str, value: Any, form: int, lengths: tuple[int, ...] | None, count: int
+) -> list[Any]:
+    """An argument's value for each image."""
     depth = _depth(value)
-    if form == ONE:
-        return depth > 0
-    if form in (ONE_OR_TUPLE, REPEATED) and depth == 1 and not isinstance(value, tuple):
-        # A size of [224, 224] means the same in either reading.
-        is_clear = form == REPEATED and all(item == value[0] for item in value)
-        return len(value) == count or not is_clear
-    if form > 0 and depth == 2:  # the rows of one matrix, or a flat matrix for each image
-        return _depth(value[0]) == 1 and len(value[0]) == form
-    return depth > 1
-
-
-def _for_each(op: str, name: str, value: Any, count: int, hint: str = "") -> list[Any]:
-    if len(value) != count:
+    if form in (ONE_OR_SEVERAL, REPEATED) and depth == 1 and not isinstance(value, tuple):
+        is_for_each = _numbers_are_for_each(subject, value, form, lengths, count)
+    elif form == MATRIX and depth == 2:  # the rows of one matrix, or a flat matrix for each image
+        is_for_each = _depth(value[0]) == 1 and (len(value[0]),) == lengths
+    else:
+        is_for_each = depth > (form != ONE)
+    if is_for_each and len(value) != count:
         raise ValueError(
-            f"{op}: {name} has {len(value)} values for {count} images; give one for each, or one "
-            f"for all{hint}"
+            f"{subject} has {len(value)} values for {count} images; give one for each, or one "
+            "for all"
         )
-    return list(value)
+    return list(value) if is_for_each else [value] * count
 
 
 def rows(
-    op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out: Any
+    op: str, forms: Forms, stacks: bool, arguments: list[Any], out: Any
 ) -> list[tuple[Any, ...]]:
     """Each image's arguments, then its `out`."""
     images, count = arguments[0], len(arguments[0])
     if count > MOST_IMAGES:
         raise ValueError(f"{op}: the list has {count} images; supported: at most {MOST_IMAGES}")
     columns = [images]
-    for (name, form), value in zip(forms.items(), arguments[1:], strict=True):
-        hint = " as a tuple" if form in (ONE_OR_TUPLE, REPEATED) else ""
-        is_for_each = _is_for_each(value, form, count)
-        columns.append(_for_each(op, name, value, count, hint) if is_for_each else [value] * count)
+    for (name, (form, lengths)), value in zip(forms.items(), arguments[1:], strict=True):
+        columns.append(_column(f"{op}: {name}", value, form, lengths, count))
     if stacks or out is None:
         outs = [out, *[None] * count][:count]
     elif not is_list(out) and not getattr(out, "ndim", 0):
@@ -68,10 +83,13 @@ def rows(
         raise ValueError(f"{op}: out has room for {len(out)} images, and the list has {count}")
     else:
         outs = list(out)
-    return list(zip(*columns, outs, strict=True))
+    return [
+        (*_pillow.read(op, row[:-1], k), row[-1]) if _pillow.is_image(row[0]) else row
+        for k, row in enumerate(zip(*columns, outs, strict=True))
+    ]
 
 
-def call(op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out: Any) -> Any:
+def call(op: str, forms: Forms, stacks: bool, arguments: list[Any], out: Any) -> Any:
     each = rows(op, forms, stacks, arguments, out)
     if not each and not stacks:
         return [] if out is None else out

@@ -1,6 +1,8 @@
 // Gives an image kernel its tensors in a form that it can take, whatever their strides.
 #include "image_job.h"
 
+#include <string.h>
+
 #include "internal.h"
 
 // A result that must be converted is computed in strips of at least so many rows and bytes. They
@@ -56,6 +58,18 @@ static bool prefers_planes(const ow_tensor *x, const ow_tensor *out) {
   return x->shape[C] == out->shape[C] && ow_is_planar(lead) && !ow_is_interleaved(lead);
 }
 
+// Whether the operator has a `bool alpha`, and it is true. Its kernel then gets `x` interleaved.
+static bool has_alpha(const ow_call *call) {
+  for (int p = 0; p < call->op->param_count; p++) {
+    const ow_param *param = &call->op->params[p];
+    if (param->type == OW_BOOL && !call->args[p].none && call->args[p].integer &&
+        !strcmp(param->name, "alpha")) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static int64_t strip_of(const ow_tensor *out) {
   const int64_t row_bytes = out->shape[W] * out->shape[C] * out->itemsize;
   return ow_min_i64(ow_max_i64(STRIP_ROWS, STRIP_BYTES / row_bytes), out->shape[H]);
@@ -65,10 +79,10 @@ void ow_open_image_job(ow_image_job *j, const ow_call *call, bool streams) {
   const ow_tensor x = ow_as_nhwc(call, &call->tensors[0]),
                   out = ow_as_nhwc(call, &call->tensors[1]);
   *j = (ow_image_job){call, call->kernel, x, out, .planes = 1, .streams = streams};
-  const bool planar = prefers_planes(&x, &out);
+  const bool alpha = has_alpha(call), planar = !alpha && prefers_planes(&x, &out);
   if (planar && !j->kernel->whole_pixels) j->planes = x.shape[C];
   if (!fits(j, &out)) j->own_out = stand_in(&out, strip_of(&out), planar);
-  if (!fits(j, &x)) {
+  if (alpha ? !ow_is_interleaved(&x) : !fits(j, &x)) {
     const ow_tensor room = stand_in(&x, x.shape[H], planar);
     if (x.shape[N] >= IMAGES_A_THREAD * ow_threads_at_hand()) {
       j->own_x = room;

@@ -144,7 +144,7 @@ def test_numpy_scalars_serve_as_numbers():
         (
             lambda: ops.resize(IMAGE.transpose(2, 0, 1), (4, 4)),
             ValueError,
-            "has 9 channels; supported: 1, 3, 4. The layout is ambiguous: "
+            "has 9 channels; supported: 1, 2, 3, 4. The layout is ambiguous: "
             'if the channels come first, pass layout="CHW"',
         ),
         (

@@ -1,5 +1,7 @@
 """Images as users hold them: lists, Pillow images, views, and arguments for each image."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -116,6 +118,7 @@ def test_a_list_compiles_whole(name):
         ("gaussian_blur", [(3, 5), [1.0, 2.0, 3.0]], [[(3, 5), s] for s in (1.0, 2.0, 3.0)]),
         ("gaussian_blur", [[3, (5, 1), 7], 1.0], [[3, 1.0], [(5, 1), 1.0], [7, 1.0]]),
         ("gaussian_blur", [[5, 5], 1.0], [[5, 1.0]] * 3),
+        ("pad", [[(1,), (2, 3), (4,)]], [[1], [(2, 3)], [4]]),
         ("pad", [(1, 2)], [[(1, 2)]] * 3),
         ("pad", [[1, 2, 3]], [[1], [2], [3]]),
         # Three numbers are the three channels', though there are three images too.
@@ -155,13 +158,43 @@ def test_grey_and_colour_images_share_a_list():
     assert_each_equal(results, [grey[::-1], grey[::-1], IMAGES[0][::-1]])
 
 
-@pytest.mark.parametrize("mode", ["L", "RGB", "CMYK", "F", "I;16", "I;16B"])
-def test_a_pillow_image_is_resized_as_pillow_does_it(mode):
-    image = Image.fromarray(noise(20, 30)).convert("I").convert(mode)
-    wanted = np.asarray(image.convert("I").convert("I;16") if mode == "I;16B" else image)
-    wanted = Image.fromarray(wanted) if mode != "CMYK" else image
-    wanted = wanted.resize((11, 9), Image.Resampling.BICUBIC)
-    assert_each_equal([ops.resize(image, (9, 11), "bicubic")], [wanted])
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+@pytest.mark.parametrize("container", [list, np.array])
+@pytest.mark.parametrize(
+    ("function", "numbers", "is_clear"),
+    [
+        (lambda x, value: ops.preprocess(x, value, 4, 0, 1), [8, 8], False),
+        (lambda x, value: ops.preprocess(x, value, 4, 0, 1), [8], True),
+        (lambda x, value: ops.preprocess(x, 9, value, 0, 1), [4, 6], False),
+        (lambda x, value: ops.preprocess(x, 9, value, 0, 1), [4, 4], True),
+        (lambda x, value: ops.gaussian_blur(x, value), [3, 5], False),
+        (lambda x, value: ops.gaussian_blur(x, 5, value), [0.5, 2.0], False),
+        (lambda x, value: ops.morphology(x, "erode", value), [2, 3], False),
+        (ops.pad, [1, 2], False),
+        (ops.pad, [1, 2, 3, 4], False),
+        (ops.pad, [2, 2, 2, 2], True),
+        (ops.resize, [4, 6], True),
+    ],
+)
+def test_a_list_from_json_is_for_all_unless_two_readings_differ(
+    function, numbers, is_clear, container, count
+):
+    images = (IMAGES[1:] * 2)[:count]
+    if is_clear or count != len(numbers):
+        assert_each_equal(function(images, container(numbers)), function(images, tuple(numbers)))
+        return
+    with pytest.raises(ValueError, match=re.escape(f"Write {tuple(numbers)} for all, or [(")):
+        function(images, container(numbers))
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("f4", 1), ("f4", 255), ("u2", 65535), ("i4", 4095)])
+def test_only_uint8_has_a_default_scale(dtype, white):
+    image = np.full((8, 8, 3), white, dtype)
+    for x in (image, [image], torch.from_numpy(image)):
+        with pytest.raises(ValueError, match=r"default scale\. Give max_value"):
+            call("preprocess", x)
+        wanted = call("preprocess", np.full((8, 8, 3), 255, np.uint8))
+        assert_each_equal(call("preprocess", x, max_value=white), wanted)
 
 
 SMALL = IMAGES[0]
@@ -186,10 +219,9 @@ SMALL = IMAGES[0]
             "a list has one dtype",
         ),
         (lambda: ops.flip(IMAGES, ["both"] * 2), ValueError, "direction has 2 values for 3 images"),
-        (lambda: ops.gaussian_blur(IMAGES, [3, 5], 1), ValueError, "or one for all as a tuple"),
+        (lambda: ops.gaussian_blur(IMAGES, [3] * 4, 1), ValueError, "has 4 values for 3"),
         (lambda: ops.flip(IMAGES, "both", out=[SMALL]), ValueError, "out has room for 1 images"),
-        # For two images this would be their shorter sides, so it is never (height, width).
-        (lambda: ops.preprocess(IMAGES, [8, 8], 4, 0, 1), ValueError, "for all as a tuple"),
+        (lambda: call("preprocess", SMALL, max_value=0), ValueError, "max_value must be a number"),
         (lambda: ops.flip(IMAGES, "both", out=3), TypeError, "out is of type int"),
         (lambda: ops.flip([SMALL] * 65537, "both"), ValueError, "supported: at most 65536"),
         (lambda: call("preprocess", []), ValueError, "the list is empty"),

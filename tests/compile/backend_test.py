@@ -204,6 +204,18 @@ def test_the_catalogue_is_called_from_generated_code_forward_and_backward():
     assert_close(ours, eager)
 
 
+def test_an_image_operator_gets_its_keywords():
+    """The shape fits HWC too, so a layout that is lost would go unnoticed."""
+
+    def function(x):
+        more = {"alpha": True, "layout": "CHW"}
+        batch = ops.preprocess(x, 3, 2, 0, 1, max_value=100, **more)
+        return ops.flip(x, "vertical", layout="CHW"), ops.resize(x, (2, 3), **more), batch
+
+    x = torch.randint(256, (4, 5, 4), dtype=torch.uint8)
+    assert all(map(torch.equal, compiled(function)(x), function(x)))
+
+
 def test_an_image_operator_joins_a_dynamic_graph():
     def function(x):
         return (

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch.utils.dlpack import from_dlpack
 
-from opwright import _arrays
 from opwright.contract.dtypes import CPU
 
 # For each operator, by its key: its namespace and its name.
@@ -29,8 +28,6 @@ def _flat(value: Any, repeats: int) -> list[Any]:
 
 def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
     if not isinstance(value, torch.Tensor):
-        if not isinstance(value, np.ndarray):
-            value = _arrays.from_pillow(value, None)
         if not isinstance(value, np.ndarray):
             if value.__dlpack_device__()[0] != CPU:
                 return from_dlpack(value)

@@ -13,7 +13,9 @@ from opwright.contract.names import check_argument_name
 TYPES = ("Tensor", "int", "float", "bool", "str", "int[]", "float[]")
 RESULT = "out"  # the name of a single result
 _EXAMPLE = 'write it as "(Tensor x, float eps=1e-6) -> Tensor"'
-_PARAM = re.compile(r"(\w+)(?:\[(\d{0,2}|\*|C)\]|\[([1-9])\]\[([1-9])\])?(\??) (\w+)(?: ?= ?(.+))?")
+_PARAM = re.compile(
+    r"(\w+)(?:\[(\d{0,2}|[*CS])\]|\[([1-9])\]\[([1-9])\])?(\??) (\w+)(?: ?= ?(.+))?"
+)
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "int": (int,),
     "float": (int, float),
@@ -34,7 +36,8 @@ class Param:
     choices: tuple[str, ...] = ()
     dtypes: tuple[str, ...] = (LEADING,)
     columns: int = 0  # of a matrix, which is a list of `length` numbers, row after row
-    # Of a list of any length, for which one number may stand: "*", or "C" if it is by channel.
+    # Of a list of any length, for which one number may stand: "*", "C" if it is by channel, or "S"
+    # if it is by side.
     extent: str = ""
 
     @property
@@ -91,7 +94,7 @@ def _parse_param(text: str, keyword_only: bool) -> Param:
     if not match:
         raise FieldError(f"`{text}` is not a type and a name", _EXAMPLE)
     base, length, rows, columns, optional, name, default = match.groups()
-    extent = length if length in ("*", "C") else ""
+    extent = length if length in ("*", "C", "S") else ""
     length = "" if extent else int(rows) * int(columns) if rows else length
     kind = base + ("" if length is None else "[]")
     if kind not in TYPES:

@@ -46,11 +46,29 @@ OW_KERNEL void store_fixed(char *to, const sums *s) {
                                 round_split(s->high[1], s->low[2], s->low[3])));
 }
 
+typedef int32_t part_i32 __attribute__((vector_size(OW_PX_BYTES / 2), aligned(1), may_alias));
+
+OW_KERNEL ow_px_f64 load_part(const char *from) {
+  if (OW_DTYPE == ow_int32) return __builtin_convertvector(*(const part_i32 *)from, ow_px_f64);
+  return OW_FLOATING ? ow_px_load_f32(from) : ow_px_load_u16(from);
+}
+
+// Ties go away from zero, as in Pillow. A sum beyond the range saturates, where Pillow's overflows.
+OW_KERNEL part_i32 round_to_int32(ow_px_f64 v) {
+  typedef OW_PX(int64_t) bits;
+  const bits sign = (bits)v & INT64_MIN, half = (bits)(0.5 + (ow_px_f64){0});
+  const ow_px_f64 moved = v + (ow_px_f64)(half | sign);
+  const bits low = (bits)(moved < INT32_MIN), high = (bits)(moved > INT32_MAX);
+  const bits within = ((bits)moved & ~(low | high)) | (low & (bits)(INT32_MIN + (ow_px_f64){0})) |
+                      (high & (bits)(INT32_MAX + (ow_px_f64){0}));
+  return __builtin_convertvector((ow_px_f64)within, part_i32);
+}
+
 // In order and without FMA, as Pillow does on x86-64.
 OW_KERNEL void add_double(sums *s, const char *from, double weight) {
 #pragma GCC unroll 4
   for (int q = 0; q < PARTS; q++, from += PART_BYTES) {
-    s->parts[q] += (OW_FLOATING ? ow_px_load_f32(from) : ow_px_load_u16(from)) * weight;
+    s->parts[q] += load_part(from) * weight;
   }
 }
 
@@ -58,6 +76,7 @@ OW_KERNEL void store_double(char *to, const sums *s) {
 #pragma GCC unroll 4
   for (int q = 0; q < PARTS; q++, to += PART_BYTES) {
     if (OW_FLOATING) ow_px_store_f32(to, s->parts[q]);
+    else if (OW_DTYPE == ow_int32) *(part_i32 *)to = round_to_int32(s->parts[q]);
     else ow_px_store_u16(to, s->parts[q] + 0.5);
   }
 }

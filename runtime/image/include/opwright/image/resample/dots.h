@@ -47,8 +47,9 @@ static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_w
     d->close_up[k] = (at / size * 4 + at % size) % OW_SEGMENT_BYTES;
   }
   const int64_t reach = (axis->widest - TAPS_PER_STEP) * size + OW_SEGMENT_BYTES;
-  // A group of three channels stores four bytes too many, which two more pixels have room for.
-  int64_t inner = ow_max_i64(new_width - 2, 0);
+  // A group of three channels stores four bytes too many, and one of two channels eight. The pixels
+  // after it must have room for those.
+  int64_t inner = ow_max_i64(new_width - (size == 2 ? 4 : 2), 0);
   while (inner > 0 && axis->windows[inner - 1].first * size + reach > ow_row_bytes(x)) inner--;
   d->inner = inner & -GROUP;
   d->tail_at = axis->windows[d->inner].first * size;

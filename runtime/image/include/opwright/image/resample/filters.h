@@ -26,6 +26,7 @@ typedef struct {
   int interpolation;
   bool horizontal_first;  // always, as before Pillow 13
   ow_side down, across;
+  bool alpha;  // whether the last channel is; see premultiplied.h
 } ow_resize;
 
 // Pillow leaves out the pass over such a side.

@@ -9,7 +9,7 @@
 #include "opwright/image/resample/quads.cuh"
 #include "opwright/image/resample/weights.cuh"
 
-// A block takes COLUMNS output pixels of LINES lines, which are whole rows for 1, 3 and 4 channels
+// A block takes COLUMNS output pixels of LINES lines, which are whole rows for 1 to 4 channels
 // alike. One thread has a column, and loads each weight once.
 constexpr int LINES = 12, COLUMNS = 128;
 
@@ -91,6 +91,7 @@ struct Lines<uint8_t> {
     for (int place = first + threadIdx.x; place < first + inner; place += COLUMNS) {
       const int j = begin + place * QUAD;
       if (x.pixel_step == 1) stage_words<1>(piece, sources, j, place);
+      else if (x.pixel_step == 2) stage_words<2>(piece, sources, j, place);
       else if (x.pixel_step == 3) stage_words<3>(piece, sources, j, place);
       else stage_words<4>(piece, sources, j, place);
     }

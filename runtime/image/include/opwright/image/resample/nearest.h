@@ -51,6 +51,8 @@ OW_KERNEL void nearest_row(char *to, const char *from, const nearest_plan *plan,
   }
   if (out.channels == 1) {
     move_pixels(to, from, g.indices, g.covered, out.width, SIZE, SIZE);
+  } else if (out.channels == 2) {
+    move_pixels(to, from, g.indices, g.covered, out.width, 2 * SIZE, 2 * SIZE);
   } else if (out.channels == 4) {
     move_pixels(to, from, g.indices, g.covered, out.width, 4 * SIZE, 4 * SIZE);
   } else {

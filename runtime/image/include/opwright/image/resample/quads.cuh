@@ -65,7 +65,7 @@ struct Quads {
   OW_DEVICE Place place(Quad q, int k) const {
     const int at = q.left + min(k, q.count - 1);
     // Division by a constant is a multiplication.
-    const int x = merged == 1 ? at : merged == 3 ? at / 3 : at / 4;
+    const int x = merged == 3 ? at / 3 : at >> merged / 2;
     return {x, q.plane + at - x * merged};
   }
 

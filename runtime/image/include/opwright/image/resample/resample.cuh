@@ -6,6 +6,7 @@
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_RESAMPLE_CUH_
 #define OPWRIGHT_IMAGE_RESAMPLE_RESAMPLE_CUH_
 
+#include "opwright/image/resample/alpha.cuh"
 #include "opwright/image/resample/nearest.cuh"
 #include "opwright/image/resample/passes.cuh"
 
@@ -38,12 +39,10 @@ ow::Images<const T> source_of(ow_resize r, ow::Images<const T> x) {
   return x;
 }
 
-// Stores finish(pixel, channel) for each wanted pixel. Between the passes, pixels are rounded to T.
+// `x` is from `source_of`. Between the passes, pixels are rounded to T.
 template <class T, class Finish>
-void ow_resample(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish finish,
-                 Results<Finish> out) {
-  if (only_picks(r)) return pick_nearest(passes, x, r, finish, out);
-  x = source_of(r, x);
+void filter_passes(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish finish,
+                   Results<Finish> out) {
   auto down = Axis<T>::of(r.interpolation, r.down, false);
   auto across = Axis<T>::of(r.interpolation, r.across, true);
   weigh_axes(passes, down, across);
@@ -60,6 +59,16 @@ void ow_resample(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish 
     horizontal_pass(passes, x, across, Unchanged<T>{}, between);
     vertical_pass(passes, between.read_only(), down, finish, out);
   }
+}
+
+// Stores finish(pixel, channel) for each wanted pixel.
+template <class T, class Finish>
+void ow_resample(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish finish,
+                 Results<Finish> out) {
+  if (only_picks(r)) return pick_nearest(passes, x, r, finish, out);
+  if (!r.alpha) return filter_passes(passes, source_of(r, x), r, finish, out);
+  blend_with_alpha(passes, source_of(r, x), finish, out,
+                   [&](auto from, auto to) { filter_passes(passes, from, r, Unchanged<T>{}, to); });
 }
 
 #endif

@@ -5,7 +5,8 @@
 
 #include "opwright/image/resample/passes.h"
 
-// It builds on kernel.h, which passes.h includes.
+// These build on kernel.h, which passes.h includes.
+#include "opwright/image/resample/alpha.h"
 #include "opwright/image/resample/nearest.h"
 
 typedef struct {
@@ -70,18 +71,50 @@ OW_KERNEL ow_image source_of(ow_resize r, ow_image x) {
   return x;
 }
 
+// The rows that a band reads. With alpha they are a ring of copies, which are premultiplied as they
+// come to be needed.
+typedef struct {
+  char **rows;
+  ow_image x;     // just those rows
+  int64_t ready;  // how many of them `rows` has been given
+} source_rows;
+
+// No call of `read_rows` asks for more than `most`.
+OW_KERNEL source_rows source_rows_of(ow_image x, int64_t top, int64_t bottom, bool alpha,
+                                     int64_t most) {
+  x.data = ow_image_row(x, top), x.height = bottom - top;
+  if (alpha) return (source_rows){ring_of_rows(x.height, most, ow_row_bytes(x)), x, 0};
+  return (source_rows){loadable_rows_of(x, 0, x.height), x, x.height};
+}
+
+// `count` rows from `first` on, or those that there are. Neither end may move up between calls.
+OW_KERNEL char **read_rows(source_rows *s, int64_t first, int64_t count) {
+  for (; s->ready < ow_min_i64(first + count, s->x.height); s->ready++) {
+    ow_premultiply(s->rows[s->ready], ow_image_row(s->x, s->ready), s->x.width, s->x.channels);
+  }
+  return s->rows + first;
+}
+
+OW_KERNEL void finish_rows(const resampling *plan, ow_sink sink, int64_t begin, int64_t end) {
+  for (int64_t y = begin; plan->resize.alpha && y < end; y++) {
+    ow_unpremultiply(sink.rows[y], plan->result.width, plan->result.channels);
+  }
+  hand_over(sink, begin, end);
+}
+
 // Between the passes, pixels are rounded to ow_t. Only the rows that are still needed are kept.
 OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
   const axis_weights *down = plan->down;
+  const bool alpha = plan->resize.alpha;
   const int64_t height = band.end - band.begin, bytes = ow_row_bytes(plan->result);
   const horizontal across =
       plan->across ? horizontal_for(plan->across, x, plan->result.width) : (horizontal){};
   if (!down) {
-    char **sources = rows_of(x, band.begin, band.end);
+    source_rows sources = source_rows_of(x, band.begin, band.end, alpha, STRIP);
     for (int64_t y = 0; y < height; y += STRIP) {
-      horizontal_pass(sink.rows + y, sources + y, height - y, across);
-      hand_over(sink, y, ow_min_i64(y + STRIP, height));
+      horizontal_pass(sink.rows + y, read_rows(&sources, y, STRIP), height - y, across);
+      finish_rows(plan, sink, y, ow_min_i64(y + STRIP, height));
     }
     return;
   }
@@ -89,29 +122,31 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
   const window *windows = down->windows + band.begin;
   const int64_t top = windows[0].first;
   const int64_t bottom = windows[height - 1].first + windows[height - 1].count;
-  char **sources = loadable_rows_of(x, top, bottom);
+  source_rows sources = source_rows_of(x, top, bottom, alpha, ow_max_i64(down->widest, STRIP));
   if (plan->across && is_vertical_first(plan->resize)) {
     char **between = ring_of_rows(STRIP, STRIP, ow_row_bytes(x));
     for (int64_t y = 0; y < height; y += STRIP) {
       const int64_t count = ow_min_i64(STRIP, height - y);
       for (int64_t k = y; k < y + count; k++) {
-        vertical_pass(between[k - y], ow_row_bytes(x), sources + windows[k].first - top, down,
-                      band.begin + k);
+        char **taps = read_rows(&sources, windows[k].first - top, windows[k].count);
+        vertical_pass(between[k - y], ow_row_bytes(x), taps, down, band.begin + k);
       }
       horizontal_pass(sink.rows + y, between, count, across);
-      hand_over(sink, y, y + count);
+      finish_rows(plan, sink, y, y + count);
     }
     return;
   }
 
-  char **between = plan->across ? ring_of_rows(bottom - top, down->widest + STRIP, bytes) : sources;
+  char **between = plan->across ? ring_of_rows(bottom - top, down->widest + STRIP, bytes) : NULL;
   for (int64_t y = 0, ready = 0; y < height; y++) {
     const int64_t first = windows[y].first - top;
     for (; plan->across && ready < first + windows[y].count; ready += STRIP) {
-      horizontal_pass(between + ready, sources + ready, bottom - top - ready, across);
+      horizontal_pass(between + ready, read_rows(&sources, ready, STRIP), bottom - top - ready,
+                      across);
     }
-    vertical_pass(sink.rows[y], bytes, between + first, down, band.begin + y);
-    hand_over(sink, y, y + 1);
+    char **taps = between ? between + first : read_rows(&sources, first, windows[y].count);
+    vertical_pass(sink.rows[y], bytes, taps, down, band.begin + y);
+    finish_rows(plan, sink, y, y + 1);
   }
 }
 

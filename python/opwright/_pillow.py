@@ -1,0 +1,74 @@
+"""Pillow images as the arrays that image operators take."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opwright.contract import Contract
+from opwright.registry import find
+
+# Those whose samples are the pixels' values, which a palette's indices are not.
+_MODES = (
+    *("L", "LA", "La", "RGB", "RGBA", "RGBa", "RGBX", "CMYK", "YCbCr", "HSV"),
+    *("F", "I", "I;16", "I;16L", "I;16B", "I;16N"),
+)
+# In La and RGBa the colours are premultiplied already, so their channels are independent.
+_WITH_STRAIGHT_ALPHA = ("LA", "RGBA")
+# What gives an image that operators take, and loses nothing.
+_ADVICE = {
+    "1": 'image.convert("L")',
+    "LA": 'image.convert("RGBA")',
+    "La": 'Image.merge("RGBa", [image.getchannel(c) for c in "LLLa"])',
+    "PA": 'image.convert("RGBA")',
+}
+
+
+def is_image(value: Any) -> bool:
+    """Dynamo traces this."""
+    return not isinstance(value, np.ndarray) and hasattr(value, "getbands")
+
+
+def _advice(image: Any) -> str:
+    if image.mode == "P":
+        colours = f'image.convert("{"RGBA" if image.has_transparency_data else "RGB"}")'
+        return f"{colours} for its colours, or np.asarray(image) for its indices"
+    # np.asarray gives LAB's signed channels as unsigned bytes, and `split` adds 128 to them.
+    return _ADVICE.get(image.mode, "np.dstack(image.split())")
+
+
+def _pixels(contract: Contract, image: Any, layout: object, subject: str) -> np.ndarray:
+    found = f"{subject} is a Pillow image of mode {image.mode}"
+    if image.mode not in _MODES:
+        raise ValueError(f"{found}; supported: {', '.join(_MODES)}. Pass {_advice(image)}")
+    if len(image.getbands()) == 2 and 2 not in contract.channels:
+        counts = ", ".join(map(str, contract.channels))
+        raise ValueError(f"{found}, of 2 channels; supported: {counts}. Pass {_advice(image)}")
+    if layout in ("CHW", "NCHW"):
+        raise ValueError(f"{found}, whose channels come last, but layout is {layout}")
+    pixels = np.asarray(image)
+    if image.mode != "I" or "int32" in contract.dtypes:
+        return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+    narrow = pixels.astype(np.uint16)
+    if not np.array_equal(narrow, pixels):
+        raise ValueError(
+            f"{found}, with values from {pixels.min()} to {pixels.max()}; supported: 0 to 65535. "
+            'Pass image.convert("F"), which is exact up to 16,777,216'
+        )
+    return narrow
+
+
+def read(op: str, arguments: Sequence[Any], position: int | None = None) -> list[Any]:
+    """The arguments of a call on a Pillow image, as those of a call on its pixels.
+
+    They are in the contract's order, so the image is first and the layout last. `position` is the
+    image's in a list.
+    """
+    contract, (image, *others) = find(op).contract, arguments
+    place = "" if position is None else f"image {position} of the list: "
+    subject = f"{contract.name}: {place}{contract.params[0].name}"
+    converted = [_pixels(contract, image, others[-1], subject), *others]
+    for k, param in enumerate(contract.params):
+        if (param.name, param.type) == ("alpha", "bool") and converted[k] is None:
+            converted[k] = image.mode in _WITH_STRAIGHT_ALPHA
+    return converted
