@@ -32,8 +32,8 @@ def pillow_images(x: np.ndarray, layout: str | None) -> list[Image.Image]:
     for image in arrays(x, layout):
         rows, columns, channels = image.shape
         if image.dtype == np.uint8:
-            # RGBA would be premultiplied; CMYK has four independent channels.
-            mode = {1: "L", 3: "RGB", 4: "CMYK"}[channels]
+            # LA and RGBA would be premultiplied; La and CMYK have independent channels.
+            mode = {1: "L", 2: "La", 3: "RGB", 4: "CMYK"}[channels]
             images.append(Image.frombytes(mode, (columns, rows), image.tobytes()))
         else:
             images += [Image.fromarray(image[..., c].copy()) for c in range(channels)]

@@ -39,7 +39,7 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
     if contract.broadcast and len(contract.inputs) > 1:
         lines.append(("Broadcasting", "over `...`, as in NumPy"))
     lines += [("Where", f"{name} = {size.text}") for name, size in contract.definitions.items()]
-    lines += [("Requires", required.message) for required in contract.requirements]
+    lines += dict.fromkeys(("Requires", required.message) for required in contract.requirements)
     lines += [(p.name, ", ".join(f'"{c}"' for c in p.choices)) for p in contract.options]
     lines.append(("CPU dtypes", ", ".join(contract.dtypes)))
     lines.append(("CUDA dtypes", ", ".join(contract.cuda_dtypes) or f"none ({contract.no_cuda})"))
