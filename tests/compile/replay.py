@@ -103,7 +103,7 @@ def _sample(x, half, wide, whole, at, cache, zeros):
         (wide.expm1() > 0) | (x < 0),
         x.tril(1).softmax(1),
         F.layer_norm(corner, [3]),
-        (x.sum(0), wide.sum(), x.argmax(1), zeros.amax(1), zeros.amin(1)),
+        (x.sum(0), wide.sum(), x.var(1), wide.sum(0), x.argmax(1), zeros.amax(1), zeros.amin(1)),
         # Views.
         F.pad(torch.cat([x[:, 1::2], x.flip(1)], 1), (2, -1, 1, 0)).roll(1, 0),
         wide.t().flatten()[1:].unfold(0, 3, 2) * 2,

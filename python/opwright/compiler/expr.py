@@ -257,6 +257,10 @@ def is_nan(x: Expr) -> Expr:
     return ne(x, x) if is_real(x.dtype) else constant(False, "bool")
 
 
+def is_finite(x: Expr) -> Expr:
+    return abs(x) < math.inf
+
+
 def check(
     holds: Expr, value: Expr, message: str, *shown: Value, status: str = "OW_RUNTIME_ERROR"
 ) -> Expr:

@@ -15,6 +15,8 @@ from opwright.compiler.ir import Buffer, Shape
 Dims = int | Sequence[int] | None
 # A long reduction with few results is done in pieces of about this many terms, for the threads.
 _PIECE, _FEW_RESULTS = 1 << 14, 4
+# `sum` and `mean` add more terms than this in float64, so that the result is rounded only once.
+_LONG_SUM = 4096
 
 
 def axes(x: Buffer, dims: Dims) -> list[int]:
@@ -74,6 +76,14 @@ def count_of(x: Buffer, dims: Sequence[int]) -> Ix:
     return ix.product(x.shape[d] for d in dims)
 
 
+def _total(x: Buffer, dims: Sequence[int], dtype: str) -> Buffer:
+    """The sum of the elements, each converted to `dtype` first. A long one is left in float64."""
+    is_long = ex.is_real(dtype) and ix.hint(count_of(x, dims)) > _LONG_SUM
+    return reduced(
+        "sum", x.shape, dims, "float64" if is_long else dtype, lambda i: ex.cast(x[i], dtype)
+    )
+
+
 def mean(x: Buffer, dims: Sequence[int], dtype: str | None = None) -> Buffer:
     sums = fold("sum", x, dims, dtype)
     return build.compute(sums.shape, sums.dtype, lambda i: sums[i] / count_of(x, dims))
@@ -100,7 +110,7 @@ def _plain(kind: str, dtype: str | None = None) -> Callable[..., Buffer]:
         into = None if kind.startswith("arg") else dtype or result.dtype
         # To any and all, an empty list is no dimension.
         chosen = [] if dtype and dims in ([], ()) else axes(x, dims)
-        if not dtype and kind not in ("sum", "prod"):
+        if not dtype and kind != "prod":
             _require_elements(x, chosen)
         return build.reshaped(fold(kind, x, chosen, into), result.shape)
 
@@ -108,7 +118,6 @@ def _plain(kind: str, dtype: str | None = None) -> Callable[..., Buffer]:
 
 
 for _names, _kind in {
-    "sum": "sum",
     "prod": "prod",
     "amax max.default": "max",
     "amin min.default": "min",
@@ -120,10 +129,18 @@ lowering("any")(_plain("max", "bool"))
 lowering("all")(_plain("min", "bool"))
 
 
+@lowering("sum")
+def _sum(result: Result, x: Buffer, dims: Dims = None, keepdim: bool = False) -> Buffer:
+    return build.reshaped(_total(x, axes(x, dims), result.dtype), result.shape)
+
+
 @lowering("mean")
 def _mean(result: Result, x: Buffer, dims: Dims = None, keepdim: bool = False) -> Buffer:
     into = "float32" if result.dtype in ex.HALVES else result.dtype
-    return build.reshaped(mean(x, axes(x, dims), into), result.shape)
+    chosen = axes(x, dims)
+    sums = _total(x, chosen, into)
+    means = build.compute(sums.shape, result.dtype, lambda i: sums[i] / count_of(x, chosen))
+    return build.reshaped(means, result.shape)
 
 
 def _with_position(kind: str) -> Callable[..., list[Buffer]]:
@@ -139,6 +156,23 @@ lowering("max.dim")(_with_position("max"))
 lowering("min.dim")(_with_position("min"))
 
 
+def _as_running_mean(x: Buffer, dims: Sequence[int], centre: Buffer) -> Buffer:
+    """Eager updates a mean with each element, so an infinity gives NaN unless it comes last."""
+    extents = [x.shape[d] for d in dims]
+
+    def element(i: Shape) -> Expr:
+        def zero_or_nan(r: Shape) -> Expr:
+            at = dict(zip(dims, r, strict=True))
+            value = ex.cast(x[[at.get(d, n) for d, n in enumerate(i)]], centre.dtype)
+            is_last = ex.less(ix.product(extents) - 2, ix.flatten(r, extents))
+            return ex.select(is_last, 0, value - value)
+
+        spoilt = centre[i] + ex.reduce("sum", extents, zero_or_nan)
+        return ex.guard(ex.is_finite(centre[i]), centre[i], spoilt)
+
+    return build.compute(centre.shape, centre.dtype, element)
+
+
 def _spread(is_root: bool) -> Callable[..., Any]:
     def lower(result: Any, x: Buffer, dims: Dims, *, correction: Any, keepdim: bool) -> Any:
         # Eager accumulates in float64, so large values with a small spread keep it.
@@ -151,6 +185,7 @@ def _spread(is_root: bool) -> Callable[..., Any]:
         )
         if isinstance(result, Result):
             return build.reshaped(spread, result.shape)
+        centre = _as_running_mean(x, axes(x, dims), centre)
         return [build.reshaped(part, result[0].shape) for part in (spread, centre)]
 
     return lower

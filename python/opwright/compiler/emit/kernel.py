@@ -10,7 +10,7 @@ from opwright.compiler import rewrite
 from opwright.compiler.emit.block import Block
 from opwright.compiler.emit.scalar import Scalars
 from opwright.compiler.emit.templates import module, render
-from opwright.compiler.emit.vector import WIDEST, Vectors, precision_for
+from opwright.compiler.emit.vector import WIDEST, Vectors, precision_for, widened_term
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
 from opwright.compiler.ir import Buffer, Call, Kernel, Store
@@ -52,7 +52,9 @@ def _stage(scalars: Scalars, store: Store, bounds: Mapping[Var, tuple[str, str]]
 
     def reduce_row(node: Expr, var: Var, count: Ix) -> str | None:
         is_long = ex.is_real(node.dtype) and ix.hint(var.extent) >= 8
-        real = precision_for(node.args[0], var, node.dtype) if is_long else None
+        narrow = widened_term(node)
+        term = node.args[0] if narrow is None else narrow
+        real = precision_for(term, var, term.dtype) if is_long else None
         return Vectors(scalars, var, real).reduce_row(node, count) if real else None
 
     scalars.reduce_row = reduce_row

@@ -12,10 +12,12 @@ from opwright.compiler.emit.block import Block
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
 from opwright.compiler.operations import OPERATIONS
+from opwright.compiler.passes.loops import main_load
 from opwright.contract.dtypes import DTYPES
 
 COMBINE = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}
 _LONGEST_INLINE = 48  # characters
+_SHORT_CHAIN = 32  # terms of a float64 sum that need no compensation
 
 
 def fill(pattern: str, dtype: str, operands: Sequence[str]) -> str:
@@ -34,6 +36,20 @@ def operation(name: str, dtype: str, operands: Sequence[str]) -> str:
     known = OPERATIONS[name]
     for_others = known.boolean if dtype == "bool" else known.integer
     return fill(known.real if ex.is_real(dtype) else for_others, dtype, operands)
+
+
+def is_short(var: Var, most: int) -> bool:
+    """Whether a loop has `most` iterations or fewer, whatever the sizes."""
+    return ix.is_nonnegative(most - var.extent)
+
+
+def _needs_compensation(node: Expr) -> bool:
+    """Whether it is a long sum whose terms come from float64 data, and so use all their bits."""
+    if (node.detail.kind, node.dtype) != ("sum", "float64"):
+        return False
+    load = main_load(node)
+    is_long = not ix.is_nonnegative(_SHORT_CHAIN - ix.product(node.indices))
+    return is_long and (load is None or load.dtype == "float64")
 
 
 class Scalars:
@@ -160,8 +176,11 @@ class Scalars:
             return code
         # A long chain of float32 additions would lose the small terms.
         dtype = "float64" if kind == "sum" and term.dtype == "float32" else term.dtype
-        name = self.block.fresh(kind)
-        self.block.line(f"{text.c_type(dtype)} {name} = {self(ex.identity(kind, dtype))};")
+        name, is_compensated = self.block.fresh(kind), _needs_compensation(node)
+        if is_compensated:
+            self.block.line(f"ow_total {name} = {{0}};")
+        else:
+            self.block.line(f"{text.c_type(dtype)} {name} = {self(ex.identity(kind, dtype))};")
         with contextlib.ExitStack() as loops:
             for var, count in outer:
                 loops.enter_context(self.loop(var, "0", self.index(count)))
@@ -169,6 +188,9 @@ class Scalars:
             if code is None:
                 loops.enter_context(self.loop(last[0], "0", self.index(last[1])))
                 code = self(term)
+            if is_compensated:
+                self.block.line(f"ow_add_to_total(&{name}, {code});")
+                return f"ow_round_total({name})"
             self.block.line(f"{name} = {operation(COMBINE[kind], dtype, [name, code])};")
         return name if dtype == term.dtype else f"(float){name}"
 

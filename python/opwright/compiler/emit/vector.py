@@ -10,14 +10,17 @@ from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.emit import text
-from opwright.compiler.emit.scalar import COMBINE, Scalars, fill, unrounded
+from opwright.compiler.emit.scalar import COMBINE, Scalars, fill, is_short, unrounded
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
 from opwright.compiler.operations import OPERATIONS
 
 WIDEST = 16  # lanes, on any ISA
-# A sum is cut into blocks of this many terms, which bounds its rounding error.
-_ROW_BLOCK, _LANE_BLOCK = 4096, 128
+# A sum of more terms than this, in all its lanes or in one, is kept in the totals of totals.h.
+_SHORT_ROW, _SHORT_LANE = 256, 32
+# Along a row, each lane adds up 4 terms at a time. That is exact where they are equal.
+_BLOCK = {"float32": 64, "float64": 32}
+_MOST_UNROLLED = 12  # the cost of a term, in additions
 
 
 def _is_loadable(node: Expr, var: Var) -> bool:
@@ -31,6 +34,19 @@ def _is_interval(test: Expr, var: Var) -> bool:
     if test.op == "and":
         return all(_is_interval(arg, var) for arg in test.args)
     return test.op == "below" and ix.step(test.indices[0], var) is not None
+
+
+def widened_term(node: Expr) -> Expr | None:
+    """The float32 that a float64 sum adds up, if that is what `node` is."""
+    if node.op != "reduce" or (node.detail.kind, node.dtype) != ("sum", "float64"):
+        return None
+    term = node.args[0]
+    return term.args[0] if term.op == "cast" and term.args[0].dtype == "float32" else None
+
+
+def _is_eager(node: Expr) -> bool:
+    """Whether all its operands are evaluated."""
+    return node.op in OPERATIONS or node.op == "cast"
 
 
 def precision_for(value: Expr, var: Var, stored: str) -> str | None:
@@ -114,9 +130,7 @@ class Vectors:
         if node.op == "cast" and node.args[0].dtype == "bool":
             return f"ow_from_mask_{self.suffix}({self(node.args[0])})"
         if node.op == "reduce" and node.dtype == self.real:
-            is_even = not any(self.var in ix.free(count) for count in node.indices)
-            loops = list(zip(node.detail.variables, node.indices, strict=True))
-            return self._reduce(node, loops) if is_even else None
+            return self._across(node) if self._is_even(node) else None
         if known := OPERATIONS.get(node.op):  # noqa: SIM102
             if pattern := known.mask if node.args[-1].dtype == "bool" else known.vector:
                 self.block.headers.add(known.header)
@@ -136,13 +150,18 @@ class Vectors:
         )
 
     def _by_lanes(self, node: Expr) -> str:
-        is_eager = node.op in OPERATIONS or node.op == "cast"
-        shared = [a for a in node.args if is_eager and a.dtype == self.real and self.var in a.free]
-        ready = {arg: self.block.let(self._type(arg.dtype), self(arg)) for arg in shared}
+        operands = [a for a in node.args if _is_eager(node) and self.var in a.free]
+        ready = {
+            arg: f"{self.block.let(self._type(arg.dtype), self(arg))}[lane]"
+            for arg in operands
+            if arg.dtype == self.real
+        }
+        for total, term in self._widened_sums(node).items():
+            ready[total] = f"ow_total_of_lane({self._totals(total, term)}, lane)"
         name, start = self.block.fresh("t"), self.block.names[self.var]
         self.block.line(f"{self._type(node.dtype)} {name} = {{0}};")
         with self.block.scope(f"for (int lane = 0; lane < {self.count}; lane++) {{"):
-            self.block.values.update({arg: f"{vector}[lane]" for arg, vector in ready.items()})
+            self.block.values.update(ready)
             self.block.names[self.var] = f"{start} + lane"
             code = self.scalars(node)
             self.block.line(
@@ -154,43 +173,99 @@ class Vectors:
     def _combined(self, kind: str, a: str, b: str) -> str:
         return fill(OPERATIONS[COMBINE[kind]].vector, self.real, [a, b])
 
-    def _reduce(self, node: Expr, loops: Sequence[tuple[Var, Ix]], block: str = "") -> str:
-        """A reduction for each lane. Each loop has an accumulator of its own."""
+    def _is_even(self, node: Expr) -> bool:
+        """Whether a reduction is as long in every lane."""
+        return not any(self.var in ix.free(count) for count in node.indices)
+
+    def _widened_sums(self, node: Expr) -> dict[Expr, Expr]:
+        """Those among the float64 operands of `node` and of theirs, each with its term."""
+        found: dict[Expr, Expr] = {}
+        is_open = _is_eager(node) and self.real == "float32"
+        operands = list(node.args) if is_open else []
+        for arg in operands:
+            if arg.dtype != "float64" or self.var not in arg.free:
+                continue
+            if (term := widened_term(arg)) is not None and self._is_even(arg):
+                found[arg] = term
+            elif _is_eager(arg):
+                operands += [part for part in arg.args if part not in operands]
+        return found
+
+    def _totals(self, node: Expr, term: Expr) -> str:
+        name = self.block.fresh("sum")
+        self.block.line(f"ow_totals_{self.suffix} {name} = {{0}};")
+        with contextlib.ExitStack() as loops:
+            for var, count in zip(node.detail.variables, node.indices, strict=True):
+                loops.enter_context(self.scalars.loop(var, "0", self.scalars.index(count)))
+            self.block.line(f"ow_add_to_totals_{self.suffix}(&{name}, {self(term)});")
+        return name
+
+    def _across(self, node: Expr) -> str:
+        """A reduction for each lane."""
+        variables = node.detail.variables
+        if node.detail.kind == "sum" and not all(is_short(v, _SHORT_LANE) for v in variables):
+            return f"ow_round_totals_{self.suffix}({self._totals(node, node.args[0])})"
+        return self._reduce(node, list(zip(variables, node.indices, strict=True)))
+
+    def _reduce(self, node: Expr, loops: Sequence[tuple[Var, Ix]]) -> str:
+        """Each loop has an accumulator of its own."""
         kind, ((var, count), *inner) = node.detail.kind, loops
         name, end = self.block.fresh(kind), self.scalars.index(count)
         start = self.scalars(ex.identity(kind, self.real))
         self.block.line(f"{self._type(self.real)} {name} = ow_splat_{self.suffix}({start});")
-        if kind == "sum" and not block and not ix.is_nonnegative(_LANE_BLOCK - count):
-            with self._blocks(end, _LANE_BLOCK) as at:
-                self.block.line(f"{name} += {self._reduce(node, loops, at)};")
-            return name
-        with self.scalars.loop(var, block or "0", f"{block}_end" if block else end):
+        with self.scalars.loop(var, "0", end):
             term = self._reduce(node, inner) if inner else self(node.args[0])
             self.block.line(f"{name} = {self._combined(kind, name, term)};")
         return name
 
-    @contextlib.contextmanager
-    def _blocks(self, end: str, size: int) -> Iterator[str]:
-        at = self.block.fresh("block")
-        with self.block.scope(f"for (int64_t {at} = 0; {at} < {end}; {at} += {size}) {{"):
-            self.block.line(f"const int64_t {at}_end = ow_min_i64({at} + {size}, {end});")
-            yield at
+    def _parts(self, kind: str, start: Expr) -> str:
+        name, first = self.block.fresh(kind), self.scalars(start)
+        self.block.line(f"ow_parts_{self.suffix} {name} = ow_parts_of_{self.suffix}({first});")
+        return name
 
-    def reduce_row(self, node: Expr, count: Ix, block: str = "") -> str:
+    def _rotate(self, kind: str, parts: str, term: Expr) -> None:
+        combined = self._combined(kind, f"{parts}.at[0]", self(term))
+        self.block.line(f"ow_rotate_{self.suffix}(&{parts}, {self.count}, {combined});")
+
+    def _short_row(self, kind: str, term: Expr, begin: str, count: Ix) -> str:
+        parts = self._parts(kind, ex.identity(kind, self.real))
+        with self.loop(begin, self.scalars.index(count), count):
+            self._rotate(kind, parts, term)
+        return f"ow_fold_{kind}_{self.suffix}({parts})"
+
+    def _row_totals(self) -> str:
+        name = self.block.fresh("sum")
+        self.block.line(f"ow_row_totals_{self.suffix} {name} = {{0}};")
+        return name
+
+    def _long_row(self, term: Expr, count: Ix) -> str:
+        """Whole blocks go into totals, and what is left is a short sum."""
+        size, end = _BLOCK[self.real], self.scalars.index(count)
+        totals, at = self._row_totals(), self.block.fresh("block")
+        self.block.line(f"int64_t {at} = 0;")
+        with self.block.scope(f"for (; {at} + {size} <= {end}; {at} += {size}) {{"):
+            # Adding to -0.0 changes nothing, so gcc leaves those additions out.
+            parts = self._parts("sum", ex.constant(-0.0, self.real))
+            if rewrite.cost([term]) <= _MOST_UNROLLED:
+                self.block.line("#pragma GCC unroll 16")
+            with self.loop(at, f"{at} + {size}", size):
+                self._rotate("sum", parts, term)
+            self.block.line(f"ow_add_parts_{self.suffix}(&{totals}, {parts});")
+        is_whole = ix.exact_quotient(count, size) is not None
+        rest = "0" if is_whole else self._short_row("sum", term, at, count)
+        return f"({text.c_type(self.real)})ow_fold_row_{self.suffix}({totals}, {rest})"
+
+    def reduce_row(self, node: Expr, count: Ix) -> str:
         """The scalar that reduces along this object's own variable."""
-        kind, end = node.detail.kind, self.scalars.index(count)
-        name = self.block.fresh(kind)
-        if kind == "sum" and not block and not ix.is_nonnegative(_ROW_BLOCK - count):
-            self.block.line(f"double {name} = 0;")
-            with self._blocks(end, _ROW_BLOCK) as at:
-                self.block.line(f"{name} += {self.reduce_row(node, count, at)};")
-            return f"({text.c_type(self.real)}){name}"
-        start = self.scalars(ex.identity(kind, self.real))
-        self.block.line(f"ow_parts_{self.suffix} {name} = ow_parts_of_{self.suffix}({start});")
-        with self.loop(block or "0", f"{block}_end" if block else end, count):
-            term = self._combined(kind, f"{name}.at[0]", self(node.args[0]))
-            self.block.line(f"ow_rotate_{self.suffix}(&{name}, {self.count}, {term});")
-        return f"ow_fold_{kind}_{self.suffix}({name})"
+        if node.dtype != self.real:
+            totals = self._row_totals()
+            with self.loop("0", self.scalars.index(count), count):
+                term = self(node.args[0].args[0])
+                self.block.line(f"ow_add_to_row_f32(&{totals}, {self.count}, {term});")
+            return f"ow_fold_row_f32({totals}, 0)"
+        if node.detail.kind == "sum" and not is_short(self.var, _SHORT_ROW):
+            return self._long_row(node.args[0], count)
+        return self._short_row(node.detail.kind, node.args[0], "0", count)
 
     def store(self, place: Expr, value: Expr) -> None:
         code = self(unrounded(value, place.detail.dtype))

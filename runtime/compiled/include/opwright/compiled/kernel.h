@@ -67,6 +67,8 @@ OW_HALF_TYPE(bf16)
 #undef LANES
 #undef SPLAT
 
+#include "opwright/compiled/totals.h"
+
 // Loads x[0], x[2] and so on, and reads nothing after the last of those `n`.
 #define OW_EVEN_LOAD(stored, type, p, lanes)                                       \
   OW_INLINE ow_v##p ow_load_even_##stored(const type *x, int n) {                  \
