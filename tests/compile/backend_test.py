@@ -16,7 +16,7 @@ import opwright
 from opwright import ops, runtime
 from opwright.backends.packed import PackedWeights
 from opwright.compiler import toolchain
-from tests.compile.against_eager import compiled_once
+from tests.compile.against_eager import check, compiled_once
 
 r = torch.randn
 
@@ -274,3 +274,33 @@ def test_a_warm_cache_runs_no_compiler(monkeypatch):
     torch._dynamo.reset()
     monkeypatch.setattr(toolchain.subprocess, "Popen", None)
     assert_close(compiled(function)(x), function(x))
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+def test_the_fused_encoder_layer_has_eagers_dtype_under_autocast(norm_first):
+    torch.manual_seed(0)
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, norm_first=norm_first)
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        (got,), _ = check(layer.eval(), torch.randn(2, 5, 16), atol=0.04, rtol=0.02)
+    assert got.dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("trains", [False, True])
+def test_an_unused_draw_advances_the_generator(trains):
+    def function(x):
+        torch.rand(3)
+        torch.nn.functional.dropout(x * 2, 0.5)
+        torch.empty(5).exponential_()
+        y = x + torch.randn(4)
+        torch.randperm(7), torch.multinomial(x, 2), torch.randint(9, (2,)), torch.rand_like(x)
+        return y
+
+    def outcome(call):
+        torch.manual_seed(0)
+        x = torch.ones(4, requires_grad=trains)
+        y = call(x)
+        return y, torch.autograd.grad(y.sum(), x) if trains else (), torch.rand(2)
+
+    torch.testing.assert_close(
+        outcome(torch.compile(function, backend="opwright", fullgraph=True)), outcome(function)
+    )

@@ -11,7 +11,7 @@ from torch._functorch._aot_autograd.utils import make_boxed_func
 from torch._guards import TracingContext
 from torch.fx import GraphModule
 
-from opwright.backends import byte_resize, fallback
+from opwright.backends import autocast, draws, fallback, tracing
 from opwright.backends.aliases import view_settings, view_the_inputs
 from opwright.backends.overlap import trace_guarded
 from opwright.backends.partition import Partition, partition
@@ -71,16 +71,18 @@ def compile_graph(
         compiler = aot_autograd(
             fw_compiler=lambda graph, _: compile_aten(show(graph), ()),
             inference_compiler=lambda graph, given: compile_inference(show(graph), given),
+            partition_fn=draws.partition,
             decompositions=REWRITES,
             keep_inference_input_mutations=True,
         )
-        with _without_collections(), torch._functorch.config.patch(view_settings(inputs)):
+        views = torch._functorch.config.patch(view_settings(inputs))
+        with _without_collections(), views, tracing.as_in_eager(), draws.kept():
             return compiler(gm, inputs)
 
     def announce(fallbacks: Iterable[fallback.Fallback]) -> None:
         fallback.report(NAME, fallbacks, settings["fallback"], warned)
 
-    byte_resize.keep_whole(gm)
+    autocast.open_encoder_layers(gm)
     return trace_guarded(gm, example_inputs, trace, announce)
 
 

@@ -1,7 +1,6 @@
 """Traces an exported program again, to the functional ATen graph that the backend also gets."""
 
 import contextlib
-import copy
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,7 @@ from torch.export.graph_signature import OutputKind
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
-from opwright.backends import byte_resize
+from opwright.backends import tracing
 from opwright.backends.effects import call_plainly
 from opwright.backends.nodes import aten, value_of
 from opwright.backends.rewrites import REWRITES
@@ -123,16 +122,8 @@ def _without_tokens(module: GraphModule, count: int) -> None:
     module.recompile()
 
 
-def _prepared(module: GraphModule) -> GraphModule:
-    """The caller's program stays as it is."""
-    if byte_resize.find(module):
-        module = copy.deepcopy(module)
-        byte_resize.keep_whole(module)
-    return module
-
-
 def trace(captured: Captured, dimensions: Dimensions) -> Traced:
-    exported, env = _prepared(captured.program.graph_module), dimensions.env
+    exported, env = captured.program.graph_module, dimensions.env
     with FakeTensorMode(shape_env=env, allow_non_fake_inputs=True):
         values = [
             blank(a.traced, dimensions.adopt) if a.is_variable else a.value
@@ -151,7 +142,7 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
             kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
             return list(kept.values())
 
-    with _without_vendor_kernels():
+    with _without_vendor_kernels(), tracing.as_in_eager():
         module: Any
         module, signature = aot_export_module(
             Flat(), [values[k] for k in variables], trace_joint=False, decompositions=REWRITES

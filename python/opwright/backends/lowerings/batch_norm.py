@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opwright.backends.lowerings.norms import affine, each, normalised_backward
+import torch
+
+from opwright.backends.lowerings.norms import affine, each, folded, normalised_backward
 from opwright.backends.lowerings.reductions import count_of, mean, variance
 from opwright.backends.lowerings.registry import Result, lowering
 from opwright.compiler import build
@@ -18,6 +20,26 @@ def _others(x: Buffer) -> list[int]:
 
 def _scale(spread: Buffer, eps: Any) -> Buffer:
     return each(spread, lambda v: 1 / apply("sqrt", v + ex.expression(eps, v.dtype)))
+
+
+def _is_folded(result: Result) -> bool:
+    """Whether eager folds the mean into the bias, as it does unless a tensor has gaps."""
+    x, *others = (given for given in result.given if isinstance(given, torch.Tensor))
+    layouts = (torch.contiguous_format, torch.channels_last, torch.channels_last_3d)
+    is_dense = any(x.is_contiguous(memory_format=layout) for layout in layouts)
+    return is_dense and all(other.is_contiguous() for other in others)
+
+
+def _centred(
+    result: Result, x: Buffer, centre: Buffer, gain: Buffer, bias: Buffer | None
+) -> Buffer:
+    def offsets(c: Shape) -> tuple[Expr, Expr]:
+        level, own = (ex.expression(b[c] if b else 0, gain.dtype) for b in (centre, bias))
+        return folded(level, gain[c], own) if _is_folded(result) else (level, own)
+
+    before = build.compute(gain.shape, gain.dtype, lambda c: offsets(c)[0])
+    after = build.compute(gain.shape, gain.dtype, lambda c: offsets(c)[1])
+    return result.of(lambda i: (x[i] - before[i[1]]) * gain[i[1]] + after[i[1]])
 
 
 @lowering("_native_batch_norm_legit_no_training", "_batch_norm_no_update")
@@ -47,7 +69,10 @@ def _batch_norm_in_inference(
     shift = build.compute(
         centre.shape, wide, lambda c: affine(-ex.cast(centre[c], wide) * scale[c], None, bias, c)
     )
-    y = results[0].of(lambda i: apply("fma", x[i], scale[i[1]], shift[i[1]]))
+    if _is_folded(results[0]):
+        y = results[0].of(lambda i: apply("fma", x[i], scale[i[1]], shift[i[1]]))
+    else:
+        y = _centred(results[0], x, centre, scale, bias)
     return [y, *(result.of(lambda _: 0) for result in results[1:])]
 
 
@@ -61,8 +86,7 @@ def _in_training(
     )
     scale = _scale(spread, eps)
     gain = build.compute(scale.shape, scale.dtype, lambda c: affine(scale[c], weight, None, c))
-    y = result.of(lambda i: affine((x[i] - centre[i[1]]) * gain[i[1]], None, bias, i[1:2]))
-    return [y, centre, scale, spread]
+    return [_centred(result, x, centre, gain, bias), centre, scale, spread]
 
 
 @lowering("_native_batch_norm_legit.no_stats")
@@ -79,7 +103,9 @@ def _with_statistics(
 ) -> Any:
     old_centre, old_spread, training, momentum, eps = rest
     if not training:
-        return NotImplemented
+        rest = (old_centre, old_spread, momentum, eps)
+        made = _batch_norm_in_inference(results[:3], x, weight, bias, *rest)
+        return made if made is NotImplemented else [*made, old_centre, old_spread]
     y, centre, scale, spread = _in_training(results[0], x, weight, bias, eps)
     count, share = (ex.expression(n, centre.dtype) for n in (count_of(x, _others(x)), momentum))
 
@@ -92,6 +118,13 @@ def _with_statistics(
 
     unbiased = each(spread, lambda v: v * (count / (count - 1)))
     return [y, centre, scale, moved(old_centre, centre), moved(old_spread, unbiased)]
+
+
+@lowering("_batch_norm_with_update_functional")
+def _with_update(results: list[Result], *rest: Any) -> list[Buffer]:
+    """Its fourth result is memory for cuDNN."""
+    made = _with_statistics(results, *rest[:5], True, *rest[5:])
+    return [*made[:3], results[3].of(lambda _: 0), *made[3:]]
 
 
 @lowering("native_batch_norm_backward", "batch_norm_backward")

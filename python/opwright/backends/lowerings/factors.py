@@ -41,7 +41,9 @@ def _reflected(
 def _product(result: Result, packed: Buffer, tau: Buffer) -> Buffer:
     if ix.product(result.shape) == 0:
         return result.of(lambda _: 0)
-    return _reflected(None, packed, tau, matrices.identity(result.shape))
+    m, n = result.shape[-2:]
+    inputs = [(transposed(packed), 2), (tau, 1)]
+    return transposed(each("expand", inputs, [((n, m), WIDE)], m, n, tau.shape[-1])[0])
 
 
 @lowering("linalg_qr.default")
@@ -111,7 +113,11 @@ def _pseudoinverse(
         largest = ex.reduce("max", [m], lambda r: values[(*i[:-1], *r)])
         return ex.select(values[i] > ex.apply("max", low, share * largest), 1 / values[i], 0)
 
-    kept = build.compute(values.shape, WIDE, reciprocal)
+    def checked(i: Shape) -> ex.Expr:
+        message = "linalg.pinv: the matrix has non-finite values"
+        return ex.check(~ex.is_nan(values[i]), reciprocal(i), message, status="OW_LINALG_ERROR")
+
+    kept = build.require(values.shape, WIDE, checked)
 
     def element(i: Shape) -> ex.Expr:
         def term(r: Shape) -> ex.Expr:

@@ -1,6 +1,7 @@
 """Sampling of images and volumes at the points of a grid, and its gradients."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from opwright.backends.lowerings.scatter import scattered
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
-from opwright.compiler.expr import Expr, apply, as_index, select
+from opwright.compiler.expr import Expr, Value, apply, as_index, select
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
@@ -32,8 +33,10 @@ class _Taps:
     slopes: Buffer  # of the weights, in the grid's coordinate
 
 
-def _confined(at: Expr, size: Expr, padding: int, corners: bool) -> tuple[Expr, Expr]:
-    """A coordinate after padding, and its derivative."""
+def _confined(
+    at: Expr, size: Expr, padding: int, corners: bool, for_nan: Value
+) -> tuple[Expr, Expr]:
+    """A coordinate after padding, and its derivative. At a border, NaN becomes `for_nan`."""
     slope = ex.constant(1, at.dtype)
     if padding == _REFLECTION:
         low, span = (0.0, size - 1) if corners else (-0.5, size)
@@ -43,7 +46,7 @@ def _confined(at: Expr, size: Expr, padding: int, corners: bool) -> tuple[Expr, 
         at = select(span > 0, apply("min", rest, span * 2 - rest) + low, 0)
     if padding != _ZEROS:
         slope = select((at > 0) & (at < size - 1), slope, 0)
-        at = select(at > 0, clamp(at, None, size - 1), 0)
+        at = select(ex.is_nan(at), for_nan, clamp(at, 0, size - 1))
     return at, slope
 
 
@@ -53,20 +56,26 @@ def _cubic_slope(distance: Expr) -> Expr:
     return select(distance < 1, near, (3 * a * distance - 10 * a) * distance + 8 * a)
 
 
-def _taps(grid: Buffer, column: int, length: Ix, mode: int, padding: int, corners: bool) -> _Taps:
+def _taps(
+    grid: Buffer, column: int, length: Ix, is_backward: bool, mode: int, padding: int, corners: bool
+) -> _Taps:
     wide = ex.computed_in(grid.dtype)
     size = ex.expression(length, wide)
     scale = (size - 1 if corners else size) / 2
+    # Eager's kernels for images and for volumes differ in their rounding, and in what NaN means.
+    is_volume = grid.ndim == 5
+    for_nan: Value = 0 if not is_volume else math.nan if is_backward else size - 1
 
     def tap(i: Shape) -> tuple[Expr, Expr, Expr]:
-        at = (grid[(*i[:-1], column)] + 1) * scale - (0 if corners else 0.5)
+        moved, shift = grid[(*i[:-1], column)] + 1, 0 if corners else -0.5
+        at = moved * scale + shift if is_volume else apply("fma", moved, scale, shift)
         step = ex.expression(i[-1], wide)
         if mode == _CUBIC:
             offset = at - apply("floor", at) - (step - 1)
-            place, _ = _confined(apply("floor", at) + (step - 1), size, padding, corners)
+            place, _ = _confined(apply("floor", at) + (step - 1), size, padding, corners, for_nan)
             slope = _cubic_slope(abs(offset)) * select(ex.less(i[-1], 2), scale, -scale)
             return place, cubic(abs(offset), _SHARPNESS), slope
-        at, slope = _confined(at, size, padding, corners)
+        at, slope = _confined(at, size, padding, corners, for_nan)
         if mode == _NEAREST:
             return apply("rint", at), ex.constant(1, wide), ex.constant(0, wide)
         part, is_first = at - apply("floor", at), ex.less(i[-1], 1)
@@ -88,6 +97,7 @@ def _taps(grid: Buffer, column: int, length: Ix, mode: int, padding: int, corner
 
 class _Sampler:
     def __init__(self, x: Buffer, grid: Buffer, *options: Any) -> None:
+        self.is_volume = x.ndim == 5
         # A grid lists the width's coordinate first.
         self.axes = [_taps(grid, x.ndim - 1 - d, x.shape[d], *options) for d in range(2, x.ndim)]
         self.extents = [axis.places.shape[-1] for axis in self.axes]
@@ -96,22 +106,33 @@ class _Sampler:
         return [axis.places[(*point, k)] for axis, k in zip(self.axes, taps, strict=True)]
 
     def weighted(
-        self, point: Shape, taps: Shape, value: Callable[[Shape], Expr], along: int | None = None
+        self,
+        point: Shape,
+        taps: Shape,
+        value: Callable[[Shape], Expr],
+        along: int | None = None,
+        *,
+        is_read: bool = True,
     ) -> Expr:
-        """`value` at a tap times its weight, or that weight's slope `along` a dimension."""
+        """`value` at a tap times its weight, or that weight's slope `along` a dimension.
+
+        Outside an image a 0 is read, and multiplied even by NaN. Outside a volume nothing is.
+        """
         places = self.places(point, taps)
         factors = (
             (axis.slopes if d == along else axis.weights)[(*point, taps[d])]
             for d, axis in enumerate(self.axes)
         )
         inside = functools.reduce(operator.and_, (place >= 0 for place in places))
-        found = ex.guard(inside, value(tuple(map(as_index, places))), 0)
-        return found * functools.reduce(operator.mul, factors)
+        found, weight = value(tuple(map(as_index, places))), functools.reduce(operator.mul, factors)
+        if self.is_volume or not is_read:
+            return ex.guard(inside, found * weight, 0)
+        return ex.guard(inside, found, 0) * weight
 
 
 @lowering("grid_sampler_2d", "grid_sampler_3d")
 def _sample(result: Result, x: Buffer, grid: Buffer, *options: Any) -> Buffer:
-    sampler = _Sampler(x, grid, *options)
+    sampler = _Sampler(x, grid, False, *options)
     return result.of(
         lambda i: ex.reduce(
             "sum",
@@ -125,14 +146,16 @@ def _sample(result: Result, x: Buffer, grid: Buffer, *options: Any) -> Buffer:
 def _sample_backward(
     results: Sequence[Result | None], grad: Buffer, x: Buffer, grid: Buffer, *options: Any
 ) -> list[Buffer]:
-    sampler, rank = _Sampler(x, grid, *options[:3]), x.ndim - 2
+    sampler, rank = _Sampler(x, grid, True, *options[:3]), x.ndim - 2
 
     def place(i: Shape) -> Shape:
         places = sampler.places((i[0], *i[2:-rank]), i[-rank:])
         return (*i[:2], *(ix.maximum(as_index(at), 0) for at in places))
 
     def share(i: Shape) -> Expr:
-        return sampler.weighted((i[0], *i[2:-rank]), i[-rank:], lambda _: grad[i[:-rank]])
+        return sampler.weighted(
+            (i[0], *i[2:-rank]), i[-rank:], lambda _: grad[i[:-rank]], is_read=False
+        )
 
     extents = (*grad.shape, *sampler.extents)
     zeros = build.compute(x.shape, x.dtype, lambda _: 0)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from opwright.backends.lowerings.reductions import reduced
@@ -88,6 +89,47 @@ def _soft_margin_loss(x: Tensor, target: Tensor, reduction: int = _MEAN) -> Tens
     """Each step is in the tensor's dtype, so float16 overflows where it does in eager."""
     losses = (-x * target).exp().log1p().to(x.dtype)
     return losses if reduction == _NONE else losses.mean() if reduction == _MEAN else losses.sum()
+
+
+def _over_rows(losses: Tensor, reduction: int, is_batch: bool) -> Tensor:
+    if reduction == _NONE and is_batch:
+        return losses
+    return losses.mean() if reduction == _MEAN else losses.sum()
+
+
+@decomposition("multi_margin_loss")
+def _multi_margin_loss(
+    x: Tensor,
+    target: Tensor,
+    p: float = 1,
+    margin: float = 1,
+    weight: Tensor | None = None,
+    reduction: int = _MEAN,
+) -> Tensor:
+    """Only a positive margin counts, so a NaN does not."""
+    scores, labels = torch.atleast_2d(x), target.reshape(-1, 1)
+    classes = scores.shape[1]
+    margins = margin - scores.gather(1, labels) + scores
+    counts = (margins > 0) & (labels != torch.arange(classes, device=x.device))
+    terms = margins.where(counts, 0)
+    terms = terms if p == 1 else terms * terms
+    terms = terms if weight is None else terms * weight[labels].where(counts, 0)
+    return _over_rows(terms.sum(1) / classes, reduction, target.ndim > 0)
+
+
+@decomposition("multilabel_margin_loss_forward")
+def _multilabel_margin_loss(x: Tensor, target: Tensor, reduction: int) -> tuple[Tensor, Tensor]:
+    """As above. A row's labels end at its first -1."""
+    scores, labels = torch.atleast_2d(x, target)
+    classes = scores.shape[1]
+    is_listed = (labels == -1).cumsum(1) == 0
+    matches = labels[:, :, None] == torch.arange(classes, device=x.device)
+    is_target = (matches & is_listed[:, :, None]).any(1)
+    margins = 1 - scores.gather(1, labels.where(is_listed, 0))[:, :, None] + scores[:, None]
+    counts = is_listed[:, :, None] & ~is_target[:, None] & (margins > 0)
+    losses = margins.where(counts, 0).sum((1, 2)) / classes
+    marks = is_target.to(x.dtype).reshape(target.shape)
+    return _over_rows(losses, reduction, x.ndim == 2), marks
 
 
 @lowering("binary_cross_entropy")

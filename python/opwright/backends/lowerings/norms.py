@@ -73,6 +73,23 @@ def affine(x: Expr, weight: Buffer | None, bias: Buffer | None, at: Sequence[Ix]
     return x + ex.cast(bias[at], x.dtype) if bias else x
 
 
+def _reported(centre: Buffer, scale: Buffer) -> Buffer:
+    """Eager updates the mean element by element, which turns an infinity into NaN."""
+    return build.compute(
+        centre.shape, centre.dtype, lambda i: ex.select(ex.is_nan(scale[i]), math.nan, centre[i])
+    )
+
+
+def folded(centre: Expr, gain: Expr, bias: Expr) -> tuple[Expr, Expr]:
+    """The a and b for which (x - a) * gain + b is a norm's result.
+
+    Eager folds the mean into the bias. That loses digits, so here it is done only where the gain is
+    infinite, and decides between NaN and an infinity.
+    """
+    is_usual = ex.is_finite(gain)
+    return ex.select(is_usual, centre, 0), ex.select(is_usual, bias, bias - centre * gain)
+
+
 @lowering("native_layer_norm")
 def _layer_norm(
     results: list[Result],
@@ -85,7 +102,7 @@ def _layer_norm(
     first = x.ndim - len(shape)
     centre, scale = _moments(x, range(first, x.ndim), eps)
     y = results[0].of(lambda i: affine((x[i] - centre[i]) * scale[i], weight, bias, i[first:]))
-    return [y, centre if x.numel != 0 else results[1].of(lambda _: 0), scale]
+    return [y, _reported(centre, scale) if x.numel != 0 else results[1].of(lambda _: 0), scale]
 
 
 @lowering("native_group_norm")
@@ -109,23 +126,28 @@ def _group_norm(
         kept = build.compute(sums.shape, sums.dtype, lambda i: sums[i], kept=True)
         return each(fold("sum", kept, [2]), lambda total: total / (width * area))
 
-    def by_channel(given: Buffer) -> Buffer:
-        shape = with_item(given.shape, 2, width)
-        return build.in_memory(
-            build.compute(shape, given.dtype, lambda i: given[i]), dense_strides(shape)
-        )
+    def by_channel(element: Element) -> Buffer:
+        shape = with_item(centre.shape, 2, width)
+        return build.in_memory(build.compute(shape, centre.dtype, element), dense_strides(shape))
+
+    def channel(i: Shape) -> list[Ix]:
+        return [ix.flatten(i[1:3], (groups, width))]
 
     centre = average(lambda i: grouped[i])
-    centres, small = by_channel(centre), ex.expression(eps, centre.dtype)
+    centres, small = by_channel(lambda i: centre[i]), ex.expression(eps, centre.dtype)
     spread = average(lambda i: (grouped[i] - centres[i]) * (grouped[i] - centres[i]))
     scale = each(spread, lambda v: 1 / apply("sqrt", v + small))
-    scales = by_channel(scale)
+    gains = by_channel(lambda i: affine(scale[i], weight, None, channel(i)))
 
-    def element(i: Shape) -> Expr:
-        at = [ix.flatten(i[1:3], (groups, width))]
-        return affine((grouped[i] - centres[i]) * scales[i], weight, bias, at)
+    def offsets(i: Shape) -> tuple[Expr, Expr]:
+        own = ex.expression(bias[channel(i)] if bias else 0, centre.dtype)
+        return folded(centre[i], gains[i], own)
 
-    parts = (build.compute(grouped.shape, x.dtype, element), centre, scale)
+    before, after = by_channel(lambda i: offsets(i)[0]), by_channel(lambda i: offsets(i)[1])
+    y = build.compute(
+        grouped.shape, x.dtype, lambda i: (grouped[i] - before[i]) * gains[i] + after[i]
+    )
+    parts = (y, _reported(centre, scale), scale)
     return [build.reshaped(part, result.shape) for part, result in zip(parts, results, strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""Antialiased resizing with its gradients, and resizing of bytes. torch traces the rest apart."""
+"""Antialiased resizing with its gradients, and resizing of bytes in fixed point."""
 
 import functools
 import math
@@ -13,7 +13,7 @@ from opwright.backends.lowerings.scatter import scattered
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
-from opwright.compiler.expr import Expr, apply, as_index, select
+from opwright.compiler.expr import Expr, Value, apply, as_index, select
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
@@ -21,7 +21,7 @@ _MOST_BITS = 22  # of a weight in fixed point, so that a sum of bytes fits an in
 
 
 @dataclass(frozen=True)
-class _Line:
+class Line:
     """One dimension of a resize."""
 
     source: Ix
@@ -34,12 +34,16 @@ class _Line:
         return ex.expression(value, self.dtype)
 
     @property
+    def keeps_size(self) -> Expr:
+        return ex.eq(self.source, self.target)
+
+    @property
     def pace(self) -> Expr:
         if self.corners:
             steps = self.real(self.source - 1) / self.real(self.target - 1)
             return select(ex.less(1, self.target), steps, 0)
         if static(self.factor) and self.factor and self.factor > 0:
-            return select(ex.eq(self.source, self.target), 1, self.real(1 / self.factor))
+            return self.real(1 / self.factor)
         return self.real(self.source) / self.real(self.target)
 
     @property
@@ -58,11 +62,18 @@ class _Taps:
     weights: Buffer
 
 
-def cubic(distance: Expr, a: float) -> Expr:
-    """Keys' kernel, for a distance from 0 to 2."""
-    near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
-    far = ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
-    return select(distance < 1, near, far)
+def cubic(distance: Expr, a: float, *, fused: bool = True) -> Expr:
+    """Keys' kernel, for a distance from 0 to 2.
+
+    Near its zeros the sign depends on which multiply-adds are fused: in some of eager's kernels
+    all are, and in others only two.
+    """
+
+    def step(factor: Value, term: float, is_fused: bool = fused) -> Expr:
+        return apply("fma", factor, distance, term) if is_fused else factor * distance + term
+
+    near = step(step(a + 2, -(a + 3)) * distance, 1)
+    return select(distance < 1, near, step(step(step(a, -5 * a, True), 8 * a, True), -4 * a))
 
 
 def _lanczos(distance: Expr) -> Expr:
@@ -71,14 +82,15 @@ def _lanczos(distance: Expr) -> Expr:
     return select(distance > 0, waves, 1)
 
 
-def _antialiased(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _Taps:
+def _antialiased(radius: int, kernel: Callable[[Expr], Expr], line: Line) -> _Taps:
     stretch, most = apply("max", line.pace, 1), 2 * radius * ix.maximum(line.longest_pace, 1) + 1
 
     def centre(k: Ix) -> Expr:
         return line.pace * (line.real(k) + 0.5)
 
     def edge(k: Ix, side: int) -> Expr:
-        return clamp(ex.cast(centre(k) + stretch * (side * radius) + 0.5, "int64"), 0, line.source)
+        reach = ex.cast(centre(k) + stretch * (side * radius), "float64")
+        return clamp(ex.cast(reach + 0.5, "int64"), 0, line.source)
 
     starts = build.compute([line.target], "int64", lambda i: edge(i[0], -1))
     counts = build.compute(
@@ -86,7 +98,8 @@ def _antialiased(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _T
     )
 
     def weight(i: Shape) -> Expr:
-        distance = abs((line.real(starts[i[0]] + i[1]) - centre(i[0]) + 0.5) * (1 / stretch))
+        offset = ex.cast(line.real(starts[i[0]] + i[1]) - centre(i[0]), "float64") + 0.5
+        distance = abs(line.real(offset * ex.cast(1 / stretch, "float64")))
         return select((distance < radius) & (counts[i[0]] > i[1]), kernel(distance), 0)
 
     raw = build.compute([line.target, most], line.dtype, weight)
@@ -99,7 +112,7 @@ def _antialiased(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _T
     return _Taps(starts, counts, weights)
 
 
-def _plain(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _Taps:
+def _plain(radius: int, kernel: Callable[[Expr], Expr], line: Line) -> _Taps:
     """A tap beyond an edge adds its weight to the element at that edge."""
 
     def centre(k: Ix) -> Expr:
@@ -123,6 +136,21 @@ def _plain(radius: int, kernel: Callable[[Expr], Expr], line: _Line) -> _Taps:
         return total
 
     return _Taps(starts, counts, build.compute([line.target, 2 * radius], line.dtype, weight))
+
+
+def _or_copied(line: Line, taps: _Taps) -> _Taps:
+    """Eager leaves a dimension that keeps its size alone, which may be known only at run time."""
+
+    def chosen(table: Buffer, copying: build.Element) -> Buffer:
+        return build.compute(
+            table.shape, table.dtype, lambda i: select(line.keeps_size, copying(i), table[i])
+        )
+
+    return _Taps(
+        chosen(taps.starts, lambda i: i[0]),
+        chosen(taps.counts, lambda _: 1),
+        chosen(taps.weights, lambda i: line.real(ex.less(i[1], 1))),
+    )
 
 
 def _resized(x: Buffer, dim: int, taps: _Taps) -> Buffer:
@@ -173,44 +201,40 @@ def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
     return scattered(zeros, extents, [dim, grad.ndim], place, share, "sum")
 
 
-def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dict[int, _Line]:
-    """By dimension, in eager's order. One that keeps its size is left alone."""
+def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dict[int, Line]:
+    """By dimension, in eager's order."""
     if not ex.is_real(dtype) and dtype != "uint8":
         raise NotImplementedError(f"eager does not resize {dtype}")
     corners, *factors = rest
     real = "float64" if dtype == "uint8" else ex.computed_in(dtype)
-    lines = {
-        d: _Line(source[d], target[d], corners, factors[d - 2], real)
+    return {
+        d: Line(source[d], target[d], corners, factors[d - 2], real)
         for d in reversed(range(2, len(source)))
     }
-    return {d: line for d, line in lines.items() if line.source != line.target}
 
 
-def _resize(
-    taps: Callable[[_Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any
-) -> Buffer:
+def _resize(taps: Callable[[Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any) -> Buffer:
     for dim, line in _lines(x.shape, result.shape, x.dtype, rest).items():
-        x = (_in_fixed_point if x.dtype == "uint8" else _resized)(x, dim, taps(line))
+        if line.source != line.target:
+            x = (_in_fixed_point if x.dtype == "uint8" else _resized)(
+                x, dim, _or_copied(line, taps(line))
+            )
     return x
 
 
 def _resize_backward(
-    taps: Callable[[_Line], _Taps], result: Result, grad: Buffer, *rest: Any
+    taps: Callable[[Line], _Taps], result: Result, grad: Buffer, *rest: Any
 ) -> Buffer:
     for dim, line in _lines(result.shape, grad.shape, grad.dtype, rest[2:]).items():
         grad = _spread(grad, dim, line.source, taps(line))
     return grad
 
 
-def _resize_bytes(taps: Callable[[_Line], _Taps], result: Result, x: Buffer, *rest: Any) -> Any:
-    return _resize(taps, result, x, *rest) if x.dtype == "uint8" else NotImplemented
+def resize_bytes(is_cubic: bool, result: Result, x: Buffer, *rest: Any) -> Buffer:
+    radius, kernel = (2, functools.partial(cubic, a=-0.75)) if is_cubic else (1, lambda d: 1 - d)
+    return _resize(functools.partial(_plain, radius, kernel), result, x, None, *rest)
 
 
-for _name, _taps in {
-    "upsample_bilinear2d": functools.partial(_plain, 1, lambda distance: 1 - distance),
-    "upsample_bicubic2d": functools.partial(_plain, 2, functools.partial(cubic, a=-0.75)),
-}.items():
-    lowering(f"{_name}.default")(functools.partial(_resize_bytes, _taps))
 for _name, _taps in {
     "_upsample_bilinear2d_aa": functools.partial(_antialiased, 1, lambda distance: 1 - distance),
     "_upsample_bicubic2d_aa": functools.partial(_antialiased, 2, functools.partial(cubic, a=-0.5)),

@@ -60,7 +60,7 @@ def _attention(
 
 
 @decomposition("_transformer_encoder_layer_fwd")
-def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
+def encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
     projections, (is_gelu, norms_first, eps) = rest[:4], rest[4:7]
     norms, linears = (rest[7:9], rest[9:11]), (rest[11:13], rest[13:15])
     mask, mask_kind = (*rest[15:], None, None)[:2]
@@ -74,8 +74,8 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
         return nn.linear(nn.gelu(inner) if is_gelu else inner.relu(), *linears[1])
 
     for block, (gain, bias) in zip((attend, feed), norms, strict=True):
-        if norms_first:
-            x = x + block(nn.layer_norm(x, [width], gain, bias, eps))
-        else:
-            x = nn.layer_norm(x + block(x), [width], gain, bias, eps)
+        change = block(nn.layer_norm(x, [width], gain, bias, eps) if norms_first else x)
+        # Eager adds in place, so under autocast the sum has the half type.
+        x = (change + x).to(change.dtype)
+        x = x if norms_first else nn.layer_norm(x, [width], gain, bias, eps)
     return x

@@ -22,10 +22,16 @@ static inline double ow_dot(const double *x, const double *y, int64_t count) {
   return ow_fold_sum_f64(sum);
 }
 
-// The power of two that brings the largest element to about 1, so that squares are in range.
-static inline double ow_balance(const double *x, int64_t count) {
+// The largest magnitude, or NaN.
+static inline double ow_largest(const double *x, int64_t count) {
   double largest = 0;
   for (int64_t i = 0; i < count; i++) largest = ow_scalar_max_f64(largest, fabs(x[i]));
+  return largest;
+}
+
+// The power of two that brings the largest element to about 1, so that squares are in range.
+static inline double ow_balance(const double *x, int64_t count) {
+  const double largest = ow_largest(x, count);
   return isnormal(largest) ? ldexp(1, -ilogb(largest)) : 1;
 }
 
@@ -129,6 +135,19 @@ static inline void ow_dense_qr(const double *columns, double *packed, double *ta
     for (int64_t i = 1; i < m - k; i++) v[i] /= *v - beta;
     *v = beta;
     for (int64_t j = k + 1; j < n; j++) ow_reflect(packed + j * m + k, v, tau[k], m - k);
+  }
+}
+
+// The first n columns of the product of k reflectors. No reflector changes a column before its own.
+static inline void ow_dense_expand(const double *packed, const double *tau, double *result,
+                                   int64_t m, int64_t n, int64_t k) {
+  for (int64_t j = 0; j < n; j++) {
+    double *const column = result + j * m;
+    for (int64_t i = 0; i < m; i++) column[i] = j < k && i > j ? -tau[j] * packed[j * m + i] : 0;
+    column[j] = j < k ? 1 - tau[j] : 1;
+    for (int64_t i = ow_min_i64(j, k) - 1; i >= 0; i--) {
+      ow_reflect(column + i, packed + i * m + i, tau[i], m - i);
+    }
   }
 }
 

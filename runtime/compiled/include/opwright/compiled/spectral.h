@@ -11,12 +11,12 @@
 // Copies a matrix, brought near 1, and returns the factor.
 static inline double ow_copy_balanced(double *to, const double *from, int64_t count) {
   const double scale = ow_balance(from, count);
-  for (int64_t i = 0; i < count; i++) {
-    if (!isfinite(to[i] = from[i] * scale)) {
-      ow_raise(OW_LINALG_ERROR, "the algorithm cannot converge: the matrix has non-finite values");
-    }
-  }
+  for (int64_t i = 0; i < count; i++) to[i] = from[i] * scale;
   return scale;
+}
+
+static inline void ow_refuse_non_finite(void) {
+  ow_raise(OW_LINALG_ERROR, "the algorithm cannot converge: the matrix has non-finite values");
 }
 
 // The tangent of the smaller angle that makes [[a, between], [between, b]] diagonal.
@@ -36,9 +36,16 @@ static inline void ow_turn(double *x, double *y, double tangent, int64_t count) 
 }
 
 // a = left' diag(values) right, where a is m by n and m <= n. The values are in no order. Pairs of
-// rows are turned until all are orthogonal, which is Hestenes's method.
+// rows are turned until all are orthogonal, which is Hestenes's method. As in eager, NaN is an
+// error, and an infinity makes everything NaN.
 static inline void ow_dense_svd(const double *a, double *left, double *values, double *right,
                                 int64_t m, int64_t n) {
+  const double largest = ow_largest(a, m * n);
+  if (isnan(largest)) ow_refuse_non_finite();
+  if (isinf(largest)) {
+    for (int64_t i = 0; i < m * n; i++) right[i] = left[i % (m * m)] = values[i % m] = NAN;
+    return;
+  }
   const double scale = ow_copy_balanced(right, a, m * n);
   for (int64_t i = 0; i < m * m; i++) left[i] = i % (m + 1) == 0;
   for (int sweep = 0, has_turned = 1; has_turned && sweep < OW_MOST_SWEEPS; sweep++) {
@@ -62,8 +69,16 @@ static inline void ow_dense_svd(const double *a, double *left, double *values, d
   }
 }
 
-// Turns a symmetric matrix until it is diagonal.
+// Turns a symmetric matrix until it is diagonal. LAPACK iterates from order 3 on, and then fails on
+// NaN, or on an infinity off the diagonal.
 static inline void ow_dense_diagonalise(const double *given, double *a, int64_t n) {
+  if (n > 1 && !isfinite(ow_largest(given, n * n))) {
+    for (int64_t i = 0; i < n * n; i++) {
+      if (n > 2 && (isnan(given[i]) || (isinf(given[i]) && i % (n + 1)))) ow_refuse_non_finite();
+      a[i] = NAN;
+    }
+    return;
+  }
   const double scale = ow_copy_balanced(a, given, n * n);
   for (int sweep = 0, has_turned = 1; has_turned && sweep < OW_MOST_SWEEPS; sweep++) {
     has_turned = 0;
