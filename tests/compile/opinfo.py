@@ -43,9 +43,12 @@ def parse(argv):
     add("--inplace", action="store_true", help="call the in-place variants")
     add(
         "--extremes",
-        action="store_true",
-        help="run again with NaN, infinities and limits among the data. Read what it finds: a sum "
-        "in another order may give NaN where eager gives an infinity",
+        type=int,
+        nargs="?",
+        const=1,
+        default=0,
+        metavar="ROUNDS",
+        help="run each program again, with NaN, infinities and limits among the data",
     )
     add(
         "--shard",

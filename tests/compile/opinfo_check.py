@@ -131,10 +131,16 @@ class _Trial:
         return [worst(s) for s in range(len(batch))]
 
     def with_extremes(self, compiled, batch):
-        changed = [sample.with_extremes(self.settings.seed) for sample in batch]
-        runs = [new if self.in_eager(new) else old for new, old in zip(changed, batch, strict=True)]
-        found = self.differences(compiled, runs)
-        return [None if m in (None, BY_FLOAT64) else f"with extremes, {m}" for m in found]
+        """For each sample: None, or how it differs from eager in some round."""
+        found = [None] * len(batch)
+        for turn in range(self.settings.extremes):
+            seed = f"{self.settings.seed} {turn}"
+            changed = [sample.with_extremes(self.info.name, seed) for sample in batch]
+            runs = [b if self.in_eager(b) else a for a, b in zip(batch, changed, strict=True)]
+            for s, message in enumerate(self.differences(compiled, runs)):
+                if message not in (None, BY_FLOAT64):
+                    found[s] = f"with extremes in round {turn}, {message}"
+        return found
 
     def runs(self, batch, how):
         try:
@@ -161,7 +167,7 @@ class _Trial:
             compiled = self.compiled(batch, _OURS)
             found = self.differences(compiled, batch)
             escaped = [] if self.settings.backward else _computed_by_torch(compiled, batch)
-            extreme = self.with_extremes(compiled, batch) if self.settings.extremes else found
+            extreme = self.with_extremes(compiled, batch)
         except Exception as error:
             if len(batch) == 1:
                 yield batch[0], *self.failure(batch[0], error)

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from dataclasses import dataclass, replace
 
 import torch
@@ -24,9 +25,21 @@ def tensors(tree):
     return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
-def _extremes(dtype):
+# With NaN among its data, eager's result is arbitrary: `mode` sorts with a comparison that NaN
+# breaks, and these polynomials return a variable that they never set.
+_UNDEFINED_FOR_NAN = re.compile(r"^mode$|(chebyshev|laguerre|legendre)_polynomial")
+
+
+def _extremes(dtype, name):
     if dtype.is_floating_point:
-        return [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0]
+        return [math.nan] * (not _UNDEFINED_FOR_NAN.search(name)) + [
+            math.inf,
+            -math.inf,
+            0.0,
+            -0.0,
+            1.0,
+            -1.0,
+        ]
     return [0, 1, torch.iinfo(dtype).min, torch.iinfo(dtype).max]
 
 
@@ -62,7 +75,7 @@ class Sample:
 
         return pytree.tree_map_only(torch.Tensor, copied, (self.args, self.kwargs))
 
-    def with_extremes(self, seed):
+    def with_extremes(self, name, seed):
         """The same call, with some of its data replaced. Indices and counts are left alone."""
         args, kwargs = self.copy()
         chooser = random.Random(f"{self} {seed}")
@@ -71,7 +84,7 @@ class Sample:
             if is_data and x.numel() > 1 and x.layout == torch.strided and not x.is_complex():
                 for _ in range(min(x.numel() // 2, chooser.choice((1, 3, 12)))):
                     place = tuple(map(chooser.randrange, x.shape))
-                    x.detach()[place] = chooser.choice(_extremes(x.dtype))
+                    x.detach()[place] = chooser.choice(_extremes(x.dtype, name))
         return replace(self, args=args, kwargs=kwargs)
 
 
