@@ -95,7 +95,7 @@ def op_library(name, tags = [], **contract):
             "T" is the call's dtype.
           cuda_dtypes: Those of `dtypes` that CUDA supports; all by default.
           no_cuda: Why there is no CUDA kernel, if there is none.
-          allow_spills: Why the CUDA kernel may spill registers. Without it, a spill fails the build.
+          allow_spills: Why the CUDA kernel may spill registers. Without it, a spill fails the gate.
           layouts: For an image operator, those of HWC, NHWC, CHW, NCHW and HW that it takes. It
             gets a `layout` argument.
           channels: For an image operator, the channel counts that it takes.

@@ -6,24 +6,27 @@ load("//toolchains/private:nvcc.bzl", "nvcc_objects")
 load(":c.bzl", "CXXOPTS")
 
 HAS_CUDA = NVCC != None
+HAS_NVCC_LOGS = HAS_CUDA and not upstream_cuda_library
 NEEDS_CUDA = [] if HAS_CUDA else [Label("@platforms//:incompatible")]
 
 # As on the CPU, nothing is fused unless the source says so.
 _COPTS = ["-std=c++20", "-O3", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off"]
-_NO_SPILLS = ["-Xptxas=--warn-on-spills,--warning-as-error"]
+
+# Which kernels spill depends on nvcc's version, so only the gate makes that an error.
+_REPORT_SPILLS = ["-Xptxas=--warn-on-spills"]
 
 def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwargs):
     """Compiles .cu files for sm_80 and sm_90. Without a CUDA toolkit the target is skipped.
 
     Args:
-      name: The library, which C targets can depend on.
+      name: The library, which C targets can depend on. With HAS_NVCC_LOGS, NAME.logs is what nvcc printed.
       srcs: The .cu files.
       hdrs: Files that they include.
       deps: C libraries.
-      allow_spills: Whether a kernel may spill registers. If not, a spill fails the build.
+      allow_spills: Whether a kernel may spill registers. If not, nvcc warns of each spill.
       **kwargs: Common attributes.
     """
-    copts = _COPTS + ([] if allow_spills else _NO_SPILLS)
+    copts = _COPTS + ([] if allow_spills else _REPORT_SPILLS)
     if upstream_cuda_library:
         cc_library(name = name + ".includes", textual_hdrs = hdrs, deps = deps, **kwargs)
         upstream_cuda_library(
@@ -45,6 +48,7 @@ def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwarg
         target_compatible_with = NEEDS_CUDA,
         **kwargs
     )
+    native.filegroup(name = name + ".logs", srcs = [name + ".objects"], output_group = "logs", **kwargs)
     cc_library(
         name = name,
         srcs = [name + ".objects"],

@@ -6,6 +6,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "py_binary")
 load("//rules/harness:pytest.bzl", "pytest_test")
 load("//toolchains:c.bzl", "ARITHMETIC_COPTS", "ISA_COPTS")
+load("//toolchains:cuda.bzl", "HAS_NVCC_LOGS")
 load(":checks.bzl", "repeated_by_the_gate")
 
 def _runfiles_path(folder):
@@ -21,9 +22,10 @@ def _manifest_impl(ctx):
         "copts": ARITHMETIC_COPTS,
         "isa_copts": ISA_COPTS,
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
+        "nvcc_logs": [log.short_path for log in ctx.files.nvcc_logs],
         "nvtx_recorder": ctx.file._recorder.short_path,
     }))
-    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files.data
+    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files.data + ctx.files.nvcc_logs
     return [DefaultInfo(files = depset([manifest]), runfiles = ctx.runfiles(files, transitive_files = context.headers))]
 
 _manifest = rule(
@@ -32,6 +34,7 @@ _manifest = rule(
         "facts": attr.string(doc = "The fields of tools.gate.subject.Subject that the macro knows, as JSON."),
         "catalogue": attr.label(allow_single_file = True),
         "data": attr.label_list(allow_files = True),
+        "nvcc_logs": attr.label_list(doc = "What nvcc printed while it compiled the kernel."),
         "toolkit": attr.label_list(doc = "Headers that only this kind of operator has."),
         "_headers": attr.label_list(default = ["//runtime/cuda", "//runtime/cuda/emulation:headers"]),
         "_recorder": attr.label(default = "//tools/gate:libnvtx_recorder.so", allow_single_file = True),
@@ -71,6 +74,7 @@ def declare_gate(op, test_tags = [], modules = None):
             name = manifest,
             facts = json.encode(facts | {"phase": phase}),
             catalogue = Label("@opwright_workspace//:catalogue.bzl"),
+            nvcc_logs = [op.name + ".launch.logs"] if op.has_cuda and HAS_NVCC_LOGS else [],
             toolkit = op.toolkit,
             data = [op.name + ".sources"] + sources.keys() + data,
             tags = ["manual"],

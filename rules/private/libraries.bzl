@@ -78,7 +78,7 @@ def declare_cuda(op, allow_spills, tags = []):
 
     Args:
       op: From operator_layout.
-      allow_spills: Whether the kernel may spill registers.
+      allow_spills: Whether the kernel may spill registers. If not, nvcc reports spills for the gate.
       tags: Tags for :cuda.
     """
     sources = {

@@ -47,7 +47,7 @@ def _refusal_test_impl(ctx):
 
 _refusal_test = analysistest.make(_refusal_test_impl, expect_failure = True, attrs = {"message": attr.string()})
 
-_NO_SPILLS = "-Xptxas=--warn-on-spills,--warning-as-error"
+_REPORT_SPILLS = "-Xptxas=--warn-on-spills"
 
 def op_library_test_suite(name):
     """Declares the tests, and the operators that they need.
@@ -86,10 +86,10 @@ def op_library_test_suite(name):
     )
     test(
         _action_test,
-        "cuda_is_for_two_chips_and_must_not_spill",
+        "cuda_is_for_two_chips_and_reports_spills",
         ":tests_copy.launch.objects",
         mnemonic = "CudaCompile",
-        flags = [_NO_SPILLS, "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]"],
+        flags = [_REPORT_SPILLS, "-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]"],
         inputs = ["copy_kernel.cu", "version.txt"],
         no_inputs = ["copy_kernel.c"],
         target_compatible_with = NEEDS_CUDA,
@@ -99,7 +99,7 @@ def op_library_test_suite(name):
         "a_contract_can_allow_spills",
         ":tests.launch.objects",
         mnemonic = "CudaCompile",
-        no_flags = [_NO_SPILLS],
+        no_flags = [_REPORT_SPILLS],
         inputs = ["kernel.c"],
         target_compatible_with = NEEDS_CUDA,
     )

@@ -106,7 +106,7 @@ def test_a_surviving_mutant_is_a_gap_until_it_is_explained(workspace):
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")
-def test_a_register_spill_fails_the_build_unless_it_is_allowed(workspace):
+def test_a_register_spill_fails_only_the_gate_and_not_if_it_is_allowed(workspace):
     workspace.run("tools/bazel run //tools:mkop -- greedy --kind custom --bare")
     hoard = """
   float kept[200];
@@ -117,13 +117,12 @@ def test_a_register_spill_fails_the_build_unless_it_is_allowed(workspace):
 """
     workspace.edit("ops/greedy/kernel.cu", "void kernel", "void __launch_bounds__(1024) kernel")
     workspace.edit("ops/greedy/kernel.cu", "int64_t count) {", "int64_t count) {" + hoard)
-    assert (
-        "Registers are spilled"
-        in workspace.run("tools/bazel build //ops/greedy:cuda", check=False).stderr
-    )
+    assert "Registers are spilled" in workspace.run("tools/bazel build //ops/greedy:cuda").stderr
+    finding = gate(workspace, "greedy")["CUDA-spills"]
+    assert (finding["verdict"], "Registers are spilled" in finding["message"]) == ("GAP", True)
     workspace.edit(
         "ops/greedy/BUILD.bazel",
         "    kind =",
         '    allow_spills = "to test it",\n    kind =',
     )
-    workspace.run("tools/bazel build //ops/greedy:cuda")
+    assert "spilled" not in workspace.run("tools/bazel build //ops/greedy:cuda").stderr

@@ -84,6 +84,20 @@ def test_cuda_compiles_to_the_same_bytes_in_any_folder(workspace, tmp_path):
     assert build() == here
 
 
+def test_an_old_nvcc_is_skipped_with_a_message(workspace, tmp_path):
+    nvcc = tmp_path / "bin/nvcc"
+    nvcc.parent.mkdir()
+    nvcc.write_text("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n")
+    nvcc.chmod(0o755)
+    done = workspace.run(
+        "tools/bazel query 'deps(//ops/add:add.python, 1)'",
+        CUDA_HOME=str(tmp_path),
+        OPWRIGHT_CUDA="",
+    )
+    assert f"{nvcc} is too old, of CUDA 11.8; supported: CUDA 13 or later" in done.stderr
+    assert ("add.cpu.so" in done.stdout, "add.cuda.so" in done.stdout) == (True, False)
+
+
 def test_without_a_cuda_toolkit_the_rest_builds_and_passes(workspace):
     workspace.run("tools/bazel build --nobuild //...", OPWRIGHT_CUDA="0")
     done = workspace.run(

@@ -28,6 +28,8 @@ load("@rules_cuda//cuda:defs.bzl", "cuda_library")
 upstream_cuda_library = cuda_library
 """
 
+_OLDEST_RELEASE = 13
+
 def _find_nvcc(ctx):
     if ctx.os.environ.get("OPWRIGHT_CUDA") == "0":
         return None
@@ -35,6 +37,21 @@ def _find_nvcc(ctx):
     for nvcc in [home and ctx.path(home + "/bin/nvcc"), ctx.which("nvcc"), ctx.path("/usr/local/cuda/bin/nvcc")]:
         if nvcc and nvcc.exists:
             return nvcc
+    return None
+
+def _usable(ctx, nvcc):
+    """`nvcc`, or None with a message if it cannot compile the kernels."""
+    release = ctx.execute([nvcc, "--version"]).stdout.partition("release ")[2].partition(",")[0]
+    major = release.partition(".")[0]
+    if major.isdigit() and int(major) >= _OLDEST_RELEASE:
+        return nvcc
+
+    # buildifier: disable=print
+    print("Building without CUDA: %s %s; supported: CUDA %d or later. Point CUDA_HOME at such a toolkit, or set OPWRIGHT_CUDA=0." % (
+        nvcc,
+        "is too old, of CUDA " + release if major.isdigit() else "gives no release for --version",
+        _OLDEST_RELEASE,
+    ))
     return None
 
 def _find_runtime(ctx, nvcc):
@@ -48,7 +65,8 @@ def _find_runtime(ctx, nvcc):
     fail("%s has no libcudart_static.a. Install it, or set OPWRIGHT_CUDA=0 to build without CUDA." % nvcc)
 
 def _impl(ctx):
-    nvcc = _find_nvcc(ctx)
+    found = _find_nvcc(ctx)
+    nvcc = found and _usable(ctx, found)
     upstream = nvcc and ctx.os.environ.get("OPWRIGHT_RULES_CUDA") == "1"
     if nvcc:
         ctx.symlink(_find_runtime(ctx, nvcc), "libcudart_static.a")

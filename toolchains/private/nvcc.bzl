@@ -7,13 +7,18 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 # One PTX serves both chips, which saves a pass of the front end. The driver compiles it for later ones.
 _ARCHITECTURES = ["-gencode=arch=compute_80,code=[sm_80,sm_90,compute_80]"]
 
+# Runs the command after the first argument, and keeps its diagnostics in that file as well.
+_LOGGED = 'log=$1; shift; "$@" 2>"$log"; status=$?; cat "$log" >&2; exit $status'
+
 def _impl(ctx):
     context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
     root = ctx.label.workspace_root
-    objects = []
+    objects, logs = [], []
     for source in ctx.files.srcs:
         output = ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, source.basename))
+        log = ctx.actions.declare_file("%s/%s.log" % (ctx.label.name, source.basename))
         args = ctx.actions.args()
+        args.add_all([log, ctx.attr.nvcc])
         args.add_all(["-c", source, "-o", output, "-I" + (root or "."), "-I" + ("%s/%s" % (ctx.bin_dir.path, root)).rstrip("/")])
         args.add("-ccbin", find_cpp_toolchain(ctx).compiler_executable)
         args.add_all(_ARCHITECTURES + ctx.attr.copts)
@@ -25,17 +30,18 @@ def _impl(ctx):
             args.add(source, format = "-X%s=--orig_src_path_name=%%s" % front_end)
         for folders in [context.includes, context.quote_includes, context.system_includes]:
             args.add_all(folders, format_each = "-I%s")
-        ctx.actions.run(
-            executable = ctx.attr.nvcc,
+        ctx.actions.run_shell(
+            command = _LOGGED,
             arguments = [args],
             inputs = depset([source, ctx.file._version] + ctx.files.hdrs, transitive = [context.headers]),
-            outputs = [output],
+            outputs = [output, log],
             mnemonic = "CudaCompile",
             progress_message = "Compiling %s with nvcc" % source.short_path,
             use_default_shell_env = True,
         )
         objects.append(output)
-    return [DefaultInfo(files = depset(objects))]
+        logs.append(log)
+    return [DefaultInfo(files = depset(objects)), OutputGroupInfo(logs = depset(logs))]
 
 nvcc_objects = rule(
     implementation = _impl,

@@ -17,7 +17,7 @@ from tools.gate.rules.verdicts import Rule, apply
 from tools.gate.subject import Subject
 
 RULES: dict[str, Rule] = {**specification.RULES, **behaviour.RULES, **performance.RULES}
-_FAMILIES = ("SPEC", "SCF", "IMP", "MOD", "COV", "EXEC", "MUT", "NVTX", "DOC", "BEN", "RDY")
+_FAMILIES = ("SPEC", "SCF", "IMP", "MOD", "COV", "EXEC", "CUDA", "MUT", "NVTX", "DOC", "BEN", "RDY")
 
 
 def judge(evidence: Evidence, prefixes: Sequence[str] = _FAMILIES) -> list[Finding]:

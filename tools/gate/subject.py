@@ -30,6 +30,7 @@ class Subject:
     isa_copts: dict[str, list[str]]
     includes: list[str]
     nvtx_recorder: str
+    nvcc_logs: list[str]  # what nvcc printed; none without it, or with rules_cuda
     # Of an operator in modules: the fields of tools.modules.built.Built.
     modules: dict[str, Any] | None = None
 

@@ -1,10 +1,11 @@
-"""COV, EXEC, MUT and NVTX: what the kernels do when they run."""
+"""COV, EXEC, CUDA, MUT and NVTX: what the kernels do when they run."""
 
 import itertools
 import json
 import math
 import statistics
 from collections.abc import Collection
+from pathlib import Path
 
 from opwright.contract.dtypes import DTYPES
 from opwright.testing.numerics import FLOAT_FORMATS
@@ -217,6 +218,22 @@ def _gpu(evidence: Evidence) -> Verdict:
     )
 
 
+def _spills(evidence: Evidence) -> Verdict:
+    contract, logs = evidence.contract, evidence.subject.nvcc_logs
+    if not contract.cuda_dtypes:
+        return not_applicable(f"there is no CUDA kernel: {contract.no_cuda}")
+    if not logs:
+        return not_applicable("only a build with the local nvcc reports spills")
+    lines = [line for log in logs for line in Path(log).read_text(errors="replace").splitlines()]
+    if spills := [line for line in lines if "Registers are spilled" in line]:
+        return gap(
+            "\n".join(spills[:4]),
+            "hold fewer values at once, or give a reason in `allow_spills` in "
+            f"{contract.build_file}",
+        )
+    return passed("nvcc spills no register that the contract does not allow")
+
+
 def _python(evidence: Evidence) -> Verdict:
     errors = {check: error for check, error in evidence.bindings[0].items() if check != "gradients"}
     for check, error in errors.items():
@@ -298,6 +315,7 @@ RULES: dict[str, Rule] = {
     "EXEC-inputs": _inputs,
     "EXEC-emulated": _emulated,
     "EXEC-gpu": _gpu,
+    "CUDA-spills": _spills,
     "EXEC-python": _python,
     "EXEC-gradients": _gradients,
     "MUT-survivors": _mutants,
