@@ -1,7 +1,13 @@
 """What attention is timed beside."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-import torch
+
+if TYPE_CHECKING:
+    import torch
 
 
 def torch_eager(
@@ -12,6 +18,8 @@ def torch_eager(
     scale: float | None,
     mask: torch.Tensor | None,
 ) -> torch.Tensor:
+    import torch
+
     grouped = q.shape[-3] != k.shape[-3]
     return torch.nn.functional.scaled_dot_product_attention(
         q, k, v, mask, is_causal=causal, scale=scale, enable_gqa=grouped

@@ -1,9 +1,15 @@
 """What cross_entropy_backward is timed beside."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-import torch
 
 from .shared import any_classes
+
+if TYPE_CHECKING:
+    import torch
 
 
 def bench_data(
@@ -21,6 +27,8 @@ def torch_eager(
 ) -> torch.Tensor:
     """Autograd saves the log-probabilities and the count, so torch is not charged for them. The
     logits stand in for the first, and take the same time."""
+    import torch
+
     if logits.ndim > 2:
         raise NotImplementedError("torch has another backward function for each rank")
     aten, code = torch.ops.aten, ("none", "mean", "sum").index(reduction)

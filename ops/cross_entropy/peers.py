@@ -1,9 +1,15 @@
 """What cross_entropy is timed beside."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
-import torch
 
 from .shared import any_classes
+
+if TYPE_CHECKING:
+    import torch
 
 
 def bench_data(
@@ -15,6 +21,8 @@ def bench_data(
 def torch_eager(
     logits: torch.Tensor, target: torch.Tensor, ignore_index: int, reduction: str
 ) -> torch.Tensor:
+    import torch
+
     return torch.nn.functional.cross_entropy(
         logits, target, ignore_index=ignore_index, reduction=reduction
     )

@@ -1,22 +1,37 @@
 """`opwright selftest`: the golden matrix, on the installed libraries."""
 
-import importlib.util
+import importlib
+import inspect
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import opwright
 from opwright import registry
+from opwright.contract import Contract
 from opwright.testing.golden import Golden
-from opwright.testing.oracle import Oracle, unavailable
+from opwright.testing.oracle import GuardedOracle, Oracle, OracleError, unavailable
 from opwright.testing.runner import Build, CrashError
 from opwright.testing.targets import open_targets
 
 
-class _CpuKernel(Oracle):
+class _CpuKernel(GuardedOracle):
     """Stands in for an absent oracle, to show at least that CUDA agrees with the CPU."""
+
+    def __init__(self, contract: Contract, folder: Path) -> None:
+        super().__init__(contract, folder)
+        signature = inspect.signature(self.module.reference)
+
+        # `magnitude` may call the reference, as a blur's does on the pixels' absolute values.
+        def reference(*args: Any, **kwargs: Any) -> Any:
+            given = signature.bind(*args, **kwargs).arguments
+            own = {p.name: given[p.name] for p in contract.params if p.name in given}
+            return getattr(opwright.ops, contract.name)(**own)
+
+        vars(self.module)["reference"] = reference
 
     def exact(self, arguments: Mapping[str, Any], dtype: str) -> tuple[np.ndarray, ...]:
         tensors = {
@@ -29,24 +44,15 @@ class _CpuKernel(Oracle):
         return results if isinstance(results, tuple) else (results,)
 
 
-def _oracle(entry: registry.Entry, on_cuda: bool, tally: Counter[str]) -> Oracle | None:
-    if not (reason := unavailable(entry.contract)):
-        return Oracle(entry.contract, entry.folder)
-    print(f"SKIP {entry.name}: {reason}")
-    tally["skipped"] += 1
-    if not on_cuda or "bfloat16" in entry.contract.cuda_dtypes:
-        return None
+def _has_torch_with_cuda() -> bool:
     try:
-        return _CpuKernel(entry.contract, entry.folder)
-    except ImportError:
-        return None
+        return bool(importlib.import_module("torch").cuda.is_available())
+    except Exception:  # it is absent, or broken
+        return False
 
 
 def _check_torch_stream(entry: registry.Entry, tally: Counter[str]) -> None:
-    if (
-        not importlib.util.find_spec("torch")
-        or not importlib.import_module("torch").cuda.is_available()
-    ):
+    if not _has_torch_with_cuda():
         print(f"SKIP {entry.name} in a torch CUDA graph: there is no torch with CUDA")
         tally["skipped"] += 1
         return
@@ -62,6 +68,48 @@ def _check_torch_stream(entry: registry.Entry, tally: Counter[str]) -> None:
         tally["passed"] += 1
 
 
+def _compare(oracle: Oracle, build: Build, case_id: str | None, tally: Counter[str]) -> None:
+    """Raises OracleError, unless the operator has failed by then."""
+    contract, device = oracle.contract, "cuda" if build.on_cuda else "cpu"
+    with open_targets(contract, [build]) as targets:
+        golden = Golden(oracle, targets)
+        try:
+            for cases in [[golden.find(case_id)]] if case_id else map(golden.cases, golden.dtypes):
+                golden.run(cases)
+        except OracleError:
+            if not golden.report.failures:
+                raise
+    report = golden.report
+    against = " against the CPU kernel" if isinstance(oracle, _CpuKernel) else ""
+    verdict = "failed" if report.failures or not report.compared + report.refused else "passed"
+    print(f"{verdict[:4].upper()} {contract.name}{against}: {report.summary()}")
+    print(f"     on {'; '.join(report.targets)}", flush=True)
+    command = f"opwright selftest --device {device} --op {contract.name} --case {{}}"
+    for failure in report.failures:
+        print(failure.describe(contract, command))
+    tally[verdict] += 1
+    tally["skipped"] += len(report.skipped)
+
+
+def _check_build(
+    contract: Contract, build: Build, case_id: str | None, tally: Counter[str]
+) -> bool:
+    """Against the oracle, or on CUDA else against the CPU kernel. False if neither could run."""
+    has_stand_in = build.on_cuda and "bfloat16" not in contract.cuda_dtypes  # NumPy lacks it
+    for kind in [GuardedOracle, _CpuKernel] if has_stand_in else [GuardedOracle]:
+        try:
+            if kind is GuardedOracle and (reason := unavailable(contract)):
+                raise OracleError(reason)
+            _compare(kind(contract, build.folder), build, case_id, tally)
+            return True
+        except OracleError as error:
+            print(
+                f"SKIP {contract.name}{' against the CPU kernel' * (kind is _CpuKernel)}: {error}"
+            )
+            tally["skipped"] += 1
+    return False
+
+
 def _test(entry: registry.Entry, device: str, case_id: str | None, tally: Counter[str]) -> None:
     contract, on_cuda = entry.contract, device == "cuda"
     if on_cuda and not contract.cuda_dtypes:
@@ -70,26 +118,8 @@ def _test(entry: registry.Entry, device: str, case_id: str | None, tally: Counte
         return
     if on_cuda and not (entry.folder / "cuda.so").exists():
         raise ValueError("this opwright was built without CUDA; build it where nvcc is installed")
-    if not (oracle := _oracle(entry, on_cuda, tally)):
-        return
-    with open_targets(contract, [Build(entry.folder, registry.LIBRARIES, on_cuda)]) as targets:
-        golden = Golden(oracle, targets)
-        for cases in [[golden.find(case_id)]] if case_id else map(golden.cases, golden.dtypes):
-            golden.run(cases)
-    report = golden.report
-    against = " against the CPU kernel" if isinstance(oracle, _CpuKernel) else ""
-    verdict = "failed" if report.failures or not report.compared + report.refused else "passed"
-    print(f"{verdict[:4].upper()} {entry.name}{against}: {report.summary()}")
-    print(f"     on {'; '.join(report.targets)}", flush=True)
-    for failure in report.failures:
-        print(
-            failure.describe(
-                contract, f"opwright selftest --device {device} --op {entry.name} --case {{}}"
-            )
-        )
-    tally[verdict] += 1
-    tally["skipped"] += len(report.skipped)
-    if on_cuda and not case_id:
+    build = Build(entry.folder, registry.LIBRARIES, on_cuda)
+    if _check_build(contract, build, case_id, tally) and on_cuda and not case_id:
         _check_torch_stream(entry, tally)
 
 

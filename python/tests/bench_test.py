@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import shutil
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -498,3 +499,52 @@ def torch_eager(x, scale):
 def test_memory_needs_cases(capsys):
     assert cli.main(["bench", "--memory", "--op", "resize"]) == 2
     assert "`bench_memory`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "raise ValueError('no Lanczos')",
+        "raise AttributeError('no Lanczos')",
+        "assert len(calls := calls + [x]) < 3, 'no Lanczos'",
+    ],
+)
+def test_a_peer_that_cannot_run_is_skipped_and_named(tmp_path, monkeypatch, body):
+    monkeypatch.setattr(measure, "_MOST_TURNS", 1)
+    text = f"calls = []\ndef torch_eager(x):\n global calls\n {body}\ndef opencv(x): return x.copy"
+    bench = measure.Bench(peers=["eager", "opencv"])
+    result = bench.measure(measure.Job(with_peers(tmp_path, text), "case", SMALL, "float32"))
+    assert list(result.peer_samples) == ["opencv"]
+    assert bench.notes == {"rms_norm in float32 has no eager peer: no Lanczos"}
+
+
+@pytest.mark.parametrize(
+    "text", ["import absent\ndef bench_data(): pass", "def bench_data(): import absent"]
+)
+def test_a_case_without_its_data_is_skipped_and_named(tmp_path, text):
+    bench = measure.Bench()
+    assert not list(bench.run([measure.Job(with_peers(tmp_path, text), "case", SMALL, "float32")]))
+    assert bench.notes == {
+        "rms_norm in float32 was skipped: its bench_data cannot run: No module named 'absent'"
+    }
+
+
+def test_gated_delta_rule_is_right_without_transformers(monkeypatch):
+    for name in ("transformers", "transformers.models.qwen3_next"):
+        monkeypatch.setitem(sys.modules, name, None)
+    shapes = dict.fromkeys("qkv", (1, 64, 1, 32)) | dict.fromkeys(["g", "beta"], (1, 64, 1))
+    entry, notes = registry.entries()["gated_delta_rule"], set()
+    workload = Workload(entry, BenchCase(shapes, {}, ()), "float32", "cpu")
+    assert workload.checker()().endswith("ULP")
+    assert workload.peer_timers(["eager"], notes) == {}
+    assert "transformers" in notes.pop()
+
+
+@pytest.mark.parametrize("text", ["import absent", "def reference(): import absent"])
+def test_an_oracle_that_cannot_run_leaves_the_result_unchecked(tmp_path, text):
+    entry = with_peers(tmp_path, "")
+    (tmp_path / "reference.py").unlink()
+    (tmp_path / "reference.py").write_text(text)
+    assert Workload(entry, SMALL, "float32", "cpu").checker()() == (
+        "not checked: its oracle cannot run: ModuleNotFoundError: No module named 'absent'"
+    )

@@ -4,9 +4,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
-from opwright import registry
+from opwright import registry, selftest
+from opwright.testing.oracle import Oracle
 from tools.gate.rules.behaviour import expected_ranges
 
 
@@ -131,6 +133,30 @@ def test_selftest_skips_an_oracle_of_another_version_and_says_so(tmp_path):
     assert "SKIP resize: its oracle is PIL 13.0, and the installed one is 12.1.0" in done.stdout
     assert done.stdout.endswith(" passed, 0 failed, 1 skipped\n")
     assert "PASS softmax" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("raise OSError('no libGL')", "cv2 5.1 cannot be imported: no libGL"),
+        ("__version__ = '5.1.0'", "cannot run: AttributeError"),
+    ],
+)
+def test_selftest_goes_on_past_a_broken_oracle(tmp_path, text, reason):
+    (tmp_path / "cv2.py").write_text(text)
+    path = os.pathsep.join([str(tmp_path), os.environ["PYTHONPATH"]])
+    done = python("-m", "opwright", "selftest", "--op", "flip", "--op", "pad", PYTHONPATH=path)
+    assert f"SKIP flip: its oracle {reason}" in done.stdout
+    assert done.stdout.endswith("0 passed, 0 failed, 2 skipped\n")
+
+
+def test_the_cpu_kernel_stands_in_for_opencv_in_a_magnitude(monkeypatch):
+    entry, x = registry.entries()["gaussian_blur"], np.linspace(-1, 1, 60).reshape(4, 5, 3)
+    arguments = entry.contract.with_defaults({"x": x, "ksize": (3, 3), "sigma": (0.0, 0.0)})
+    wanted = Oracle(entry.contract, entry.folder).magnitudes(arguments, "float32")
+    monkeypatch.setitem(sys.modules, "cv2", None)
+    got = selftest._CpuKernel(entry.contract, entry.folder).magnitudes(arguments, "float32")
+    np.testing.assert_allclose(got, wanted, rtol=1e-6)
 
 
 def test_one_case_can_be_repeated():

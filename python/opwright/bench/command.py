@@ -9,7 +9,7 @@ from pathlib import Path
 from opwright import registry
 from opwright.bench import artifact, baselines, machine, memory, page, table
 from opwright.bench.artifact import Run, case_name
-from opwright.bench.inputs import HAS_TORCH
+from opwright.bench.inputs import HAS_TORCH, NoDataError
 from opwright.bench.measure import Bench, Job
 from opwright.bench.options import PEERS, default_folder
 from opwright.bench.workload import Workload, WrongResultError
@@ -38,7 +38,7 @@ def _jobs_of(entry: registry.Entry, options: argparse.Namespace, notes: set[str]
     for name, case in cases:
         for dtype in case.dtypes:
             if dtype == "bfloat16" and not HAS_TORCH:
-                notes.add("bfloat16 was not timed, and no torch peer: torch is not installed")
+                notes.add("bfloat16 was not timed, and no torch peer: torch cannot be imported")
             elif dtype in supported and dtype in (options.dtype or supported):
                 yield Job(entry, name, case, dtype)
 
@@ -87,7 +87,14 @@ def _memory(options: argparse.Namespace, folder: Path) -> int:
     jobs, usages = _jobs(options, notes), []
     folder.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
     for entry, own in itertools.groupby(jobs, lambda job: job.entry):
-        measured = [memory.measure(job, options.device, notes) for job in own]
+        measured = []
+        for job in own:
+            try:
+                measured.append(memory.measure(job, options.device, notes))
+            except NoDataError as error:
+                notes.add(str(error))
+        if not measured:
+            continue
         facts = {
             "source_hash": entry.build_facts[options.device],
             "versions": machine.peer_versions(),
@@ -127,6 +134,8 @@ def bench(options: argparse.Namespace) -> int:
         except WrongResultError as error:
             print(error)
             return 1
+        if not runs:
+            raise ValueError(f"nothing could be timed. {'. '.join(sorted(runner.notes))}")
 
     print("\n".join([table.render(runs), *sorted(runner.notes), f"Artifacts: {folder}"]))
     if options.report:

@@ -1,7 +1,7 @@
 """The tensors that a benchmark case is run on."""
 
-import importlib.util
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,16 +11,22 @@ from opwright.contract.dtypes import DTYPES
 from opwright.contract.model import BenchCase
 from opwright.registry import Entry, load_module
 from opwright.testing import numerics, values
-from opwright.testing.oracle import call_by_name
+from opwright.testing.oracle import call_by_name, first_line
 
-HAS_TORCH = importlib.util.find_spec("torch") is not None
-if HAS_TORCH:
+try:
     import torch
-
+except Exception:  # it is absent, or broken
+    HAS_TORCH = False
+else:
+    HAS_TORCH = True
     from opwright.testing.convert import from_torch, to_torch
 
 # A large tensor repeats this many random elements. It is prime, so no two rows or tiles are alike.
 _PERIOD = 262139
+
+
+class NoDataError(ValueError):
+    """An operator's `bench_data` cannot run, and random elements may be invalid for it."""
 
 
 def as_array(tensor: Any) -> np.ndarray:
@@ -95,9 +101,14 @@ class Inputs:
         path = self._entry.folder / "peers.py"
         try:
             choose = getattr(load_module(path), "bench_data", None) if path.exists() else None
-        except ImportError:  # it needs torch
-            return {}
-        chosen = choose and call_by_name(choose, {**arguments, "rng": np.random.default_rng(0)})
+            chosen = choose and call_by_name(choose, {**arguments, "rng": np.random.default_rng(0)})
+        except Exception as error:
+            if not re.search(rb"\bbench_data\b", path.read_bytes()):
+                return {}  # only its peers are lost
+            raise NoDataError(
+                f"{self._entry.name} in {self._dtype} was skipped: its bench_data cannot run: "
+                f"{first_line(error)}"
+            ) from error
         return {name: value for name, value in (chosen or {}).items() if value is not None}
 
     def overwrite(self, arguments: Mapping[str, Any], replacements: Mapping[str, Any]) -> None:

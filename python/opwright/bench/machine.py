@@ -58,7 +58,7 @@ def peer_versions() -> dict[str, str]:
     return {
         name: str(sys.modules[name].__version__)
         for name in ("torch", "cv2", "PIL")
-        if name in sys.modules
+        if hasattr(sys.modules.get(name), "__version__")
     }
 
 

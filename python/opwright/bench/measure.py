@@ -15,7 +15,9 @@ import numpy as np
 from opwright.bench import machine
 from opwright.bench.artifact import Measurement, Run
 from opwright.bench.calibration import Calibration
+from opwright.bench.inputs import NoDataError
 from opwright.bench.options import PEERS
+from opwright.bench.peers import PeerError
 from opwright.bench.timing import Timer, windows
 from opwright.bench.workload import Workload
 from opwright.contract.model import BenchCase
@@ -100,6 +102,17 @@ class Bench:
     def _attempts(
         self, job: Job, workload: Workload, peers: dict[str, Timer], agreement: str
     ) -> Iterator[Measurement]:
+        """It starts again without a peer that fails."""
+        while True:
+            try:
+                yield from self._turns(job, workload, peers, agreement)
+                return
+            except PeerError as error:
+                del peers[str(error)]
+
+    def _turns(
+        self, job: Job, workload: Workload, peers: dict[str, Timer], agreement: str
+    ) -> Iterator[Measurement]:
         """A measurement after each further turn, while this size may yet give a better one."""
         own = workload.own_timers(self.lang)
         turns = windows(own | peers | workload.traffic_timers(), together=own)
@@ -151,4 +164,11 @@ class Bench:
                 jobs, "checking and timing", unit="case", leave=False, mininterval=interval
             )
         for entry, own in itertools.groupby(progress, lambda job: job.entry):
-            yield self.run_of(entry, [self._earlier(job) or self.measure(job) for job in own])
+            measurements = []
+            for job in own:
+                try:
+                    measurements.append(self._earlier(job) or self.measure(job))
+                except NoDataError as error:
+                    self.notes.add(str(error))
+            if measurements:
+                yield self.run_of(entry, measurements)

@@ -11,13 +11,13 @@ import numpy as np
 
 from opwright.bench.inputs import HAS_TORCH
 from opwright.registry import Entry, load_module
-from opwright.testing.oracle import call_by_name
+from opwright.testing.oracle import call_by_name, first_line
 
 Call = Callable[[], object]
 
 
-def first_line(problem: object) -> str:
-    return (str(problem).strip().splitlines() or [type(problem).__name__])[0][:100]
+class PeerError(Exception):
+    """The peer that it names has failed while it was timed."""
 
 
 class Peers:
@@ -66,12 +66,15 @@ class Peers:
         for name in sorted(names):
             if name == "inductor" and lacks_torch_equal:
                 continue
+            if name in ("eager", "inductor") and not HAS_TORCH:
+                notes.add(f"There is no {name} peer: torch cannot be imported")
+                continue
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     if call := self.prepare(name):
                         call()
-            except (ImportError, RuntimeError) as error:
+            except Exception as error:  # another version of a library may raise anything
                 lacks_torch_equal |= name == "eager" and isinstance(error, NotImplementedError)
                 reason = first_line(error)
                 notes.add(f"{self._entry.name} in {self._dtype} has no {name} peer: {reason}")

@@ -10,14 +10,14 @@ import numpy as np
 import opwright
 from opwright import _eager
 from opwright.bench.inputs import HAS_TORCH, Inputs, as_array
-from opwright.bench.peers import Peers
+from opwright.bench.peers import PeerError, Peers
 from opwright.bench.timing import Timer, cuda_timer, host_timer
 from opwright.contract.model import BenchCase
 from opwright.contract.resolve import bind
 from opwright.registry import Entry
 from opwright.testing.case import as_tuple
 from opwright.testing.compare import Expectation
-from opwright.testing.oracle import Oracle, unavailable
+from opwright.testing.oracle import GuardedOracle, OracleError, first_line, unavailable
 
 if HAS_TORCH:
     import torch
@@ -73,7 +73,6 @@ class Workload:
         """
         if reason := unavailable(self.contract):
             return lambda: f"not checked: {reason}"
-        oracle = Oracle(self.contract, self.entry.folder)
         calls = [
             call | {name: as_array(call[name]) for name in self.case.shapes}
             for call in self._calls()
@@ -87,11 +86,15 @@ class Workload:
 
         def check() -> str:
             worst = 0.0
-            for arguments, own in zip(calls, answers, strict=True):
-                verdict = Expectation(oracle, arguments, self.dtype).judge(own)
-                if verdict.problem:
-                    raise WrongResultError(f"{where}: {verdict.problem}")
-                worst = max(worst, verdict.worst)
+            try:
+                oracle = GuardedOracle(self.contract, self.entry.folder)
+                for arguments, own in zip(calls, answers, strict=True):
+                    verdict = Expectation(oracle, arguments, self.dtype).judge(own)
+                    if verdict.problem:
+                        raise WrongResultError(f"{where}: {verdict.problem}")
+                    worst = max(worst, verdict.worst)
+            except OracleError as error:
+                return f"not checked: {error}"
             return f"{worst:.2f} ULP" if worst else "exact"
 
         return check
@@ -122,7 +125,25 @@ class Workload:
             dict(Peers(self.entry, call, self.dtype, self.device).ready(names, notes))
             for call in self._calls()
         ]
-        return {name: self.timer(_in_turn([own[name] for own in each])) for name in each[0]}
+        return {
+            name: self._peer_timer(name, _in_turn([own[name] for own in each]), notes)
+            for name in each[0]
+            if all(name in own for own in each)
+        }
+
+    def _peer_timer(self, name: str, call: Callable[[], object], notes: set[str]) -> Timer:
+        timer = self.timer(call)
+
+        def guarded(count: int) -> float:
+            try:
+                return timer(count)
+            except Exception as error:
+                notes.add(
+                    f"{self.entry.name} in {self.dtype} has no {name} peer: {first_line(error)}"
+                )
+                raise PeerError(name) from error
+
+        return guarded
 
     def traffic_timers(self) -> dict[str, Timer]:
         """What moves as many bytes as the operator, and does no more.

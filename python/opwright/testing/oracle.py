@@ -2,7 +2,8 @@
 
 import importlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,14 @@ from opwright.contract.resolve import image_layout, result_layout
 from opwright.registry import load_module
 
 
+class OracleError(Exception):
+    """The oracle cannot run here, which says nothing about the operator."""
+
+
+def first_line(problem: object) -> str:
+    return (str(problem).strip().splitlines() or [type(problem).__name__])[0][:100]
+
+
 def unavailable(contract: Contract) -> str | None:
     """Why the oracle cannot be trusted here: a module is missing, or of another version."""
     for name, wanted in contract.oracles.items():
@@ -20,8 +29,10 @@ def unavailable(contract: Contract) -> str | None:
             found = str(
                 getattr(importlib.import_module(name), "__version__", "of no known version")
             )
-        except ImportError:
-            return f"its oracle {name} {wanted} is not installed"
+        except Exception as error:
+            if isinstance(error, ModuleNotFoundError) and error.name == name:
+                return f"its oracle {name} {wanted} is not installed"
+            return f"its oracle {name} {wanted} cannot be imported: {first_line(error)}"
         if not f"{found}.".startswith(f"{wanted}."):
             return f"its oracle is {name} {wanted}, and the installed one is {found}"
     return None
@@ -116,3 +127,36 @@ class Oracle:
             each = [value.reshape(1, 1, -1) for value in each]
         stacked = np.stack([np.atleast_3d(image) for image in each])
         return (from_nhwc(stacked, result_layout(self.contract, layout, arguments)),)
+
+
+@contextmanager
+def _blaming_the_oracle() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        problem = f"{type(error).__name__}: {first_line(error)}"
+        raise OracleError(f"its oracle cannot run: {problem}") from error
+
+
+class GuardedOracle(Oracle):
+    """For a user's machine, whose libraries may be any: what reference.py raises is OracleError."""
+
+    def __init__(self, contract: Contract, folder: Path) -> None:
+        with _blaming_the_oracle():
+            super().__init__(contract, folder)
+
+    def samples(self) -> list[dict[str, Any]]:
+        with _blaming_the_oracle():
+            return super().samples()
+
+    def drawn_arguments(
+        self, rng: np.random.Generator, drawn: Mapping[str, Any], dtype: str
+    ) -> dict[str, Any]:
+        with _blaming_the_oracle():
+            return super().drawn_arguments(rng, drawn, dtype)
+
+    def _evaluate(
+        self, function: Callable[..., Any], arguments: Mapping[str, Any], dtype: str
+    ) -> tuple[np.ndarray, ...]:
+        with _blaming_the_oracle():
+            return super()._evaluate(function, arguments, dtype)
