@@ -8,12 +8,12 @@ __global__ void gradient_kernel(const __grid_constant__ ow_tensor grad,
                                 int64_t ignore_index, const unsigned long long *divisor,
                                 const __grid_constant__ by_position out) {
   each_position(positions, [&](int64_t position, bool is_present) {
-    const int64_t wanted = *ow::element<int64_t>(target, position);
+    const int64_t wanted = checked_target(target, position, logits.classes, ignore_index);
     const bool counts = wanted != ignore_index;
     const Classes<T> x(logits, position, is_present && counts), result(out, position, is_present);
     const Softmax softmax = softmax_of(x);
     // A reduced loss's gradient has no dimensions, so every position finds its one element.
-    const float given = is_class(wanted, logits) ? ow::widen(*ow::element<T>(grad, position)) : NAN;
+    const float given = ow::widen(*ow::element<T>(grad, position));
     const float share = divisor ? given / *divisor : given, inverse = 1 / softmax.total;
     result.each([&](int64_t at) {
       const auto probabilities = ow_exp(x.load(at) - softmax.peak) * inverse;

@@ -1,4 +1,4 @@
-"""A target that is no class: refused on the CPU, and NaN on CUDA, which cannot wait to find out."""
+"""A target that is no class: a ValueError on the CPU, and a device-side assert on CUDA."""
 
 from contextlib import closing
 from pathlib import Path
@@ -9,7 +9,7 @@ import pytest
 from opwright.contract import load
 from opwright.testing.oracle import Oracle
 from opwright.testing.recipe import CaseBuilder
-from opwright.testing.runner import ERRORS, Build, Outcome, Runner, Settings
+from opwright.testing.runner import ERRORS, Build, CrashError, Outcome, Runner, Settings
 
 OPERATORS = ["cross_entropy", "cross_entropy_backward"]
 CLASSES = 40
@@ -44,12 +44,11 @@ def test_the_cpu_refuses_before_it_writes(name, wrong):
     assert not outcome.changed
 
 
-@pytest.mark.parametrize("wrong", WRONG)
-def test_cuda_gives_nan_at_that_position(wrong):
-    only_there = np.array([[False, False], [True, False]])
-    (losses,) = run("cross_entropy", "on_emulator", wrong, "none").outputs
-    assert (np.isnan(losses) == only_there).all()
-    (mean,) = run("cross_entropy", "on_emulator", wrong, "mean").outputs
-    assert np.isnan(mean)
-    (grad,) = run("cross_entropy_backward", "on_emulator", wrong, "mean").outputs
-    assert (np.isnan(grad) == only_there[:, None]).all()
+@pytest.mark.parametrize(
+    ("wrong", "reduction"), list(zip(WRONG, ["none", "mean", "sum", "none"], strict=True))
+)
+@pytest.mark.parametrize("name", OPERATORS)
+def test_emulated_cuda_asserts(name, wrong, reduction):
+    """The device is then lost, so the runner ends."""
+    with pytest.raises(CrashError, match=r"(?s)class out of range.*device-side assert triggered"):
+        run(name, "on_emulator", wrong, reduction)

@@ -9,11 +9,11 @@ __global__ void losses_kernel(const __grid_constant__ by_position logits,
                               double *sums) {
   double sum = 0;
   each_position(positions, [&](int64_t position, bool is_present) {
-    const int64_t wanted = *ow::element<int64_t>(target, position);
+    const int64_t wanted = checked_target(target, position, logits.classes, ignore_index);
     const Classes<T> x(logits, position, is_present && wanted != ignore_index);
     const Softmax softmax = softmax_of(x);
     if (!is_present || threadIdx.x) return;
-    const float picked = is_class(wanted, logits) ? ow::widen(x.data[wanted * x.step]) : NAN;
+    const float picked = wanted == ignore_index ? NAN : ow::widen(x.data[wanted * x.step]);
     // The difference comes first: a large peak would round the logarithm away.
     const float loss = wanted == ignore_index ? 0 : ow_log(softmax.total) + (softmax.peak - picked);
     if (sums) sum += loss;

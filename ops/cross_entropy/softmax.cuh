@@ -2,6 +2,7 @@
 #ifndef OPS_CROSS_ENTROPY_SOFTMAX_CUH_
 #define OPS_CROSS_ENTROPY_SOFTMAX_CUH_
 
+#include "opwright/cuda/assert.cuh"
 #include "opwright/cuda/custom.cuh"
 #include "positions.h"
 
@@ -89,8 +90,15 @@ OW_DEVICE Softmax softmax_of(const Classes<T> &x) {
   return {highest, ow::block_reduce(float(total) * ow_exp(peak - shift_for(highest)), ow::Sum())};
 }
 
-OW_DEVICE bool is_class(int64_t target, const by_position &logits) {
-  return target >= 0 && target < logits.classes;
+#define OUT_OF_RANGE \
+  "cross_entropy: target has a class out of range; supported: 0 to C - 1, or the ignore_index"
+
+OW_DEVICE int64_t checked_target(const ow_tensor &target, int64_t position, int64_t classes,
+                                 int64_t ignore_index) {
+  const int64_t wanted = *ow::element<int64_t>(target, position);
+  const bool is_known = wanted >= 0 && wanted < classes;
+  OW_DEVICE_ASSERT(is_known || wanted == ignore_index, OUT_OF_RANGE);
+  return wanted;
 }
 
 template <class Count>

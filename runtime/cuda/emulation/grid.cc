@@ -39,6 +39,7 @@ struct Thread {
 Thread threads[1024], *current;
 int thread_count;
 const Closure *body;
+bool has_failed;  // an assertion, in this launch
 
 [[noreturn, gnu::format(printf, 2, 3)]] void fault(const Thread &thread, const char *format, ...) {
   fprintf(stderr, "emulated CUDA: thread (%u, %u, %u) of block (%u, %u, %u) ", thread.index.x,
@@ -106,6 +107,7 @@ void run_warp(Thread *warp, int lanes, const std::vector<int> &lane_order) {
       current = &warp[k];
       threadIdx = current->index;
       current->fiber.resume();
+      if (has_failed) return;
     }
     progress = false;
     for (int k = 0; k < lanes; k++) {
@@ -149,6 +151,13 @@ void join_exchange(unsigned mask, uint64_t value, int source, bool vote) {
 
 int lane() { return (current - threads) % warpSize; }
 
+void fail_assertion(const char *message, const char *file, int line) {
+  fprintf(stderr, "%s:%d: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file,
+          line, blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, message);
+  has_failed = true;
+  wait(State::done);
+}
+
 int barrier(bool vote, const char *file, int line) {
   current->vote = vote, current->file = file, current->line = line;
   wait(State::at_barrier);
@@ -165,8 +174,9 @@ unsigned ballot(unsigned mask, bool vote) {
   return current->votes;
 }
 
-void run_grid(const cudaLaunchConfig_t &config, const Closure &kernel) {
+bool run_grid(const cudaLaunchConfig_t &config, const Closure &kernel) {
   body = &kernel;
+  has_failed = false;
   gridDim = config.gridDim;
   blockDim = config.blockDim;
   thread_count = blockDim.x * blockDim.y * blockDim.z;
@@ -187,9 +197,11 @@ void run_grid(const cudaLaunchConfig_t &config, const Closure &kernel) {
       for (int w : warp_order) {
         run_warp(threads + w * warpSize, std::min(warpSize, thread_count - w * warpSize),
                  lane_order);
+        if (has_failed) return false;
       }
     } while (pass_barrier());
   }
+  return true;
 }
 
 }  // namespace ow::emulation

@@ -8,7 +8,8 @@ namespace ow::emulation {
 
 // Blocks, warps and lanes go in the order that OPWRIGHT_SCHEDULE names: "forward", "reverse" or
 // "shuffled". Threads that can never meet end the process with a report, as a sanitizer does.
-void run_grid(const cudaLaunchConfig_t &config, const Closure &kernel);
+// False if a thread failed an assertion.
+bool run_grid(const cudaLaunchConfig_t &config, const Closure &kernel);
 
 }  // namespace ow::emulation
 

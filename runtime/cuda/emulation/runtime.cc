@@ -43,6 +43,8 @@ std::map<void *, std::shared_ptr<void>> stream_memory;
 std::map<const void *, size_t> allowed_shared_bytes;
 cudaError_t last_error;
 std::string reason;
+// As on a GPU, after a failed assertion no kernel runs, and every synchronisation fails.
+bool has_asserted;
 
 cudaError_t fail(cudaError_t error, const std::string &why) {
   reason = why + " (emulated)";
@@ -97,7 +99,8 @@ cudaError_t ow::emulation::launch(const cudaLaunchConfig_t &config, const void *
     return fail(cudaErrorInvalidValue,
                 "the shared memory or the arguments are beyond CUDA's limits");
   }
-  return enqueue(config.stream, [config, body] { run_grid(config, *body); });
+  return enqueue(config.stream,
+                 [config, body] { has_asserted = has_asserted || !run_grid(config, *body); });
 }
 
 cudaError_t ow::emulation::allow_shared_bytes(const void *kernel, int bytes) {
@@ -181,7 +184,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   if (cudaError_t error = refuse_during_capture("a stream was synchronised")) return error;
   for (const auto &work : std::exchange(resolve(stream).queue.work, {})) work();
-  return cudaSuccess;
+  return has_asserted ? fail(cudaErrorAssert, "device-side assert triggered") : cudaSuccess;
 }
 
 cudaError_t cudaDeviceSynchronize() {

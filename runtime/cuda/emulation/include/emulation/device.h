@@ -21,6 +21,9 @@ unsigned ballot(unsigned mask, bool vote);
 
 int lane();
 
+// Prints the message, and ends the launch.
+void fail_assertion(const char *message, const char *file, int line);
+
 template <class To, class From>
 To reinterpret(From x) {
   return __builtin_bit_cast(To, x);
