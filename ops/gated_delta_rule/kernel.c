@@ -1,6 +1,7 @@
 // Each head goes through all the modules a slab of tokens at a time, so that what they pass on
 // stays in cache.
 #include "bounds.h"
+#include "fading.h"
 #include "recurrence.h"
 
 enum { SLAB = 4 * BT, GROUP = 16 };
@@ -13,7 +14,7 @@ typedef struct {
   int64_t first, end;
   const float *before;  // the state, row-major; or NULL
   float *after;
-  float *faults;  // for each column, NaN if an output so far was not finite
+  float *faults;  // for each column, NaN if it must be redone a token at a time
 } slab;
 
 static void run_slab(void *context, int64_t begin, int64_t end) {
@@ -29,7 +30,9 @@ static void run_slab(void *context, int64_t begin, int64_t end) {
   for (int64_t t = 0; t < count; t++) {
     g[t] = gate_at(&part->g, s->first + t), beta[t] = gate_at(&part->beta, s->first + t);
   }
-  run_modules(sizes_of(1, count, 1, rows, columns), q, k, v, g, beta, s->before, output, s->after);
+  const sizes size = sizes_of(1, count, 1, rows, columns);
+  if (decays_strongly(g, count)) mark_fading(size, k, v, g, beta, s->before, s->faults);
+  run_modules(size, q, k, v, g, beta, s->before, output, s->after);
   write_tokens(&part->output, output, s->first, s->end, columns);
   for (const ow_t *row = output; row < output + count * columns; row += columns) {
     OW_FOR(i, ow_row_of(columns),
@@ -61,8 +64,8 @@ static void run_part(void *context, int64_t begin, int64_t end) {
   later.state = part.final_state;
   recur(later, chunked);
 
-  // A chunk spreads a NaN to the tokens before it. Columns are redone in fixed groups, so that no
-  // result depends on how threads share a head.
+  // A chunk spreads a NaN to the tokens before it, and loses what has faded. Columns are redone in
+  // fixed groups, so that no result depends on how threads share a head.
   for (int64_t column = 0; column < columns; column++) {
     if (s.faults[column] == 0) continue;
     recur(columns_of(part, column - column % GROUP, GROUP), 0);

@@ -56,14 +56,18 @@ def magnitude(
     """A column of the state is as accurate as its length, and that of what was written to it.
 
     An old length fades by the root of the decay: e^x has the error of a rounded x, times |x|.
+    That is under 256 times the truly faded length, since e^-256 is out of range.
     """
     states, output = _states(k, v, g, beta, state), np.empty(v.shape)
     first = next(states)
-    scale = _length(first, 2)[:, :, 0]
+    scale = true = _length(first, 2)[:, :, 0]
     for t, current in enumerate(states):
         faded = scale * np.exp(np.fmax(g[:, t], g[:, t] / 2))[..., None]
         written = _length(k[:, t], 2) * np.abs(beta[:, t, :, None] * v[:, t])
         scale = np.fmax(np.fmax(faded, written), _length(current, 2)[:, :, 0])
+        true = np.fmax(true * np.exp(g[:, t])[..., None], written)
+        true = np.fmax(true, _length(current, 2)[:, :, 0])
+        scale = np.fmin(scale, 256 * true)
         output[:, t] = _length(_scaled(q[:, t]), 2) * scale
     # Below the normal numbers, each product rounds to a whole unit.
     floor = np.finfo(np.float32).tiny * (1 + k.shape[-1])
@@ -126,6 +130,13 @@ def samples() -> Iterator[dict[str, Any]]:
     cancelling = _sequence((1, 64, 2), 8, 8)
     cancelling["g"][:, :8], cancelling["g"][:, 40] = -997.3, -np.inf
     yield cancelling
+    # A large state, or a large value, that fades by far while some columns get nothing new.
+    for name, index in (("state", slice(None)), ("v", 33)):
+        fading = _sequence((1, 64, 2), 8, 40)
+        fading["g"][...], fading["v"][..., 17:20] = -1.5, 0
+        fading["g"][:, :32] *= name == "state"
+        fading[name][:, index] = 1e25
+        yield fading
     # A memory that does not fade, and one key again and again.
     lasting = _sequence((1, 160, 2), 16, 8)
     lasting["g"][...], lasting["k"][:, :, 1] = 0, lasting["k"][:, :1, 1]
