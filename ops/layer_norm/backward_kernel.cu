@@ -14,6 +14,6 @@ OW_KERNEL void kernel(const auto &row, auto grad, auto x, auto weight, auto eps,
   row.each([&](auto i) {
     grad_weight.accumulate(i, grads(i) * units(i));
     grad_bias.accumulate(i, grads(i));
-    grad_x.store(i, (weighted(i) - level - units(i) * along) * m.scale);
+    grad_x.store(i, (weighted(i) - level - units(i) * along) * m.scale * m.gain);
   });
 }

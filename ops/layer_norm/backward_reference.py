@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .shared import mean, or_else, standardised
+from .shared import extreme_rows, mean, or_else, standardised
 
 Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -16,7 +16,7 @@ def _over_rows(x: np.ndarray) -> np.ndarray:
 
 def reference(grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: float) -> Triple:
     grad = grad.astype(np.longdouble)
-    unit, root = standardised(x.astype(np.longdouble), eps)
+    unit, root = standardised(x, eps)
     weighted = grad * or_else(weight, 1)
     grad_x = (weighted - mean(weighted) - unit * mean(weighted * unit)) / root
     return grad_x.astype(np.float64), _over_rows(grad * unit), _over_rows(grad)
@@ -29,10 +29,13 @@ def magnitude(
     a rounding of the typical deviation. A denormal is no more precise than the smallest
     normal number."""
     unit, root = standardised(x, eps)
-    size = np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.minimum(root, 1)
+    size = (
+        np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.clip(root, smallest_normal**0.5, 1)
+    )
     weighted = np.abs(grad * or_else(weight, 1)) + smallest_normal
     grad_x = (weighted + mean(weighted) + size * mean(weighted * size)) / root
-    return grad_x, _over_rows(np.abs(grad) * size + smallest_normal), _over_rows(np.abs(grad))
+    grad_weight = _over_rows(np.abs(grad) * size + smallest_normal)
+    return grad_x.astype(np.float64), grad_weight, _over_rows(np.abs(grad))
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:
@@ -62,3 +65,7 @@ def samples() -> Iterator[dict[str, Any]]:
         "dtype": "bfloat16",
         "expected": (0 * ones, [-512, 512], [512, 512]),
     }
+    rng = np.random.default_rng(0)
+    for call in extreme_rows():
+        # Small enough for the gradient of the smallest rows to be finite.
+        yield call | {"grad": 2.0**-60 * rng.standard_normal(call["x"].shape)}

@@ -1,8 +1,7 @@
 #include "moments.h"
 
-OW_KERNEL void kernel(ow_row row, const ow_t *x, const ow_t *weight, const ow_t *bias,
-                      ow_scalar eps, ow_t *out) {
-  moments m = moments_of(row, x, eps);
+OW_KERNEL void normalise(ow_row row, moments m, const ow_t *x, const ow_t *weight, const ow_t *bias,
+                         ow_t *out) {
   if (weight && bias) {
     OW_FOR(i, row, ({
              ow_vec unit = standardise(m, ow_load(x, i));
@@ -14,4 +13,18 @@ OW_KERNEL void kernel(ow_row row, const ow_t *x, const ow_t *weight, const ow_t 
              ow_store(out, i, ow_fma(unit, load_or(weight, i, 1), load_or(bias, i, 0)));
            }));
   }
+}
+
+// Kept apart, so that the usual row pays for no gain.
+static __attribute__((noinline)) void with_gain(ow_row row, ow_vec power, const ow_t *x,
+                                                const ow_t *weight, const ow_t *bias, ow_scalar eps,
+                                                ow_t *out) {
+  normalise(row, in_range(row, x, eps, power), x, weight, bias, out);
+}
+
+OW_KERNEL void kernel(ow_row row, const ow_t *x, const ow_t *weight, const ow_t *bias,
+                      ow_scalar eps, ow_t *out) {
+  moments m = moments_with(row, x, eps, ow_splat(1));
+  if (needs_gain(m)) with_gain(row, m.power, x, weight, bias, eps, out);
+  else normalise(row, m, x, weight, bias, out);
 }

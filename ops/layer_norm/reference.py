@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .shared import mean, or_else, standardised
+from .shared import extreme_rows, mean, or_else, standardised
 
 
 def reference(
     x: np.ndarray, weight: np.ndarray | None, bias: np.ndarray | None, eps: float
 ) -> np.ndarray:
-    unit, _ = standardised(x.astype(np.longdouble), eps)
+    unit, _ = standardised(x, eps)
     return np.asarray(unit * or_else(weight, 1) + or_else(bias, 0), dtype=np.float64)
 
 
@@ -25,8 +25,10 @@ def magnitude(
     """The mean is known to a rounding of the typical deviation, however large it is itself, and the
     bias may cancel the rest. A denormal is no more precise than the smallest normal number."""
     unit, root = standardised(x, eps)
-    size = np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.minimum(root, 1)
-    return size * np.abs(or_else(weight, 1)) + np.abs(or_else(bias, 0))
+    size = (
+        np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.clip(root, smallest_normal**0.5, 1)
+    )
+    return np.asarray(size * np.abs(or_else(weight, 1)) + np.abs(or_else(bias, 0)), np.float64)
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:
@@ -51,3 +53,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield _plain([2**70 - 2**50, 2**70 + 2**50], expected=[-1, 1])
     # The squares overflow float16.
     yield _plain([-300, 300] * 4, dtype="float16", expected=[-1, 1] * 4)
+    yield _plain([3e38, 2e38], expected=[1, -1])
+    yield _plain([3e38] * 5, expected=[0] * 5)
+    yield _plain([3e-30, 2e-30], eps=0.0, expected=[1, -1])
+    yield from (call | {"bias": None} for call in extreme_rows())

@@ -1,5 +1,8 @@
 """What layer_norm's oracles have in common."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 
@@ -9,6 +12,7 @@ def mean(x: np.ndarray) -> np.ndarray:
 
 def standardised(x: np.ndarray, eps: float) -> tuple[np.ndarray, np.ndarray]:
     """The rows, and what they were divided by. The second centring removes the first's rounding."""
+    x = x.astype(np.longdouble)  # which holds the square of any float64
     centred = x - mean(x)
     centred -= mean(centred)
     root = np.sqrt(mean(centred * centred) + eps)
@@ -17,3 +21,18 @@ def standardised(x: np.ndarray, eps: float) -> tuple[np.ndarray, np.ndarray]:
 
 def or_else(tensor: np.ndarray | None, default: float) -> np.ndarray:
     return np.asarray(default) if tensor is None else tensor
+
+
+def extreme_rows() -> Iterator[dict[str, Any]]:
+    """Rows of every size, whose squares overflow or underflow, beside ordinary ones."""
+    rng = np.random.default_rng(0)
+    for dtype in ("float32", "float64"):
+        limits = np.finfo(dtype)
+        exponents = np.linspace(limits.minexp - limits.nmant + 3, limits.maxexp - 1, 40)
+        sizes = 2.0 ** rng.permutation(exponents)[:, None]
+        for length, eps in ((3, 0.0), (77, 0.0), (77, 1e-5), (300, 64 * float(limits.tiny))):
+            x = sizes * rng.uniform(-1, 1, (len(sizes), length))
+            call = {"weight": rng.standard_normal(length), "eps": eps, "dtype": dtype}
+            yield call | {"x": x}
+            yield call | {"x": x / 64 + sizes}
+            yield call | {"x": x[:, :1].repeat(length, axis=1)}

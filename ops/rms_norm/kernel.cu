@@ -1,8 +1,7 @@
-#include "opwright/cuda/rowwise.cuh"
+#include "scaling.cuh"
 
 OW_KERNEL void kernel(const auto &row, auto x, auto weight, auto eps, auto out) {
   const auto values = row.keep(x);
-  const auto mean_square = row.sum([&](auto i) { return ow_square(values(i)); }) / row.length;
-  const auto scale = 1 / ow_sqrt(mean_square + eps);
-  row.each([&](auto i) { out.store(i, values(i) * scale * weight(i)); });
+  const auto s = scaling_of(row, values, eps);
+  row.each([&](auto i) { out.store(i, s.normalise(values(i)) * weight(i)); });
 }

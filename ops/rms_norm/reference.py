@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .shared import extreme_rows
+
 
 def reference(x: np.ndarray, weight: np.ndarray, eps: float) -> np.ndarray:
+    x = x.astype(np.longdouble)  # which holds the square of any float64
     root_mean_square = np.sqrt(np.sum(x * x, axis=-1, keepdims=True) / x.shape[-1] + eps)
-    return x * (weight / root_mean_square)
+    return np.asarray(x * (weight / root_mean_square), np.float64)
 
 
 def magnitude(weight: np.ndarray, smallest_normal: float) -> np.ndarray:
@@ -39,3 +42,6 @@ def samples() -> Iterator[dict[str, Any]]:
     for size, weight in [(2.0**-33, 2.0**100), (2.0**60, 2.0**-95)]:
         yield {"x": [size] * 2, "weight": [weight] * 2, "eps": 0.0, "expected": [weight] * 2}
     yield {"x": [0, 0], "weight": [1, 1], "eps": 0.0, "expected": [np.nan, np.nan]}
+    yield {"x": [3e30, -3e30], "weight": [1, 1], "expected": [1, -1]}
+    yield {"x": [3e-30, -3e-30], "weight": [1, 1], "eps": 0.0, "expected": [1, -1]}
+    yield from extreme_rows()

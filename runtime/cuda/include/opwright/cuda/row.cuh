@@ -118,6 +118,13 @@ struct Row {
   OW_DEVICE R max(const F &f) const {
     return reduce(f, Max());
   }
+
+  // Whether it holds for any of the rows that share this one's barriers. Reductions may follow a
+  // branch on the answer.
+  OW_DEVICE bool any(bool holds) const {
+    if ((N == 1 && across) || blockDim.x > 32) return __syncthreads_or(holds);
+    return __any_sync(0xffffffff, holds);
+  }
 };
 
 }  // namespace ow

@@ -1,0 +1,28 @@
+// What takes a row to unit root mean square: x * gain * scale.
+#ifndef OPS_RMS_NORM_SCALING_CUH_
+#define OPS_RMS_NORM_SCALING_CUH_
+
+#include "gain.h"
+#include "opwright/cuda/rowwise.cuh"
+
+template <class R>
+struct Scaling {
+  R gain, scale;
+
+  OW_DEVICE auto normalise(const auto &x) const { return x * gain * scale; }
+};
+
+template <class R>
+OW_KERNEL Scaling<R> scaling_of(const auto &row, const auto &x, R eps) {
+  R gain = 1;
+#pragma unroll 1
+  for (int steps = 0;; steps++) {
+    const R mean_square = row.sum([&](auto i) { return ow_square(x(i) * gain); }) / row.length;
+    const R power = mean_square + eps * gain * gain;
+    const bool fits = IS_IN_RANGE(R, power);
+    if (steps == GAIN_STEPS || !row.any(!fits)) return {gain, 1 / ow_sqrt(power)};
+    if (!fits) gain *= power < LEAST_POWER(R) ? GAIN_STEP(R) : 1 / GAIN_STEP(R);
+  }
+}
+
+#endif
