@@ -124,11 +124,27 @@ def test_spectra_of_an_infinite_matrix_are_nan_and_of_nan_an_error():
     a, fast = torch.rand(4, 4), compiled(function)
     a[2, 2] = INF
     assert all(values.isnan().all() for values in fast(a))
-    with pytest.raises(torch.linalg.LinAlgError, match="non-finite"):
-        compiled(torch.linalg.pinv)(a)
+    for refusing in (torch.linalg.pinv, torch.linalg.qr):
+        with pytest.raises(torch.linalg.LinAlgError, match="non-finite"):
+            compiled(refusing)(a)
     a[2, 2] = NAN
     with pytest.raises(torch.linalg.LinAlgError, match="non-finite"):
         fast(a)
+
+
+def test_reflectors_leave_the_columns_before_their_own_alone():
+    packed, tau = torch.randn(2, 5, 4), torch.rand(2, 3)
+    packed[0, 3, 2], packed[1, 4, 0], packed[1, 2, 1] = NAN, 0, INF
+    check(torch.linalg.householder_product, packed, tau)
+
+
+def test_distances_and_their_gradients():
+    def function(a, b):
+        return torch.stack([torch.cdist(a, b, p) for p in (1, 2, 3, INF)])
+
+    a, b = torch.randn(4, 3), torch.randn(5, 3)
+    a[1, 2], a[2, 0] = NAN, INF
+    check(function, a.requires_grad_(), b)
 
 
 def test_a_margin_of_nan_does_not_count():

@@ -25,21 +25,26 @@ def tensors(tree):
     return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
-# With NaN among its data, eager's result is arbitrary: `mode` sorts with a comparison that NaN
-# breaks, and these polynomials return a variable that they never set.
-_UNDEFINED_FOR_NAN = re.compile(r"^mode$|(chebyshev|laguerre|legendre)_polynomial")
+_NAN, _INFINITIES = [math.nan], [math.inf, -math.inf]
+# The non-finite values for those entries whose result in eager is arbitrary with the others.
+_NON_FINITE = {
+    # They sort with a comparison that NaN breaks.
+    "mode|unique": _INFINITIES,
+    # For NaN they return a variable that they never set.
+    r"special\..*(chebyshev|laguerre|legendre)_polynomial_.": _INFINITIES,
+    # Whether the mean that they save is NaN or infinite depends on the vectors' width.
+    "native_(group|layer)_norm": _NAN,
+    # With few keys, a row of NaN scores gives zeros.
+    r"nn\.functional\.scaled_dot_product_attention": [],
+    # LAPACK makes numbers of NaN. We raise, or report a failure in `info`.
+    r"(linalg\.)?(qr|geqrf|pinv|pinverse|cholesky_ex)": [],
+}
 
 
 def _extremes(dtype, name):
     if dtype.is_floating_point:
-        return [math.nan] * (not _UNDEFINED_FOR_NAN.search(name)) + [
-            math.inf,
-            -math.inf,
-            0.0,
-            -0.0,
-            1.0,
-            -1.0,
-        ]
+        own = (values for pattern, values in _NON_FINITE.items() if re.fullmatch(pattern, name))
+        return [*next(own, _NAN + _INFINITIES), 0.0, -0.0, 1.0, -1.0]
     return [0, 1, torch.iinfo(dtype).min, torch.iinfo(dtype).max]
 
 

@@ -31,20 +31,24 @@ def norm(p: float, length: Ix, term: Callable[[Shape], Expr]) -> Expr:
 
 def _slope(p: float, difference: Expr, distance: Expr) -> Expr:
     """Of a distance in one of its differences. It is 0 wherever there is none."""
-    sign = ex.cast(difference > 0, distance.dtype) - ex.cast(difference < 0, distance.dtype)
-    if static(p) in (0, 1):
-        return sign * p
+    if static(p) == 0:
+        return ex.constant(0, distance.dtype)
+    sign = select(difference > 0, 1, select(difference < 0, -1, difference))
+    if p == 1:
+        return sign
     if p == math.inf:
-        return select(ex.eq(abs(difference), distance), sign, 0)
+        return sign * (1 - apply("min", apply("ceil", abs(abs(difference) - distance)), 1))
     ratio = difference / distance
     value = ratio if p == 2 else sign * apply("pow", abs(ratio), p - 1)
-    return select(ex.eq(distance, 0) | ex.eq(difference, 0), 0, value)
+    return select(ex.eq(distance, 0) | (ex.eq(difference, 0) & (p < 1)), 0, value)
 
 
 @lowering("_cdist_forward")
 def _cdist(result: Result, a: Buffer, b: Buffer, p: float, mode: Any) -> Buffer:
     def difference(i: Shape, k: Shape) -> Expr:
-        return build.broadcast(a, (*i[:-1], *k)) - build.broadcast(b, (*i[:-2], i[-1], *k))
+        value = build.broadcast(a, (*i[:-1], *k)) - build.broadcast(b, (*i[:-2], i[-1], *k))
+        # This maximum of eager's skips NaN.
+        return select(ex.is_nan(value), 0, value) if p == math.inf else value
 
     return result.of(lambda i: norm(p, a.shape[-1], lambda k: difference(i, k)))
 

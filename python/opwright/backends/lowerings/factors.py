@@ -20,9 +20,8 @@ from opwright.compiler.ir import Buffer, Shape
 @lowering("geqrf.default")
 def _reflectors(_: Any, a: Buffer) -> list[Buffer]:
     m, n = a.shape[-2:]
-    packed, tau = each(
-        "qr", [(transposed(a), 2)], [((n, m), WIDE), ((ix.minimum(m, n),), WIDE)], m, n
-    )
+    made: list[tuple[Shape, str]] = [((n, m), WIDE), ((ix.minimum(m, n),), WIDE)]
+    packed, tau = each("qr", [(transposed(a), 2)], made, m, n, may_raise=True)
     return [transposed(packed), tau]
 
 

@@ -161,6 +161,9 @@ def _sample_backward(
     zeros = build.compute(x.shape, x.dtype, lambda _: 0)
     of_x = scattered(zeros, extents, range(2, len(extents)), place, share, "sum")
 
+    if options[0] == _NEAREST:
+        return [of_x, build.compute(grid.shape, grid.dtype, lambda _: 0)]
+
     def slope(point: Shape, along: int) -> Expr:
         def term(k: Shape) -> Expr:
             row = (point[0], k[0])

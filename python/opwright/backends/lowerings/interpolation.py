@@ -202,7 +202,7 @@ def _nearest_places(line: Line, is_exact: bool, is_direct: Expr) -> Buffer:
     def place(i: Shape) -> Expr:
         return apply("min", select(is_direct, direct(i[0]), by_position(i[0])), line.source - 1)
 
-    return build.compute([line.target], "int64", place)
+    return build.compute([line.target], "int64", place, kept=True)
 
 
 def _nearest(is_exact: bool, result: Result, x: Buffer, _: Any, *factors: Any) -> Buffer:

@@ -29,6 +29,11 @@ static inline double ow_largest(const double *x, int64_t count) {
   return largest;
 }
 
+static inline void ow_refuse_non_finite(void) {
+  ow_raise(OW_LINALG_ERROR,
+           "the matrix has non-finite values, and only a finite one can be factored");
+}
+
 // The power of two that brings the largest element to about 1, so that squares are in range.
 static inline double ow_balance(const double *x, int64_t count) {
   const double largest = ow_largest(x, count);
@@ -114,9 +119,11 @@ static inline void ow_dense_row_order(const int32_t *pivots, int64_t *rows, int6
   }
 }
 
-// x becomes (1 - tau v v') x. The first element of v is 1, whatever is stored there.
+// x becomes (1 - tau v v') x. The first element of v is 1, whatever is stored there. As in LAPACK,
+// zeros at the end of v leave their elements alone, even beside an infinity.
 static inline void ow_reflect(double *x, const double *v, double tau, int64_t count) {
   if (tau == 0) return;
+  while (count > 1 && v[count - 1] == 0) count--;
   const double along = tau * (*x + ow_dot(v + 1, x + 1, count - 1));
   *x -= along;
   ow_add_multiple(x + 1, -along, v + 1, count - 1);
@@ -126,10 +133,11 @@ static inline void ow_reflect(double *x, const double *v, double tau, int64_t co
 // zeros.
 static inline void ow_dense_qr(const double *columns, double *packed, double *tau, int64_t m,
                                int64_t n) {
+  if (!isfinite(ow_largest(columns, m * n))) ow_refuse_non_finite();
   ow_copy_doubles(packed, columns, m * n);
   for (int64_t k = 0; k < m && k < n; k++) {
     double *const v = packed + k * m + k;
-    const double below = ow_length(v + 1, m - k - 1), beta = -copysign(hypot(*v, below), *v);
+    const double below = ow_length(v + 1, m - k - 1), beta = hypot(*v, below) * (*v < 0 ? 1 : -1);
     tau[k] = below == 0 ? 0 : (beta - *v) / beta;
     if (below == 0) continue;
     for (int64_t i = 1; i < m - k; i++) v[i] /= *v - beta;

@@ -15,10 +15,6 @@ static inline double ow_copy_balanced(double *to, const double *from, int64_t co
   return scale;
 }
 
-static inline void ow_refuse_non_finite(void) {
-  ow_raise(OW_LINALG_ERROR, "the algorithm cannot converge: the matrix has non-finite values");
-}
-
 // The tangent of the smaller angle that makes [[a, between], [between, b]] diagonal.
 static inline double ow_jacobi_tangent(double a, double between, double b) {
   const double cotangent = (b - a) / (2 * between);
