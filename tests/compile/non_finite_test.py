@@ -124,7 +124,7 @@ def test_spectra_of_an_infinite_matrix_are_nan_and_of_nan_an_error():
     a, fast = torch.rand(4, 4), compiled(function)
     a[2, 2] = INF
     assert all(values.isnan().all() for values in fast(a))
-    for refusing in (torch.linalg.pinv, torch.linalg.qr):
+    for refusing in (torch.linalg.pinv, torch.linalg.qr, torch.cholesky_inverse):
         with pytest.raises(torch.linalg.LinAlgError, match="non-finite"):
             compiled(refusing)(a)
     a[2, 2] = NAN

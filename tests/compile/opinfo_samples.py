@@ -37,7 +37,7 @@ _NON_FINITE = {
     # With few keys, a row of NaN scores gives zeros.
     r"nn\.functional\.scaled_dot_product_attention": [],
     # LAPACK makes numbers of NaN. We raise, or report a failure in `info`.
-    r"(linalg\.)?(qr|geqrf|pinv|pinverse|cholesky_ex)": [],
+    r"(linalg\.)?(qr|geqrf|pinv|pinverse|cholesky_ex|cholesky_inverse)": [],
 }
 
 

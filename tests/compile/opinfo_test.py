@@ -58,7 +58,9 @@ def test_none_is_wrong_and_what_the_manual_lists_is_right(shard, tmp_path):
 if 0 in OWN_SHARDS:
 
     def test_planted_faults_are_found(tmp_path):
-        status, verdicts = _run(tmp_path, "--only", "^(floor|fmax|sinh?|cos|tanh?)$", first=SABOTAGE)
+        status, verdicts = _run(
+            tmp_path, "--only", "^(floor|fmax|sinh?|cos|tanh?)$", first=SABOTAGE
+        )
         assert status == 1
         assert verdicts == {
             "floor": {"WRONG"},

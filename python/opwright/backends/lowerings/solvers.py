@@ -69,6 +69,13 @@ def _cholesky_inverse(result: Result, factor: Buffer, upper: bool) -> Buffer:
     info = build.reshaped(fold("max", zeros, [zeros.ndim - 1]), zeros.shape[:-1])
     if zeros.numel != 0:
         require_zero(info, f"cholesky_inverse: {_SINGULAR}")
+
+    def is_finite(i: Shape) -> ex.Expr:
+        is_ignored = ex.less(i[-1], i[-2]) if upper else ex.less(i[-2], i[-1])
+        fits, message = is_ignored | ex.is_finite(factor[i]), "the factor has non-finite values"
+        return ex.check(fits, fits, f"cholesky_inverse: {message}", status="OW_LINALG_ERROR")
+
+    build.require(factor.shape, "bool", is_finite)
     return _cholesky_solve(result, matrices.identity(factor.shape), factor, upper)
 
 
