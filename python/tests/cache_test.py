@@ -2,12 +2,14 @@
 
 import ast
 import ctypes
+import errno
 import os
 import re
 import shutil
 import stat
 import subprocess
 import sys
+import tempfile
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -231,6 +233,63 @@ def test_a_folder_that_cannot_be_used_is_bypassed(home, monkeypatch, fault):
     with pytest.warns(cache.CacheWarning, match=fault) as warned:
         assert (answer(1), answer(2)) == (1, 2)
     assert (len(warned), home.runs(), home.entry(2)) == (1, 3, None)
+
+
+def fail_under(home, folders, how):
+    """Makes the compiler run the shell command `how` whenever it builds in one of `folders`."""
+    patterns = "|".join(f"'{folder}'/*" for folder in folders)
+    home.compiler.write_text(
+        f'#!/bin/sh\ncase "$TMPDIR" in {patterns}) {how}; exit 1;; esac\nexec {COMPILER} "$@"\n'
+    )
+
+
+@pytest.mark.parametrize("is_one_disk", [False, True])
+@pytest.mark.parametrize(
+    ("how", "reason"),
+    [
+        (f"{COMPILER} -S -xc /dev/null -o /dev/full", "No space left"),
+        ("echo 'ld: final link failed: Disk quota exceeded'", "quota exceeded"),
+        (f'ulimit -f 1; {COMPILER} "$@"', "File size limit|too large"),
+        ("kill -BUS $$", "status -7"),
+    ],
+)
+def test_a_compiler_without_room_builds_elsewhere(
+    home, tmp_path, monkeypatch, how, reason, is_one_disk
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    fail_under(home, [tmp_path if is_one_disk else home.root], how)
+    with pytest.warns(cache.CacheWarning, match=reason) as warned:
+        assert answer(1) == 1
+        assert cache.load([Unit(source(2)), Unit("int other;")]).answer() == 2
+    assert len(warned) == 1
+    assert not [*home.root.glob("drafts/*"), *tmp_path.glob("opwright-*")]
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EDQUOT])
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(os, "mkdir"), (Path, "write_text"), (Path, "rename"), (cache_folder, "_append")],
+)
+def test_any_write_to_the_cache_may_fail(home, monkeypatch, code, owner, name):
+    original = getattr(owner, name)
+
+    def write(path, *arguments, **options):
+        if str(path).startswith(str(home.root)):
+            raise OSError(code, os.strerror(code))
+        return original(path, *arguments, **options)
+
+    with monkeypatch.context() as patch, pytest.warns(cache.CacheWarning, match=os.strerror(code)):
+        patch.setattr(owner, name, write)
+        assert answer(1) == 1
+    assert not home.entry(1)
+    assert answer(1) == 1
+    assert home.entry(1)
+
+
+def test_no_room_anywhere_is_not_blamed_on_the_compiler(home):
+    fail_under(home, [""], "echo 'ld: final link failed: No space left on device'")
+    with pytest.raises(CompilerError, match=r"No space left on device.*Free some space"):
+        answer(1)
 
 
 @pytest.mark.parametrize("value", ["", "relative"])

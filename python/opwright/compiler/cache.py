@@ -6,6 +6,7 @@ checksum, which the loader ignores.
 
 import contextlib
 import ctypes
+import errno
 import hashlib
 import os
 import tempfile
@@ -17,6 +18,7 @@ from opwright.compiler import cache_folder, toolchain
 from opwright.compiler.toolchain import CompilerError, Toolchain, Unit
 
 _LIBRARY = "library.so"
+_MEMORY_FOLDER = "/dev/shm"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _warned: set[str | None] = set()
 
@@ -32,14 +34,52 @@ def load(units: Sequence[Unit]) -> ctypes.CDLL:
     tools = toolchain.find()
     most = cache_folder.limit()
     key = _key(tools, units)
+    failures: list[OSError | CompilerError] = []
     try:
         entry = cache_folder.prepare() / key
         return _reuse(entry) or _add(tools, units, entry, most)
-    except OSError as error:
-        _warn(error)
+    except (OSError, CompilerError) as error:
+        failures.append(error)
+    # A linker can die of a full disk without saying so. Only a build elsewhere tells.
+    for build in (_build_in_temporary_folder, _build_in_memory):
+        try:
+            library = build(tools, units)
+        except (OSError, CompilerError) as error:
+            failures.append(error)
+        else:
+            _warn(failures[0])
+            return library
+    for failure in failures:
+        if isinstance(failure, CompilerError):
+            raise failure
+    raise CompilerError(
+        "opwright: a compiled graph can be written neither to the cache, nor to the temporary "
+        f"folder, nor to {_MEMORY_FOLDER}: {'; '.join(map(str, failures))}. Free some space, or "
+        "set XDG_CACHE_HOME or TMPDIR to a folder that has some."
+    )
+
+
+def _build_in_temporary_folder(tools: Toolchain, units: Sequence[Unit]) -> ctypes.CDLL:
     with tempfile.TemporaryDirectory(prefix="opwright-") as folder:
         tools.build(units, Path(folder, _LIBRARY))
         return _open_new(Path(folder, _LIBRARY))
+
+
+def _build_in_memory(tools: Toolchain, units: Sequence[Unit]) -> ctypes.CDLL:
+    """The temporary folder is often on the cache's disk."""
+    with tempfile.TemporaryDirectory(prefix="opwright-", dir=_MEMORY_FOLDER) as folder:
+        path = Path(folder, _LIBRARY)
+        tools.build(units, path)
+        if not hasattr(os, "memfd_create"):  # a Python that was built for an old glibc
+            return _open_new(path)
+        # Containers map no code from that folder. The link gives the loader a name of its own for
+        # a descriptor whose number will be used again.
+        with open(os.memfd_create(_LIBRARY), "wb") as copy:
+            copy.write(path.read_bytes())
+            copy.flush()
+            path.unlink()
+            path.symlink_to(f"/proc/self/fd/{copy.fileno()}")
+            return _open_new(path)
 
 
 def _key(tools: Toolchain, units: Sequence[Unit]) -> str:
@@ -96,10 +136,14 @@ def _publish(draft: Path, entry: Path, most: int) -> None:
             file.chmod(0o600)
         else:
             cache_folder.remove(file)
-    # It fails if another process has published the same entry meanwhile.
-    with contextlib.suppress(OSError):
+    try:
         draft.rename(entry)
         cache_folder.account_for(entry, most)
+    except OSError as error:
+        # Else another process has published the same entry meanwhile, or removed something.
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            cache_folder.remove(entry)
+            _warn(error)
 
 
 def _open_new(path: Path) -> ctypes.CDLL:
@@ -112,13 +156,13 @@ def _open_new(path: Path) -> ctypes.CDLL:
         ) from None
 
 
-def _warn(error: OSError) -> None:
+def _warn(error: Exception) -> None:
     home = os.environ.get("XDG_CACHE_HOME")
     if home not in _warned:
         _warned.add(home)
         warnings.warn(
             f"opwright: compiled graphs are not kept, as the cache cannot be used: {error}. "
-            "Repair or delete it, or set XDG_CACHE_HOME to a folder of your own.",
+            "Make room on its disk, repair or delete it, or set XDG_CACHE_HOME to another folder.",
             CacheWarning,
             stacklevel=3,
         )

@@ -94,7 +94,11 @@ def account_for(entry: Path, most: int) -> None:
         pass
     # Removed first: an entry that appears during the scan is then counted twice, and not lost.
     remove(usage)
-    _append(usage, _evict(entry.parent, most))
+    try:
+        _append(usage, _evict(entry.parent, most))
+    except OSError:
+        remove(usage)  # an empty one would say that the cache is empty
+        raise
 
 
 def _evict(root: Path, most: int) -> int:

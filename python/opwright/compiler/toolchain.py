@@ -1,5 +1,6 @@
 """Finds the C compiler, and turns translation units into a shared library."""
 
+import errno
 import functools
 import hashlib
 import os
@@ -43,6 +44,10 @@ _COPTS = [
 ]
 # These change results, and the first three also make the whole process flush denormals.
 _UNSAFE = ["-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-ffinite-math-only"]
+# A compiler that says one of these could not write its output. The last is a signal's name.
+_NO_ROOM = {os.strerror(code): code for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)} | {
+    "File size limit exceeded": errno.EFBIG
+}
 _COMPILERS = ["cc", "gcc", "clang"]
 _WITHOUT_ONE = 'The backend "opwright_ref" needs no compiler.'
 
@@ -72,7 +77,7 @@ class Toolchain:
         return ascii((self.command, self.flags, stamps, _installation()))
 
     def build(self, units: Sequence[Unit], library: Path) -> None:
-        """Writes `library`, and its sources beside it."""
+        """Writes `library`, and its sources beside it. Raises OSError if they do not fit."""
         folder = library.parent
         sources = {folder / f"unit{number}.c": unit for number, unit in enumerate(units)}
         for source, unit in sources.items():
@@ -104,8 +109,9 @@ class Toolchain:
                 stderr=subprocess.STDOUT,
                 text=True,
                 errors="replace",
-                # So a compiler that is killed leaves its files where they are swept.
-                env={**os.environ, "TMPDIR": str(folder)},
+                # So a compiler that is killed leaves its files where they are swept, and its
+                # messages are those of _NO_ROOM.
+                env={**os.environ, "TMPDIR": str(folder), "LC_ALL": "C"},
             )
         except OSError as error:
             raise CompilerError(
@@ -113,6 +119,9 @@ class Toolchain:
                 f"Set CC to GCC or Clang. {_WITHOUT_ONE}"
             ) from None
         if done.returncode:
+            for message, code in _NO_ROOM.items():
+                if message in done.stdout:
+                    raise OSError(code, message, str(folder))
             said = "\n".join(done.stdout.splitlines()[:40])
             raise CompilerError(
                 f"opwright: the C compiler failed with status {done.returncode}.\n"
