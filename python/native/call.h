@@ -111,7 +111,7 @@ class Call {
 
   void allocate_results() {
     for (int k = 0; !out_ && k < op_->output_count; k++) {
-      tensors_[op_->input_count + k].read(result(k), allocate(k));
+      tensors_[op_->input_count + k].read_result(result(k), allocate(k));
       outputs_[k] = &tensors_[op_->input_count + k].view;
     }
   }
@@ -174,6 +174,7 @@ class Call {
     const Tensor &tensor = tensors_[op_->input_count + k];
     if (out_ && tensor.kind == Tensor::Kind::torch)
       call(torch->increment_version, py::make_tuple(tensor.object));
+    if (out_ && tensor.kind == Tensor::Kind::other) call(arrays->mark_written, tensor.object);
     if (out_ || tensors_[0].kind != Tensor::Kind::other) return tensor.object;
     return call(arrays->adopt, tensors_[0].object, tensor.object);
   }

@@ -32,7 +32,7 @@ py::object call(py::handle function, const Args &...args) {
 // opwright._arrays
 struct Arrays {
   py::handle ndarray, empty, empty_like, dtypes;  // NumPy's; `dtypes` is indexed by ow_dtype
-  py::handle export_other, allocate_other, allocate_ordered, adopt;
+  py::handle export_other, allocate_other, allocate_ordered, adopt, mark_written;
 
   explicit Arrays(py::handle module)
       : ndarray(keep(module.attr("ndarray"))),
@@ -42,7 +42,8 @@ struct Arrays {
         export_other(keep(module.attr("export_other"))),
         allocate_other(keep(module.attr("allocate_other"))),
         allocate_ordered(keep(module.attr("allocate_ordered"))),
-        adopt(keep(module.attr("adopt"))) {}
+        adopt(keep(module.attr("adopt"))),
+        mark_written(keep(module.attr("mark_written"))) {}
 };
 
 // opwright._torch.hooks
@@ -93,7 +94,7 @@ struct Torch {
            call(is_inference_mode_enabled).ptr() != Py_True;
   }
 
-  // Whether a mode, autocast, a tracer or forward-mode differentiation wants to see every call.
+  // Whether a mode, autocast, a tracer, torch.func or forward mode wants to see every call.
   bool is_intercepting() const {
     for (py::handle asks : interceptors) {
       if (PyObject_IsTrue(call(asks).ptr())) return true;

@@ -107,7 +107,7 @@ class ListCall {
     const ow_spec whole = stacked_spec();
     Tensor &result = first().tensors_[1];
     const Subject subject = {op_, op_->params + op_->param_count};
-    if (!first().out_) result.read(subject, first().tensors_[0].allocate(whole, false));
+    if (!first().out_) result.read_result(subject, first().tensors_[0].allocate(whole, false));
     const DLTensor &view = result.view;
     if (view.ndim != whole.ndim || !std::equal(view.shape, view.shape + view.ndim, whole.shape)) {
       subject.refuse(PyExc_ValueError, py::str("has shape {}; the result has shape {}")

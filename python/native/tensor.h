@@ -16,7 +16,7 @@ class Tensor {
   bool read_only = false;
 
   // False for a torch tensor without ordinary memory, such as a meta or a sparse one.
-  bool read(Subject subject, py::object given) {
+  [[nodiscard]] bool read(Subject subject, py::object given) {
     object = std::move(given);
     if (torch && torch->is_tensor(object)) return read_torch();
     kind = py::type::handle_of(object).is(arrays->ndarray) ? Kind::numpy : Kind::other;
@@ -34,6 +34,14 @@ class Tensor {
     }
     read_capsule(subject);
     return true;
+  }
+
+  // Reads a tensor that was allocated for a result.
+  void read_result(Subject subject, py::object allocated) {
+    if (read(subject, std::move(allocated))) return;
+    subject.refuse(PyExc_RuntimeError,
+                   "was allocated by torch without memory, as under a transform or a mode; call "
+                   "the operator through torch.ops");
   }
 
   // A new tensor of the same kind and device. With `same_strides` it also has this one's dtype and
@@ -88,7 +96,7 @@ class Tensor {
     return call(arrays->export_other, object);
   }
 
-  bool read_torch() {
+  [[nodiscard]] bool read_torch() {
     kind = Kind::torch;
     if (torch->exchange->dltensor_from_py_object_no_sync(object.ptr(), &view)) {
       PyErr_Clear();

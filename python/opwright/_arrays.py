@@ -21,7 +21,19 @@ def _on_cuda(tensor: Any) -> bool:
     return hasattr(tensor, "__dlpack_device__") and tensor.__dlpack_device__()[0] == CUDA
 
 
+def _is_torch(tensor: Any) -> bool:
+    """A torch tensor comes here only if opwright._torch could not register."""
+    return "torch" in sys.modules and isinstance(
+        tensor, getattr(sys.modules["torch"], "Tensor", ())
+    )
+
+
 def export_other(tensor: Any) -> object:
+    if _is_torch(tensor):
+        if tensor.is_neg():
+            raise TypeError("its lazy negation would be lost; pass its .resolve_neg()")
+        if sys.modules["torch"].autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+            raise TypeError("its tangent would be lost; pass its .detach()")
     if isinstance(tensor, np.ma.MaskedArray):
         raise TypeError("its mask would be lost; pass its .filled() array")
     export = tensor.__dlpack__
@@ -72,6 +84,12 @@ def allocate_ordered(
 ) -> np.ndarray:
     order = memory_order(model_shape, model_strides)
     return np.empty([shape[d] for d in order], dtype).transpose(np.argsort(order))
+
+
+def mark_written(tensor: Any) -> None:
+    """Lets autograd notice that a tensor which it has saved was overwritten."""
+    if _is_torch(tensor):
+        tensor.copy_(tensor)  # it copies nothing
 
 
 def adopt(like: Any, result: Any) -> Any:

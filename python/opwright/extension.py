@@ -30,13 +30,9 @@ def _read(package: str, folder: Path) -> list[registry.Entry]:
 
 
 def _join_torch(operators: list[registry.Entry]) -> None:
-    from opwright._torch import IS_SUPPORTED
+    from opwright._torch import register_foreign
 
-    if IS_SUPPORTED:
-        from opwright._torch import library
-
-        for entry in operators:
-            library.define(entry.contract)
+    register_foreign(operators)
 
 
 def load(module: dict[str, Any]) -> list[str]:

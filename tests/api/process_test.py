@@ -1,6 +1,7 @@
 """What needs a fresh process: import order, settings, forks, profilers and the command."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -38,6 +39,59 @@ def test_torch_ops_exist_in_either_order_of_import(imports):
         output_of(f"{imports}; print(torch.ops.opwright.softmax(torch.ones(2)).tolist())")
         == "[0.5, 0.5]"
     )
+
+
+def test_torch_imports_and_warns_whichever_private_name_is_gone():
+    private = re.findall(
+        r"(torch\._C|forward_ad)\.(\w+)", (registry.PACKAGE / "_torch/compat.py").read_text()
+    )
+    assert len(private) >= 12
+    for file in (registry.PACKAGE / "_torch").glob("*.py"):
+        assert file.name == "compat.py" or not re.search(r"(torch|_ad)\._[^_]", file.read_text()), file
+    # torch is imported once. Each child then sees it as if its import had only just ended.
+    code = f"""
+import os, sys, warnings, numpy, torch
+from torch.autograd import forward_ad
+for owner, name in {sorted(set(private))}:
+    if os.fork():
+        assert os.wait()[1] == 0, name
+        continue
+    delattr(eval(owner), name)
+    with warnings.catch_warnings(record=True) as caught:
+        from opwright import ops
+    assert [name in str(each.message) for each in caught] == [True]
+    assert ops.softmax(numpy.ones(2)).tolist() == [0.5, 0.5]
+    os._exit(0)
+print("done")
+"""
+    assert output_of(code) == "done"
+
+
+def test_a_torch_that_lacks_a_name_imports_after_us_and_gives_no_wrong_result():
+    code = """
+import warnings, pytest
+from opwright import _import_hook
+import opwright, sys
+# Of two callbacks, the one whose watcher stands later runs first.
+_import_hook.when_imported("torch", lambda: delattr(sys.modules["torch"]._C, "_is_tracing"))
+sys.meta_path.insert(1, sys.meta_path.pop(0))
+with pytest.warns(UserWarning, match="_is_tracing"):
+    import torch
+from opwright import ops
+x = torch.ones(2)
+assert ops.softmax(x).tolist() == [0.5, 0.5]
+product = torch.nn.Parameter(torch.ones(2)) * x
+assert ops.add_(x, x).tolist() == [2, 2]
+with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+    product.sum().backward()
+with torch.autograd.forward_ad.dual_level():
+    dual = torch.autograd.forward_ad.make_dual(x, x)
+    for odd in (product, torch.complex(x, x).conj().imag, dual):
+        with pytest.raises(TypeError, match="softmax: x "):
+            ops.softmax(odd)
+print("done")
+"""
+    assert output_of(code) == "done"
 
 
 def test_torchs_pool_is_shared_and_a_forked_child_does_not_hang_on_it():

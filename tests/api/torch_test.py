@@ -104,6 +104,48 @@ def test_torch_func_maps_and_says_that_it_cannot_differentiate():
         torch.func.grad(lambda x: ops.rms_norm(x, WEIGHT).sum())(X)
 
 
+def test_a_constant_may_be_computed_inside_grad():
+    w = torch.ones(8)
+    assert torch.func.grad(lambda r: (r * ops.add(w, w)).sum())(w).tolist() == [2] * 8
+
+
+ARRAY = X.numpy()
+IMAGES = [torch.rand(4, 5, 3), torch.rand(6, 4, 3)]
+PARAMETER = torch.nn.Parameter(WEIGHT.clone())
+CONSTANTS = {
+    "like its input": lambda: ops.add(X, X),
+    "of another shape": lambda: ops.matmul(X, X.T),
+    "of a view with an offset": lambda: ops.softmax((X * 2)[1:]),
+    "of a parameter": lambda: ops.rms_norm(X, PARAMETER),
+    "of an array": lambda: torch.as_tensor(ops.softmax(ARRAY)),
+    "into out": lambda: ops.add(X, X, out=torch.empty(3, 8)),
+    "in place": lambda: ops.add_(X.clone(), X),
+    "a list": lambda: torch.stack(ops.resize(IMAGES, (2, 2))),
+    "a stacked list": lambda: ops.preprocess(IMAGES, 4, 2, [0.5] * 3, [0.5] * 3),
+}
+TRANSFORMS = {
+    "grad": torch.func.grad,
+    "jacrev": torch.func.jacrev,
+    "jacfwd": torch.func.jacfwd,
+    "hessian": torch.func.hessian,
+    "jvp": lambda f: lambda r: torch.func.jvp(f, (r,), (r,)),
+    "vmap": lambda f: lambda r: torch.func.vmap(f)(r.expand(2, *r.shape)),
+    "vmap of grad": lambda f: lambda r: torch.func.vmap(torch.func.grad(f))(r.expand(2, *r.shape)),
+    "functionalize": torch.func.functionalize,
+    "linearize": lambda f: lambda r: torch.func.linearize(f, r)[1](r),
+}
+
+
+@pytest.mark.parametrize("transform", TRANSFORMS)
+def test_every_transform_takes_a_result_for_the_constant_that_it_is(transform):
+    for name, compute in CONSTANTS.items():
+        known = compute()
+        r = torch.rand(known.shape)
+        wanted = TRANSFORMS[transform](lambda r, known=known: (r * r * known).sum())(r)
+        found = TRANSFORMS[transform](lambda r, compute=compute: (r * r * compute()).sum())(r)
+        torch.testing.assert_close(found, wanted, rtol=0, atol=0, msg=name)
+
+
 def test_writing_to_a_saved_tensor_is_noticed():
     saved = X.clone()
     product = torch.nn.Parameter(X.clone()) * saved

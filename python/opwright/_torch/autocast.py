@@ -6,11 +6,10 @@ from typing import Any
 
 import torch
 
-from opwright._torch import schema
+from opwright._torch import compat, schema
 from opwright.contract import Contract
 from opwright.contract.dtypes import LEADING
 
-_KEYS = {"cpu": torch._C.DispatchKey.AutocastCPU, "cuda": torch._C.DispatchKey.AutocastCUDA}
 _CASTABLE = (torch.float32, torch.float16, torch.bfloat16)
 
 
@@ -30,10 +29,10 @@ def _cast(contract: Contract, device: str, values: Sequence[Any]) -> list[Any]:
 
 
 def _register_on(library: torch.library.Library, contract: Contract, device: str) -> None:
-    name, key = contract.name, _KEYS[device]
+    name, key = contract.name, compat.AUTOCAST_KEYS[device]
 
     def without_autocast(overload: Any, *args: Any, **kwargs: Any) -> Any:
-        with torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(key)):
+        with compat.excluding(compat.key_set(key)):
             return overload(*args, **kwargs)
 
     def functional(*args: Any, **kwargs: Any) -> Any:
@@ -57,5 +56,5 @@ def _register_on(library: torch.library.Library, contract: Contract, device: str
 
 
 def register(library: torch.library.Library, contract: Contract) -> None:
-    for device in _KEYS:
+    for device in compat.AUTOCAST_KEYS:
         _register_on(library, contract, device)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
+from opwright._torch import compat
 from opwright._torch.schema import for_dispatcher, in_order, packet
 from opwright.contract import Contract
 from opwright.contract.backward import Wiring
@@ -35,9 +36,9 @@ def _listed(results: Any) -> Sequence[torch.Tensor]:
 
 def _below_autograd(contract: Contract, keyset: Any, values: list[Any]) -> Any:
     args, kwargs = for_dispatcher(contract, values)
-    with torch._C._AutoDispatchBelowAutograd():
+    with compat.below_autograd():
         overload = packet(contract).default
-        return overload.redispatch(keyset & torch._C._after_autograd_keyset, *args, **kwargs)
+        return overload.redispatch(keyset & compat.AFTER_AUTOGRAD, *args, **kwargs)
 
 
 def _gradients(wiring: Wiring, ctx: Any, grads: Sequence[Any], needed: set[str]) -> dict[str, Any]:
@@ -98,14 +99,14 @@ def kernel(contract: Contract) -> Callable[..., Any]:
     def dispatch(keyset: Any, *args: Any, **kwargs: Any) -> Any:
         values = in_order(contract, args, kwargs)
         tensors = [value for value in values if isinstance(value, torch.Tensor)]
-        if forward_ad._current_level >= 0 and any(
+        if compat.is_forward_mode() and any(
             forward_ad.unpack_dual(t).tangent is not None for t in tensors
         ):
             raise NotImplementedError(
                 f"{contract.name}: forward-mode differentiation is not supported"
             )
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-            if torch._C._are_functorch_transforms_active():
+            if compat.is_transforming():
                 raise NotImplementedError(
                     f"{contract.name}: torch.func cannot differentiate it; use torch.autograd"
                 )

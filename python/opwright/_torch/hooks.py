@@ -3,6 +3,7 @@
 import torch
 from torch.autograd import forward_ad
 
+from opwright._torch import compat
 from opwright.contract.dtypes import DTYPES
 from opwright.contract.resolve import Shape, memory_order
 
@@ -14,13 +15,14 @@ empty_like = torch.empty_like
 dtypes = tuple(getattr(torch, name) for name in DTYPES)
 is_grad_enabled = torch.is_grad_enabled
 is_inference_mode_enabled = torch.is_inference_mode_enabled
-increment_version = torch._C._increment_version
+increment_version = compat.increment_version
 # Each gives something true while every call must go through the dispatcher.
 interceptors = (
-    torch._C._len_torch_dispatch_stack,
-    torch._C._is_torch_function_mode_enabled,
-    torch._C._is_tracing,
-    torch._C._is_any_autocast_enabled,
+    compat.count_dispatch_modes,
+    compat.has_function_mode,
+    compat.is_tracing,
+    compat.is_autocasting,
+    compat.is_transforming,  # under torch.func, even a plain tensor's result is a wrapper
 )
 
 

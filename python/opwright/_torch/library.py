@@ -65,10 +65,13 @@ def define(contract: Contract) -> None:
     library.impl(name, autograd.kernel(contract), "Autograd", with_keyset=True)
     torch.library.register_fake(f"{contract.namespace}::{name}", compute_fake, lib=library)
     library.define(schema.with_out(contract))
-    library.impl(f"{name}.out", compute_out, "CompositeImplicitAutograd")
     if contract.inplace:
         library.define(schema.in_place(contract))
-        library.impl(f"{name}_", compute_in_place, "CompositeImplicitAutograd")
+    # torch.func.functionalize does not look into a composite by itself.
+    for key in ("CompositeImplicitAutograd", "Functionalize"):
+        library.impl(f"{name}.out", compute_out, key)
+        if contract.inplace:
+            library.impl(f"{name}_", compute_in_place, key)
     autocast.register(library, contract)
 
     routing.NAMES[contract.key] = (contract.namespace, name)
