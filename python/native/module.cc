@@ -3,13 +3,13 @@
 #include <dlfcn.h>
 
 #include <chrono>
-#include <optional>
 #include <span>
 
 #include "list_call.h"
 #include "opwright/nvtx.h"
 #include "opwright/task.h"
 #include "peak.h"
+#include "signals.h"
 
 namespace {
 
@@ -82,13 +82,8 @@ class Operator {
     call.prepare();
     const ow_launcher launch = launcher(call.on_cuda());
     void *stream = call.stream();
-    ow_status status;
-    {
-      std::optional<py::gil_scoped_release> unlocked;
-      if (!call.is_tiny()) unlocked.emplace();
-      status = call.run(launch, stream);
-    }
-    check(status);
+    const auto work = [&] { return call.run(launch, stream); };
+    check(call.is_tiny() ? work() : ow_status(run_unlocked(work)));
     return call.results();
   }
 
@@ -157,6 +152,17 @@ py::object bind_fast_call(py::object self) {
       PyCFunction_New(&method, py::make_tuple(py::capsule(self.cast<Operator *>()), self).ptr()));
 }
 
+// `entry` is as in compiler/templates/entry_points.c.j2.
+int run_program(uintptr_t entry, const py::bytes &tensors, const py::bytes &sizes,
+                uintptr_t workspace, uintptr_t prepared, const py::bytes &operators) {
+  using Entry = int (*)(const void *, const void *, uintptr_t, uintptr_t, const void *);
+  return run_unlocked([&] {
+    return reinterpret_cast<Entry>(entry)(PyBytes_AS_STRING(tensors.ptr()),
+                                          PyBytes_AS_STRING(sizes.ptr()), workspace, prepared,
+                                          PyBytes_AS_STRING(operators.ptr()));
+  });
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
@@ -183,6 +189,7 @@ PYBIND11_MODULE(_core, module) {
         .dtype.code = kDLBfloat;
     return capsule;
   });
+  module.def("run_program", run_program);
   module.attr("compiler") = "gcc " __VERSION__;
   module.def("multiply_adds", multiply_adds);
   module.def("num_threads", ow_num_threads);

@@ -23,6 +23,11 @@ class Operator:
     def validate(self, arguments: list[Any], out: list[Any]) -> None:
         """Checks a call whose tensors are (dtype code, bits, device type, device id, shape)."""
 
+def run_program(
+    entry: int, tensors: bytes, sizes: bytes, workspace: int, prepared: int, operators: bytes
+) -> int:
+    """The status of a compiled graph's entry point. Signal handlers run meanwhile."""
+
 def use_arrays(hooks: ModuleType) -> None: ...
 def use_torch(hooks: ModuleType) -> None: ...
 def num_threads() -> int: ...

@@ -53,7 +53,7 @@ static void run_stretches(void *context, int64_t begin, int64_t end) {
       ow_scratch_mark mark = ow_scratch_top();
       ow_image_job j;
       ow_open_image_job(&j, s->call, s->streams);
-      ow_run_image_rows(&j, 0, j.rows);
+      ow_parallel_for(j.rows, band_of(&j), ow_run_image_rows, &j);  // here, but interruptible
       ow_scratch_release(mark);
     }
   }

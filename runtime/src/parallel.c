@@ -6,10 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "internal.h"
+#include "watch.h"
 
 enum { MAX_THREADS = 256, PIECES_PER_THREAD = 4 };
+
+// An interruptible call runs a piece in slices of about SLICE_MILLISECONDS. A cut repeats a task's
+// set-up, so a piece of few grains stays whole until an earlier one has proved slow.
+enum { SLICE_MILLISECONDS = 100, FEW_GRAINS = 32, MOST_GROWTH = 32 };
 
 typedef int32_t (*torch_for)(int64_t begin, int64_t end, int64_t grain,
                              void (*body)(int64_t begin, int64_t end, void *context),
@@ -95,6 +101,37 @@ ow_status ow_set_num_threads(int count) {
   return OW_OK;
 }
 
+typedef struct {
+  ow_task task;
+  void *context;
+  int64_t grain, begin, end;
+  int64_t slice;  // in grains: what this thread's earlier pieces suggest, or 0
+} piece;
+
+static void run_slice(const piece *p, int64_t begin, int64_t end) {
+  const ow_scratch_mark mark = ow_scratch_top();
+  p->task(p->context, begin, end);
+  ow_scratch_release(mark);
+}
+
+static void run_piece(void *context) {
+  piece *p = context;
+  if (!ow_current_watch()) return run_slice(p, p->begin, p->end);
+  int64_t left = ow_ceil_div(p->end - p->begin, p->grain);
+  if (!p->slice) p->slice = left < FEW_GRAINS ? left : 1;
+  for (int64_t begin = p->begin; left;) {
+    ow_check_interrupt();
+    const int64_t grains = ow_min_i64(p->slice, left), started = ow_coarse_milliseconds();
+    const int64_t end = (left -= grains) ? begin + grains * p->grain : p->end;
+    run_slice(p, begin, end);
+    begin = end;
+    const int64_t taken = ow_coarse_milliseconds() - started;
+    if (taken * MOST_GROWTH > SLICE_MILLISECONDS)
+      p->slice = grains * SLICE_MILLISECONDS / taken + 1;
+    else p->slice = ow_max_i64(p->slice, grains * MOST_GROWTH);
+  }
+}
+
 // Each worker starts on a share of its own, so a repeated call finds its data in the same core's
 // cache. When that is done, it takes what is left of the others' shares.
 typedef struct {
@@ -102,44 +139,50 @@ typedef struct {
   void *context;
   int64_t count, grain, grains, pieces;
   int workers;
+  ow_watch *watch;
   atomic_int status;
   char message[OW_MESSAGE_SIZE];
   struct {
     _Alignas(64) atomic_int taken;  // in a cache line of its own
+    atomic_bool is_busy;            // the worker that starts here
   } shares[MAX_THREADS];
 } job;
-
-typedef struct {
-  ow_task task;
-  void *context;
-  int64_t begin, end;
-} piece;
-
-static void run_piece(void *context) {
-  const piece *p = context;
-  p->task(p->context, p->begin, p->end);
-}
 
 static int64_t piece_start(const job *j, int64_t index) {
   int64_t grains = index * (j->grains / j->pieces) + index * (j->grains % j->pieces) / j->pieces;
   return ow_min_i64(grains * j->grain, j->count);
 }
 
+// Once the calling thread waits in the pool, nobody asks whether to stop.
+static void watch_others(job *j) {
+  for (int k = 0; k < j->workers; k++) {
+    while (j->shares[k].is_busy && !ow_is_interrupted(j->watch)) usleep(100);
+  }
+}
+
 static void work(void *context, int worker) {
   job *j = context;
+  const bool is_watching = j->watch && j->watch == ow_current_watch();
+  const int64_t started = is_watching ? ow_coarse_milliseconds() : 0;
+  ow_watch *own = ow_swap_watch(j->watch);
+  piece p = {j->task, j->context, j->grain};
   in_task = true;
+  atomic_store_explicit(&j->shares[worker].is_busy, true, memory_order_relaxed);
   for (int turn = 0; turn < j->workers; turn++) {
     int share = (worker + turn) % j->workers;
     int64_t first = j->pieces * share / j->workers, last = j->pieces * (share + 1) / j->workers;
     for (int64_t index; !j->status && (index = first + j->shares[share].taken++) < last;) {
-      piece p = {j->task, j->context, piece_start(j, index), piece_start(j, index + 1)};
+      p.begin = piece_start(j, index), p.end = piece_start(j, index + 1);
       int status = ow_protect(run_piece, &p), none = OW_OK;
       if (status && atomic_compare_exchange_strong(&j->status, &none, status)) {
         strcpy(j->message, ow_last_error());
       }
     }
   }
+  atomic_store_explicit(&j->shares[worker].is_busy, false, memory_order_relaxed);
+  if (is_watching && ow_coarse_milliseconds() - started > SLICE_MILLISECONDS) watch_others(j);
   in_task = false;
+  ow_swap_watch(own);
 }
 
 static void work_for_torch(int64_t begin, int64_t end, void *context) { work(context, (int)begin); }
@@ -149,18 +192,15 @@ void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) 
   grain = ow_max_i64(1, ow_min_i64(grain, count));
   int64_t grains = ow_ceil_div(count, grain);
   int workers = grains < 2 ? 1 : (int)ow_min_i64(grains, ow_threads_at_hand());
-  if (workers == 1) {
-    ow_scratch_mark mark = ow_scratch_top();
-    task(context, 0, count);
-    ow_scratch_release(mark);
-    return;
-  }
+  if (workers == 1) return run_piece(&(piece){task, context, grain, 0, count});
 
   job j;
   j.task = task, j.context = context, j.count = count, j.grain = grain, j.grains = grains;
   j.workers = workers, j.pieces = ow_min_i64(grains, workers * PIECES_PER_THREAD);
+  j.watch = ow_current_watch();
   atomic_init(&j.status, OW_OK);
-  for (int k = 0; k < workers; k++) atomic_init(&j.shares[k].taken, 0);
+  for (int k = 0; k < workers; k++)
+    atomic_init(&j.shares[k].taken, 0), atomic_init(&j.shares[k].is_busy, false);
 
   torch_for on_torch = workers <= torch_threads() ? torch_parallel_for : NULL;
   if (!on_torch || on_torch(0, workers, 1, work_for_torch, &j)) ow_pool_run(workers, work, &j);

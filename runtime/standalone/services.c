@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "../src/internal.h"
+#include "opwright/interrupt.h"
 #include "opwright/nvtx.h"
 
 enum { PIECES_PER_THREAD = 4 };
@@ -94,8 +95,9 @@ void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) 
 
 ow_isa_id ow_current_isa(void) { return OW_THE_ISA; }
 
-// A model has no settings in the environment, no profiler, and no lists of images.
+// A model has no settings in the environment, no signals, no profiler, and no lists of images.
 void ow_check_thread_setting(void) {}
+void ow_check_interrupt(void) {}
 void ow_range_push(const char *name) {}
 void ow_range_pop(void) {}
 void ow_check_list_overlap(const ow_call *first) {}

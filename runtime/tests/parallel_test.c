@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "opwright/interrupt.h"
 #include "opwright/task.h"
 
 typedef struct {
@@ -27,10 +28,14 @@ static void cover(void *context) {
   for (int64_t k = 0; k < 3000; k++) CHECK(j->visits[k] == (k < j->count), "index %ld", k);
 }
 
+static int protect(void *j) { return ow_protect(cover, j); }
+static bool never(void) { return false; }
+
+// An interruptible call cuts its pieces further.
 static void *cover_many(void *unused) {
   for (int k = 0; k < 400; k++) {
     job j = {k * 7, 1 + k % 97, {0}};
-    CHECK(!ow_protect(cover, &j), "%s", ow_last_error());
+    CHECK(!(k % 2 ? protect(&j) : ow_interruptible(protect, &j, never)), "%s", ow_last_error());
   }
   return NULL;
 }

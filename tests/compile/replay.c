@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "opwright/compiled/kernel.h"
+#include "opwright/interrupt.h"
 
 static const char *fault = "";
 
@@ -30,6 +31,8 @@ void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) 
     task(context, piece * grain, ow_min_i64(count, (piece + 1) * grain));
   }
 }
+
+void ow_check_interrupt(void) {}
 
 ow_status ow_protect(void (*body)(void *), void *context) {
   body(context);

@@ -22,15 +22,13 @@ _thread = threading.local()
 ERRORS[LINALG_ERROR] = torch.linalg.LinAlgError  # type: ignore[attr-defined]
 
 
-def _workspace(size: int) -> Tensor:
-    kept = getattr(_thread, "workspace", None)
+def _take_workspace(size: int) -> Tensor:
+    """The thread no longer has it, since a signal handler may call a model in the midst of this."""
+    kept = vars(_thread).pop("workspace", None)
     if kept is not None and kept.numel() >= size:
         return kept
-    kept = _thread.workspace = None
-    fresh = torch.empty(size, dtype=torch.uint8, device=_CPU)
-    if size <= _LARGEST_KEPT:
-        _thread.workspace = fresh
-    return fresh
+    del kept  # the old memory is freed before the new is taken
+    return torch.empty(size, dtype=torch.uint8, device=_CPU)
 
 
 @dataclass(frozen=True)
@@ -106,13 +104,15 @@ class Runner:
         packed = (
             self._weights(tensors, addresses, pointers, layouts.sizes) if self._weights else None
         )
-        workspace = _workspace(layouts.workspace)
+        workspace = _take_workspace(layouts.workspace)
         self.library.run(
             pointers,
             layouts.sizes,
             workspace.data_ptr(),
             0 if packed is None else packed.data_ptr(),
         )
+        if layouts.workspace <= _LARGEST_KEPT:
+            _thread.workspace = workspace
         if tensors is not given:
             for original, moved, is_written in zip(given, tensors, self._written, strict=True):
                 if is_written and moved is not original:

@@ -1,10 +1,12 @@
 """A program, compiled and loaded."""
 
 import ctypes
+import functools
 import os
 import struct
 from collections.abc import Sequence
 
+from opwright._native import core
 from opwright.compiler import cache
 from opwright.compiler.emit.program import Program
 from opwright.compiler.toolchain import Unit
@@ -58,8 +60,8 @@ class Entry:
 
     def __init__(self, library: "Library", label: str) -> None:
         self._operators, self._handle = library.operators, library.handle
-        self._call = self._handle[f"graph_{label}"]
-        self._call.argtypes = [ctypes.c_void_p] * 5
+        address = ctypes.addressof(ctypes.c_char.in_dll(self._handle, f"graph_{label}"))
+        self._call = functools.partial(core.run_program, address)
         self.workspace = self._handle[f"graph_{label}_workspace"]
         self.workspace.restype = ctypes.c_int64
 

@@ -4,6 +4,7 @@
 #define OPWRIGHT_SRC_GEMM_BLOCKED_H_
 
 #include "epilogue.h"
+#include "opwright/interrupt.h"
 #include "pack.h"
 
 enum {
@@ -141,6 +142,7 @@ static void multiply_block(const ow_product *p, int64_t row, int64_t column, int
   }
   for (int64_t k = 0; !k || k < p->k; k += slab_depth + !slab_depth) {
     const int64_t depth = ow_min_i64(slab_depth, p->k - k);
+    if (k) ow_check_interrupt();
     pack_b(slab, corner(p->b, k, column), depth, columns);
     for (int64_t first = 0; first < rows; first += GROUP) {
       const int count = ow_min_i64(GROUP, rows - first);
@@ -177,6 +179,7 @@ static void multiply_blocks(void *context, int64_t begin, int64_t end) {
     const int64_t column = block_start(x, job->across, p->n, OW_TILE_COLUMNS);
     const int64_t rows = block_start(y + 1, job->down, p->m, OW_TILE_ROWS) - row;
     const int64_t columns = block_start(x + 1, job->across, p->n, OW_TILE_COLUMNS) - column;
+    if (index > begin) ow_check_interrupt();
     const ow_scratch_mark mark = ow_scratch_top();
     if (rows && columns) multiply_block(p, row, column, rows, columns);
     ow_scratch_release(mark);

@@ -69,7 +69,7 @@ static void run_grid(grid g, int64_t depth, ow_task task) {
       if (cost < lowest) g.down = y, g.across = x, lowest = cost;
     }
   }
-  ow_parallel_for(g.down * g.across, threads > 1 ? 1 : INT64_MAX, task, &g);
+  ow_parallel_for(g.down * g.across, work < THREAD_PRODUCTS ? INT64_MAX : 1, task, &g);
 }
 
 #endif

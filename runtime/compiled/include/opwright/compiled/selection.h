@@ -64,6 +64,7 @@ static inline void ow_introsort(ow_entry *entries, int64_t n, int depth) {
       ow_sort_heap(entries, n);
       return;
     }
+    if (n > 1 << 16) ow_check_interrupt();
     cut = ow_partition(entries, n);
     ow_introsort(entries + cut, n - cut, depth);
   }

@@ -3,6 +3,7 @@
 #define OPWRIGHT_COMPILED_SORTING_H_
 
 #include "opwright/compiled/scalar.h"
+#include "opwright/interrupt.h"
 
 typedef struct {
   uint64_t key;
@@ -61,6 +62,7 @@ static inline void ow_radix_sort(ow_entry *entries, ow_entry *spare, int64_t n) 
   ow_entry *from = entries, *to = spare;
   for (int shift = 0; shift < 64; shift += 8) {
     if (!(differing >> shift & 255)) continue;
+    ow_check_interrupt();
     int64_t starts[257] = {0};
     for (int64_t i = 0; i < n; i++) starts[(from[i].key >> shift & 255) + 1]++;
     for (int digit = 1; digit < 256; digit++) starts[digit] += starts[digit - 1];
