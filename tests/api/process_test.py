@@ -47,7 +47,9 @@ def test_torch_imports_and_warns_whichever_private_name_is_gone():
     )
     assert len(private) >= 12
     for file in (registry.PACKAGE / "_torch").glob("*.py"):
-        assert file.name == "compat.py" or not re.search(r"(torch|_ad)\._[^_]", file.read_text()), file
+        assert file.name == "compat.py" or not re.search(r"(torch|_ad)\._[^_]", file.read_text()), (
+            file
+        )
     # torch is imported once. Each child then sees it as if its import had only just ended.
     code = f"""
 import os, sys, warnings, numpy, torch

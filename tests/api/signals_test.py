@@ -24,7 +24,8 @@ def signalled(handler, has_begun):
     def send():
         while not is_over.wait(0.005):
             if has_begun():
-                return signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                break
 
     before = signal.signal(signal.SIGINT, handler)
     sender = threading.Thread(target=send)
@@ -91,7 +92,7 @@ def test_ctrl_c_ends_a_compiled_call():
         total.add_(distances.sum() + 1)
         return distances
 
-    few, many = (torch.rand(50), torch.rand(40)), (torch.rand(300_000), torch.rand(200_000))
+    few, many = (torch.rand(50), torch.rand(40)), (torch.rand(100_000), torch.rand(50_000))
     wanted, total = nearest(*few, torch.zeros(())), torch.zeros(())
     with signalled(signal.default_int_handler, is_in_a_graph), pytest.raises(KeyboardInterrupt):
         nearest(*many, total)

@@ -121,7 +121,7 @@ CONSTANTS = {
     "into out": lambda: ops.add(X, X, out=torch.empty(3, 8)),
     "in place": lambda: ops.add_(X.clone(), X),
     "a list": lambda: torch.stack(ops.resize(IMAGES, (2, 2))),
-    "a stacked list": lambda: ops.preprocess(IMAGES, 4, 2, [0.5] * 3, [0.5] * 3),
+    "a stacked list": lambda: ops.preprocess(IMAGES, 4, 2, [0.5] * 3, [0.5] * 3, max_value=1),
 }
 TRANSFORMS = {
     "grad": torch.func.grad,

@@ -8,7 +8,7 @@ from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.emit.block import Block
-from opwright.compiler.emit.scalar import Scalars
+from opwright.compiler.emit.scalar import Scalars, terms_in
 from opwright.compiler.emit.templates import module, render
 from opwright.compiler.emit.vector import WIDEST, Vectors, precision_for, widened_term
 from opwright.compiler.expr import Expr
@@ -57,17 +57,22 @@ def _stage(scalars: Scalars, store: Store, bounds: Mapping[Var, tuple[str, str]]
         real = precision_for(term, var, term.dtype) if is_long else None
         return Vectors(scalars, var, real).reduce_row(node, count) if real else None
 
-    scalars.reduce_row = reduce_row
+    scalars.reduce_row, terms = reduce_row, terms_in(store.roots)
     last, real = store.variables[-1] if store.variables else None, None
     if last and last not in store.ordered and ix.step(store.indices[0], last) == 1:  # noqa: SIM102
         if not reduces_along_memory(store):
             real = precision_for(store.value, last, store.target.dtype)
     with contextlib.ExitStack() as loops:
-        for var in store.variables[: -1 if real else None]:
+        for depth, var in enumerate(store.variables[: -1 if real else None], 1):
             loops.enter_context(scalars.loop(var, *limits(var)))
+            if var not in bounds:
+                inner = ix.product(other.extent for other in store.variables[depth:])
+                scalars.allow_interrupt(var, inner * terms)
         if last and real:
             vectors = Vectors(scalars, last, real)
             with vectors.loop(*limits(last), last.extent):
+                if last not in bounds:
+                    scalars.allow_interrupt(last, terms)
                 vectors.store(store.place, store.value)
         else:
             scalars.store(store.place, store.value)

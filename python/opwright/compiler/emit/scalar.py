@@ -18,6 +18,8 @@ from opwright.contract.dtypes import DTYPES
 COMBINE = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}
 _LONGEST_INLINE = 48  # characters
 _SHORT_CHAIN = 32  # terms of a float64 sum that need no compensation
+# Iterations of inner loops. Ctrl-C can wait for a loop with so few in each turn, or in all.
+_QUICK_TURN, _QUICK_LOOP = 1 << 10, 1 << 24
 
 
 def fill(pattern: str, dtype: str, operands: Sequence[str]) -> str:
@@ -41,6 +43,17 @@ def operation(name: str, dtype: str, operands: Sequence[str]) -> str:
 def is_short(var: Var, most: int) -> bool:
     """Whether a loop has `most` iterations or fewer, whatever the sizes."""
     return ix.is_nonnegative(most - var.extent)
+
+
+def _is_size(count: Ix) -> bool:
+    """Whether neither a loop nor a tensor's values change it."""
+    return not any(isinstance(atom, Var | ix.Computed) for atom in ix.atoms(count))
+
+
+def terms_in(roots: Sequence[Expr]) -> Ix:
+    """How many terms their reductions have, leaving out those whose length varies."""
+    counts = (ix.product(node.indices) for node in rewrite.walk(roots) if node.op == "reduce")
+    return ix.total(count for count in counts if _is_size(count))
 
 
 def _needs_compensation(node: Expr) -> bool:
@@ -90,6 +103,18 @@ class Scalars:
             self.block.scope(f"for (int64_t {i} = {begin}; {i} < {end}; {i}++) {{"),
         ):
             yield
+
+    def allow_interrupt(self, var: Var, work: Ix) -> None:
+        """In the loop of `var`, each turn of which has `work` iterations of inner loops.
+
+        The runtime can stop a kernel only between rows, and one row may take seconds.
+        """
+        is_quick = ix.is_nonnegative(_QUICK_TURN - work) or ix.is_nonnegative(
+            _QUICK_LOOP - var.extent * work
+        )
+        if _is_size(work) and not is_quick:
+            self.block.headers.add("long_loops.h")
+            self.block.line(f"ow_check_turn({self.block.names[var]}, {self.index(work)});")
 
     def name_quotients(self, row: Var, indices: Sequence[Ix]) -> None:
         """Divides `row` by each size once, since gcc leaves a division in the innermost loop."""
@@ -182,11 +207,13 @@ class Scalars:
         else:
             self.block.line(f"{text.c_type(dtype)} {name} = {self(ex.identity(kind, dtype))};")
         with contextlib.ExitStack() as loops:
-            for var, count in outer:
+            for depth, (var, count) in enumerate(outer, 1):
                 loops.enter_context(self.loop(var, "0", self.index(count)))
+                self.allow_interrupt(var, ix.product(node.indices[depth:]) * (1 + terms_in([term])))
             code = self.reduce_row(node, *last) if outer else None
             if code is None:
                 loops.enter_context(self.loop(last[0], "0", self.index(last[1])))
+                self.allow_interrupt(last[0], terms_in([term]))
                 code = self(term)
             if is_compensated:
                 self.block.line(f"ow_add_to_total(&{name}, {code});")
@@ -204,6 +231,7 @@ class Scalars:
         with contextlib.ExitStack() as loops:
             for var, count in zip(variables, node.indices, strict=True):
                 loops.enter_context(self.loop(var, "0", self.index(count)))
+                self.allow_interrupt(var, terms_in([term]))
             value = self.block.let(text.c_type(term.dtype), self(term))
             wins = f"{value} {'>' if kind == 'argmax' else '<'} {best}"
             if ex.is_real(term.dtype):

@@ -10,7 +10,7 @@ from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.emit import text
-from opwright.compiler.emit.scalar import COMBINE, Scalars, fill, is_short, unrounded
+from opwright.compiler.emit.scalar import COMBINE, Scalars, fill, is_short, terms_in, unrounded
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
 from opwright.compiler.operations import OPERATIONS
@@ -224,6 +224,7 @@ class Vectors:
         return name
 
     def _rotate(self, kind: str, parts: str, term: Expr) -> None:
+        self.scalars.allow_interrupt(self.var, terms_in([term]))
         combined = self._combined(kind, f"{parts}.at[0]", self(term))
         self.block.line(f"ow_rotate_{self.suffix}(&{parts}, {self.count}, {combined});")
 

@@ -3,12 +3,7 @@
 #define OPWRIGHT_COMPILED_DENSE_H_
 
 #include "opwright/compiled/kernel.h"
-#include "opwright/interrupt.h"
-
-// For each turn of an outer loop. Small matrices never get as far as a check.
-static inline void ow_check_at(int64_t turn) {
-  if (turn % 8 == 7) ow_check_interrupt();
-}
+#include "opwright/compiled/long_loops.h"
 
 static inline void ow_copy_doubles(double *to, const double *from, int64_t count) {
   if (count) memcpy(to, from, count * sizeof *to);
@@ -58,7 +53,7 @@ static inline void ow_dense_substitute(const double *a, const double *b, double 
                                        int64_t k, bool is_upper, bool is_unit) {
   ow_copy_doubles(x, b, n * k);
   for (int64_t done = 0; done < n; done++) {
-    ow_check_at(done);
+    ow_check_turn(done, n * k);
     const int64_t i = is_upper ? n - 1 - done : done, first = is_upper ? i + 1 : 0;
     if (k == 1) x[i] -= ow_dot(a + i * n + first, x + first, done);
     for (int64_t j = first; j < first + done && k > 1; j++) {
@@ -72,7 +67,7 @@ static inline void ow_dense_substitute(const double *a, const double *b, double 
 static inline void ow_dense_cholesky(const double *a, double *lower, int32_t *info, int64_t n) {
   *info = 0;
   for (int64_t i = 0; i < n; i++) {
-    ow_check_at(i);
+    ow_check_turn(i, n * n);
     for (int64_t j = 0; j < n; j++) {
       double *const entry = lower + i * n + j;
       *entry = j > i ? 0 : a[i * n + j];
@@ -96,7 +91,7 @@ static inline void ow_dense_lu(const double *a, double *lu, int32_t *pivots, int
   ow_copy_doubles(lu, a, m * n);
   *info = 0;
   for (int64_t k = 0; k < m && k < n; k++) {
-    ow_check_at(k);
+    ow_check_turn(k, m * n);
     double *const top = lu + k * n, *best = top;
     for (int64_t i = k + 1; i < m; i++) {
       if (fabs(lu[i * n + k]) > fabs(best[k])) best = lu + i * n;
@@ -145,7 +140,7 @@ static inline void ow_dense_qr(const double *columns, double *packed, double *ta
   if (!isfinite(ow_largest(columns, m * n))) ow_refuse_non_finite();
   ow_copy_doubles(packed, columns, m * n);
   for (int64_t k = 0; k < m && k < n; k++) {
-    ow_check_at(k);
+    ow_check_turn(k, m * n);
     double *const v = packed + k * m + k;
     const double below = ow_length(v + 1, m - k - 1), beta = hypot(*v, below) * (*v < 0 ? 1 : -1);
     tau[k] = below == 0 ? 0 : (beta - *v) / beta;
@@ -175,7 +170,7 @@ static inline void ow_dense_reflect(const double *packed, const double *tau, con
                                     bool is_transposed) {
   ow_copy_doubles(result, columns, m * n);
   for (int64_t j = 0; j < n; j++) {
-    ow_check_at(j);
+    ow_check_turn(j, m * k);
     for (int64_t turn = 0; turn < k; turn++) {
       const int64_t i = is_transposed ? turn : k - 1 - turn;
       ow_reflect(result + j * m + i, packed + i * m + i, tau[i], m - i);

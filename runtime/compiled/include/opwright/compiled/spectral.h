@@ -47,7 +47,7 @@ static inline void ow_dense_svd(const double *a, double *left, double *values, d
   for (int sweep = 0, has_turned = 1; has_turned && sweep < OW_MOST_SWEEPS; sweep++) {
     has_turned = 0;
     for (int64_t i = 0; i < m; i++) {
-      ow_check_at(i);
+      ow_check_turn(i, n * n);
       for (int64_t j = i + 1; j < m; j++) {
         double *const x = right + i * n, *const y = right + j * n;
         const double xx = ow_dot(x, x, n), xy = ow_dot(x, y, n), yy = ow_dot(y, y, n);
@@ -80,7 +80,7 @@ static inline void ow_dense_diagonalise(const double *given, double *a, int64_t 
   for (int sweep = 0, has_turned = 1; has_turned && sweep < OW_MOST_SWEEPS; sweep++) {
     has_turned = 0;
     for (int64_t i = 0; i < n; i++) {
-      ow_check_at(i);
+      ow_check_turn(i, n * n);
       for (int64_t j = i + 1; j < n; j++) {
         double *const x = a + i * n, *const y = a + j * n;
         const double first = x[i], between = x[j], second = y[j];
@@ -100,7 +100,7 @@ static inline void ow_dense_diagonalise(const double *given, double *a, int64_t 
 static inline void ow_multiply_square(double *result, double *spare, const double *a,
                                       const double *b, double scale, double diagonal, int64_t n) {
   for (int64_t i = 0; i < n; i++) {
-    ow_check_at(i);
+    ow_check_turn(i, n * n);
     for (int64_t j = 0; j < n; j++) spare[i * n + j] = i == j ? diagonal : 0;
     for (int64_t j = 0; j < n; j++) {
       ow_add_multiple(spare + i * n, a[i * n + j] * scale, b + j * n, n);
