@@ -7,7 +7,7 @@
 // The padding of a flipped layer stands for terms that do not exist, so it must not make a NaN.
 static void pack_plain(job *j, const panel *q, ow_real *to, ow_real *room) {
   move_filters(j->l, q, to, pack_run);
-  if (j->l->flipped && !is_finite(to, j->rows, q->lanes)) j->failed = true;
+  if (j->l->flipped && !is_finite(to, depth_of(j->l), q->lanes)) j->failed = true;
 }
 
 static void direct_task(void *context, int64_t begin, int64_t end) {
@@ -26,7 +26,6 @@ static void direct_task(void *context, int64_t begin, int64_t end) {
                .sums = scratch_rows(with_spare(j->tiles.pixels))};
   box b = {0};
   for (int64_t item = begin; item < end; item++) {
-    if (j->direct && !j->direct[item / panels]) continue;
     const int64_t index = item % panels;
     const panel q = panel_of(l, index);
     if (item == begin || !index)
@@ -56,18 +55,14 @@ static int64_t box_pixels(const layer *l) {
   return ow_max_i64(FEWEST, ow_min_i64(WINDOW_BYTES / (bytes + 1), MOST));
 }
 
-// Computes the boxes that `wanted` marks, or all if it is NULL. Returns false if `l` is flipped and
-// a filter is not finite; the result is then wrong.
-static bool convolve_boxes(const layer *l, tiling tiles, atomic_bool *wanted) {
-  job j = {l, tiles, window_of(l, &tiles), pack_plain, depth_of(l), .direct = wanted};
+// False if `l` is flipped and a filter is not finite. The result is then wrong.
+static bool convolve_directly(const layer *l) {
+  const tiling tiles = tile_result(l, box_pixels(l), (int64_t[]){1, 1, 1});
+  job j = {l, tiles, window_of(l, &tiles), pack_plain, depth_of(l)};
   j.terms = term_offsets(l, &j.in);
   if (pays_to_pack_all(&j)) pack_all(&j);
   share_panels(l, tiles.boxes, direct_task, &j);
   return !j.failed;
-}
-
-static bool convolve_directly(const layer *l) {
-  return convolve_boxes(l, tile_result(l, box_pixels(l), (int64_t[]){1, 1, 1}), NULL);
 }
 
 #endif

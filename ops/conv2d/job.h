@@ -15,8 +15,7 @@ typedef struct job {
   int64_t rows, room;  // the rows of one packed panel, and those that `pack` needs besides
   ow_real *packed;     // all panels, one after another; or NULL, if each task packs those it needs
   const int64_t *terms;
-  atomic_bool *direct;  // for each box, whether it needs a direct sum; NULL if all do
-  atomic_bool failed;   // whether `pack` met a filter that the algorithm cannot take
+  atomic_bool failed;  // whether `pack` met a filter that the algorithm cannot take
 } job;
 
 static void pack_panels(void *context, int64_t begin, int64_t end) {

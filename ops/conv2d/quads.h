@@ -2,9 +2,20 @@
 #ifndef OPS_CONV2D_QUADS_H_
 #define OPS_CONV2D_QUADS_H_
 
-#include "balance.h"
 #include "direct.h"
 #include "winograd.h"
+
+// The guard refuses most results of pruned or masked filters, so the direct sum is faster for them.
+// Judged by the taps from each of the first `count` inputs to the output of the same number.
+static bool has_few_zero_taps(const layer *l, int count) {
+  int zeros = 0;
+  for (int k = 0; k < 9 * count; k++) {
+    const int64_t at =
+        k / 9 * (l->w.input + l->w.output) + k / 3 % 3 * l->w.step[0] + k % 3 * l->w.step[1];
+    zeros += ow_get((ow_t *)l->w.data + at) == 0;
+  }
+  return zeros < 9 * count / 5;
+}
 
 // With fewer channels or pixels, the transforms cost more than they save.
 static bool suits_winograd(const layer *l) {
@@ -15,30 +26,30 @@ static bool suits_winograd(const layer *l) {
     const axis a = l->axes[d];
     suits &= a.taps == 3 && a.stride == 1 && a.dilation <= MOST_DILATION && a.out >= 3 * a.dilation;
   }
-  return suits && has_few_tiny_taps(l, FEWEST_CHANNELS);
+  return suits && has_few_zero_taps(l, FEWEST_CHANNELS);
 }
 
 // The rows that a panel's filters have for the first `inputs` channels, packed a slab at a time.
 static inline int64_t slab_rows(const layer *l, int64_t inputs) {
-  return ow_ceil_div(inputs, slab_size(l)) * POINTS * point_pitch(slab_size(l), OW_TILE_COLUMNS) /
-         OW_TILE_COLUMNS;
+  return ow_ceil_div(inputs, slab_size(l)) *
+         (1 + POINTS * point_pitch(slab_size(l), OW_TILE_COLUMNS) / OW_TILE_COLUMNS);
 }
 
-static void pack_slab(job *j, const layer *slab, const panel *q, ow_real *to, ow_real *room) {
+static void pack_slab(const layer *slab, const panel *q, ow_real *to, ow_real *room) {
   move_filters(slab, q, room, pack_run);
-  if (!has_even_taps(room, depth_of(slab), q->lanes)) j->failed = true;
   transform_filters(slab, q, room, to);
 }
 
 static void pack_slabs(job *j, const panel *q, ow_real *to, ow_real *room) {
   for (int64_t first = 0; first < j->l->inputs; first += slab_size(j->l)) {
     const layer slab = slab_of(j->l, first);
-    pack_slab(j, &slab, q, to + slab_rows(j->l, first) * OW_TILE_COLUMNS, room);
+    pack_slab(&slab, q, to + slab_rows(j->l, first) * OW_TILE_COLUMNS, room);
   }
 }
 
 typedef struct {
   int64_t input, pixel[4];  // its offset in the window, and its rows of the box's sums
+  ow_real norm;             // of its inputs
 } quad;
 
 // Results beyond the box go to a spare row.
@@ -64,13 +75,34 @@ static int64_t list_quads(const job *j, const box *b, quad *quads) {
 // A task's working memory. `inputs` and `products` have a plane for each point.
 typedef struct {
   quad *quads;
-  mass *masses;
   ow_real *copy, *inputs, *products, *filters, *room, *sums;
   int64_t input_plane, product_plane;
   product p;
+  ow_vec filter_norms[OW_TILE_VECTORS];
+  // For the direct sum. They are taken when it is first needed.
+  product direct;
+  int64_t *pixel_at;
+  ow_real *plain;
 } quads_memory;
 
+static void transform_quads(const job *j, const box *b, quads_memory *m) {
+  const window *w = &j->in;
+  for (int64_t k = 0; k < m->p.rows; k++) {
+    quad *at = &m->quads[k];
+    const ow_real *corner = m->copy + at->input, *pixels[16];
+    ow_real *to = m->inputs + k * w->pitch;
+    transform_inputs(corner, w->tap[0], w->tap[1], j->l->inputs, to, m->input_plane);
+    EACH(i, 16) pixels[i] = corner + i / 4 * w->tap[0] + i % 4 * w->tap[1];
+    const ow_winograd_tile tile = {pixels, 1 + (at->pixel[2] < b->pixels),
+                                   1 + (at->pixel[1] < b->pixels), to + GUARD * m->input_plane};
+    // The window has zeros up to a whole vector.
+    const int64_t channels = ow_ceil_div(j->l->inputs, OW_LANES) * OW_LANES;
+    at->norm = ow_measure_tile(2, tile, channels);
+  }
+}
+
 static void multiply_points(job *j, quads_memory *m, const panel *q, int64_t index) {
+  ow_vec squares[OW_TILE_VECTORS] = {0};
   for (int64_t first = 0; first < j->l->inputs; first += slab_size(j->l)) {
     const layer slab = slab_of(j->l, first);
     const ow_real *filters = m->filters;
@@ -79,9 +111,11 @@ static void multiply_points(job *j, quads_memory *m, const panel *q, int64_t ind
     } else {
       const bool is_last = first + slab.inputs >= j->l->inputs;
       const layer next = slab_of(j->l, is_last ? 0 : first + slab.inputs);
-      pack_slab(j, &slab, q, m->filters, m->room);
+      pack_slab(&slab, q, m->filters, m->room);
       wish_filters(&next, index + is_last, m->p.ahead);
     }
+    EACH(v, OW_TILE_VECTORS) squares[v] += get(filters + v * OW_LANES);
+    filters += OW_TILE_COLUMNS;
     m->p.depth = slab.inputs, m->p.lanes = q->lanes, m->p.start = first ? NULL : zero_row;
     for (int point = 0; point < POINTS; point++) {
       m->p.a = m->inputs + point * m->input_plane + first;
@@ -90,12 +124,55 @@ static void multiply_points(job *j, quads_memory *m, const panel *q, int64_t ind
       multiply(&m->p);
     }
   }
+  EACH(v, OW_TILE_VECTORS) m->filter_norms[v] = ow_sqrt(squares[v]);
+}
+
+OW_INLINE ow_mask refused_lanes(const quads_memory *m, int64_t k, int64_t lane) {
+  const ow_real *least_sum = m->products + GUARD * m->product_plane + k * OW_TILE_COLUMNS;
+  return ow_needs_direct_sum(2, get(least_sum + lane), m->filter_norms[lane / OW_LANES],
+                             m->quads[k].norm);
+}
+
+OW_INLINE bool is_refused(const quads_memory *m, int64_t k, int64_t lanes) {
+  ow_vi32 any = {0};
+  for (int64_t lane = 0; lane < lanes; lane += OW_LANES) any |= (ow_vi32)refused_lanes(m, k, lane);
+  return ow_any(any);
+}
+
+// Replaces the results that the guard refuses by direct sums.
+static void sum_refused_quads(job *j, quads_memory *m, const panel *q, const ow_real *bias) {
+  product *p = &m->direct;
+  p->rows = 0;
+  for (int64_t k = 0; k < m->p.rows; k++) {
+    if (!is_refused(m, k, q->lanes)) continue;
+    if (!m->plain) {
+      *p = (product){.depth = depth_of(j->l), .a = m->copy, .ahead = m->p.ahead};
+      p->b = m->plain = scratch_rows(p->depth), p->step_at = term_offsets(j->l, &j->in);
+      p->row_at = m->pixel_at = even_offsets(j->tiles.pixels, 0);
+      p->sums = scratch_rows(with_spare(j->tiles.pixels));
+    }
+    EACH(i, 4)
+    m->pixel_at[p->rows++] = m->quads[k].input + i / 2 * j->in.tap[0] + i % 2 * j->in.tap[1];
+  }
+  if (!p->rows) return;
+  pack_plain(j, q, m->plain, NULL);
+  p->lanes = q->lanes, p->start = bias;
+  multiply(p);
+  const ow_real *direct = p->sums;
+  for (int64_t k = 0; k < m->p.rows; k++) {
+    if (!is_refused(m, k, q->lanes)) continue;
+    for (int i = 0; i < 4; i++, direct += OW_TILE_COLUMNS) {
+      ow_real *sums = m->sums + m->quads[k].pixel[i] * OW_TILE_COLUMNS;
+      for (int64_t lane = 0; lane < q->lanes; lane += OW_LANES)
+        put(sums + lane,
+            ow_select(refused_lanes(m, k, lane), get(direct + lane), get(sums + lane)));
+    }
+  }
 }
 
 static quads_memory memory_for(const job *j, wishes *ahead) {
   const int64_t quads = j->tiles.pixels / 4;
-  quads_memory m = {ow_scratch(quad, quads), ow_scratch(mass, j->in.size / j->in.pitch),
-                    ow_scratch(ow_real, j->in.size)};
+  quads_memory m = {ow_scratch(quad, quads), ow_scratch(ow_real, j->in.size)};
   m.input_plane = point_pitch(quads, j->in.pitch);
   m.product_plane = point_pitch(with_spare(quads), OW_TILE_COLUMNS);
   m.inputs = ow_scratch(ow_real, POINTS * m.input_plane);
@@ -106,8 +183,6 @@ static quads_memory memory_for(const job *j, wishes *ahead) {
   return m;
 }
 
-// Uneven filters end the job. A box is left to the direct sum if its inputs are uneven, or a result
-// is not finite: the transforms turn an infinity into NaN, and may overflow.
 static void quads_task(void *context, int64_t begin, int64_t end) {
   job *j = context;
   const layer *l = j->l;
@@ -115,25 +190,21 @@ static void quads_task(void *context, int64_t begin, int64_t end) {
   wishes ahead = no_wishes();
   quads_memory m = memory_for(j, &ahead);
   box b = {0};
-  for (int64_t item = begin; item < end && !j->failed; item++) {
+  for (int64_t item = begin; item < end; item++) {
     const int64_t at = item / panels, index = item % panels;
     const panel q = panel_of(l, index);
     if (item == begin || !index) b = box_of(&j->tiles, at), m.p.rows = list_quads(j, &b, m.quads);
     if (item == begin || !q.sibling) {
       open_window(l, &j->in, &b, &q, m.copy);
       wish_next_siblings(l, &j->tiles, at, index, &ahead);
-      if (!has_even_inputs(l, &j->in, &b, m.copy, m.masses)) j->direct[at] = true;
-      for (int64_t k = 0; k < m.p.rows; k++)
-        transform_inputs(m.copy + m.quads[k].input, j->in.tap[0], j->in.tap[1], l->inputs,
-                         m.inputs + k * j->in.pitch, m.input_plane);
+      transform_quads(j, &b, &m);
     }
-    if (j->direct[at]) continue;
     multiply_points(j, &m, &q, index);
     const ow_real *bias = bias_row(l, &q, m.room);
     for (int64_t k = 0; k < m.p.rows; k++)
       transform_products(m.products + k * OW_TILE_COLUMNS, m.product_plane, q.lanes, bias, m.sums,
                          m.quads[k].pixel);
-    if (!is_finite(m.sums, b.pixels, q.lanes)) j->direct[at] = true;
+    sum_refused_quads(j, &m, &q, bias);
     deliver(l, &b, &q, m.sums);
   }
 }
@@ -145,11 +216,9 @@ static bool convolve_quads(const layer *l) {
       tile_result(l, BOX_PIXELS, (int64_t[]){1, 2 * l->axes[0].dilation, 2 * l->axes[1].dilation});
   job j = {l, tiles, copied_window(l, &tiles), pack_slabs, slab_rows(l, l->inputs), 9 * SLAB};
   j.terms = even_offsets(SLAB, 1);
-  j.direct = memset(ow_scratch(atomic_bool, tiles.boxes), 0, tiles.boxes);
   if (pays_to_pack_all(&j)) pack_all(&j);
   share_panels(l, tiles.boxes, quads_task, &j);
-  if (j.failed) return convolve_directly(l);
-  return !memchr(j.direct, true, tiles.boxes) || convolve_boxes(l, tiles, j.direct);
+  return !j.failed;
 }
 
 #endif

@@ -5,14 +5,16 @@
 //   m3 = (d1 - d3) g2                    m2 = (d2 - d1) (g0 - g1 + g2) / 2
 //
 // A result depends only on its own 3 x 3 inputs, but each of them meets every tap before the extra
-// terms cancel. balance.h says when that is harmless.
+// terms cancel. opwright/winograd_guard.h says when that is harmless.
 #ifndef OPS_CONV2D_WINOGRAD_H_
 #define OPS_CONV2D_WINOGRAD_H_
 
+#include "opwright/winograd_guard.h"
 #include "panels.h"
 
 // A quad is 2 x 2 results, a dilation apart. Filters are transformed for SLAB inputs at a time.
-enum { POINTS = 16, SLAB = 128 };
+// The guard's product is one more point, after the 16 of the transforms.
+enum { GUARD = 16, POINTS = 17, SLAB = 128 };
 
 OW_INLINE void spread_taps(ow_vec to[4], ow_vec g0, ow_vec g1, ow_vec g2) {
   const ow_vec ends = g0 + g2;
@@ -44,25 +46,28 @@ static layer slab_of(const layer *l, int64_t first) {
   return slab;
 }
 
-// A slab's panel, from move_filters, as [point][input][lane].
+// A slab's panel, from move_filters, as a row of sums of squares and then [point][input][lane].
 static void transform_filters(const layer *l, const panel *q, const ow_real *plain, ow_real *to) {
   const int64_t count = l->inputs, pitch = point_pitch(count, OW_TILE_COLUMNS);
   const bool taps_last = !order_of(l).input;
   int64_t tap = (taps_last ? 1 : count) * OW_TILE_COLUMNS;
   if (l->flipped) plain += 8 * tap, tap = -tap;
+  ow_vec squares[OW_TILE_VECTORS] = {0};
   for (int64_t c = 0; c < count; c++) {
     for (int64_t lane = 0; lane < q->lanes; lane += OW_LANES) {
-      const ow_real *g = plain + c * (taps_last ? 9 : 1) * OW_TILE_COLUMNS + lane;
-      ow_vec half[3][4], u[4];
-      EACH(y, 3)
-      spread_taps(half[y], get(g + 3 * y * tap), get(g + (3 * y + 1) * tap),
-                  get(g + (3 * y + 2) * tap));
+      const ow_real *first = plain + c * (taps_last ? 9 : 1) * OW_TILE_COLUMNS + lane;
+      ow_real *points = to + (1 + c) * OW_TILE_COLUMNS + lane;
+      ow_vec g[9], half[3][4], u[4];
+      EACH(k, 9) g[k] = get(first + k * tap);
+      put(points + GUARD * pitch, ow_measure_taps(g, &squares[lane / OW_LANES]));
+      EACH(y, 3) spread_taps(half[y], g[3 * y], g[3 * y + 1], g[3 * y + 2]);
       EACH(x, 4) {
         spread_taps(u, half[0][x], half[1][x], half[2][x]);
-        EACH(y, 4) put(to + (4 * y + x) * pitch + c * OW_TILE_COLUMNS + lane, u[y]);
+        EACH(y, 4) put(points + (4 * y + x) * pitch, u[y]);
       }
     }
   }
+  memcpy(to, squares, sizeof squares);
 }
 
 // The inputs of one quad, as [point][input].

@@ -70,12 +70,14 @@ static void pack_and_run(void *context) {
   }
 }
 
-// Raises `scale` to the size of the largest input.
-static double direct_sum(const trial *t, int64_t row, int64_t filter, double *scale) {
+// Raises `scale` to the size of the largest input, and adds the size of each term to `sizes`.
+static double direct_sum(const trial *t, int64_t row, int64_t filter, double *scale,
+                         double *sizes) {
   const ow_conv_layer *c = &t->conv;
   const ow_conv_shape *s = &c->shape;
   const int64_t inputs = s->channels / s->groups, group = filter / (s->filters / s->groups);
   double sum = c->bias ? c->bias[filter] : 0;
+  *sizes += fabs(sum);
   for (int64_t i = 0; i < s->kernel[0]; i++) {
     for (int64_t j = 0; j < s->kernel[1]; j++) {
       const int64_t y =
@@ -87,6 +89,7 @@ static double direct_sum(const trial *t, int64_t row, int64_t filter, double *sc
       const float *w = t->w + filter * t->strides[0] + i * t->strides[2] + j * t->strides[3];
       for (int64_t k = 0; k < inputs; k++) {
         sum += (double)from[k] * w[k * t->strides[1]];
+        *sizes += fabs((double)from[k] * w[k * t->strides[1]]);
         if (fabs(from[k]) > *scale) *scale = fabs(from[k]);
       }
     }
@@ -108,12 +111,14 @@ static uint64_t digest;
 static void check_values(const trial *t) {
   const ow_conv_shape *s = &t->conv.shape;
   // 1e-5 of the standard deviation of a result, where a product's is a third.
-  const double limit = 1e-5 * sqrt(1 + s->channels / s->groups * s->kernel[0] * s->kernel[1]) / 3;
+  const int64_t terms = 1 + s->channels / s->groups * s->kernel[0] * s->kernel[1];
+  const double limit = 1e-5 * sqrt(terms) / 3;
   for (int64_t at = 0; at < t->rows * s->filters; at++) {
-    double scale = 1;
-    const double wanted = direct_sum(t, at / s->filters, at % s->filters, &scale);
+    double scale = 1, sizes = 0;
+    const double wanted = direct_sum(t, at / s->filters, at % s->filters, &scale, &sizes);
+    const double allowed = fmin(limit * scale, terms * 0x1p-24 * sizes);
     const float got = t->conv.epilogue.run ? -t->conv.y[at] : t->conv.y[at];
-    CHECK(isfinite(wanted) ? fabs(got - wanted) <= limit * scale : is_same(got, wanted),
+    CHECK(isfinite(wanted) ? fabs(got - wanted) <= allowed : is_same(got, wanted),
           "%s: [%ld, %ld] is %.9g, not %.9g", t->name, at / s->filters, at % s->filters, got,
           wanted);
   }
@@ -176,6 +181,8 @@ static void check_layer(ow_conv_layer layer, bool is_linear) {
   int64_t weights = ANY(1, 1, 1, 2);
   for (int k = 0; k < 4; k++) t.strides[order[k]] = weights, weights *= sizes[order[k]];
   t.w = random_floats(weights);
+  for (int64_t k = ANY(0, 0, 0, weights / 8, 2 * weights); k > 0; k--)
+    t.w[random_between(0, weights - 1)] = 0;
   const int64_t inputs = c->batch * c->height * c->width * t.pixel;
   float *x = random_floats(inputs), *bias = ANY(0, 1, 1) ? random_floats(s->filters) : NULL;
   // None of these may harm a result that it has no part in.

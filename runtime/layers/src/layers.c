@@ -1,4 +1,7 @@
 // The entry points of the packed layers: the choice of an algorithm and an ISA.
+#include <math.h>
+#include <string.h>
+
 #include "plan.h"
 
 #define DECLARE(isa) extern const layer_kernels ow_layer_kernels_##isa;
@@ -58,26 +61,27 @@ static plan linear_plan(int64_t n, int64_t k) {
   return direct_plan(&(ow_conv_shape){k, n, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}});
 }
 
-static plan conv_plan(const ow_conv_shape *s) {
+// For filters that are packed for tiles of that side. 0 is the best side for this shape.
+static plan conv_plan(const ow_conv_shape *s, int side) {
   plan p = direct_plan(s);
   if (p.outputs && has_narrow_groups(&p)) {
     p.algorithm = CHANNELWISE;
-  } else if ((p.side = best_side(&p)) > 1) {
-    p.algorithm = WINOGRAD;
-    p.points = (p.side + 2) * (p.side + 2);
+  } else if ((p.side = side ? side : best_side(&p)) > 1) {
+    p.algorithm = cost_of(&p, p.side) < cost_of(&p, 1) ? WINOGRAD : DIRECT;
+    p.quads = p.side * p.side / 4;
+    p.points = p.quads + (p.side + 2) * (p.side + 2);
   }
   return p;
 }
 
-static layer conv_layer(const ow_conv_layer *c) {
+static layer conv_layer(const ow_conv_layer *c, int side) {
   const ow_conv_shape *s = &c->shape;
-  return (layer){.plan = conv_plan(s),
+  return (layer){.plan = conv_plan(s, side),
                  .batch = c->batch,
                  .size = {c->height, c->width},
                  .out = {result_size(s, 0, c->height), result_size(s, 1, c->width)},
                  .pixel = s->channels,
                  .x = c->x,
-                 .packed = c->packed,
                  .bias = c->bias,
                  .y = c->y,
                  .epilogue = c->epilogue};
@@ -119,19 +123,37 @@ void ow_linear(const ow_linear_layer *c) {
 int64_t ow_linear_scratch_bytes(int64_t m, int64_t n, int64_t k) { return 0; }
 
 int64_t ow_conv_packed_floats(const ow_conv_shape *shape) {
-  const plan p = conv_plan(shape);
-  if (p.algorithm == CHANNELWISE) return ow_round_up(shape->filters, LINE) * p.depth;
-  return PLANES * plane_floats(&p);
+  const plan p = conv_plan(shape, 0);
+  if (p.algorithm == CHANNELWISE) return LINE + ow_round_up(shape->filters, LINE) * p.depth;
+  return LINE + norms_offset(&p, p.points ? shape->groups : 0);
+}
+
+static bool has_finite_weights(const plan *p, const float *w, const int64_t strides[4]) {
+  const int64_t height = p->shape.kernel[0], width = p->shape.kernel[1];
+  for (int64_t filter = 0; filter < p->shape.filters; filter++, w += strides[0]) {
+    for (int64_t k = 0; k < p->depth; k++) {
+      const int64_t input = k / width / height, y = k / width % height, x = k % width;
+      if (!isfinite(w[input * strides[1] + y * strides[2] + x * strides[3]])) return false;
+    }
+  }
+  return true;
 }
 
 void ow_conv_pack(float *packed, const float *w, const int64_t strides[4],
                   const ow_conv_shape *shape) {
+  const plan p = conv_plan(shape, 0);
+  const packed_header header = {p.side,
+                                p.algorithm == CHANNELWISE && has_finite_weights(&p, w, strides)};
+  memcpy(packed, &header, sizeof header);
   pack(&(packing){
-      conv_plan(shape), w, ow_float32, {strides[0], strides[1], strides[2], strides[3]}, packed});
+      p, w, ow_float32, {strides[0], strides[1], strides[2], strides[3]}, packed + LINE});
 }
 
 void ow_conv(const ow_conv_layer *c) {
-  layer l = conv_layer(c);
+  packed_header header;
+  memcpy(&header, c->packed, sizeof header);
+  layer l = conv_layer(c, header.side);
+  l.packed = c->packed + LINE, l.skips_padding = header.skips_padding;
   const ow_conv_shape *s = &c->shape;
   bool is_pointwise = true;
   for (int axis = 0; axis < 2; axis++)
@@ -145,7 +167,7 @@ void ow_conv(const ow_conv_layer *c) {
 }
 
 int64_t ow_conv_scratch_bytes(const ow_conv_layer *c) {
-  const layer l = conv_layer(c);
+  const layer l = conv_layer(c, 0);
   const plan *p = &l.plan;
   if (p->algorithm == DIRECT) return 0;
   if (p->algorithm == CHANNELWISE) return ow_round_up(strip_pointers(p) * sizeof(float *), 64);

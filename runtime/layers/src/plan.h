@@ -31,8 +31,16 @@ typedef struct {
   algorithm algorithm;
   int64_t segment_taps;  // a whole row of the kernel, or 1
   segments segments;
-  int side, points;  // a Winograd tile has side x side results
+  int side;  // a Winograd tile has side x side results
+  // Of a tile's products, the first `quads` are the guard's, which share one plane of filters.
+  int points, quads;
 } plan;
+
+// The first line of a convolution's packed filters.
+typedef struct {
+  int32_t side;  // of the tiles that they were transformed for, or 1
+  bool skips_padding;
+} packed_header;
 
 // A call. A linear layer is a 1 x 1 convolution of one row of pixels.
 typedef struct {
@@ -42,6 +50,7 @@ typedef struct {
   const float *x, *packed, *bias;
   float *y;
   ow_epilogue epilogue;
+  bool skips_padding;  // whether its products may be left out. They are NaN for an infinite weight.
 } layer;
 
 typedef struct {
@@ -83,8 +92,11 @@ static inline int64_t group_floats(const plan *p) {
 }
 
 // The same for Winograd's algorithm. These follow those of the direct sum, which it falls back on.
+static inline int64_t filter_points(const plan *p) {
+  return p->points ? p->points - p->quads + 1 : 0;
+}
 static inline int64_t transformed_floats(const plan *p) {
-  return ow_round_up(p->outputs, LINE) * turns_of(p->inputs) * p->points;
+  return ow_round_up(p->outputs, LINE) * turns_of(p->inputs) * filter_points(p);
 }
 
 static inline int64_t plane_floats(const plan *p) {
@@ -94,16 +106,22 @@ static inline int64_t plane_floats(const plan *p) {
   return floats < 4 * PAGE ? odd_lines(floats) : ow_round_up(floats, PAGE) + PAGE / PLANES;
 }
 
+// The norms of a group's filters, for Winograd's guard, follow the planes.
+static inline int64_t norms_offset(const plan *p, int64_t group) {
+  return PLANES * plane_floats(p) + group * ow_round_up(p->outputs, LINE);
+}
+
 static inline int64_t tile_count(const layer *l) {
   return l->batch * ow_ceil_div(l->out[0], l->plan.side) * ow_ceil_div(l->out[1], l->plan.side);
 }
 
 // The Winograd tiles that a thread transforms at a time. More of them share a reading of the
 // filters, and fewer stay in the cache.
+enum { MOST_TILES = 48 };
 static inline int64_t most_tiles(const layer *l) {
   enum { MOST_FLOATS = 1 << 19 };
   const plan *p = &l->plan;
-  const int64_t wanted = p->inputs * p->outputs <= 64 * 64 ? 18 : 48;
+  const int64_t wanted = p->inputs * p->outputs <= 64 * 64 ? 18 : MOST_TILES;
   return ow_min_i64(tile_count(l), ow_min_i64(wanted, MOST_FLOATS / (p->points * p->inputs)));
 }
 

@@ -52,6 +52,8 @@ OW_API int64_t ow_conv_packed_floats(const ow_conv_shape *shape);
 // `w` is [filters, channels / groups, height, width], with these strides.
 OW_API void ow_conv_pack(float *packed, const float *w, const int64_t strides[4],
                          const ow_conv_shape *shape);
+// The filters may have been packed for another padding, usual size or usual batch. The algorithm is
+// then the one chosen for those, or the direct sum, and ow_conv_scratch_bytes does not hold.
 OW_API void ow_conv(const ow_conv_layer *layer);
 
 // The most scratch memory that one thread takes, on any ISA and with any number of threads. It

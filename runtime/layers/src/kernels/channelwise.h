@@ -38,19 +38,23 @@ static patches choose_slider(const plan *p, int64_t width) {
                          : (patches){NULL, best, p->shape.kernel[1], p->shape.dilation[1]};
 }
 
-// Points at the inputs of a strip, and leaves out the kernel's rows that lie in the padding.
+// Points at the inputs of a strip. The kernel's rows that lie in the padding may be left out.
 OW_INLINE void find_pixels(const patches *job, slide *s, int64_t image, int64_t y, int64_t x) {
   const layer *l = job->l;
   const ow_conv_shape *shape = &l->plan.shape;
   const int64_t span = (job->slider->width - 1) * job->slider->stride + job->taps;
   const int64_t step = job->slider->taps == 1 ? shape->stride[1] : job->spacing;
-  const int64_t width = l->size[1], pitch = l->pixel;
+  const int64_t pitch = l->pixel;
   const float **pixel = s->pixels;
   s->lines = 0;
   for (int64_t row = 0; row < shape->kernel[0]; row++) {
     const int64_t line = y * shape->stride[0] - shape->padding[0] + row * shape->dilation[0];
-    if (line < 0) s->weights += shape->kernel[1] * l->plan.inputs * OW_LANES;
-    if (line < 0 || line >= l->size[0]) continue;
+    const bool is_padding = line < 0 || line >= l->size[0];
+    if (is_padding && l->skips_padding) {
+      if (line < 0) s->weights += shape->kernel[1] * l->plan.inputs * OW_LANES;
+      continue;
+    }
+    const int64_t width = is_padding ? 0 : l->size[1];
     const float *from = l->x + (image * l->size[0] + line) * width * pitch + s->channel;
     for (int64_t tap = 0; tap < shape->kernel[1]; tap += job->taps, s->lines++, pixel += span) {
       int64_t at = x * shape->stride[1] - shape->padding[1] + tap * shape->dilation[1];

@@ -1,7 +1,7 @@
 // Where the packed weights lie, and what else the algorithms share.
 //
 //   direct       [plane][group][chain][panel][turn][filter]
-//   Winograd     [plane][group][block][point][chain][panel][turn][filter]
+//   Winograd     [plane][group][block][point][chain][panel][turn][filter], then [group][norm]
 //   channelwise  [vector][row of the kernel][input][column of the kernel][filter]
 //
 // Product k of a segment is in plane k % PLANES. So whatever a thread reads next is one run in each
@@ -83,7 +83,7 @@ OW_INLINE int64_t panel_width(int64_t filters, int64_t first) {
 // Of the Winograd block that starts at a group's filter `first`.
 OW_INLINE int64_t block_offset(const plan *p, int64_t group, int64_t first) {
   return p->shape.groups * group_floats(p) + group * transformed_floats(p) +
-         first * turns_of(p->inputs) * p->points;
+         first * turns_of(p->inputs) * filter_points(p);
 }
 
 // The last vector of `count` things overlaps the one before it, where there is one.

@@ -3,6 +3,7 @@
 #define OPWRIGHT_LAYERS_SRC_KERNELS_PACK_H_
 
 #include "channelwise.h"
+#include "opwright/winograd_guard.h"
 #include "transforms.h"
 
 // One tap of the filters from `filter` on: a row for each input, and a column for each filter.
@@ -55,10 +56,11 @@ static void pack_transformed(const packing *job, int64_t group, int64_t first) {
   const int64_t panel = (first - start) / PANEL * PANEL, pitch = panel_width(columns, panel);
   const int64_t apart = turns_of(p->inputs) * ow_round_up(columns, OW_LANES);
   const int64_t plane = plane_floats(p), n = p->side + 2;
+  ow_vec squares = ow_splat(0);
   for (int64_t k = 0; k < p->inputs; k += AT_ONCE) {
     const chain c = chain_at(&inputs, k / inputs.piece);
     const int64_t count = ow_min_i64(AT_ONCE, p->inputs - k);
-    ow_vec g[9][AT_ONCE], half[3][MOST_POINTS], u[MOST_POINTS];
+    ow_vec g[9][AT_ONCE], taps[9], half[3][MOST_POINTS], u[MOST_POINTS];
     for (int tap = 0; tap < 9; tap++) {
       const ow_matrix w = corner(tap_of(job, group * p->outputs + first, tap), k, 0);
       pack_vectors((float *)g[tap], OW_LANES, w, count, lanes_at(first, p->outputs).count);
@@ -67,14 +69,17 @@ static void pack_transformed(const packing *job, int64_t group, int64_t first) {
                   (k - c.offset) / PLANES * pitch + first % PANEL;
     for (int64_t i = 0; i < count; i++) {
       float *to = turn + i % PLANES * plane + i / PLANES * pitch;
+      EACH(tap, 9) taps[tap] = g[tap][i];
+      put(to, ow_measure_taps(taps, &squares));
       for (int y = 0; y < 3; y++)
-        spread_taps(p->side, half[y], g[3 * y][i], g[3 * y + 1][i], g[3 * y + 2][i]);
+        spread_taps(p->side, half[y], taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]);
       for (int x = 0; x < n; x++) {
         spread_taps(p->side, u, half[0][x], half[1][x], half[2][x]);
-        for (int y = 0; y < n; y++) put(to + (y * n + x) * apart, u[y]);
+        for (int y = 0; y < n; y++) put(to + (1 + y * n + x) * apart, u[y]);
       }
     }
   }
+  put(job->packed + norms_offset(p, group) + first, ow_sqrt(squares));
 }
 
 // A task's unit is UNIT filters of a group.

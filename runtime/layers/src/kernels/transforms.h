@@ -91,14 +91,9 @@ typedef struct {
   int height, width;
 } tile_results;
 
-// Rounding errors go with a tile's largest results, so they may drown one that is so many times
-// smaller than the sum of all. A result that is not finite may be so only through the transforms.
-enum { DROWNED = 1024, NOT_FINITE = LINE };
-
-// The products of one tile and a whole number of vectors, to its results. Each filter gets a doubt:
-// NOT_FINITE or more, else 1 if a result may have drowned, else 0.
+// The products of one tile and a whole number of vectors, to its results.
 OW_INLINE void transform_products(int side, const float *from, int64_t pitch, int64_t columns,
-                                  const float *bias, tile_results to, int32_t *doubts) {
+                                  const float *bias, tile_results to) {
   const int n = side + 2;
   for (int64_t c = 0; c < columns; c += OW_LANES) {
     ow_vec half[MOST_POINTS][MOST_POINTS], m[MOST_POINTS], v[MOST_POINTS];
@@ -109,8 +104,6 @@ OW_INLINE void transform_products(int side, const float *from, int64_t pitch, in
       collect(side, v, m);
       EACH(x, side) half[x][y] = v[x];
     }
-    ow_vec total = ow_splat(0),
-           least = ow_splat(-INFINITY);  // negated, as there is no quick minimum
     EACH(x, side) {
       if (x >= to.width) break;
       collect(side, v, half[x]);
@@ -118,15 +111,11 @@ OW_INLINE void transform_products(int side, const float *from, int64_t pitch, in
       PIN(result);
       EACH(y, side) {
         if (y >= to.height) break;
-        const ow_vec value = v[y] + get(bias + c), size = -ow_abs(value);
-        put(result, value);
+        put(result, v[y] + get(bias + c));
         __builtin_prefetch(result + side * to.across, 1);
-        total += size, least = ow_greater_f32(size, least), result += to.down;
+        result += to.down;
       }
     }
-    const ow_vi32 doubt =
-        ((least * (float)DROWNED > total) & 1) | ((total - total != 0) & (int)NOT_FINITE);
-    memcpy(doubts + c, &doubt, sizeof doubt);
   }
 }
 

@@ -1,9 +1,10 @@
 // 3 x 3 convolutions by Winograd's algorithm. A block of tiles is transformed, and then meets the
-// transformed filters in one product for each point.
+// transformed filters in one product for each point. What the guard refuses is summed directly.
 #ifndef OPWRIGHT_LAYERS_SRC_KERNELS_WINOGRAD_H_
 #define OPWRIGHT_LAYERS_SRC_KERNELS_WINOGRAD_H_
 
 #include "direct.h"
+#include "opwright/winograd_guard.h"
 #include "transforms.h"
 
 typedef struct {
@@ -13,9 +14,11 @@ typedef struct {
   int64_t group;
   float *inputs, *products;  // [point][tile][channel]
   int64_t input_pitch, product_pitch;
+  float norms[MOST_TILES];
+  uint8_t refused[MOST_TILES];  // a bit for each LINE of the filters in hand
 } tile_block;
 
-NOINLINE void transform_tiles(const tile_block *t) {
+NOINLINE void transform_tiles(tile_block *t) {
   const layer *l = t->l;
   const plan *p = &l->plan;
   const int side = p->side, n = side + 2;
@@ -33,12 +36,21 @@ NOINLINE void transform_tiles(const tile_block *t) {
       }
     }
     float *to = t->inputs + tile * ow_round_up(p->inputs, LINE);
-    if (side == 2) transform_inputs(2, pixels, p->inputs, to, t->input_pitch, side * l->pixel);
-    else transform_inputs(4, pixels, p->inputs, to, t->input_pitch, side * l->pixel);
+    const int64_t pitch = t->input_pitch;
+    const ow_winograd_tile wanted = {pixels, ow_min_i64(side, l->out[0] - at.y * side),
+                                     ow_min_i64(side, l->out[1] - at.x * side), to, pitch};
+    if (side == 2) {
+      transform_inputs(2, pixels, p->inputs, to + pitch, pitch, side * l->pixel);
+      t->norms[tile] = ow_measure_tile(2, wanted, p->inputs);
+    } else {
+      transform_inputs(4, pixels, p->inputs, to + 4 * pitch, pitch, side * l->pixel);
+      t->norms[tile] = ow_measure_tile(4, wanted, p->inputs);
+    }
   }
 }
 
-NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t columns) {
+NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t columns, int begin,
+                              int end) {
   const plan *p = &t->l->plan;
   const segments inputs = segments_of(1, p->inputs);
   const tiling tiles = tiling_of(t->count);
@@ -51,7 +63,9 @@ NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t colum
              .columns = ow_round_up(columns, OW_LANES),
              .pitch = BLOCK,
              .addend_pitch = BLOCK};
-  for (int point = 0; point < p->points; point++) {
+  const float *filters = s.b;
+  for (int point = begin; point < end; point++) {
+    s.b = filters + ow_max_i64(point - p->quads + 1, 0) * turns_of(p->inputs) * s.columns;
     for (int64_t k = 0; k < p->inputs; k += inputs.piece) {
       const float *a = t->inputs + point * t->input_pitch + k;
       s.length = ow_min_i64(inputs.piece, p->inputs - k);
@@ -70,30 +84,50 @@ NOINLINE void multiply_points(const tile_block *t, int64_t column, int64_t colum
   }
 }
 
-// A bit for each LINE filters whose results are not to be trusted. By chance a result is near zero
-// for a few filters, but beside an outlier in x it is for most.
-OW_INLINE unsigned doubtful_lines(const int32_t *doubts, int64_t columns) {
-  unsigned lines = 0;
-  for (int64_t first = 0; first < columns; first += LINE) {
-    const int count = ow_min_i64(LINE, columns - first);
-    int total = 0;
-    if (count == LINE) {
-      for (int k = 0; k < LINE; k++) total += doubts[first + k];
-    } else {
-      for (int k = 0; k < count; k++) total += doubts[first + k];
+// Fills t->refused from the guard's products. Returns whether anything passed.
+NOINLINE bool judge_tiles(tile_block *t, int64_t column, int64_t columns) {
+  const plan *p = &t->l->plan;
+  const float *norms = t->l->packed + norms_offset(p, t->group) + column;
+  const unsigned all = (1 << ow_ceil_div(columns, LINE)) - 1;
+  bool has_passed = false;
+  for (int64_t tile = 0; tile < t->count; tile++) {
+    unsigned lines = 0;
+    for (int64_t c = 0; c < columns; c += OW_LANES) {
+      ow_vi32 any = {0};
+      for (int quad = 0; quad < p->quads; quad++) {
+        const ow_vec least_sum = get(t->products + quad * t->product_pitch + tile * BLOCK + c);
+        any |= ow_needs_direct_sum(p->side, least_sum, get(norms + c), t->norms[tile]);
+      }
+      lines |= ow_any(any) << c / LINE;
     }
-    lines |= (2 * total > count) << first / LINE;
+    t->refused[tile] = lines, has_passed |= lines != all;
   }
-  return lines;
+  return has_passed;
 }
 
-// Replaces those results by direct sums. `b` is a line of a tile.
-NOINLINE void repair(const layer *l, int64_t group, block b, unsigned lines, float *y) {
-  float sums[MOST_POINTS][BLOCK];
-  sum_directly(l, group, b, sums[0], BLOCK, false);
-  for (int64_t r = 0; r < b.row_end - b.row; r++, y += l->plan.shape.filters) {
-    for (int64_t c = 0; c < b.column_end - b.column; c++) {
-      if (lines >> c / LINE & 1) y[c] = sums[r][c];
+// Neighbours in a row of tiles are summed together, so that they share a reading of the filters.
+NOINLINE void sum_refused_tiles(const tile_block *t, int64_t column, int64_t columns) {
+  enum { MOST_PIXELS = 4 * ROWS };
+  const layer *l = t->l;
+  const int64_t side = l->plan.side, pitch = l->plan.shape.filters;
+  for (int64_t tile = 0, run = 1; tile < t->count; tile += run, run = 1) {
+    if (!t->refused[tile]) continue;
+    const place at = place_at(t->size, t->first + tile);
+    const int64_t longest = ow_min_i64(t->count - tile, t->size[1] - at.x);
+    while (run < longest && run * side < MOST_PIXELS && t->refused[tile + run]) run++;
+    const int64_t width = ow_min_i64(run * side, l->out[1] - at.x * side);
+    for (int64_t y = at.y * side; y < ow_min_i64((at.y + 1) * side, l->out[0]); y++) {
+      const int64_t row = (at.image * l->out[0] + y) * l->out[1] + at.x * side;
+      float sums[MOST_PIXELS][BLOCK];
+      sum_directly(l, t->group, (block){row, row + width, column, column + columns}, sums[0], BLOCK,
+                   false);
+      float *to = l->y + row * pitch + t->group * l->plan.outputs + column;
+      for (int64_t x = 0; x < width; x++, to += pitch) {
+        for (int64_t c = 0; c < columns; c += OW_LANES) {
+          const ow_index i = lanes_at(c, columns);
+          if (t->refused[tile + x / side] >> c / LINE & 1) ow_store(to, i, get(sums[x] + c));
+        }
+      }
     }
   }
 }
@@ -114,17 +148,12 @@ NOINLINE void store_tiles(const tile_block *t, int64_t column, int64_t columns) 
                             ow_min_i64(side, l->out[1] - at.x * side)};
     if (is_ragged)
       results.corner = **whole_vectors, results.down = 4 * BLOCK, results.across = BLOCK;
-    const float *from = t->products + tile * BLOCK;
-    int32_t doubts[BLOCK];
-    if (side == 2) transform_products(2, from, t->product_pitch, columns, bias, results, doubts);
-    else transform_products(4, from, t->product_pitch, columns, bias, results, doubts);
-    const unsigned lines = doubtful_lines(doubts, columns);
-    for (int y = 0; (is_ragged || lines) && y < results.height; y++, to += l->out[1] * pitch) {
-      for (int x = 0; is_ragged && x < results.width; x++)
+    const float *from = t->products + p->quads * t->product_pitch + tile * BLOCK;
+    if (side == 2) transform_products(2, from, t->product_pitch, columns, bias, results);
+    else transform_products(4, from, t->product_pitch, columns, bias, results);
+    for (int y = 0; is_ragged && y < results.height; y++, to += l->out[1] * pitch) {
+      for (int x = 0; x < results.width; x++)
         memcpy(to + x * pitch, whole_vectors[y][x], columns * sizeof(float));
-      const int64_t row = corner + y * l->out[1];
-      const block line = {row, row + results.width, column, column + columns};
-      if (lines) repair(l, t->group, line, lines, to);
     }
   }
 }
@@ -164,8 +193,12 @@ static void winograd_blocks(void *context, int64_t begin, int64_t end) {
       transform_tiles(&t);
       for (int64_t column = part.column; column < part.column_end; column += BLOCK) {
         const int64_t columns = ow_min_i64(BLOCK, part.column_end - column);
-        multiply_points(&t, column, columns);
-        store_tiles(&t, column, columns);
+        multiply_points(&t, column, columns, 0, p->quads);
+        if (judge_tiles(&t, column, columns)) {
+          multiply_points(&t, column, columns, p->quads, p->points);
+          store_tiles(&t, column, columns);
+        }
+        sum_refused_tiles(&t, column, columns);
         const int64_t stop = t.group * p->outputs + column + columns;
         if (stop == b.column_end || (stop - done >= EPILOGUE_COLUMNS && stop % LINE == 0))
           finish_tiles(&t, done, stop), done = stop;
