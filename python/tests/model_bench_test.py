@@ -33,8 +33,11 @@ def test_a_model_is_checked_timed_profiled_and_resumed(tmp_path, capsys, monkeyp
     run = record.load(path)
     assert {name: len(result.samples) for name, result in run.results.items()} == {
         "opwright": contest.ROUNDS,
+        "opwright_packed": contest.ROUNDS,
         "eager": contest.ROUNDS,
     }
+    assert run.explanation.packed_bytes > 0
+    assert "linear" not in [kernel.name for kernel in run.explanation.profile]
     assert list(tmp_path.glob("models/caches/*/opwright/opwright/*/*/library.so"))
 
     monkeypatch.delattr(Forker, "process")
@@ -99,13 +102,14 @@ def test_ratios_are_against_the_better_inductor():
         return ModelRun(name, SKU, {}, results, failures, None)
 
     runs = [
-        run("a", {}, opwright=1, inductor=8, inductor_frozen=9),
+        run("a", {}, opwright=1, opwright_packed=0.5, inductor=8, inductor_frozen=9),
         run("b", {}, opwright=2, inductor=3, inductor_frozen=1),
         run("c", {"inductor_frozen": "it broke"}, opwright=1, inductor=50),
     ]
     text = report.render(runs, profile=False)
     summary = "Against the better Inductor, on 2 of 3 models: geometric mean 2.00x, lowest 0.50x."
     assert text.count(summary) == 2
+    assert "Packed, against the better Inductor, on 1 of 3 models: geometric mean 16.00x" in text
     assert "inductor_frozen has no figures for c: it broke" in text
 
 

@@ -11,7 +11,7 @@ from opwright.bench.artifact import Sku
 from opwright.bench.models import identity, record, report, zoo
 from opwright.bench.models.contest import Contest
 from opwright.bench.models.processes import Forker, WorkerError
-from opwright.bench.models.record import OURS, ModelRun
+from opwright.bench.models.record import OUR_MODES, ModelRun
 from opwright.bench.options import MODEL_PEERS, default_folder
 
 _INSTALL = "pip install 'opwright[models]'"
@@ -58,7 +58,7 @@ def _measure(
     if "onnxruntime" in peers and (missing := set(identity.ONNX_PACKAGES) - set(versions)):
         print(f"onnxruntime is skipped, for want of {' and '.join(sorted(missing))}: {_INSTALL}")
         peers.remove("onnxruntime")
-    identities = {name: identity.of(name, sku) for name in (OURS, *peers)}
+    identities = {name: identity.of(name, sku) for name in (*OUR_MODES, *peers)}
     folder.mkdir(parents=True, exist_ok=True)
     runs = []
     with contextlib.closing(forker):
@@ -112,4 +112,4 @@ def bench(options: argparse.Namespace) -> int:
     if not options.source:
         artifact.write_atomically(folder / "report.md", text)
     print(f"{text}\nArtifacts: {folder}")
-    return int(any(OURS in run.failures for run in runs))
+    return int(any(name in run.failures for run in runs for name in OUR_MODES))

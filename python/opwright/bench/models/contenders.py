@@ -2,19 +2,23 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from opwright.bench.models.record import OURS, PACKED
 from opwright.bench.models.subject import Subject
 
 Call = Callable[[], Any]
+OPTIONS: dict[str, dict[str, Any]] = {OURS: {}, PACKED: {"pack_weights": True}}
 
 
-def _compiled(subject: Subject, backend: str) -> Call:
-    compiled = torch.compile(subject.module, backend=backend, fullgraph=True, dynamic=False)
+def _compiled(subject: Subject, backend: str, options: Mapping[str, Any] | None = None) -> Call:
+    compiled = torch.compile(
+        subject.module, backend=backend, fullgraph=True, dynamic=False, options=options
+    )
     return functools.partial(compiled, subject.input)
 
 
@@ -35,8 +39,8 @@ def _onnx_runtime(subject: Subject, cache: Path) -> Call:
 def prepare(contender: str, subject: Subject, cache: Path) -> Call:
     if contender == "eager":
         return functools.partial(subject.module, subject.input)
-    if contender == "opwright":
-        return _compiled(subject, "opwright")
+    if contender in OPTIONS:
+        return _compiled(subject, "opwright", OPTIONS[contender])
     if contender == "onnxruntime":
         return _onnx_runtime(subject, cache)
     from torch._inductor import config

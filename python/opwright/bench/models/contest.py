@@ -9,7 +9,7 @@ from pathlib import Path
 
 from opwright.bench import artifact
 from opwright.bench.models.processes import Forker, Process, WorkerError
-from opwright.bench.models.record import OURS, Explanation, Result
+from opwright.bench.models.record import OUR_MODES, OURS, PACKED, Explanation, Result
 from opwright.bench.models.zoo import Case
 
 ROUNDS = 15
@@ -43,7 +43,10 @@ class Contest:
                     error = max(result.error, processes[name].ask("check"))
                     self.results[name] = replace(result, error=error)
                     if name == OURS:
-                        self.explanation = processes[name].ask("explain", profile)
+                        self.explanation = processes[name].ask("explain", name, profile)
+                    elif name == PACKED and self.explanation:
+                        size = processes[name].ask("explain", name, False).packed_bytes
+                        self.explanation = replace(self.explanation, packed_bytes=size)
 
     @contextlib.contextmanager
     def _attempt(self, name: str) -> Iterator[None]:
@@ -71,7 +74,7 @@ class Contest:
         cold = None if name == "eager" else self._cold_seconds(name, subject)
         # In a forked process our runtime would keep off torch's threads, unlike in a user's.
         process = stack.enter_context(
-            self.forker.process(self.caches / name, self.log, forked=name != OURS)
+            self.forker.process(self.caches / name, self.log, forked=name not in OUR_MODES)
         )
         warm = process.ask("start", name, subject, self.caches / name)
         memory = process.ask("memory")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opwright import registry
 from opwright.bench.artifact import Sku
-from opwright.bench.models.record import OURS
+from opwright.bench.models.record import OUR_MODES
 from opwright.compiler import toolchain
 
 ONNX_PACKAGES = ("onnxruntime", "onnxscript")
@@ -24,7 +24,7 @@ def versions() -> dict[str, str]:
 def of(contender: str, sku: Sku) -> str:
     files = [Path(__file__).with_name(name) for name in ("zoo.py", "subject.py", "contenders.py")]
     facts = [contender, sku.id, str(versions())]
-    if contender == OURS:
+    if contender in OUR_MODES:
         for folder in ("compiler", "backends"):
             found = (registry.PACKAGE / folder).rglob("*")
             files += sorted(file for file in found if file.suffix in (".py", ".j2"))

@@ -8,7 +8,7 @@ from typing import Any
 from opwright.bench import artifact
 from opwright.bench.artifact import Sku
 
-OURS = "opwright"
+OURS, PACKED = OUR_MODES = ("opwright", "opwright_packed")  # by default, and with pack_weights
 INDUCTORS = ("inductor", "inductor_frozen")
 
 
@@ -53,7 +53,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Explanation:
-    """What our backend says of itself."""
+    """What our backend says of itself by default, and how much it packs when asked to."""
 
     packed_bytes: int
     workspace_bytes: int

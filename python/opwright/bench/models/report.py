@@ -1,16 +1,27 @@
 """The model suite's runs as Markdown."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 
 from opwright.bench.artifact import geometric_mean, noise_of
-from opwright.bench.models.record import INDUCTORS, OURS, Kernel, ModelRun, Result
+from opwright.bench.models.record import (
+    INDUCTORS,
+    OUR_MODES,
+    OURS,
+    PACKED,
+    Kernel,
+    ModelRun,
+    Result,
+)
 from opwright.bench.options import MODEL_PEERS
 from opwright.bench.table import duration
 
 Runs = Sequence[ModelRun]
 Column = Callable[[ModelRun], str]
 Figure = Callable[[Result], float]
+Rivals = Mapping[str, Sequence[str]]  # by title, the peers of which the best counts
 _LISTED_KERNELS = 20
+_AGAINST = {OURS: "Against", PACKED: "Packed, against"}
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
@@ -24,30 +35,35 @@ def _by_model(runs: Runs, text: Callable[[Result], str], more: dict[str, Column]
     def contender(name: str) -> Column:
         return lambda run: text(run.results[name]) if name in run.results else "-"
 
-    columns = {name: contender(name) for name in (OURS, *MODEL_PEERS)} | more
+    columns = {name: contender(name) for name in (*OUR_MODES, *MODEL_PEERS)} | more
     cells = {title: [column(run) for run in runs] for title, column in columns.items()}
     kept = [[title, *column] for title, column in cells.items() if set(column) != {"-"}]
     return _table(list(zip(["Model", *(run.model for run in runs)], *kept, strict=True)))
 
 
-def _ratio(run: ModelRun, peers: Sequence[str], figure: Figure) -> float | None:
+def _ratio(run: ModelRun, mode: str, peers: Sequence[str], figure: Figure) -> float | None:
     """The least figure of `peers`, over ours. If one of them failed, the least is not known."""
     theirs = [figure(run.results[name]) for name in peers if name in run.results]
-    if not theirs or OURS not in run.results or set(peers) & set(run.failures):
+    if not theirs or mode not in run.results or set(peers) & set(run.failures):
         return None
-    return min(theirs) / figure(run.results[OURS])
+    return min(theirs) / figure(run.results[mode])
 
 
-def _ratios(peers: Sequence[str], figure: Figure) -> Column:
-    return lambda run: f"{ratio:.2f}x" if (ratio := _ratio(run, peers, figure)) else "-"
+def _ratios(rivals: Rivals, figure: Figure) -> dict[str, Column]:
+    def column(mode: str, peers: Sequence[str]) -> Column:
+        return lambda run: f"{ratio:.2f}x" if (ratio := _ratio(run, mode, peers, figure)) else "-"
+
+    pairs = product(OUR_MODES, rivals.items())
+    return {f"{_AGAINST[mode]} {title}": column(mode, peers) for mode, (title, peers) in pairs}
 
 
-def _mean(runs: Runs, title: str, peers: Sequence[str], figure: Figure) -> Iterator[str]:
-    if ratios := [ratio for run in runs if (ratio := _ratio(run, peers, figure))]:
-        yield (
-            f"Against {title}, on {len(ratios)} of {len(runs)} models: geometric mean "
-            f"{geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x."
-        )
+def _means(runs: Runs, rivals: Rivals, figure: Figure) -> Iterator[str]:
+    for mode, (title, peers) in product(OUR_MODES, rivals.items()):
+        if ratios := [ratio for run in runs if (ratio := _ratio(run, mode, peers, figure))]:
+            yield (
+                f"{_AGAINST[mode]} {title}, on {len(ratios)} of {len(runs)} models: geometric mean "
+                f"{geometric_mean(ratios):.2f}x, lowest {min(ratios):.2f}x."
+            )
 
 
 def _inductor_title(runs: Runs) -> str:
@@ -63,25 +79,24 @@ def _run_time(runs: Runs) -> Iterator[str]:
         return f"{max((noise_of(r.samples) for r in run.results.values()), default=0):.0%}"
 
     rivals = {"eager": ["eager"], _inductor_title(runs): INDUCTORS, "onnxruntime": ["onnxruntime"]}
-    ratios = {f"Against {title}": _ratios(peers, seconds) for title, peers in rivals.items()}
+    ratios = _ratios(rivals, seconds)
     yield "Run time. A ratio is the peer's time over ours."
     yield _by_model(runs, lambda result: duration(result.seconds), ratios | {"Noise": noise})
-    for title, peers in rivals.items():
-        yield from _mean(runs, title, peers, seconds)
+    yield from _means(runs, rivals, seconds)
 
 
 def _first_call(runs: Runs) -> Iterator[str]:
     def cold(result: Result) -> float:
         return result.cold_seconds
 
-    title = _inductor_title(runs)
+    rivals = {_inductor_title(runs): INDUCTORS}
     yield "First call in seconds, with empty caches / with warm ones. The ratio is of the former."
     yield _by_model(
         runs,
         lambda result: f"{result.cold_seconds:.1f} / {result.warm_seconds:.1f}",
-        {f"Against {title}": _ratios(INDUCTORS, cold)},
+        _ratios(rivals, cold),
     )
-    yield from _mean(runs, title, INDUCTORS, cold)
+    yield from _means(runs, rivals, cold)
 
 
 def _memory(runs: Runs) -> Iterator[str]:

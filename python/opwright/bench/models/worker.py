@@ -13,7 +13,7 @@ import opwright
 from opwright import runtime
 from opwright.bench import footprint, machine
 from opwright.bench.models import contenders, subject
-from opwright.bench.models.record import OURS, Explanation, Kernel, Memory, Start
+from opwright.bench.models.record import OUR_MODES, Explanation, Kernel, Memory, Start
 from opwright.bench.models.zoo import Case
 from opwright.bench.timing import host_timer
 
@@ -44,7 +44,7 @@ class Worker:
         self._call = contenders.prepare(contender, self._subject, cache)
         output = self._call()
         # A user's first call imports opwright, as it does Inductor.
-        seconds = time.perf_counter() - start + self._import_seconds * (contender == OURS)
+        seconds = time.perf_counter() - start + self._import_seconds * (contender in OUR_MODES)
         return Start(seconds, self._subject.error_of(output))
 
     def memory(self) -> Memory:
@@ -68,8 +68,9 @@ class Worker:
     def check(self) -> float:
         return self._subject.error_of(self._call())
 
-    def explain(self, profile: bool) -> Explanation:
-        found = opwright.explain(self._subject.module, self._subject.input, profile=profile)
+    def explain(self, contender: str, profile: bool) -> Explanation:
+        module, options = self._subject.module, contenders.OPTIONS[contender]
+        found = opwright.explain(module, self._subject.input, profile=profile, options=options)
         kernels = [
             Kernel(each.name, list(each.operators), each.calls, each.seconds)
             for each in (found.profile if profile else [])
