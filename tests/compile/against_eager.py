@@ -6,12 +6,10 @@ from torch.utils._pytree import tree_leaves
 EXACT = {"rtol": 0, "atol": 0}
 
 
-def compiled(function, dynamic=False, backend="opwright"):
+def compiled(function, dynamic=False, backend="opwright", **options):
     torch._dynamo.reset()
-    options = {"fallback": False} if backend == "opwright" else None
-    return torch.compile(
-        function, backend=backend, options=options, fullgraph=True, dynamic=dynamic
-    )
+    chosen = {"fallback": False, **options} if backend == "opwright" else None
+    return torch.compile(function, backend=backend, options=chosen, fullgraph=True, dynamic=dynamic)
 
 
 def compiled_once(function, first, **named):

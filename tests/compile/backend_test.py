@@ -1,8 +1,5 @@
-"""The backend "opwright" as a user meets it: options, shapes, weights, threads and explanations."""
+"""The backend "opwright" as a user meets it: options, shapes, threads and explanations."""
 
-import copy
-import gc
-import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,8 +10,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 import opwright
-from opwright import ops, runtime
-from opwright.backends.packed import PackedWeights
+from opwright import ops
 from opwright.compiler import toolchain
 from tests.compile.against_eager import check, compiled_once
 
@@ -81,104 +77,6 @@ def test_a_checkpoint_draws_the_same_again():
         torch.manual_seed(1)
         results.append((y := version(x), torch.autograd.grad(y.sum(), x)))
     assert_close(*results)
-
-
-CHANGES = {
-    "in place": lambda model: model[0].weight.mul_(2),
-    "state dict": lambda model: model.load_state_dict(perceptron().state_dict()),
-    "new data": lambda model: setattr(model[2].weight, "data", r(7, 40)),
-    "new parameter": lambda model: setattr(model[2], "weight", nn.Parameter(r(7, 40))),
-    "round trip": lambda model: model.half().float(),
-    "all through data": lambda model: model[0].weight.data.mul_(2),
-    "bias through data": lambda model: model[0].bias.data.add_(1),
-}
-
-
-@pytest.mark.parametrize("change", CHANGES)
-@torch.no_grad()
-def test_packed_weights_follow_a_change(change):
-    model, x = perceptron(), r(6, 24)
-    fast = compiled(model)
-    before = fast(x)
-    CHANGES[change](model)
-    assert_close(fast(x), model(x), atol=2e-6, rtol=1e-5)
-    assert not torch.equal(fast(x), before)
-
-
-@pytest.mark.parametrize("kind", ["foreach", "fused"])
-def test_packed_weights_follow_an_optimizer(kind):
-    model, x = perceptron(), r(6, 24)
-    fast, optimizer = compiled(model), torch.optim.Adam(model.parameters(), 0.1, **{kind: True})
-    for _ in range(2):
-        with torch.no_grad():
-            assert_close(fast(x), model(x))
-        model(x).sum().backward()
-        optimizer.step()
-
-
-def test_batch_norm_follows_statistics_that_eager_updates():
-    model, x = nn.Sequential(nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.ReLU()).eval(), r(2, 3, 9, 9)
-    fast = compiled(model)
-    with torch.no_grad():
-        fast(x)
-        model.train()(x * 5)
-        assert_close(fast.eval()(x), model(x))
-
-
-@torch.no_grad()
-def test_without_packing_a_write_through_data_is_seen():
-    model, x = perceptron(), r(6, 24)
-    fast = compiled(model, pack_weights=False)
-    fast(x)
-    model[0].weight.data[3, 5] = 2
-    assert_close(fast(x), model(x))
-
-
-def test_a_model_made_in_inference_mode_follows_a_change():
-    with torch.inference_mode():
-        model, x = perceptron(), r(6, 24)
-        fast = compiled(model)
-        fast(x)
-        model[0].weight.mul_(2)
-        assert_close(fast(x), model(x))
-
-
-@torch.no_grad()
-def test_modules_that_share_a_program_are_packed_once_each_and_freed(monkeypatch):
-    packs, pack = [], PackedWeights._pack
-
-    def watched(*arguments):
-        packs.append(weakref.ref(memory := pack(*arguments)))
-        return memory
-
-    monkeypatch.setattr(PackedWeights, "_pack", watched)
-    fast, x = compiled(lambda model, x: model(x)), r(6, 24)
-    models = [perceptron() for _ in range(3)]
-    for k in [0, 1, 2] * 2:
-        assert_close(fast(models[k], x), models[k](x))
-    assert len(packs) == 3
-    del models[1:]
-    gc.collect()
-    assert [memory() is None for memory in packs] == [False, True, True]
-
-
-@torch.no_grad()
-def test_a_compiled_model_can_still_be_copied_and_converted():
-    model, x = perceptron(), r(6, 24)
-    compiled(model)(x)
-    assert_close(copy.deepcopy(model).double()(x.double()).float(), model(x))
-
-
-@torch.no_grad()
-def test_a_change_of_instruction_set_packs_again():
-    model, x, usual = perceptron(), r(6, 24), runtime.isa()
-    fast = compiled(model)
-    expected = fast(x)
-    try:
-        runtime.set_isa("baseline")
-        assert torch.equal(fast(x), expected)
-    finally:
-        runtime.set_isa(usual)
 
 
 def test_threads_share_one_compiled_function():

@@ -13,6 +13,7 @@ import opwright
 
 GOLDEN = Path(__file__).resolve().parent / "golden"
 UPDATE = "UPDATE_REFS=1 tools/bazel --tool python -m pytest tests/compile/golden_test.py"
+OPTIONS = {"fallback": False, "pack_weights": True}
 r = torch.randn
 
 
@@ -72,7 +73,7 @@ def graphs():
 def test_generated_c(name):
     function, arguments, keywords = graphs()[name]
     with torch.set_grad_enabled("backward" in keywords):
-        found = opwright.explain(function, *arguments, options={"fallback": False}, **keywords)
+        found = opwright.explain(function, *arguments, options=OPTIONS, **keywords)
     path = GOLDEN / f"{name}.c"
     if os.environ.get("UPDATE_REFS") == "1":
         path.write_text(found.source)

@@ -10,9 +10,10 @@ from torch import nn
 from torch.testing import assert_close
 
 import opwright
-from tests.compile.against_eager import check, compiled
+from tests.compile.against_eager import check, compare, compiled
 
 r = torch.randn
+PACKED = {"pack_weights": True}
 
 
 @pytest.fixture(autouse=True)
@@ -23,9 +24,8 @@ def inference():
 
 
 def steps(function, *args):
-    return [
-        fusion.name.rstrip("0123456789") for fusion in opwright.explain(function, *args).fusions
-    ]
+    fusions = opwright.explain(function, *args, options=PACKED).fusions
+    return [fusion.name.rstrip("0123456789") for fusion in fusions]
 
 
 def test_transposed_convolutions():
@@ -40,7 +40,7 @@ def test_transposed_convolutions():
     def function(x):
         return [*(layer(x) for layer in layers), line(x[:, :, 0])]
 
-    fast = compiled(function, dynamic=True)
+    fast = compiled(function, dynamic=True, **PACKED)
     for x in r(2, 6, 7, 9), r(3, 6, 2, 21):
         x[0, 0, 0, 3] = math.inf  # which must reach no further than in eager
         assert_close(fast(x), function(x), equal_nan=True)
@@ -55,8 +55,29 @@ def test_zero_padding_is_left_to_the_convolution():
         return [layer(F.pad(x, pad)) for layer, pad in itertools.product(layers, margins)]
 
     x = r(2, 16, 9, 10).contiguous(memory_format=torch.channels_last)
-    check(function, x)
+    compare(compiled(function, **PACKED), function, [x])
     assert steps(function, x) == ["conv"] * 6
+
+
+@pytest.mark.parametrize("options", [{}, PACKED], ids=str)
+def test_every_algorithm_multiplies_an_infinite_weight_by_the_padding(options):
+    layers = [nn.Conv2d(32, 32, size, padding=1, groups=g) for size, g in [(3, 1), (2, 1), (3, 32)]]
+    layers.append(nn.Conv2d(32, 32, 3, padding=1, groups=8))
+    for layer in layers:
+        layer.weight[1, 0, 0, 1] = layer.weight[2, 0, -1, 0] = math.inf
+    x = r(1, 32, 12, 12)
+    got = compiled(lambda x: [layer(x) for layer in layers], **options)(x)
+    for y, layer in zip(got, layers, strict=True):
+        exact = F.conv2d(F.pad(x, [1] * 4), layer.weight, layer.bias, groups=layer.groups)
+        assert_close(y, exact, equal_nan=True)
+
+
+def test_an_infinite_weight_of_a_transposed_convolution():
+    layer, x = nn.ConvTranspose2d(6, 4, 4, 2), r(1, 6, 5, 5)
+    layer.weight[0, 1, 0, 0] = math.inf
+    assert_close(compiled(layer)(x), layer(x))
+    with pytest.raises(RuntimeError, match="not finite, so it cannot be packed"):
+        compiled(layer, **PACKED)(x)
 
 
 def test_a_product_of_weights_is_computed_once_and_follows_them():
@@ -65,7 +86,7 @@ def test_a_product_of_weights_is_computed_once_and_follows_them():
     def function(x):
         return x * layer(table), layer(table)
 
-    fast = compiled(function)
+    fast = compiled(function, **PACKED)
     for changed in table, layer.weight, layer.bias:
         fast(x)
         changed[0] += 1

@@ -55,15 +55,17 @@ def inputs(name, batch=2, length=9):
     return {"input_ids": torch.randint(99, (batch, length)), "attention_mask": mask}
 
 
-def compiled(model):
-    return torch.compile(model, backend="opwright", fullgraph=True, options={"fallback": False})
+def compiled(model, pack_weights=False):
+    options = {"fallback": False, "pack_weights": pack_weights}
+    return torch.compile(model, backend="opwright", fullgraph=True, options=options)
 
 
+@pytest.mark.parametrize("pack_weights", [False, True])
 @pytest.mark.parametrize("name", MODELS)
 @torch.no_grad()
-def test_inference(name):
+def test_inference(name, pack_weights):
     model, given = build(name).eval(), inputs(name)
-    assert_close(compiled(model)(**given).logits, model(**given).logits, **CLOSE)
+    assert_close(compiled(model, pack_weights)(**given).logits, model(**given).logits, **CLOSE)
 
 
 @pytest.mark.parametrize("name", ["GPT2LMHeadModel", "ResNetForImageClassification"])
@@ -94,5 +96,5 @@ def test_generation_with_a_growing_cache():
     model, prompt = build("GPT2LMHeadModel").eval(), torch.randint(1, 99, (1, 5))
     settings = {"max_new_tokens": 8, "min_new_tokens": 8, "do_sample": False, "pad_token_id": 0}
     expected = model.generate(prompt, **settings)
-    model.forward = compiled(model.forward)
+    model.forward = compiled(model.forward, pack_weights=True)
     assert torch.equal(model.generate(prompt, **settings), expected)

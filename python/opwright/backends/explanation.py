@@ -113,5 +113,6 @@ def explain(
     found.sources = [runner.program.source for runner in runners]
     found.fusions = [fusion for runner in runners for fusion in runner.program.fusions]
     found.workspace_bytes = max((runner.usual_workspace for runner in runners), default=0)
-    found.prepared_bytes = sum(runner.program.prepared_bytes for runner in runners)
+    packed = {memory for runner in runners if runner.packed for memory in runner.packed.memories}
+    found.prepared_bytes = sum(memory.nbytes for memory in packed)
     return found

@@ -19,7 +19,7 @@ from opwright.backends.rewrites import REWRITES
 from opwright.backends.runner import Runner
 
 NAME = "opwright"
-_DEFAULTS = {"fallback": True, "pack_weights": True}
+_DEFAULTS = {"fallback": True, "pack_weights": False}
 
 
 @contextlib.contextmanager
@@ -49,10 +49,6 @@ def compile_graph(
 ) -> Callable[..., Any]:
     settings = fallback.read_options(NAME, options, _DEFAULTS)
     warned: set[str] = set()
-    # An inference tensor keeps no version, so a change to it could not be seen.
-    packs = settings["pack_weights"] and not any(
-        isinstance(x, torch.nn.Parameter) and x.is_inference() for x in example_inputs
-    )
 
     def compile_aten(graph: GraphModule, weights: Sequence[int]) -> Callable[..., Any]:
         with _without_collections():
@@ -65,7 +61,7 @@ def compile_graph(
 
     def compile_inference(graph: GraphModule, _: Any) -> Callable[..., Any]:
         view_the_inputs(graph.graph)
-        return compile_aten(graph, _weights() if packs else ())
+        return compile_aten(graph, _weights() if settings["pack_weights"] else ())
 
     def trace(inputs: Sequence[Any], show: Callable[[GraphModule], GraphModule]) -> Any:
         compiler = aot_autograd(

@@ -45,16 +45,15 @@ class _Layouts:
 class Runner:
     def __init__(self, segment: Segment, profiled: bool = False) -> None:
         plan, graph = schedule(segment.graph), segment.graph
-        self.program = emit(plan, profiled=profiled, sampled=True)
+        self.program = emit(plan, profiled=profiled, shared=True)
         self.library = Library(self.program)
         self.usual_workspace = plan.run.arena.usual_bytes
         self._symbols, self._inputs, self._outputs = graph.symbols, graph.inputs, graph.outputs
         written = {buffer.storage for step in plan.run.steps for buffer in step.writes}
         self._written = [buffer in written for buffer in graph.inputs]
         self._layouts = functools.lru_cache(64)(self._work_out)
-        self._weights = self.library.prepare and PackedWeights(
-            self.library, plan.weights, self.program.prepared_bytes
-        )
+        prepare = self.library.prepare
+        self.packed = prepare and PackedWeights(prepare, self.program.recipes)
 
     def _work_out(self, numbers: tuple[int, ...]) -> _Layouts:
         values: dict[ix.Atom, int] = dict(zip(self._symbols, map(int, numbers), strict=True))
@@ -100,17 +99,10 @@ class Runner:
             torch.empty_strided(*at, dtype=dtype, device=_CPU) for *at, dtype in layouts.outputs
         ]
         addresses = list(map(Tensor.data_ptr, tensors + outputs))
-        pointers = words(addresses)
-        packed = (
-            self._weights(tensors, addresses, pointers, layouts.sizes) if self._weights else None
-        )
+        packed = self.packed(tensors, addresses, layouts.sizes) if self.packed else []
+        addresses += map(Tensor.data_ptr, packed)
         workspace = _take_workspace(layouts.workspace)
-        self.library.run(
-            pointers,
-            layouts.sizes,
-            workspace.data_ptr(),
-            0 if packed is None else packed.data_ptr(),
-        )
+        self.library.run(words(addresses), layouts.sizes, workspace.data_ptr())
         if layouts.workspace <= _LARGEST_KEPT:
             _thread.workspace = workspace
         if tensors is not given:

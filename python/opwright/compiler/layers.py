@@ -41,13 +41,13 @@ def can_pack(x: Buffer, weight: Buffer) -> bool:
     return weight.is_fixed and x.dtype == "float32" and weight.numel != 0 and x.numel != 0
 
 
-def _packed(template: str, weight: Buffer, floats: int, shape: tuple[object, ...] = ()) -> Buffer:
+def _packed(template: str, weight: Buffer, floats: int, **attributes: tuple[object, ...]) -> Buffer:
     def pack() -> Buffer:
         packed = Buffer((floats,), "float32", (1,), "prepared")
-        build.call(template, {"w": build.in_memory(weight)}, {"packed": packed}, shape=shape)
+        build.call(template, {"w": build.in_memory(weight)}, {"packed": packed}, **attributes)
         return packed
 
-    return build.once((template, weight, shape), pack)
+    return build.once((template, weight, attributes.get("shape")), pack)
 
 
 def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
@@ -94,9 +94,11 @@ def convolution(
     more = tuple(after - before for before, after in margins)
     shape = (depth * groups, filters, groups, *pairs, ix.hint(x.shape[0]), more)  # an ow_conv_shape
     floats = _runtime().ow_conv_packed_floats(_struct(shape))
+    # Filters that were packed for one size and padding serve all.
+    layout = (groups, tuple(stride), tuple(dilation))
     inputs = {
         "x": build.in_memory(x, dense_strides(x.shape, CHANNELS_LAST)),
-        "packed": _packed("calls/pack_conv", weight, floats, shape),
+        "packed": _packed("calls/pack_conv", weight, floats, shape=shape, layout=layout),
         "bias": bias and build.contiguous(bias),
     }
     y = build.fresh(result, "float32", CHANNELS_LAST)

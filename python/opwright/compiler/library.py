@@ -65,7 +65,7 @@ class Entry:
         self.workspace = self._handle[f"graph_{label}_workspace"]
         self.workspace.restype = ctypes.c_int64
 
-    def __call__(self, tensors: bytes, sizes: bytes, workspace: int, prepared: int) -> None:
+    def __call__(self, tensors: bytes, sizes: bytes, workspace: int, prepared: int = 0) -> None:
         if status := self._call(tensors, sizes, workspace, prepared, self._operators):
             message = self._handle["ow_last_error"]
             message.restype = ctypes.c_char_p
@@ -78,9 +78,6 @@ class Library:
         self.operators = words([_operator(name) for name in program.operators])
         self.run = Entry(self, "run")
         self.prepare = Entry(self, "prepare") if program.prepared_bytes else None
-        if self.prepare:
-            self.sample = self.handle["graph_sample"]
-            self.sample.restype = ctypes.c_uint64
         self._steps = len(program.fusions)
 
     def take_seconds(self) -> list[float]:

@@ -25,12 +25,6 @@ class Schedule:
     def prepared(self) -> list[Buffer]:
         return [b for step in self.prepare.steps for b in step.writes if b.role == "prepared"]
 
-    @property
-    def weights(self) -> list[int]:
-        """The positions of the inputs that `prepare` reads."""
-        read = {buffer.storage for step in self.prepare.steps for buffer in step.reads}
-        return [k for k, buffer in enumerate(self.graph.inputs) if buffer in read]
-
 
 def _packs(node: Node) -> bool:
     return any(buffer.role == "prepared" for buffer in node.writes)

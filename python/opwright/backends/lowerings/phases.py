@@ -5,6 +5,7 @@ of stride 1. Phases with as many taps as each other are the filters of one such 
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,12 @@ from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr
 from opwright.compiler.ir import Buffer, Shape
+
+# The padding here stands for terms that do not exist, and would make a NaN of such a weight.
+_NOT_FINITE = (
+    "a transposed convolution has a weight that is not finite, so it cannot be packed or exported. "
+    "Mend the weight, or compile without pack_weights"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,8 @@ def _convolved(x: Buffer, weight: Buffer, groups: int, down: _Phases, across: _P
     window = (down.taps, across.taps)
 
     def element(i: Shape) -> Expr:
-        return weight[i[0] * depth + i[4], i[3], down.tap(i[1], i[5]), across.tap(i[2], i[6])]
+        tap = weight[i[0] * depth + i[4], i[3], down.tap(i[1], i[5]), across.tap(i[2], i[6])]
+        return ex.check(abs(tap) < math.inf, tap, _NOT_FINITE)
 
     taps = build.compute((*filters, depth, *window), weight.dtype, element)
     taps = build.reshaped(taps, (ix.product(filters), depth, *window))

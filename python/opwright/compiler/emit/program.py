@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from textwrap import indent
 from typing import Any
 
 from opwright.compiler import index as ix
 from opwright.compiler.emit import kernel, text
 from opwright.compiler.emit.kernel import Definition, Launch
+from opwright.compiler.emit.recipes import Recipe, recipes
 from opwright.compiler.emit.templates import render
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Call, Kernel, Step
@@ -31,6 +33,7 @@ class Program:
     operators: tuple[str, ...]  # of the catalogue, in the order of ow_frame.operators
     fusions: tuple[Fusion, ...]
     prepared_bytes: int
+    recipes: tuple[Recipe, ...]  # of the prepared buffers, if they are shared
 
     def unit(self, kernels: Sequence[str], with_entry_points: bool) -> str:
         """A C file. Kernels are static in one that has everything."""
@@ -74,12 +77,13 @@ def _printed(value: Any) -> Any:
 
 
 class _Printer:
-    def __init__(self, schedule: Schedule, name: str) -> None:
+    def __init__(self, schedule: Schedule, name: str, shared: bool) -> None:
         graph, self.name = schedule.graph, name
         self.symbols = graph.symbols
         self.kernels: dict[Definition, str] = {}
         self.operators: dict[str, int] = {}
         self.prepared_bytes = 0
+        self.shared = {buffer: k for k, buffer in enumerate(schedule.prepared) if shared}
         # For each buffer that outlives a call, its name and where it is.
         self.lasting = {
             buffer: (f"{stem}{k}", f"frame->tensors[{first + k}]")
@@ -90,7 +94,9 @@ class _Printer:
             for k, buffer in enumerate(buffers)
         }
         for k, buffer in enumerate(schedule.prepared):
-            self.lasting[buffer] = (f"packed{k}", f"frame->prepared + {self.prepared_bytes}")
+            own = f"frame->tensors[{len(graph.inputs) + len(graph.outputs) + k}]"
+            place = own if shared else f"frame->prepared + {self.prepared_bytes}"
+            self.lasting[buffer] = (f"packed{k}", place)
             self.prepared_bytes += rounded(ix.hint(buffer.nbytes))
         self.places: dict[Buffer, tuple[str, str]] = {}
         self.used: dict[Buffer, tuple[str, str]] = {}
@@ -132,6 +138,8 @@ class _Printer:
             )
             values = self._launch(launch, "kernel")
             name, code = values["name"], render("calls/kernel", **values)
+        if step.writes and step.writes[0] in self.shared:
+            code = f"if (frame->prepared[{self.shared[step.writes[0]]}])\n{indent(code, '  ')}"
         return Fusion(name, tuple(dict.fromkeys(filter(None, step.origins)))), code.strip()
 
     def _symbols_in(self, code: Iterable[Any]) -> list[tuple[str, int]]:
@@ -158,26 +166,19 @@ class _Printer:
 
 
 def emit(
-    schedule: Schedule, name: str = "graph", profiled: bool = False, sampled: bool = False
+    schedule: Schedule, name: str = "graph", profiled: bool = False, shared: bool = False
 ) -> Program:
     """The entry points are NAME_run and NAME_run_workspace; and with weights to pack, NAME_prepare
-    and NAME_prepare_workspace, and if `sampled` NAME_sample."""
-    printer = _Printer(schedule, name)
+    and NAME_prepare_workspace. If `shared`, each packed weight has memory of its own."""
+    printer = _Printer(schedule, name, shared)
     functions = {"prepare": printer.function(schedule.prepare)} if schedule.prepare.steps else {}
     functions["run"] = printer.function(schedule.run)
-    weights = [(k, schedule.graph.inputs[k]) for k in schedule.weights]
-    entry_points = render(
-        "entry_points",
-        name=name,
-        functions=functions,
-        profiled=profiled,
-        is_sampled=sampled and "prepare" in functions,
-        weights=[(k, x.span, DTYPES[x.dtype].itemsize) for k, x in weights],
-    )
+    entry_points = render("entry_points", name=name, functions=functions, profiled=profiled)
     return Program(
         {label: definition for definition, label in printer.kernels.items()},
         entry_points,
         tuple(printer.operators),
         tuple(fusion for fusion, _ in functions["run"]["steps"]),
         printer.prepared_bytes,
+        recipes(schedule) if shared else (),
     )

@@ -15,6 +15,8 @@
 #define OW_RUNTIME_ERROR ((ow_status)6)
 #define OW_LINALG_ERROR ((ow_status)7)
 
+// `prepared` holds the packed weights. Where programs share those, they follow the outputs instead,
+// and `prepared` has a byte for each: whether to pack it.
 typedef struct {
   void *const *tensors;  // the inputs, then the outputs
   const int64_t *sizes;
@@ -33,16 +35,6 @@ typedef union {
 // Rounds down. Only a size of an empty tensor is 0, and nothing uses what is divided by it.
 static inline int64_t ow_quotient(int64_t a, int64_t b) {
   return b ? a / b - (a % b != 0 && (a < 0) != (b < 0)) : 0;
-}
-
-// Mixes 16 of a tensor's elements into `hash`. They lie within `span` elements of `size` bytes.
-static inline uint64_t ow_sample(uint64_t hash, const void *data, uint64_t span, size_t size) {
-  for (uint64_t k = 0; k < 16; k++) {
-    uint64_t element = 0;
-    memcpy(&element, (const char *)data + k * 0x9e3779b97f4a7c15u % span * size, size);
-    hash = (hash ^ element) * 0x100000001b3u;
-  }
-  return hash;
 }
 
 static inline void ow_call_operator(const ow_op *op, const ow_value *arguments,
