@@ -156,9 +156,9 @@ def samples() -> Iterator[dict[str, Any]]:
 
     # The crop's rows are premultiplied from its first column on.
     for dtype, channels in itertools.product(_DTYPES, (2, 4)):
-        for shape, resize in [((40, 50), (40,)), ((110, 50), (80, 61)), ((90, 110), (80, 45))]:
+        for sides, resize in [((40, 50), (40,)), ((110, 50), (80, 61)), ((90, 110), (80, 45))]:
             sizes = {"resize": resize, "crop": (35, 21), "interpolation": "bicubic"}
-            x = noise((*shape, channels), dtype)
+            x = noise((*sides, channels), dtype)
             yield {"x": x, "max_value": 255, "alpha": True, **sizes, **plain}
 
     # A negative std turns the sign of a zero too.

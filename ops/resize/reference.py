@@ -127,13 +127,14 @@ def _with_alpha(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
 
     # Every colour under every alpha, which Pillow premultiplies itself.
     colour, opacity = np.indices((256, 256), np.uint8)
-    for channels in ([colour], [colour, ~colour, colour.T]):
-        x = np.dstack([*channels, opacity])
+    for colours in ([colour], [colour, ~colour, colour.T]):
+        x = np.dstack([*colours, opacity])
         expected = np.asarray(Image.fromarray(x).resize((256, 300), Image.Resampling.BICUBIC))
-        case = {"size": (300, 256), "interpolation": "bicubic", "alpha": True}
-        yield {"x": x, "expected": expected, **case}
+        taller = {"size": (300, 256), "interpolation": "bicubic", "alpha": True}
+        yield {"x": x, "expected": expected, **taller}
 
-    for dtype, channels in itertools.product((np.uint8, np.uint16, np.float32), (2, 4)):
+    ranges: list[tuple[Any, int]] = [(np.uint8, 255), (np.uint16, 65535), (np.float32, 1)]
+    for (dtype, opaque), channels in itertools.product(ranges, (2, 4)):
         for shape, size in [
             ((5, 40), (5, 40)),
             ((37, 40), (37, 51)),
@@ -142,7 +143,6 @@ def _with_alpha(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
             ((90, 110), (70, 45)),
             ((110, 50), (70, 61)),
         ]:
-            opaque = 1 if dtype is np.float32 else np.iinfo(dtype).max
             x = (rng.uniform(-0.3, 1.3, (*shape, channels)).clip(0, 1) * opaque).astype(dtype)
             for mode in _MODES[: 4 if dtype is np.uint8 else 3]:
                 yield {"x": x, "size": size, "alpha": True, **mode}
