@@ -3,6 +3,7 @@
 #define OPWRIGHT_NATIVE_LIST_CALL_H_
 
 #include <deque>
+#include <memory_resource>
 
 #include "call.h"
 
@@ -11,7 +12,7 @@ class ListCall {
   // `rows` has a tuple for each image: its arguments, then its `out`. With `stacks` the results are
   // one tensor, and the first row has the `out` of them all.
   ListCall(const ow_op *op, const py::list &rows, bool stacks, bool may_defer)
-      : op_(op), stacks_(stacks) {
+      : op_(op), stacks_(stacks), memory_((rows.size() + 1) * (sizeof(Call) + 64) + 1024) {
     for (py::handle row : rows) {
       if (!PyTuple_Check(row.ptr()) || PyTuple_GET_SIZE(row.ptr()) != op->param_count + 1)
         raise(PyExc_TypeError, std::string(op->name) + ": wrong number of arguments");
@@ -128,7 +129,10 @@ class ListCall {
 
   const ow_op *op_;
   bool stacks_;
-  std::deque<Call> calls_;  // a deque moves nothing, and calls point into themselves
+  // One block, which malloc keeps for the next list. Thousands of small ones would go back to the
+  // system, and faulting them in again takes longer than small images do.
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::deque<Call> calls_{&memory_};  // a deque moves nothing, and calls point into themselves
   std::deque<DLTensor> parts_;
   std::vector<const DLTensor *> outputs_;
 };
