@@ -102,7 +102,16 @@ class Tensor {
       PyErr_Clear();
       return false;
     }
-    return view.data || std::count(view.shape, view.shape + view.ndim, 0);
+    return has_storage() || std::count(view.shape, view.shape + view.ndim, 0);
+  }
+
+  // Where a storage has no memory, as that of torch's symbolic zeros, a view's address is only its
+  // offset. Real addresses are seldom low enough to be worth the question.
+  bool has_storage() const {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(view.data);
+    if (address >> 40) return true;
+    return address &&
+           address != object.attr("storage_offset")().cast<uintptr_t>() * (view.dtype.bits / 8);
   }
 
   // The capsule is never marked as used, so dropping it releases the producer's memory.

@@ -20,6 +20,14 @@ def test_a_lazily_negated_tensor_is_resolved():
     assert torch.equal(ops.add(negated, X), torch.zeros(3, 8))
 
 
+def test_a_view_of_a_storage_without_memory_is_not_read():
+    assert torch.equal(ops.add(torch._efficientzerotensor(3, 8)[1:], X[1:]), X[1:])
+    freed = X.clone()[1:]
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="x has no strided memory"):
+        ops.softmax(freed)
+
+
 def test_channels_last_is_kept():
     x = torch.randn(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
     assert ops.add(x, torch.ones(3, 1, 1)).stride() == x.stride()
