@@ -36,3 +36,7 @@ def extreme_rows() -> Iterator[dict[str, Any]]:
             yield call | {"x": x}
             yield call | {"x": x / 64 + sizes}
             yield call | {"x": x[:, :1].repeat(length, axis=1)}
+    # Constant rows, long enough for the first mean to be off by several units, whose product
+    # with this scale rounds.
+    x = 1e12 * rng.uniform(1, 2, (20, 1)).repeat(1000, axis=1)
+    yield {"x": x, "weight": np.ones(1000), "eps": 3e-5}
