@@ -6,16 +6,11 @@ OW_INLINE void graph_kernel0_loops(
     float *restrict out0,
     int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; i += OW_LANES_F32) {
-    ow_vf32 sum0 = ow_splat_f32(0.0f);
-    for (int64_t block0 = 0; block0 < 300; block0 += 128) {
-      const int64_t block0_end = ow_min_i64(block0 + 128, 300);
-      ow_vf32 sum1 = ow_splat_f32(0.0f);
-      for (int64_t j = block0; j < block0_end; j++) {
-        sum1 = sum1 + ow_load_f32(&in0[j * 48 + i], OW_LANES_F32);
-      }
-      sum0 += sum1;
+    ow_totals_f32 sum0 = {0};
+    for (int64_t j = 0; j < 300; j++) {
+      ow_add_to_totals_f32(&sum0, ow_load_f32(&in0[j * 48 + i], OW_LANES_F32));
     }
-    ow_store_f32(&out0[i], OW_LANES_F32, sum0);
+    ow_store_f32(&out0[i], OW_LANES_F32, ow_round_totals_f32(sum0));
   }
 }
 

@@ -49,11 +49,12 @@ static void prepare_slots(const int64_t *sizes, int64_t *slots) {
 static void prepare_steps(void *context) {
   const ow_frame *frame = context;
   float *input1 = frame->tensors[1];
-  float *packed0 = (void *)(frame->prepared + 0);
+  float *packed0 = frame->tensors[8];
 
   // convolution
-  ow_conv_pack(packed0, input1, (int64_t[]){8, 1, 0, 0},
-               &(ow_conv_shape){8, 16, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {6, 6}, 1, {0, 0}});
+  if (frame->prepared[0])
+    ow_conv_pack(packed0, input1, (int64_t[]){8, 1, 0, 0},
+                 &(ow_conv_shape){8, 16, 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {6, 6}, 1, {0, 0}});
 }
 
 OW_API int64_t graph_prepare_workspace(const int64_t *sizes) {
@@ -87,7 +88,7 @@ static void run_steps(void *context) {
   float *buffer1 = (void *)(frame->workspace + slots[1]);
   float *output0 = frame->tensors[7];
   float *input0 = frame->tensors[0];
-  float *packed0 = (void *)(frame->prepared + 0);
+  float *packed0 = frame->tensors[8];
   float *input2 = frame->tensors[2];
 
   // _native_batch_norm_legit_no_training
@@ -111,11 +112,4 @@ OW_API ow_status graph_run(
     void *const *tensors, const int64_t *sizes, void *workspace, void *prepared,
     const ow_op *const *operators) {
   return ow_protect(run_steps, &(ow_frame){tensors, sizes, workspace, prepared, operators});
-}
-
-// It changes when most elements of a packed weight do.
-OW_API uint64_t graph_sample(void *const *tensors) {
-  uint64_t hash = 0;
-  hash = ow_sample(hash, tensors[1], 128, 4);
-  return hash;
 }

@@ -18,19 +18,25 @@ OW_INLINE void graph_kernel0_loops(
       const ow_vf32 t0 = ow_load_f32(&in0[i * size0 + j], n) - ow_splat_f32(row0);
       ow_store_f32(&out0[i * size0 + j], n, ow_exp_f32(t0));
     });
-    double sum0 = 0;
-    for (int64_t block0 = 0; block0 < size0; block0 += 4096) {
-      const int64_t block0_end = ow_min_i64(block0 + 4096, size0);
-      ow_parts_f32 sum1 = ow_parts_of_f32(0.0f);
-      OW_EACH_VECTOR(j, n, OW_LANES_F32, block0, block0_end, {
-        ow_rotate_f32(&sum1, n, sum1.at[0] + ow_load_f32(&out0[i * size0 + j], n));
-      });
-      sum0 += ow_fold_sum_f32(sum1);
+    ow_row_totals_f32 sum0 = {0};
+    int64_t block0 = 0;
+    for (; block0 + 64 <= size0; block0 += 64) {
+      ow_parts_f32 sum1 = ow_parts_of_f32(-0.0f);
+      #pragma GCC unroll 16
+      for (int64_t j = block0; j < block0 + 64; j += OW_LANES_F32) {
+        ow_rotate_f32(&sum1, OW_LANES_F32, sum1.at[0] + ow_load_f32(&out0[i * size0 + j], OW_LANES_F32));
+      }
+      ow_add_parts_f32(&sum0, sum1);
     }
-    row1 = 1.0f / ((float)sum0);
+    ow_parts_f32 sum2 = ow_parts_of_f32(0.0f);
+    OW_EACH_VECTOR(j, n, OW_LANES_F32, block0, size0, {
+      ow_rotate_f32(&sum2, n, sum2.at[0] + ow_load_f32(&out0[i * size0 + j], n));
+    });
+    const float t1 = (float)ow_fold_row_f32(sum0, ow_fold_sum_f32(sum2));
+    row1 = 1.0f / t1;
     OW_EACH_VECTOR(j, n, OW_LANES_F32, 0, size0, {
-      const ow_vf32 t1 = ow_load_f32(&out0[i * size0 + j], n) * ow_splat_f32(row1);
-      ow_store_f32(&out1[i * size0 + j], n, t1);
+      const ow_vf32 t2 = ow_load_f32(&out0[i * size0 + j], n) * ow_splat_f32(row1);
+      ow_store_f32(&out1[i * size0 + j], n, t2);
     });
   }
 }

@@ -24,10 +24,11 @@ static void prepare_slots(const int64_t *sizes, int64_t *slots) {
 static void prepare_steps(void *context) {
   const ow_frame *frame = context;
   float *input2 = frame->tensors[2];
-  float *packed0 = (void *)(frame->prepared + 0);
+  float *packed0 = frame->tensors[4];
 
   // addmm
-  ow_linear_pack(packed0, (ow_matrix){input2, ow_float32, 1, 32}, 64, 32);
+  if (frame->prepared[0])
+    ow_linear_pack(packed0, (ow_matrix){input2, ow_float32, 1, 32}, 64, 32);
 }
 
 OW_API int64_t graph_prepare_workspace(const int64_t *sizes) {
@@ -51,7 +52,7 @@ static void run_steps(void *context) {
   const ow_frame *frame = context;
   float *output0 = frame->tensors[3];
   float *input1 = frame->tensors[1];
-  float *packed0 = (void *)(frame->prepared + 0);
+  float *packed0 = frame->tensors[4];
   float *input0 = frame->tensors[0];
 
   // addmm, gelu
@@ -71,11 +72,4 @@ OW_API ow_status graph_run(
     void *const *tensors, const int64_t *sizes, void *workspace, void *prepared,
     const ow_op *const *operators) {
   return ow_protect(run_steps, &(ow_frame){tensors, sizes, workspace, prepared, operators});
-}
-
-// It changes when most elements of a packed weight do.
-OW_API uint64_t graph_sample(void *const *tensors) {
-  uint64_t hash = 0;
-  hash = ow_sample(hash, tensors[2], 2048, 4);
-  return hash;
 }

@@ -3,19 +3,14 @@
 
 OW_INLINE void graph_kernel0_loops(
     const float *restrict in0,
-    float *restrict out0,
+    double *restrict out0,
     int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; i++) {
-    double sum0 = 0;
-    for (int64_t block0 = 0; block0 < ow_min_i64(100000 - i * 16384, 16384); block0 += 4096) {
-      const int64_t block0_end = ow_min_i64(block0 + 4096, ow_min_i64(100000 - i * 16384, 16384));
-      ow_parts_f32 sum1 = ow_parts_of_f32(0.0f);
-      OW_EACH_VECTOR(j, n, OW_LANES_F32, block0, block0_end, {
-        ow_rotate_f32(&sum1, n, sum1.at[0] + ow_load_f32(&in0[i * 16384 + j], n));
-      });
-      sum0 += ow_fold_sum_f32(sum1);
-    }
-    out0[i] = (float)sum0;
+    ow_row_totals_f32 sum0 = {0};
+    OW_EACH_VECTOR(j, n, OW_LANES_F32, 0, ow_min_i64(100000 - i * 16384, 16384), {
+      ow_add_to_row_f32(&sum0, n, ow_load_f32(&in0[i * 16384 + j], n));
+    });
+    out0[i] = ow_fold_row_f32(sum0, 0);
   }
 }
 
@@ -24,7 +19,7 @@ static void graph_kernel0(void *context, int64_t begin, int64_t end) {
 }
 
 OW_INLINE void graph_kernel1_loops(
-    const float *restrict in0,
+    const double *restrict in0,
     float *restrict out0,
     int64_t begin, int64_t end) {
   double sum0 = 0.0;
@@ -41,7 +36,7 @@ static void graph_kernel1(void *context, int64_t begin, int64_t end) {
 // Where each slot of the workspace starts, and then where the last one ends.
 static void run_slots(const int64_t *sizes, int64_t *slots) {
   slots[0] = 0;
-  slots[1] = slots[0] + ow_round_up(28, 64);
+  slots[1] = slots[0] + ow_round_up(56, 64);
 }
 
 static void run_steps(void *context) {
@@ -49,14 +44,14 @@ static void run_steps(void *context) {
   int64_t slots[2];
   run_slots(frame->sizes, slots);
   float *input0 = frame->tensors[0];
-  float *buffer0 = (void *)(frame->workspace + slots[0]);
+  double *buffer0 = (void *)(frame->workspace + slots[0]);
   float *output0 = frame->tensors[1];
 
   // sum
-  ow_parallel_for(7, 2, graph_kernel0, (ow_argument[]){{input0}, {buffer0}});
+  ow_parallel_for(7, 1, graph_kernel0, (ow_argument[]){{input0}, {buffer0}});
 
   // sum
-  ow_parallel_for(1, 3277, graph_kernel1, (ow_argument[]){{buffer0}, {output0}});
+  ow_parallel_for(1, 2979, graph_kernel1, (ow_argument[]){{buffer0}, {output0}});
 }
 
 OW_API int64_t graph_run_workspace(const int64_t *sizes) {
