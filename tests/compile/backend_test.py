@@ -155,7 +155,7 @@ def test_equal_layers_share_their_kernels_and_workspace():
         blocks = [
             m for _ in range(layers) for m in (nn.LayerNorm(32), nn.Linear(32, 32), nn.SiLU())
         ]
-        return opwright.explain(nn.Sequential(*blocks), r(20, 32))
+        return opwright.explain(nn.Sequential(*blocks), r(20, 32), options={"pack_weights": True})
 
     few, many = of(2), of(12)
     assert len(many.fusions) == 24
