@@ -76,6 +76,8 @@ def test_an_infinite_weight_of_a_transposed_convolution():
     layer, x = nn.ConvTranspose2d(6, 4, 4, 2), r(1, 6, 5, 5)
     layer.weight[0, 1, 0, 0] = math.inf
     assert_close(compiled(layer)(x), layer(x))
+    options = {"stride": 2, "padding": 1, "output_padding": 2, "dilation": 3}
+    check(lambda x, weight: F.conv_transpose2d(x, weight, **options), x, layer.weight.detach())
     with pytest.raises(RuntimeError, match="not finite, so it cannot be packed"):
         compiled(layer, **PACKED)(x)
 

@@ -73,7 +73,23 @@ class _Layer:
         numbers = [self.groups, *(n for pair in self.geometry.values() for n in pair)]
         return all(isinstance(n, int) for n in numbers) and layers.can_pack(x, self.weight)
 
+    def _cut_from_whole(self, y: Buffer, like: Result) -> Buffer:
+        """Zeros in place of the windows that `y` lacks would make NaN of an infinite weight."""
+        pairs = list(zip(y.shape[2:], self.axes, strict=True))
+        sizes = [(n - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1 for n, axis in pairs]
+        geometry = zip(*((axis.stride, 0, axis.dilation) for axis in self.axes), strict=True)
+        layer = _Layer((*like.shape[:2], *sizes), self.weight, self.groups, *geometry)
+        whole = layer.backward(layer.extended(y), _zeros(layer.source, y.dtype), [like, None, None])
+
+        def element(i: Shape) -> Expr:
+            at = (n + axis.padding for n, axis in zip(i[2:], self.axes, strict=True))
+            return padded(whole[0], (*i[:2], *at), 0)
+
+        return like.of(element)
+
     def transposed(self, y: Buffer, like: Result) -> Buffer:
+        if list(map(ix.hint, self.target)) != list(map(ix.hint, y.shape)):
+            return self._cut_from_whole(y, like)
         if self.depth or self.geometry["dilation"] != [1, 1] or not self._can_pack(y):
             blank = _zeros(like.shape, y.dtype)
             return self.backward(self.extended(y), blank, [like, None, None])[0]
