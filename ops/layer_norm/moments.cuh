@@ -2,8 +2,8 @@
 #ifndef OPS_LAYER_NORM_MOMENTS_CUH_
 #define OPS_LAYER_NORM_MOMENTS_CUH_
 
-#include "gain.h"
 #include "opwright/cuda/rowwise.cuh"
+#include "opwright/row_gain.h"
 
 // Those of the row times its gain.
 template <class R>
@@ -26,11 +26,11 @@ OW_KERNEL Moments<R> moments_of(const auto &row, const auto &x, R eps) {
     m.residue = row.sum([&](auto i) { return x(i) * m.gain - m.mean; }) / row.length;
     const R variance = row.sum([&](auto i) { return ow_square(m.centre(x(i))); }) / row.length;
     const R power = variance + eps * m.gain * m.gain;
-    const bool fits = IS_IN_RANGE(R, power);
+    const bool fits = OW_IS_IN_RANGE(R, power);
     m.scale = 1 / ow_sqrt(power);
-    if (steps == GAIN_STEPS) break;
+    if (steps == OW_GAIN_STEPS) break;
     if (!row.any(!fits)) return m;
-    if (!fits) m.gain *= power < LEAST_POWER(R) ? GAIN_STEP(R) : 1 / GAIN_STEP(R);
+    if (!fits) m.gain *= power < OW_LEAST_POWER(R) ? OW_GAIN_STEP(R) : 1 / OW_GAIN_STEP(R);
   }
   // No one gain may suit both a constant row and eps, but its moments are known.
   const R peak = row.max(x);

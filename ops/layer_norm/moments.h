@@ -2,8 +2,8 @@
 #ifndef OPS_LAYER_NORM_MOMENTS_H_
 #define OPS_LAYER_NORM_MOMENTS_H_
 
-#include "gain.h"
 #include "opwright/kernel.h"
+#include "opwright/row_gain.h"
 
 // Those of the row times its gain.
 typedef struct {
@@ -41,19 +41,19 @@ OW_KERNEL moments moments_with(ow_row row, const ow_t *x, ow_scalar eps, ow_vec 
   return (moments){gain, mean, power, scale, residue * scale};
 }
 
-OW_KERNEL bool needs_gain(moments m) { return ow_any((ow_vi32)~IS_IN_RANGE(ow_real, m.power)); }
+OW_KERNEL bool needs_gain(moments m) { return ow_any((ow_vi32)~OW_IS_IN_RANGE(ow_real, m.power)); }
 
 // The rows of a panel that are in range keep a gain of 1, and so their bits.
 OW_KERNEL moments in_range(ow_row row, const ow_t *x, ow_scalar eps, ow_vec power) {
-  const ow_vec one = ow_splat(1), up = ow_splat(GAIN_STEP(ow_real));
+  const ow_vec one = ow_splat(1), up = ow_splat(OW_GAIN_STEP(ow_real));
   moments m = {.gain = one, .power = power};
-  for (int steps = 0; steps != GAIN_STEPS; steps++) {
-    ow_vec next = m.gain * ow_select(m.power < LEAST_POWER(ow_real), up, 1 / up);
-    m = moments_with(row, x, eps, ow_select(IS_IN_RANGE(ow_real, m.power), m.gain, next));
+  for (int steps = 0; steps != OW_GAIN_STEPS; steps++) {
+    ow_vec next = m.gain * ow_select(m.power < OW_LEAST_POWER(ow_real), up, 1 / up);
+    m = moments_with(row, x, eps, ow_select(OW_IS_IN_RANGE(ow_real, m.power), m.gain, next));
   }
   // No one gain may suit both a constant row and eps, but its moments are known.
   ow_vec peak = OW_MAX(i, row, ow_load(x, i));
-  ow_mask is_flat = (OW_SUM(i, row, peak - ow_load(x, i)) == 0) & ~IS_IN_RANGE(ow_real, power);
+  ow_mask is_flat = (OW_SUM(i, row, peak - ow_load(x, i)) == 0) & ~OW_IS_IN_RANGE(ow_real, power);
   m.gain = ow_select(is_flat, one, m.gain);
   m.mean = ow_select(is_flat, peak, m.mean);
   m.scale = ow_select(is_flat, 1 / ow_sqrt(ow_splat(eps)), m.scale);

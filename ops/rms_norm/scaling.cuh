@@ -2,8 +2,8 @@
 #ifndef OPS_RMS_NORM_SCALING_CUH_
 #define OPS_RMS_NORM_SCALING_CUH_
 
-#include "gain.h"
 #include "opwright/cuda/rowwise.cuh"
+#include "opwright/row_gain.h"
 
 template <class R>
 struct Scaling {
@@ -19,9 +19,9 @@ OW_KERNEL Scaling<R> scaling_of(const auto &row, const auto &x, R eps) {
   for (int steps = 0;; steps++) {
     const R mean_square = row.sum([&](auto i) { return ow_square(x(i) * gain); }) / row.length;
     const R power = mean_square + eps * gain * gain;
-    const bool fits = IS_IN_RANGE(R, power);
-    if (steps == GAIN_STEPS || !row.any(!fits)) return {gain, 1 / ow_sqrt(power)};
-    if (!fits) gain *= power < LEAST_POWER(R) ? GAIN_STEP(R) : 1 / GAIN_STEP(R);
+    const bool fits = OW_IS_IN_RANGE(R, power);
+    if (steps == OW_GAIN_STEPS || !row.any(!fits)) return {gain, 1 / ow_sqrt(power)};
+    if (!fits) gain *= power < OW_LEAST_POWER(R) ? OW_GAIN_STEP(R) : 1 / OW_GAIN_STEP(R);
   }
 }
 
