@@ -37,12 +37,24 @@ struct Outline {
 
 class Operator {
  public:
-  Operator(std::string name, py::bytes folder)
-      : name_(std::move(name)), folder_(folder), range_("opwright.ops." + name_) {}
+  Operator(std::string name, py::bytes folder, py::object convert)
+      : name_(std::move(name)),
+        folder_(folder),
+        range_("opwright.ops." + name_),
+        convert_(convert) {}
 
   py::object run(Arguments given, bool may_defer) {
     Range range(range_);
-    return complete(Call(op(), items(given), may_defer));
+    PyObject *const *arguments = items(given);
+    py::object converted;
+    if (op()->run == ow_run_image && !convert_.is_none() &&
+        !PyObject_HasAttr(arguments[0], names().dlpack.ptr())) {
+      py::list all;
+      for (PyObject *argument : given) all.append(py::handle(argument));
+      converted = convert_(all);
+      arguments = &PyTuple_GET_ITEM(converted.ptr(), 0);
+    }
+    return complete(Call(op(), arguments, may_defer));
   }
 
   py::object run_list(const py::list &rows, bool stacks) {
@@ -127,6 +139,7 @@ class Operator {
   }
 
   std::string name_, folder_, range_;
+  py::object convert_;
   const ow_op *op_ = nullptr;
   ow_launcher launcher_ = nullptr;
 };
@@ -167,7 +180,8 @@ int run_program(uintptr_t entry, const py::bytes &tensors, const py::bytes &size
 
 PYBIND11_MODULE(_core, module) {
   py::class_<Operator>(module, "Operator")
-      .def(py::init<std::string, py::bytes>())
+      .def(py::init<std::string, py::bytes, py::object>(), py::arg("name"), py::arg("folder"),
+           py::arg("convert") = py::none())
       .def_property_readonly("call", bind_fast_call)
       .def("compute",
            [](Operator &self, const py::args &given) {

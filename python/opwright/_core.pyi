@@ -1,12 +1,18 @@
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 compiler: str
 
 class Operator:
-    """An operator's libraries, which are loaded from `folder` on first use."""
+    """An operator's libraries, which are loaded from `folder` on first use.
 
-    def __init__(self, name: str, folder: bytes) -> None: ...
+    `convert` replaces the arguments of a call whose image is no DLPack producer.
+    """
+
+    def __init__(
+        self, name: str, folder: bytes, convert: Callable[[Any], tuple[Any, ...]] | None = None
+    ) -> None: ...
     def call(self, *arguments_then_out: Any) -> Any:
         """The results; or NotImplemented if torch's dispatcher must see the call."""
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from opwright import _pillow
 from opwright._native import core
 from opwright.registry import find
 
@@ -18,4 +19,6 @@ list_through_torch: Callable[[str, list[tuple[Any, ...]], bool], Any]
 @functools.cache
 def operator(key: str) -> core.Operator:
     entry = find(key)
-    return core.Operator(entry.name, os.fsencode(entry.folder))
+    return core.Operator(
+        entry.name, os.fsencode(entry.folder), functools.partial(_pillow.read, key)
+    )

@@ -6,17 +6,47 @@ Dynamo traces this file.
 from typing import Any
 
 from opwright import _eager, _pillow
+from opwright.contract import Contract
+from opwright.contract.schema import Param
+from opwright.registry import find
 
 MOST_IMAGES = 65536  # as in opwright/op.h
 
-# The forms of one image's argument, each of which comes with the lengths that its list may have.
-ONE = 0  # a number, a flag or a string
-SEVERAL = 1  # numbers
-MATRIX = 2  # numbers, flat or in rows
-ONE_OR_SEVERAL = 3  # numbers, or a single one
-REPEATED = 4  # the same, where a single one means what several equal ones do
+# The forms of one image's argument. That of a matrix is its number of elements.
+ONE = -1  # a number, a flag or a string
+SEVERAL = -2  # numbers
+ONE_OR_TUPLE = -3  # numbers, or a single one
+REPEATED = -4  # the same, where a single one stands for a tuple of equal ones
 
-Forms = dict[str, tuple[int, tuple[int, ...] | None]]  # None for any length
+_LONG_LIST = 64  # an argument that may be so long is taken to have any length
+_lengths: dict[str, dict[str, tuple[int, ...] | None]] = {}
+
+
+def _allowed_lengths(contract: Contract, param: Param) -> tuple[int, ...] | None:
+    """By its type, or by what `requires` says of its length alone. None stands for any."""
+    if param.length:
+        return (param.length,)
+    conditions = [
+        r.condition
+        for r in contract.requirements
+        if r.condition.names == {param.name}
+        and param.name not in r.condition.text.replace(f"len({param.name})", "")
+    ]
+    lengths = [
+        length
+        for length in range(1, _LONG_LIST + 1)
+        if all(condition.evaluate({param.name: range(length)}) for condition in conditions)
+    ]
+    return None if _LONG_LIST in lengths else tuple(lengths)
+
+
+def lengths_of(op: str) -> dict[str, tuple[int, ...] | None]:
+    """Those that each list argument may have. Dynamo can trace any call but the first."""
+    if op not in _lengths:
+        contract = find(op).contract
+        lists = [param for param in contract.attributes if param.type.endswith("[]")]
+        _lengths[op] = {param.name: _allowed_lengths(contract, param) for param in lists}
+    return _lengths[op]
 
 
 def is_list(value: Any) -> bool:
@@ -51,10 +81,10 @@ def _column(
 ) -> list[Any]:
     """An argument's value for each image."""
     depth = _depth(value)
-    if form in (ONE_OR_SEVERAL, REPEATED) and depth == 1 and not isinstance(value, tuple):
+    if form in (ONE_OR_TUPLE, REPEATED) and depth == 1 and not isinstance(value, tuple):
         is_for_each = _numbers_are_for_each(subject, value, form, lengths, count)
-    elif form == MATRIX and depth == 2:  # the rows of one matrix, or a flat matrix for each image
-        is_for_each = _depth(value[0]) == 1 and (len(value[0]),) == lengths
+    elif form > 0 and depth == 2:  # the rows of one matrix, or a flat matrix for each image
+        is_for_each = _depth(value[0]) == 1 and len(value[0]) == form
     else:
         is_for_each = depth > (form != ONE)
     if is_for_each and len(value) != count:
@@ -66,15 +96,15 @@ def _column(
 
 
 def rows(
-    op: str, forms: Forms, stacks: bool, arguments: list[Any], out: Any
+    op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out: Any
 ) -> list[tuple[Any, ...]]:
     """Each image's arguments, then its `out`."""
     images, count = arguments[0], len(arguments[0])
     if count > MOST_IMAGES:
         raise ValueError(f"{op}: the list has {count} images; supported: at most {MOST_IMAGES}")
-    columns = [images]
-    for (name, (form, lengths)), value in zip(forms.items(), arguments[1:], strict=True):
-        columns.append(_column(f"{op}: {name}", value, form, lengths, count))
+    columns, lengths = [images], lengths_of(op)
+    for (name, form), value in zip(forms.items(), arguments[1:], strict=True):
+        columns.append(_column(f"{op}: {name}", value, form, lengths.get(name), count))
     if stacks or out is None:
         outs = [out, *[None] * count][:count]
     elif not is_list(out) and not getattr(out, "ndim", 0):
@@ -84,12 +114,12 @@ def rows(
     else:
         outs = list(out)
     return [
-        (*_pillow.read(op, row[:-1], k), row[-1]) if _pillow.is_image(row[0]) else row
+        _pillow.read(op, row, k) if _pillow.is_image(row[0]) else row
         for k, row in enumerate(zip(*columns, outs, strict=True))
     ]
 
 
-def call(op: str, forms: Forms, stacks: bool, arguments: list[Any], out: Any) -> Any:
+def call(op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out: Any) -> Any:
     each = rows(op, forms, stacks, arguments, out)
     if not each and not stacks:
         return [] if out is None else out

@@ -58,17 +58,19 @@ def _pixels(contract: Contract, image: Any, layout: object, subject: str) -> np.
     return narrow
 
 
-def read(op: str, arguments: Sequence[Any], position: int | None = None) -> list[Any]:
+def read(op: str, arguments: Sequence[Any], position: int | None = None) -> tuple[Any, ...]:
     """The arguments of a call on a Pillow image, as those of a call on its pixels.
 
-    They are in the contract's order, so the image is first and the layout last. `position` is the
-    image's in a list.
+    They are in the contract's order, so the image is first, and the layout and `out` are last.
+    `position` is the image's in a list. The arguments of any other call stay as they are.
     """
+    if not is_image(arguments[0]):
+        return tuple(arguments)
     contract, (image, *others) = find(op).contract, arguments
     place = "" if position is None else f"image {position} of the list: "
     subject = f"{contract.name}: {place}{contract.params[0].name}"
-    converted = [_pixels(contract, image, others[-1], subject), *others]
+    converted = [_pixels(contract, image, others[-2], subject), *others]
     for k, param in enumerate(contract.params):
         if (param.name, param.type) == ("alpha", "bool") and converted[k] is None:
             converted[k] = image.mode in _WITH_STRAIGHT_ALPHA
-    return converted
+    return tuple(converted)

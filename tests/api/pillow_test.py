@@ -10,7 +10,7 @@ import torch
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from opwright import ops
+from opwright import ops, registry
 
 FILTERS = ["nearest", "bilinear", "bicubic", "lanczos"]
 SIZES = [(9, 11), (45, 37), (23, 70), (7, 37), (23, 37)]  # the last is the image's own
@@ -135,3 +135,27 @@ def test_following_the_advice_loses_nothing(image, values):
     advice = re.search(r"Pass (.*?)( for its|$)", str(caught.value))[1]
     converted = eval(advice, {"image": image, "Image": Image, "np": np})
     assert_array_equal(ops.flip(converted, "vertical"), np.asarray(values(image))[::-1])
+
+
+# What a wheel of format 1 calls for an image operator.
+BINDING = """
+from opwright import _eager, _lists
+
+_call = _eager.operator(_KEY).call
+_FORMS = {"size": _lists.SEVERAL, "interpolation": _lists.ONE, "antialias": _lists.ONE}
+_FORMS |= {"order": _lists.ONE, "alpha": _lists.ONE, "layout": _lists.ONE}
+assert len({_lists.ONE, _lists.SEVERAL, _lists.ONE_OR_TUPLE, _lists.REPEATED}) == 4
+
+def resize(*arguments, out=None):
+    if _lists.is_list(arguments[0]):
+        return _lists.call(_KEY, _FORMS, False, list(arguments), out)
+    return _call(*arguments, out)
+"""
+
+
+def test_the_binding_of_a_released_wheel_takes_lists_and_pillow_images(tmp_path):
+    (tmp_path / "binding.py").write_text(BINDING)
+    resize = registry.load_module(tmp_path / "binding.py", _KEY="resize").resize
+    image, rest = Image.fromarray(RED_BESIDE_CLEAR), ((1, 1), "bilinear", True, "auto", None, None)
+    assert_array_equal(resize(image, *rest), RED)
+    assert_array_equal(resize([image, RED_BESIDE_CLEAR], *rest), [RED, MIXED])

@@ -7,7 +7,6 @@ from opwright.contract import Contract
 from opwright.contract.schema import Param
 
 _SCALARS = {"int": "int", "float": "float", "bool": "bool"}
-_LONG_LIST = 64  # an argument that may be so long is taken to have any length
 
 
 def _annotation(contract: Contract, param: Param) -> str:
@@ -51,40 +50,19 @@ def overloads(contract: Contract) -> list[Overload]:
     ]
 
 
-def _lengths(contract: Contract, param: Param) -> tuple[int, ...] | None:
-    """Those that a list may have, by its type or by what `requires` says of its length alone."""
-    if param.length:
-        return (param.length,)
-    conditions = [
-        r.condition
-        for r in contract.requirements
-        if r.condition.names == {param.name}
-        and param.name not in r.condition.text.replace(f"len({param.name})", "")
-    ]
-    lengths = [
-        length
-        for length in range(1, _LONG_LIST + 1)
-        if all(condition.evaluate({param.name: range(length)}) for condition in conditions)
-    ]
-    return None if _LONG_LIST in lengths else tuple(lengths)
-
-
 def list_forms(contract: Contract) -> str:
     """The forms of the arguments after the images, for opwright._lists."""
 
     def form(p: Param) -> str:
         if not p.type.endswith("[]"):
-            return "ONE"
+            return "_lists.ONE"
         if p.columns:
-            return "MATRIX"
+            return str(p.length)
         if p.length or p.extent == "S":
-            return "REPEATED"
-        return "ONE_OR_SEVERAL" if p.extent == "*" else "SEVERAL"
+            return "_lists.REPEATED"
+        return "_lists.ONE_OR_TUPLE" if p.extent == "*" else "_lists.SEVERAL"
 
-    entries = [
-        f"{p.name!r}: (_lists.{form(p)}, {_lengths(contract, p)})" for p in contract.attributes
-    ]
-    return f"{{{', '.join(entries)}}}"
+    return f"{{{', '.join(f'{p.name!r}: {form(p)}' for p in contract.attributes)}}}"
 
 
 def annotated_parameters(

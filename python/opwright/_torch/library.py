@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from opwright import _eager
+from opwright import _eager, _lists
 from opwright._torch import autocast, autograd, fake, routing, schema
 from opwright.contract import Contract
 from opwright.contract.model import OWN_NAMESPACE
@@ -74,6 +74,8 @@ def define(contract: Contract) -> None:
             library.impl(f"{name}_", compute_in_place, key)
     autocast.register(library, contract)
 
+    if contract.kind == "image":
+        _lists.lengths_of(contract.key)
     routing.NAMES[contract.key] = (contract.namespace, name)
     routing.SIGNATURES[contract.key] = (
         [(k, param.name) for k, param in enumerate(contract.params) if param.is_tensor],
