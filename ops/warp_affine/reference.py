@@ -8,7 +8,7 @@ import numpy as np
 
 from .shared import BORDERS, FILTERS, opencv_warp
 
-_DTYPES = (np.uint8, np.uint16, np.float32)
+_DTYPES: tuple[type, ...] = (np.uint8, np.uint16, np.float32)
 
 
 def reference(

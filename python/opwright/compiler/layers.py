@@ -41,7 +41,7 @@ def can_pack(x: Buffer, weight: Buffer) -> bool:
     return weight.is_fixed and x.dtype == "float32" and weight.numel != 0 and x.numel != 0
 
 
-def _packed(template: str, weight: Buffer, floats: int, **attributes: tuple[object, ...]) -> Buffer:
+def _packed(template: str, weight: Buffer, floats: int, **attributes: Any) -> Buffer:
     def pack() -> Buffer:
         packed = Buffer((floats,), "float32", (1,), "prepared")
         build.call(template, {"w": build.in_memory(weight)}, {"packed": packed}, **attributes)

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ Call = Callable[[], Any]
 OPTIONS: dict[str, dict[str, Any]] = {OURS: {}, PACKED: {"pack_weights": True}}
 
 
-def _compiled(subject: Subject, backend: str, options: Mapping[str, Any] | None = None) -> Call:
+def _compiled(subject: Subject, backend: str, options: dict[str, Any] | None = None) -> Call:
     compiled = torch.compile(
         subject.module, backend=backend, fullgraph=True, dynamic=False, options=options
     )
