@@ -49,7 +49,7 @@ static void pack_slabs(job *j, const panel *q, ow_real *to, ow_real *room) {
 
 typedef struct {
   int64_t input, pixel[4];  // its offset in the window, and its rows of the box's sums
-  ow_real norm;             // of its inputs
+  ow_real norm;             // of its inputs, or infinity to refuse it
 } quad;
 
 // Results beyond the box go to a spare row.
@@ -85,6 +85,17 @@ typedef struct {
   ow_real *plain;
 } quads_memory;
 
+// Whether a few inputs outweigh all the others. The guard's bound would hold, but the error of a
+// result that has them under small taps would be far beyond the usual.
+OW_INLINE bool has_outliers(const ow_real *const pixels[16], int64_t channels, ow_real norm) {
+  const ow_vec sizes = OW_SUM(i, ow_row_of(channels), ({
+                                ow_vec total = ow_splat(0);
+                                EACH(k, 16) total += ow_abs(ow_load(pixels[k], i));
+                                total;
+                              }));
+  return sizes[0] < 5 * norm;
+}
+
 static void transform_quads(const job *j, const box *b, quads_memory *m) {
   const window *w = &j->in;
   for (int64_t k = 0; k < m->p.rows; k++) {
@@ -98,6 +109,7 @@ static void transform_quads(const job *j, const box *b, quads_memory *m) {
     // The window has zeros up to a whole vector.
     const int64_t channels = ow_ceil_div(j->l->inputs, OW_LANES) * OW_LANES;
     at->norm = ow_measure_tile(2, tile, channels);
+    if (has_outliers(pixels, j->l->inputs, at->norm)) at->norm = INFINITY;
   }
 }
 
