@@ -159,3 +159,10 @@ def test_the_binding_of_a_released_wheel_takes_lists_and_pillow_images(tmp_path)
     image, rest = Image.fromarray(RED_BESIDE_CLEAR), ((1, 1), "bilinear", True, "auto", None, None)
     assert_array_equal(resize(image, *rest), RED)
     assert_array_equal(resize([image, RED_BESIDE_CLEAR], *rest), [RED, MIXED])
+
+
+def test_a_call_that_goes_through_torch_takes_a_pillow_image():
+    out = torch.empty(1, 1, 4, dtype=torch.uint8)
+    with torch.autocast("cpu"):
+        ops.resize(Image.fromarray(RED_BESIDE_CLEAR), (1, 1), out=out)
+    assert out.tolist() == RED

@@ -6,7 +6,9 @@ import numpy as np
 import torch
 from torch.utils.dlpack import from_dlpack
 
+from opwright import _pillow
 from opwright.contract.dtypes import CPU
+from opwright.registry import find
 
 # For each operator, by its key: its namespace and its name.
 NAMES: dict[str, tuple[str, str]] = {}
@@ -41,6 +43,8 @@ def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
 
 def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> Any:
     tensors, keyword_names, results = SIGNATURES[op]
+    if _pillow.is_image(arguments[0]) and find(op).contract.kind == "image":
+        *arguments, out = _pillow.read(op, [*arguments, out])
     for position, name in tensors:
         if arguments[position] is not None:
             arguments[position] = _as_tensor(op, name, arguments[position])
