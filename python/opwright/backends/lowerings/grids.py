@@ -9,7 +9,7 @@ from typing import Any
 
 from opwright.backends.lowerings.pointwise import clamp
 from opwright.backends.lowerings.registry import Result, lowering, static
-from opwright.backends.lowerings.resampling import cubic
+from opwright.backends.lowerings.resampling import SHARPNESS, cubic
 from opwright.backends.lowerings.scatter import scattered
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -21,7 +21,6 @@ from opwright.compiler.ir import Buffer, Shape
 _LINEAR, _NEAREST, _CUBIC = range(3)
 _ZEROS, _BORDER, _REFLECTION = range(3)
 _TAPS = {_LINEAR: 2, _NEAREST: 1, _CUBIC: 4}
-_SHARPNESS = -0.75
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def _confined(
 
 
 def _cubic_slope(distance: Expr) -> Expr:
-    a = _SHARPNESS
+    a = SHARPNESS
     near = (3 * (a + 2) * distance - 2 * (a + 3)) * distance
     return select(distance < 1, near, (3 * a * distance - 10 * a) * distance + 8 * a)
 
@@ -74,7 +73,7 @@ def _taps(
             offset = at - apply("floor", at) - (step - 1)
             place, _ = _confined(apply("floor", at) + (step - 1), size, padding, corners, for_nan)
             slope = _cubic_slope(abs(offset)) * select(ex.less(i[-1], 2), scale, -scale)
-            return place, cubic(abs(offset), _SHARPNESS), slope
+            return place, cubic(abs(offset), SHARPNESS), slope
         at, slope = _confined(at, size, padding, corners, for_nan)
         if mode == _NEAREST:
             return apply("rint", at), ex.constant(1, wide), ex.constant(0, wide)

@@ -14,7 +14,7 @@ import torch
 
 from opwright.backends.lowerings.pointwise import clamp
 from opwright.backends.lowerings.registry import Result, lowering, with_item
-from opwright.backends.lowerings.resampling import Line, cubic, resize_bytes
+from opwright.backends.lowerings.resampling import SHARPNESS, Line, cubic, lines_of, resize_bytes
 from opwright.backends.lowerings.scatter import scattered
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -23,7 +23,6 @@ from opwright.compiler.expr import Expr, apply, as_index, select
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
-_SHARPNESS = -0.75
 _SMALL_IMAGE = 128  # eager has another kernel for results whose height and width add up to no more
 
 
@@ -85,17 +84,9 @@ def _cubic(line: Line) -> _Taps:
 
     def weights(k: Ix) -> list[Expr]:
         past = _split(line, _position(line, k))[1]
-        return [cubic(d, _SHARPNESS, fused=False) for d in (past + 1, past, 1 - past, 1 - past + 1)]
+        return [cubic(d, SHARPNESS, fused=False) for d in (past + 1, past, 1 - past, 1 - past + 1)]
 
     return _Taps(_table(line, "int64", places, 4), _table(line, line.dtype, weights, 4))
-
-
-def _lines(
-    source: Shape, target: Shape, dtype: str, corners: bool, factors: Any
-) -> dict[int, Line]:
-    """By dimension, from the last."""
-    dims = reversed(range(2, len(source)))
-    return {d: Line(source[d], target[d], corners, factors[d - 2], dtype) for d in dims}
 
 
 def _has_direct_kernel(result: Result, x: Buffer) -> Expr:
@@ -137,7 +128,7 @@ def _interpolate(
         raise NotImplementedError(f"eager does not resize {x.dtype}")
     wide, shape = ex.computed_in(x.dtype), x.shape
     value: build.Element = x.__getitem__
-    for dim, line in _lines(x.shape, result.shape, wide, corners, factors).items():
+    for dim, line in lines_of(x.shape, result.shape, wide, corners, factors).items():
         along = taps(line)
         if taps is _linear and x.dtype in ex.HALVES:
             along = _with_zeros_of(x.dtype, _has_direct_kernel(result, x), along)
@@ -164,7 +155,7 @@ def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
 def _interpolate_backward(
     taps: Callable[[Line], _Taps], result: Result, grad: Buffer, *rest: Any
 ) -> Buffer:
-    lines = _lines(result.shape, grad.shape, ex.computed_in(grad.dtype), rest[2], rest[3:])
+    lines = lines_of(result.shape, grad.shape, ex.computed_in(grad.dtype), rest[2], rest[3:])
     spread = grad
     for dim, line in reversed(lines.items()):
         spread = _spread(spread, dim, line.source, taps(line))
@@ -208,7 +199,7 @@ def _nearest_places(line: Line, is_exact: bool, is_direct: Expr) -> Buffer:
 def _nearest(is_exact: bool, result: Result, x: Buffer, _: Any, *factors: Any) -> Buffer:
     is_direct = _has_direct_kernel(result, x)
     real = "float64" if x.dtype == "float64" else "float32"
-    lines = reversed(_lines(x.shape, result.shape, real, False, factors).values())
+    lines = reversed(lines_of(x.shape, result.shape, real, False, factors).values())
     tables = [_nearest_places(line, is_exact, is_direct) for line in lines]
     return result.of(
         lambda i: x[(*i[:2], *(as_index(table[k]) for table, k in zip(tables, i[2:], strict=True)))]
@@ -216,7 +207,7 @@ def _nearest(is_exact: bool, result: Result, x: Buffer, _: Any, *factors: Any) -
 
 
 def _nearest_backward(is_exact: bool, result: Result, grad: Buffer, *rest: Any) -> Buffer:
-    lines = reversed(_lines(result.shape, grad.shape, "float32", False, rest[2:]).values())
+    lines = reversed(lines_of(result.shape, grad.shape, "float32", False, rest[2:]).values())
     tables = [_nearest_places(line, is_exact, ex.constant(True, "bool")) for line in lines]
 
     def place(i: Shape) -> Shape:

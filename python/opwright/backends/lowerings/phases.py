@@ -5,7 +5,6 @@ of stride 1. Phases with as many taps as each other are the filters of one such 
 """
 
 import itertools
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,7 +47,7 @@ def _convolved(x: Buffer, weight: Buffer, groups: int, down: _Phases, across: _P
 
     def element(i: Shape) -> Expr:
         tap = weight[i[0] * depth + i[4], i[3], down.tap(i[1], i[5]), across.tap(i[2], i[6])]
-        return ex.check(abs(tap) < math.inf, tap, _NOT_FINITE)
+        return ex.check(ex.is_finite(tap), tap, _NOT_FINITE)
 
     taps = build.compute((*filters, depth, *window), weight.dtype, element)
     taps = build.reshaped(taps, (ix.product(filters), depth, *window))

@@ -17,6 +17,7 @@ from opwright.compiler.expr import Expr, Value, apply, as_index, select
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
+SHARPNESS = -0.75  # of the cubic kernel, without antialiasing
 _MOST_BITS = 22  # of a weight in fixed point, so that a sum of bytes fits an int32
 
 
@@ -201,16 +202,20 @@ def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
     return scattered(zeros, extents, [dim, grad.ndim], place, share, "sum")
 
 
+def lines_of(
+    source: Shape, target: Shape, dtype: str, corners: bool, factors: Any
+) -> dict[int, Line]:
+    """By dimension, in eager's order: from the last."""
+    dims = reversed(range(2, len(source)))
+    return {d: Line(source[d], target[d], corners, factors[d - 2], dtype) for d in dims}
+
+
 def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dict[int, Line]:
-    """By dimension, in eager's order."""
     if not ex.is_real(dtype) and dtype != "uint8":
         raise NotImplementedError(f"eager does not resize {dtype}")
     corners, *factors = rest
     real = "float64" if dtype == "uint8" else ex.computed_in(dtype)
-    return {
-        d: Line(source[d], target[d], corners, factors[d - 2], real)
-        for d in reversed(range(2, len(source)))
-    }
+    return lines_of(source, target, real, corners, factors)
 
 
 def _resize(taps: Callable[[Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any) -> Buffer:
@@ -231,7 +236,9 @@ def _resize_backward(
 
 
 def resize_bytes(is_cubic: bool, result: Result, x: Buffer, *rest: Any) -> Buffer:
-    radius, kernel = (2, functools.partial(cubic, a=-0.75)) if is_cubic else (1, lambda d: 1 - d)
+    radius, kernel = (
+        (2, functools.partial(cubic, a=SHARPNESS)) if is_cubic else (1, lambda d: 1 - d)
+    )
     return _resize(functools.partial(_plain, radius, kernel), result, x, None, *rest)
 
 
