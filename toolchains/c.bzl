@@ -1,6 +1,7 @@
 """Compiler flags. They are here, not in .bazelrc, because other workspaces do not inherit that."""
 
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load(":isas.bzl", "ISAS", "ISA_COPTS")
 
 # An unrolled kernel compiles five times as fast so. ASan still catches any access through a null,
 # overflowed or out-of-bounds pointer.
@@ -17,38 +18,28 @@ _VARIANT_COPTS = {
 }
 VARIANTS = _VARIANT_COPTS.keys()
 
-ISA_COPTS = {
-    "baseline": [],
-    "avx2": ["-DOW_TARGET_AVX2", "-mavx2", "-mfma", "-mf16c"],
-    "avx512": ["-DOW_TARGET_AVX512", "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma", "-mf16c"],
-    "neon": ["-DOW_TARGET_NEON"],
-}
-
-# The sanitizers do not see AVX-512's masked accesses. A cross build is there to test NEON.
-_ISAS = {
-    "native_x86_64": ["baseline", "avx2", "avx512"],
-    "native_aarch64": ["baseline", "neon"],
-    "cross_aarch64": ["neon"],
-    "sanitized_x86_64": ["baseline", "avx2"],
-    "sanitized_aarch64": ["baseline", "neon"],
-}
+CPUS = {isa.cpu: None for isa in ISAS.values() if isa.cpu}.keys()
 
 def _setting(name):
     return str(Label("//toolchains:" + name))
 
-def for_each_isa(pattern):
+def _is_compiled(isa, variant, cpu):
+    if variant == "cross":
+        # A cross build is there to test the family's own vectors.
+        return isa.cpu == cpu
+    return isa.cpu in (None, cpu) and (isa.sanitized or variant != "sanitized")
+
+def _for_each_isa(pattern):
     """A list with an entry for each ISA that is compiled: `pattern`, with {isa} and {ISA} filled in."""
-    settings = {_setting(name): isas for name, isas in _ISAS.items()} | {"//conditions:default": ["baseline"]}
+    settings = {
+        _setting("%s_%s" % (variant, cpu)): [name for name, isa in ISAS.items() if _is_compiled(isa, variant, cpu)]
+        for variant in VARIANTS
+        for cpu in CPUS
+    } | {"//conditions:default": ["baseline"]}
     return select({
         setting: [pattern.format(isa = isa, ISA = isa.upper()) for isa in isas]
         for setting, isas in settings.items()
     })
-
-def isa_constraint(isa):
-    """The target_compatible_with of code for one ISA."""
-    if isa == "baseline":
-        return []
-    return [Label("@platforms//cpu:" + ("aarch64" if isa == "neon" else "x86_64"))]
 
 # Results are the same on every ISA only if the compiler fuses nothing, and integers wrap as in torch.
 ARITHMETIC_COPTS = ["-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-strict-aliasing"]
@@ -62,7 +53,7 @@ COPTS = _SHARED_COPTS + [
     "-D_GNU_SOURCE",
     "-Werror=implicit-function-declaration",
     "-Werror=incompatible-pointer-types",
-] + for_each_isa("-DOW_WITH_{ISA}")
+] + _for_each_isa("-DOW_WITH_{ISA}")
 
 CXXOPTS = _SHARED_COPTS + ["-std=c++20"]
 
@@ -70,6 +61,28 @@ LINKOPTS = ["-ldl", "-lm", "-lpthread"] + select({
     _setting("sanitized"): ["-fsanitize=address,undefined"],
     "//conditions:default": [],
 })
+
+def isa_libraries(name, **kwargs):
+    """Compiles C files once for each ISA, as NAME.ISA.
+
+    Args:
+      name: The start of the libraries' names.
+      **kwargs: Passed to cc_library.
+
+    Returns:
+      Those that this build compiles, for `deps`.
+    """
+    for key, isa in ISAS.items():
+        cc_library(
+            name = "%s.%s" % (name, key),
+            copts = COPTS + ISA_COPTS[key] + ["-DOW_ISA=" + key],
+            linkstatic = True,
+            tags = ["manual"],
+            target_compatible_with = [Label("@platforms//cpu:" + isa.cpu)] if isa.cpu else [],
+            visibility = ["//visibility:private"],
+            **kwargs
+        )
+    return _for_each_isa(":%s.{isa}" % name)
 
 # Where a wheel has libopwright.so, seen from the runner, from the binding and from an operator.
 _RUNTIME_FOLDERS = "-Wl,--enable-new-dtags,-rpath,$$ORIGIN:$$ORIGIN/_lib:$$ORIGIN/../../_lib"

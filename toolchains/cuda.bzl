@@ -59,7 +59,7 @@ def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwarg
     )
 
 def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
-    """Compiles the same .cu files for the CPU, against runtime/cuda/emulation.
+    """Compiles the same .cu files for the CPU, against testing/emulator.
 
     Args:
       name: The library. It leaves the emulator's functions to be found at load time.
@@ -83,7 +83,7 @@ def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
         srcs = [name + ".cc"],
         textual_hdrs = srcs + hdrs,
         copts = CXXOPTS + ["-include", "cuda_runtime.h", "-Wno-unknown-pragmas"] + from_execroot,
-        deps = deps + [Label("//runtime/cuda/emulation:headers")],
+        deps = deps + [Label("//testing/emulator:headers")],
         alwayslink = True,
         linkstatic = True,
         **kwargs

@@ -12,12 +12,15 @@ from opwright import _import_hook
 
 if TYPE_CHECKING:
     from opwright import ops, runtime
-    from opwright.backends.explanation import explain as explain
+    from opwright.backends.generated.explanation import explain as explain
     from opwright.export.exporter import export_c as export_c
 
 __all__ = ["ops", "runtime"]
 # These import torch, so `import *` leaves them out.
-_WITH_TORCH = {"explain": "opwright.backends.explanation", "export_c": "opwright.export.exporter"}
+_WITH_TORCH = {
+    "explain": "opwright.backends.generated.explanation",
+    "export_c": "opwright.export.exporter",
+}
 __version__ = "0.1.0"
 
 

@@ -1,10 +1,8 @@
 """The cache of compiled graphs, and the compiler behind it."""
 
-import ast
 import ctypes
 import errno
 import os
-import re
 import shutil
 import stat
 import subprocess
@@ -36,7 +34,7 @@ class Home:
     """An empty cache, and a compiler that counts its runs."""
 
     def __init__(self, folder):
-        self.root = folder / "a cache/opwright/compiled-v1"
+        self.root = folder / "a cache/opwright/routines-v1"
         self.compiler = folder / "counting"
         self.compiler.write_text(f'#!/bin/sh\necho >>"$0.log"\nexec {COMPILER} "$@"\n')
         self.compiler.chmod(0o755)
@@ -71,13 +69,6 @@ def elsewhere(*values):
     )
     output = subprocess.check_output([sys.executable, "-c", code, *map(source, values)])
     return list(map(int, output.split()))
-
-
-def test_the_flags_are_those_of_the_build():
-    starlark = os.getenv("C_BZL") or (Path(__file__).parents[2] / "toolchains/c.bzl").read_text()
-    for name in ("ISA_COPTS", "ARITHMETIC_COPTS"):
-        value = re.search(rf"^{name} = (\[.*?\]|{{.*?}})$", starlark, re.M | re.S)[1]
-        assert ast.literal_eval(value) == getattr(toolchain, name)
 
 
 def test_units_are_linked_with_each_other_the_runtime_and_libm():
@@ -297,7 +288,7 @@ def test_only_an_absolute_cache_home_counts(tmp_path, monkeypatch, value):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", value)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    assert cache_folder.prepare() == tmp_path / "home/.cache/opwright/compiled-v1"
+    assert cache_folder.prepare() == tmp_path / "home/.cache/opwright/routines-v1"
 
 
 @pytest.mark.parametrize(

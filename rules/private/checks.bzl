@@ -2,7 +2,7 @@
 
 load("@opwright_arm//:facts.bzl", "QEMU")
 load("@rules_python//python:defs.bzl", "py_binary")
-load("//rules/harness:pytest.bzl", "pytest_test")
+load("//testing/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "NEEDS_CUDA")
 load("//toolchains:folder.bzl", "folder")
 
@@ -21,7 +21,7 @@ def _build(op, suffix, variant, more = {}, **kwargs):
         built = {
             op.name + ".cpu.so": "cpu.so",
             Label("//runtime:libopwright.so"): "libopwright.so",
-            Label("//runtime/runner"): "runner",
+            Label("//testing/runner"): "runner",
         } | more,
         files = {op.generated("contract.json"): "contract.json"} |
                 {file: name for file, name in op.data.items() if name in ("reference.py", "shared.py")},
@@ -43,8 +43,8 @@ def declare_builds(op):
     """
     builds = {variant: _build(op, variant, variant) for variant in ["native", "sanitized"]}
     if op.has_cuda:
-        emulated = {op.name + ".emulated.so": "cuda.so", Label("//runtime/runner:libemulated_device.so"): "device.so"}
-        real = {op.name + ".cuda.so": "cuda.so", Label("//runtime/runner:libdevice.so"): "device.so"}
+        emulated = {op.name + ".emulated.so": "cuda.so", Label("//testing/runner:libemulated_device.so"): "device.so"}
+        real = {op.name + ".cuda.so": "cuda.so", Label("//testing/runner:libdevice.so"): "device.so"}
         builds["emulated"] = _build(op, "on_emulator", "sanitized", emulated)
         builds["gpu"] = _build(op, "on_gpu", "native", real, target_compatible_with = NEEDS_CUDA)
     return builds
@@ -52,7 +52,7 @@ def declare_builds(op):
 def _matrix_test(op, name, builds, env = {}, **kwargs):
     pytest_test(
         name = op.target(name),
-        srcs = [Label("//rules/harness:golden_test.py")],
+        srcs = [Label("//testing/harness:golden_test.py")],
         data = builds,
         env = {"OPWRIGHT_BUILD": op.path(builds[0]), "OPWRIGHT_TEST": name} | env,
         args = ["--capture=no"],
@@ -92,7 +92,7 @@ def declare_tests(op, tags):
 
     pytest_test(
         name = op.target("py_test"),
-        srcs = [Label("//rules/harness:binding_test.py")],
+        srcs = [Label("//testing/harness:binding_test.py")],
         env = {"OPWRIGHT_OP": op.name},
         tags = repeated,
         deps = [op.target("py"), Label("//python:testing")],

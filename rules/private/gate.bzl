@@ -4,8 +4,7 @@ load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_c
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "py_binary")
-load("//rules/harness:pytest.bzl", "pytest_test")
-load("//toolchains:c.bzl", "ARITHMETIC_COPTS", "ISA_COPTS")
+load("//testing/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "HAS_NVCC_LOGS")
 load(":checks.bzl", "repeated_by_the_gate")
 
@@ -13,14 +12,12 @@ def _runfiles_path(folder):
     return "../" + folder.removeprefix("external/") if folder.startswith("external/") else folder
 
 def _manifest_impl(ctx):
-    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr._headers + ctx.attr.toolkit]).compilation_context
+    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.headers + [ctx.attr._emulator]]).compilation_context
     includes = context.system_includes.to_list() + context.includes.to_list()
     manifest = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(manifest, json.encode(json.decode(ctx.attr.facts) | {
         "catalogue": ctx.file.catalogue.short_path,
         "compiler": find_cpp_toolchain(ctx).compiler_executable,
-        "copts": ARITHMETIC_COPTS,
-        "isa_copts": ISA_COPTS,
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
         "nvcc_logs": [log.short_path for log in ctx.files.nvcc_logs],
         "nvtx_recorder": ctx.file._recorder.short_path,
@@ -35,8 +32,8 @@ _manifest = rule(
         "catalogue": attr.label(allow_single_file = True),
         "data": attr.label_list(allow_files = True),
         "nvcc_logs": attr.label_list(doc = "What nvcc printed while it compiled the kernel."),
-        "toolkit": attr.label_list(doc = "Headers that only this kind of operator has."),
-        "_headers": attr.label_list(default = ["//runtime/cuda", "//runtime/cuda/emulation:headers"]),
+        "headers": attr.label_list(doc = "What the kernels can include."),
+        "_emulator": attr.label(default = "//testing/emulator:headers"),
         "_recorder": attr.label(default = "//tools/gate:libnvtx_recorder.so", allow_single_file = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
@@ -75,7 +72,7 @@ def declare_gate(op, test_tags = [], modules = None):
             facts = json.encode(facts | {"phase": phase}),
             catalogue = Label("@opwright_workspace//:catalogue.bzl"),
             nvcc_logs = [op.name + ".launch.logs"] if op.has_cuda and HAS_NVCC_LOGS else [],
-            toolkit = op.toolkit,
+            headers = op.cpu_headers + op.cuda_headers,
             data = [op.name + ".sources"] + sources.keys() + data,
             tags = ["manual"],
         )
@@ -88,7 +85,7 @@ def declare_gate(op, test_tags = [], modules = None):
         py_binary(name = op.target(binary), srcs = [judge], main = judge, legacy_create_init = False, tags = ["manual"], **common)
         pytest_test(
             name = op.target(phase + "_test"),
-            srcs = [Label("//rules/harness:gate_test.py")],
+            srcs = [Label("//testing/harness:gate_test.py")],
             args = ["--capture=no"],
             tags = test_tags if phase == "done" else repeated_by_the_gate(test_tags),
             timeout = "long" if phase == "done" else "moderate",

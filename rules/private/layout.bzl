@@ -1,13 +1,9 @@
 """Where an operator's files and targets are."""
 
 load("@bazel_skylib//lib:structs.bzl", "structs")
+load("//toolchains:dtypes.bzl", "DTYPES")
 
 _FORMAT_VERSION = 1
-_DTYPES = ["float32", "float64", "float16", "bfloat16", "bool"] + [
-    family + bits
-    for family in ["int", "uint"]
-    for bits in ["8", "16", "32", "64"]
-]
 
 def _is_data(value):
     """Whether JSON can hold `value`. A select() or a Label cannot be in a contract."""
@@ -44,8 +40,9 @@ def operator_layout(name, contract):
     build_name = "BUILD.bazel" if native.glob(["BUILD.bazel"], allow_empty = True) else "BUILD"
     build_file = (package + "/" + build_name).lstrip("/")
     listed = contract.get("dtypes")
-    dtypes = [dtype for dtype in _DTYPES if type(listed) in ("list", "tuple") and dtype in listed]
+    dtypes = [dtype for dtype in DTYPES if type(listed) in ("list", "tuple") and dtype in listed]
     has_cuda = not contract.get("no_cuda") and contract.get("cuda_dtypes") != []
+    is_image = contract.get("kind") == "image"
     kernel = stem + "kernel.c"
     cuda_kernel = kernel if contract.get("kind") == "elementwise" else stem + "kernel.cu"
 
@@ -93,7 +90,8 @@ def operator_layout(name, contract):
         cpu_sources = ([file for file in kernels if file.endswith(".c")] if modules else [kernel]) + headers,
         cuda_sources = ([file for file in kernels if file.endswith(".cu")] if modules else [cuda_kernel]) + headers + native.glob(["*.cuh"], allow_empty = True) if has_cuda else [],
         stem = stem,
-        toolkit = [Label("//runtime/image")] if contract.get("kind") == "image" else [Label("//runtime/modules")] if modules else [],
+        cpu_headers = [Label("//runtime:headers")] + [Label("//runtime:image_headers")] * int(is_image),
+        cuda_headers = [Label("//runtime:cuda_image_headers" if is_image else "//runtime:cuda_module_headers" if modules else "//runtime:cuda_headers")],
         python_folder = "%s.python/_opwright_ops/%s" % (name, name),
         # By the name that each has in the operator's Python folder.
         data = {

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
-load("//toolchains:c.bzl", "COPTS", "ISA_COPTS", "for_each_isa", "isa_constraint", "relocatable_binary")
+load("//toolchains:c.bzl", "COPTS", "isa_libraries", "relocatable_binary")
 load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library")
 load("//toolchains:folder.bzl", "folder")
 load(":generate.bzl", "op_sources", "op_stamp")
@@ -49,24 +49,19 @@ def declare_c(op, tags = []):
         deps = [Label("//runtime:headers")],
         **_INTERNAL
     )
-    for isa, copts in ISA_COPTS.items():
-        cc_library(
-            name = "%s.%s" % (op.name, isa),
-            srcs = [op.generated("%s.%s.c" % (op.name, dtype)) for dtype in op.dtypes],
-            textual_hdrs = op.cpu_sources + op.cpu_wiring,
-            copts = COPTS + copts + ["-DOW_ISA=" + isa],
-            linkstatic = True,
-            target_compatible_with = isa_constraint(isa),
-            deps = [Label("//runtime:headers")] + op.toolkit,
-            **_INTERNAL
-        )
+    kernels = isa_libraries(
+        name = op.name,
+        srcs = [op.generated("%s.%s.c" % (op.name, dtype)) for dtype in op.dtypes],
+        textual_hdrs = op.cpu_sources + op.cpu_wiring,
+        deps = op.cpu_headers,
+    )
     cc_library(
         name = op.name + ".code",
         srcs = [op.generated(op.name + ".op.c")],
         copts = COPTS,
         alwayslink = True,
         linkstatic = True,
-        deps = [op.name + ".header"] + for_each_isa(":%s.{isa}" % op.name),
+        deps = [op.name + ".header"] + kernels,
         **_INTERNAL
     )
     cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")], tags = tags)
@@ -84,7 +79,7 @@ def declare_cuda(op, allow_spills, tags = []):
     sources = {
         "srcs": [op.generated(op.name + ".launch.cu")],
         "hdrs": op.cuda_sources + op.cuda_wiring,
-        "deps": [Label("//runtime/cuda")] + op.toolkit,
+        "deps": op.cuda_headers,
     }
     cuda_library(name = op.name + ".launch", allow_spills = allow_spills, **(sources | _INTERNAL))
     emulated_cuda_library(name = op.name + ".emulated", **(sources | _INTERNAL))

@@ -1,7 +1,7 @@
 """What an operator in modules has besides: its wiring, its modules' tests, and :prefix."""
 
 load("@rules_python//python:defs.bzl", "py_binary")
-load("//rules/harness:pytest.bzl", "pytest_test")
+load("//testing/harness:pytest.bzl", "pytest_test")
 load(":checks.bzl", "declare_builds")
 load(":layout.bzl", "stages_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_sources")

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "opwright/tables.h"
+
 #define CHECK(condition, ...)                                         \
   do {                                                                \
     if (!(condition)) {                                               \
@@ -25,5 +27,9 @@ static inline uint64_t random_bits(void) {
 static inline int64_t random_between(int64_t low, int64_t high) {
   return low + (int64_t)(random_bits() % (uint64_t)(high - low + 1));
 }
+
+#define ISA_NAME(isa, enumerator, is_supported) #isa,
+__attribute__((unused)) static const char *const isas[] = {OW_COMPILED_ISAS(ISA_NAME)};
+enum { ISAS = sizeof isas / sizeof *isas };
 
 #endif

@@ -91,8 +91,7 @@ static void check_product(int64_t m, int64_t n, int64_t k) {
   if (random_between(0, 1)) p.activation = random_between(OW_RELU, OW_SILU);
 
   char *before = memcpy(malloc(c.bytes), c.memory, c.bytes), *first = NULL;
-  const char *const isas[] = {"baseline", "avx2", "avx512", "neon"};
-  for (int run = 0; run < 4 * 3; run++) {
+  for (int run = 0; run < ISAS * 3; run++) {
     if (ow_set_isa(isas[run / 3]) || run == 1) continue;
     ow_set_num_threads((int[]){1, 2, 7}[run % 3]);
     memcpy(c.memory, before, c.bytes);

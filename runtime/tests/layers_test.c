@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "../src/internal.h"
 #include "check.h"
+#include "runtime/base/scratch.h"
 
 // The linker sends the layers' requests here. They release nothing before a task ends, so what is
 // in use is what was asked for since the stack was last empty.
@@ -139,8 +139,7 @@ static void check_scratch_grows(const ow_conv_layer *c) {
 static void check_everywhere(trial *t, int64_t packed_floats) {
   const int64_t count = t->rows * t->conv.shape.filters;
   float *first = NULL;
-  const char *const isas[] = {"baseline", "avx2", "avx512", "neon"};
-  for (int run = 0; run < 4 * 3; run++) {
+  for (int run = 0; run < ISAS * 3; run++) {
     if (ow_set_isa(isas[run / 3]) || run < 2) continue;
     ow_set_num_threads((int[]){1, 2, 7}[run % 3]);
     memset((float *)t->conv.packed, 0xff, packed_floats * sizeof(float));

@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "check.h"
-#include "runtime/src/internal.h"
+#include "runtime/base/views.h"
+#include "runtime/call/checks.h"
 
 enum { MOST = 5000, TILE = 4 };
 static ow_call calls[MOST];

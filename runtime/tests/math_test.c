@@ -8,23 +8,15 @@
 #include "math_probe.h"
 #include "opwright/api.h"
 
-extern const math_probe probe_baseline, probe_avx2, probe_avx512, probe_neon;
-static const math_probe *probes[4];  // the widest first
+#define DECLARE(isa, enumerator, is_supported) extern const math_probe probe_##isa;
+#define ADDRESS(isa, enumerator, is_supported) &probe_##isa,
+OW_COMPILED_ISAS(DECLARE)
+static const math_probe *probes[ISAS];  // the widest first
 static int probe_count;
 
 static void find_probes(void) {
-  const math_probe *built[] = {
-#ifdef OW_WITH_AVX512
-      &probe_avx512,
-#endif
-#ifdef OW_WITH_AVX2
-      &probe_avx2,
-#endif
-#ifdef OW_WITH_NEON
-      &probe_neon,
-#endif
-      &probe_baseline};
-  for (size_t k = 0; k < sizeof built / sizeof *built; k++) {
+  const math_probe *built[] = {OW_COMPILED_ISAS(ADDRESS)};
+  for (int k = ISAS - 1; k >= 0; k--) {
     if (strstr(ow_available_isas(), built[k]->isa)) probes[probe_count++] = built[k];
   }
 }

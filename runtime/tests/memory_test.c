@@ -2,8 +2,11 @@
 #include <string.h>
 
 #include "check.h"
+#include "opwright/copy.h"
 #include "opwright/tensor.h"
-#include "runtime/src/internal.h"
+#include "runtime/base/error.h"
+#include "runtime/base/views.h"
+#include "runtime/image/copy.h"
 
 enum { ARENA = 1 << 22 };
 static char source[ARENA], target[ARENA], wanted[ARENA];
@@ -99,9 +102,8 @@ static void check_overlap(void) {
 int main(void) {
   for (int k = 0; k < ARENA; k++) source[k] = (char)random_bits();
   for (int k = 0; k < 1500; k++) CHECK(!ow_protect(check_copy, NULL), "%s", ow_last_error());
-  const char *const isas[] = {"baseline", "avx2", "avx512", "neon"};
   for (int k = 0; k < 40000; k++) {
-    if (ow_set_isa(isas[k % 4]) == OW_OK)
+    if (ow_set_isa(isas[k % ISAS]) == OW_OK)
       CHECK(!ow_protect(check_image_copy, NULL), "%s", ow_last_error());
   }
   for (int k = 0; k < 100000; k++) check_overlap();

@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch._decomp import decomposition_table
 
-from opwright.backends import nodes
-from opwright.backends.lowerings import registry
-from opwright.backends.rewrites import REWRITES
+from opwright.frontend import nodes
+from opwright.frontend.lowerings import registry
+from opwright.frontend.rewrites import REWRITES
 from tests.compile.against_eager import EXACT, check, compare, compiled
 
 aten = torch.ops.aten

@@ -296,9 +296,9 @@ def test_only_what_is_used_is_copied(net, other):
     assert [path.name for path in net.folder.glob("operators/*/*.float*.c")] == [
         "attention.float32.c"
     ]
-    assert not (net.folder / "runtime/src/gemm.c").exists()
-    assert not (other.folder / "runtime/layers").exists()
-    assert not (other.folder / "runtime/src/gemm/float64.c").exists()
+    assert not (net.folder / "runtime/gemm/gemm.c").exists()
+    assert not (other.folder / "runtime/conv").exists()
+    assert not (other.folder / "runtime/gemm/kernels/float64.c").exists()
 
 
 def test_a_model_without_sizes_or_weights(tmp_path):

@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 from torch.testing._internal.two_tensor import TwoTensor
 
-from opwright.backends.fallback import FallbackWarning
+from opwright.frontend.fallback import FallbackWarning
 from tests.compile.against_eager import EXACT, check, compare, compiled
 
 

@@ -11,7 +11,7 @@ import torch
 from opwright.compiler.toolchain import HEADERS
 from tests.compile.against_eager import compiled
 
-_HEADER = (HEADERS / "opwright/compiled/vector_math.h").read_text()
+_HEADER = (HEADERS / "opwright/routines/vector_math.h").read_text()
 BOUNDS = {name.lower(): float(n) for name, n in re.findall(r"OW_(\w+)_ULPS (\S+)", _HEADER)}
 ROUNDINGS = ["round", "floor", "ceil", "trunc"]
 DTYPES = [torch.float32, torch.float64]

@@ -9,8 +9,8 @@ from torch._dynamo.exc import TorchDynamoException
 from torch.autograd import profiler_legacy
 from torch.utils import _pytree as pytree
 
-from opwright.backends import nodes
-from opwright.backends.fallback import UnsupportedError
+from opwright.frontend import nodes
+from opwright.frontend.fallback import UnsupportedError
 from tests.compile.opinfo_compare import BY_FLOAT64, difference
 from tests.compile.opinfo_samples import ERRORS, operator, samples, tensors
 

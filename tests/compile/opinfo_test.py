@@ -20,8 +20,8 @@ if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
 PAGE = Path(__file__).parents[2] / "docs/support.md"
 SABOTAGE = """
 import os, torch
-from opwright.backends import nodes
-from opwright.backends.lowerings.registry import LOWERINGS
+from opwright.frontend import nodes
+from opwright.frontend.lowerings.registry import LOWERINGS
 LOWERINGS["aten.floor"] = LOWERINGS["aten.ceil"]
 LOWERINGS["aten.fmax"] = LOWERINGS["aten.maximum"]
 LOWERINGS["aten.sin"] = lambda *_: os._exit(9)

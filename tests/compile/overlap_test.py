@@ -8,9 +8,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from opwright.backends import overlap
-from opwright.backends.fallback import FallbackWarning, UnsupportedError
-from opwright.backends.shared_memory import extent, overlaps
+from opwright.frontend import overlap
+from opwright.frontend.fallback import FallbackWarning, UnsupportedError
+from opwright.frontend.shared_memory import extent, overlaps
 from tests.compile.against_eager import EXACT, compare
 
 both_backends = pytest.mark.parametrize("backend", ["opwright", "opwright_ref"])

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from opwright import runtime
-from opwright.compiler.toolchain import ARITHMETIC_COPTS, ISA_COPTS
+from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from tests.compile import replay
 from tests.compile.against_eager import compiled
 
@@ -20,25 +20,25 @@ def _needs(*programs):
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs a compiler for x86")
-@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+@pytest.mark.parametrize("isa", [name for name, isa in ISAS.items() if isa.cpu == "x86_64"])
 def test_x86(isa, tmp_path):
     """One that the processor lacks is only compiled."""
     if isa == runtime.isa():
         pytest.skip("the sample is recorded on it")
-    executable = replay.sample().build(tmp_path, ["cc", *_FLAGS, *ISA_COPTS[isa]])
+    executable = replay.sample().build(tmp_path, ["cc", *_FLAGS, *ISAS[isa].copts])
     if isa in runtime.available_isas():
         replay.sample().check(executable)
 
 
 @_needs("aarch64-linux-gnu-gcc", "qemu-aarch64")
 def test_neon(tmp_path):
-    command = ["aarch64-linux-gnu-gcc", "-static", *_FLAGS, *ISA_COPTS["neon"]]
+    command = ["aarch64-linux-gnu-gcc", "-static", *_FLAGS, *ISAS["neon"].copts]
     replay.sample().check("qemu-aarch64", replay.sample().build(tmp_path, command))
 
 
 @_needs("clang")
 def test_clang(tmp_path):
-    command = ["clang", *_FLAGS, *ISA_COPTS[runtime.isa()]]
+    command = ["clang", *_FLAGS, *ISAS[runtime.isa()].copts]
     replay.sample().check(replay.sample().build(tmp_path, command))
 
 

@@ -14,11 +14,11 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils import _pytree as pytree
 
 from opwright import ops, registry
-from opwright.backends import reference_rules
-from opwright.backends.fallback import FallbackWarning
 from opwright.backends.reference import backend
+from opwright.backends.reference import rules as reference_rules
 from opwright.contract import ContractError
 from opwright.contract.aten import parse_rule
+from opwright.frontend.fallback import FallbackWarning
 
 STRICT = {"fallback": False}
 sdpa = F.scaled_dot_product_attention
@@ -282,7 +282,7 @@ def test_a_tensor_that_only_our_backward_saves_may_be_overwritten():
         (sdpa, QKV[0], QKV[1][:, :2], QKV[2][:, :2]),
     ],
 )
-@pytest.mark.filterwarnings("ignore::opwright.backends.fallback.FallbackWarning")
+@pytest.mark.filterwarnings("ignore::opwright.frontend.fallback.FallbackWarning")
 def test_what_torch_refuses_is_refused(case):
     function, *inputs = case
     with pytest.raises((IndexError, RuntimeError)) as eager:

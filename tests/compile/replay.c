@@ -6,8 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "opwright/compiled/kernel.h"
 #include "opwright/interrupt.h"
+#include "opwright/program.h"
+#include "opwright/routines/kernel.h"
 
 static const char *fault = "";
 

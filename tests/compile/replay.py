@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 
 from opwright.backends import generated
-from opwright.backends.runner import Runner
+from opwright.backends.generated.runner import Runner
 from opwright.compiler.library import words
 from opwright.compiler.toolchain import HEADERS
 from tests.compile.against_eager import compare, compiled

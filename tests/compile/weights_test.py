@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 import opwright
 from opwright import runtime
-from opwright.backends import packed
+from opwright.backends.generated import packed
 from tests.compile.against_eager import compiled
 
 r = torch.randn

@@ -54,11 +54,12 @@ def test_a_folder_of_runs_is_imported_without_compiling_a_kernel(workspace, tmp_
     workspace.run("tools/bazel run //tools:mkop -- one --bare --backward")
     workspace.run("tools/bazel run //tools:mkop -- two --bare")
     workspace.edit("ops/one/kernel.c", "return", "this is not C")
+    workspace.run("tools/bazel build //bench:update_baseline")
     for op, kernel in {"one": "one/", "one_backward": "one/backward_", "two": "two/"}.items():
         workspace.run(
             f'python3 -B -c "$CODE" {tmp_path} {op} ops/{kernel}kernel.c',
             CODE=EMPTY_RUN,
-            PYTHONPATH="python:.",
+            PYTHONPATH="bazel-bin/bench/update_baseline.runfiles/opwright/python:.",
         )
     workspace.edit("ops/two/kernel.c", "42", "43")
     command = f"tools/bazel run //bench:update_baseline -- --from {tmp_path}"

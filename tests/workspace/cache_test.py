@@ -156,7 +156,7 @@ def test_no_kernel_is_an_input_of_another_operator_or_of_the_toolkit(workspace):
 
 PROBE = """
 load("@rules_cc//cc:defs.bzl", "cc_test")
-load("//rules/harness:pytest.bzl", "pytest_test")
+load("//testing/harness:pytest.bzl", "pytest_test")
 
 cc_test(name = "c_test", srcs = ["c_test.c"])
 pytest_test(name = "py_test", srcs = ["py_test.py"])

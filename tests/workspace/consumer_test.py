@@ -22,7 +22,7 @@ SETTINGS = """\
 startup --local_startup_timeout_secs=1200 --connect_timeout_secs=600
 build --test_timeout=7200
 # These parts of the runtime are most of its build, and no operator here calls them.
-build --per_file_copt=runtime/(layers|src/gemm)/@-O0,-fno-sanitize=all
+build --per_file_copt=runtime/(conv|gemm)/kernels/@-O0,-fno-sanitize=all
 """
 RIVAL_WHEEL = """\
 load("@kit//rules:defs.bzl", "op_wheel")
@@ -147,7 +147,7 @@ def test_three_wheels_with_an_rms_norm_each_share_a_process(_folder, workspace, 
     refusal = user.run(f"{python} -c 'import acme, twin'", check=False).stderr
     assert "ImportError: twin and acme both define torch.ops.acme" in refusal
 
-    header = (ROOT / "runtime/include/opwright/op.h").read_text()
+    header = (ROOT / "runtime/call/include/opwright/op.h").read_text()
     abi = re.search(r"OW_ABI_VERSION = (\d+)", header)[1]
     user.edit(site / "acme/_ops/manifest.json", f'"abi": {abi}\n', '"abi": 1\n')
     refusal = user.run(f"{python} -c 'import acme'", check=False).stderr

@@ -26,8 +26,6 @@ class Subject:
     builds: dict[str, str]
     # To compile the kernels again, for coverage and for mutants.
     compiler: str
-    copts: list[str]
-    isa_copts: dict[str, list[str]]
     includes: list[str]
     nvtx_recorder: str
     nvcc_logs: list[str]  # what nvcc printed; none without it, or with rules_cuda

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opwright.contract.dtypes import DTYPES
+from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from tools.gate.subject import Subject
 
 
@@ -32,7 +33,7 @@ class Workshop:
             "-shared",
             "-fPIC",
             "-w",
-            *self.subject.copts,
+            *ARITHMETIC_COPTS,
             *self.flags,
             *includes,
             *arguments,
@@ -54,7 +55,7 @@ class Workshop:
         """Writes cpu.so. The other dtypes' and ISAs' kernels are absent, and must not be called."""
         absent = [f"{dtype}_{isa}" for dtype in self.contract.dtypes if dtype not in dtypes]
         flags = ["-std=gnu11", "-D_GNU_SOURCE", f"-DOW_ISA={isa}", f"-DOW_WITH_{isa.upper()}"]
-        flags += self.subject.isa_copts[isa]
+        flags += ISAS[isa].copts
         flags += [f"-Wl,--defsym=ow_kernel_{self.contract.name}_{name}=0" for name in absent]
         self._compile("cpu.so", *flags, *(self._generated(f"{name}.c") for name in ("op", *dtypes)))
 

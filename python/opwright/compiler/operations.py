@@ -17,7 +17,7 @@ class Operation:
     mask: str = ""  # for vectors of bool
     predicate: bool = False  # the result is bool, and else of the operands' dtype
     cost: int = 1  # in additions, roughly
-    header: str = ""  # within opwright/compiled/, if scalar.h is not enough
+    header: str = ""  # within opwright/routines/, if scalar.h is not enough
 
 
 def _libm(name: str, operands: int = 1, *, vector: bool = False, cost: int = 20) -> Operation:

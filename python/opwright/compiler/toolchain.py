@@ -13,27 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opwright import runtime
+from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.registry import LIBRARIES, PACKAGE
 
 HEADERS = PACKAGE / "_include"
 _RUNTIME = LIBRARIES / "libopwright.so"
 
-# Those of toolchains/c.bzl, so that generated kernels round as the handwritten ones do.
-ARITHMETIC_COPTS = ["-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-strict-aliasing"]
-ISA_COPTS = {
-    "baseline": [],
-    "avx2": ["-DOW_TARGET_AVX2", "-mavx2", "-mfma", "-mf16c"],
-    "avx512": [
-        "-DOW_TARGET_AVX512",
-        "-mavx512f",
-        "-mavx512bw",
-        "-mavx512dq",
-        "-mavx512vl",
-        "-mfma",
-        "-mf16c",
-    ],
-    "neon": ["-DOW_TARGET_NEON"],
-}
 _COPTS = [
     "-std=gnu11",
     "-fPIC",
@@ -144,7 +129,7 @@ def find() -> Toolchain:
             f"opwright: there is no C compiler: {found}. Install GCC or Clang (Debian: apt install "
             f"gcc libc6-dev), or set CC to one. {_WITHOUT_ONE}"
         )
-    flags = (*_COPTS, *ARITHMETIC_COPTS, *ISA_COPTS[runtime.isa()], *_words("OPWRIGHT_CFLAGS"))
+    flags = (*_COPTS, *ARITHMETIC_COPTS, *ISAS[runtime.isa()].copts, *_words("OPWRIGHT_CFLAGS"))
     return Toolchain((os.path.abspath(program), *chosen[1:]), flags)
 
 

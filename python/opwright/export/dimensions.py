@@ -13,11 +13,11 @@ from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 from torch.utils._sympy.printers import PythonPrinter
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
-from opwright.backends.sizes import as_function
 from opwright.export import names
 from opwright.export.capture import Argument, Captured
 from opwright.export.errors import ExportError
 from opwright.export.formulas import as_c
+from opwright.frontend.sizes import as_function
 
 _MOST_TRIED = 1 << 16  # combinations of sizes, to show that a condition always holds
 _NO_BOUND = 1 << 20  # stands for a missing one, until all the other problems are known too

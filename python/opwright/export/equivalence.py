@@ -11,11 +11,11 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch.fx import GraphModule, Node
 
-from opwright.backends import nodes
-from opwright.backends.nodes import SYMBOLIC, aten, value_of
 from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.lower import SIZE_CHECKS
+from opwright.frontend import nodes
+from opwright.frontend.nodes import SYMBOLIC, aten, value_of
 
 Substitution = Mapping[sympy.Symbol, sympy.Basic]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from opwright.backends.fallback import UnsupportedError
+from opwright.frontend.fallback import UnsupportedError
 
 
 class ExportError(UnsupportedError, ValueError):

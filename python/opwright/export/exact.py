@@ -6,7 +6,7 @@ import torch
 from torch.fx import Interpreter, Node
 from torch.fx.node import map_aggregate, map_arg
 
-from opwright.backends.nodes import aten, value_of
+from opwright.frontend.nodes import aten, value_of
 
 # Their meaning depends on the type, and not only their rounding.
 _BY_TYPE = (aten.view.dtype, aten.nan_to_num.default, aten.nextafter.default)

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from opwright.backends.nodes import SYMBOLIC, value_of
 from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions
 from opwright.export.errors import ExportError
@@ -15,6 +14,7 @@ from opwright.export.exact import Float64
 from opwright.export.interface import Port
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced, as_tensor, laid_out
+from opwright.frontend.nodes import SYMBOLIC, value_of
 
 # By the coarsest type in the graph. For the half types it is 8 units in the last place.
 _TOLERANCES = {

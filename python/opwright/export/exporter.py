@@ -15,7 +15,7 @@ from opwright.compiler.emit.program import Program, emit
 from opwright.compiler.index import Atom
 from opwright.compiler.ir import Call
 from opwright.compiler.schedule import Schedule, schedule
-from opwright.compiler.toolchain import ARITHMETIC_COPTS, ISA_COPTS
+from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.export import example, interface, memory, names, publish, size_one, weights
 from opwright.export.capture import capture
 from opwright.export.dimensions import Dimensions
@@ -26,7 +26,7 @@ from opwright.export.trace import trace
 _TEMPLATES = templates.environment(Path(__file__).parent / "templates")
 _COPTS = ["-std=c11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
 # runtime/standalone/target.h reads the ISA from the compiler's own macros.
-_ISAS = {isa: [flag for flag in flags if flag[:2] == "-m"] for isa, flags in ISA_COPTS.items()}
+_ISAS = {name: [f"-m{feature}" for feature in isa.features] for name, isa in ISAS.items()}
 _ISAS["baseline"] = ["-DOW_PORTABLE"]
 _CHECK = "src/check.c"
 

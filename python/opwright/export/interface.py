@@ -8,15 +8,15 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch.fx import Node
 
-from opwright.backends.lowering import dtype_of
-from opwright.backends.nodes import value_of
-from opwright.backends.segment import Segment
 from opwright.contract.dtypes import DTYPES, Dtype
 from opwright.export import names
 from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
 from opwright.export.trace import Traced
+from opwright.frontend.lowering import dtype_of
+from opwright.frontend.nodes import value_of
+from opwright.frontend.segment import Segment
 
 
 @dataclass(frozen=True)

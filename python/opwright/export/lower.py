@@ -7,13 +7,13 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from opwright.backends import nodes
-from opwright.backends.lowering import dtype_of
-from opwright.backends.nodes import aten, value_of
-from opwright.backends.segment import NeedsMemoryError, Segment
 from opwright.export.capture import Argument
 from opwright.export.errors import refuse
 from opwright.export.trace import Traced
+from opwright.frontend import nodes
+from opwright.frontend.lowering import dtype_of
+from opwright.frontend.nodes import aten, value_of
+from opwright.frontend.segment import NeedsMemoryError, Segment
 
 # What these assert is part of the interface, or among the conditions on the sizes.
 SIZE_CHECKS = (

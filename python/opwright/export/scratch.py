@@ -40,7 +40,7 @@ class _Operands:
 
 
 def _of_product(side: int, depth: int, real: int) -> int:
-    """runtime/src/gemm, for a result with no side longer than `side`. Either may be its width."""
+    """runtime/gemm, for a result with no side longer than `side`. Either may be its width."""
     thin = 4 * (depth + 16) * real
     # A block is at most 512 floats or 256 doubles wide, or 2048 if the whole product is small.
     width = min(side, 2048) + 64
@@ -85,12 +85,12 @@ def _attention(given: _Operands) -> Scratch:
 
 
 def _elementwise(given: _Operands) -> Scratch:
-    """runtime/src/elementwise.c: a tile for each tensor."""
+    """runtime/call/elementwise.c: a tile for each tensor."""
     return Scratch(0, len(given.tensors) * 8 * _KIB * 8)
 
 
 def _rowwise(given: _Operands) -> Scratch:
-    """runtime/src/rowwise.c: rows or a panel for each tensor and one more, and the shared rows."""
+    """runtime/call/rowwise.c: rows or a panel for each tensor and one more, and the shared rows."""
     shapes = [given.shape(x) for x in given.tensors.values()]
     length = max((n for shape in shapes for n in shape), default=1)
     whole = max(map(math.prod, shapes))

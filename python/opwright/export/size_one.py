@@ -16,13 +16,13 @@ from torch._subclasses import FakeTensorMode
 from torch.export import Dim
 from torch.fx import Interpreter, Node
 
-from opwright.backends.nodes import SYMBOLIC, value_of
 from opwright.export.capture import Argument, Captured, capture
 from opwright.export.dimensions import Dimension, Dimensions, expression
 from opwright.export.equivalence import Numbering
 from opwright.export.errors import ExportError
 from opwright.export.example import tolerance_of
 from opwright.export.trace import Traced, as_tensor, assume_guards, blank, laid_out
+from opwright.frontend.nodes import SYMBOLIC, value_of
 
 _MOST_DIMENSIONS = 5  # that may be 1; they take 31 traces
 _FAILURES = (RuntimeError, ValueError, IndexError, AssertionError, ArithmeticError)

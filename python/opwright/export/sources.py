@@ -7,12 +7,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from opwright.compiler.toolchain import HEADERS, ISA_COPTS
+from opwright.compiler.toolchain import HEADERS
+from opwright.contract.isas import ISAS
 from opwright.export.errors import ExportError
 from opwright.registry import PACKAGE, entries
 
 CONFIG = "src/config.h"
-_ROOTS = ("runtime/include", "runtime/image/include")
+_ROOTS = ("runtime/include", "runtime/image/include", ".")
 _INCLUDE = re.compile(r'^#include (?:"(.+?)"|<(dlpack/.+?)>)', re.MULTILINE)
 # These read the project's own layout, in which only a declaration or a definition starts a line.
 _PROTOTYPE = re.compile(r"^[A-Za-z][^{};#=]*\);", re.MULTILINE)
@@ -51,7 +52,7 @@ class Sources:
             self._add_operator(name, dtypes)
             doubles |= any("ow_gemm(" in self._text(p) for p in self._files if f"s/{name}/" in p)
         if not doubles:
-            gemm = "runtime/src/gemm.c"
+            gemm = "runtime/gemm/gemm.c"
             self._texts[gemm] = _with_dtypes(self._text(gemm), ["float32"])
         self._uses = functools.cache(self._find_uses)
         units = [path for path in {*self._files, *self._texts} if self._is_unit(path)]
@@ -103,7 +104,7 @@ class Sources:
         code = _PROTOTYPE.sub("", _IGNORED.sub("", self._text(path)))
         uses = set(re.findall(r"\bow_\w+", code))
         # Every program includes this helper, and only some call it.
-        if path.endswith("/compiled/program.h"):
+        if path.endswith("/opwright/program.h"):
             return uses - {"ow_invoke"}
         return uses | {"ow_invoke"} if "ow_call_operator" in uses else uses
 
@@ -117,7 +118,7 @@ class Sources:
     def symbols(self) -> list[str]:
         """All that the linker sees."""
         defined = {symbol for unit in self.units for symbol in self._defined(unit)}
-        ends = {symbol: ISA_COPTS if symbol.endswith("_") else [""] for symbol in defined}
+        ends = {symbol: ISAS if symbol.endswith("_") else [""] for symbol in defined}
         return sorted(symbol + end for symbol in defined for end in ends[symbol])
 
     def is_kernel(self, unit: str) -> bool:

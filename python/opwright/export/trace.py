@@ -15,13 +15,13 @@ from torch.export.graph_signature import OutputKind
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
-from opwright.backends import tracing
-from opwright.backends.effects import call_plainly
-from opwright.backends.nodes import aten, value_of
-from opwright.backends.rewrites import REWRITES
 from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
+from opwright.frontend import tracing
+from opwright.frontend.effects import call_plainly
+from opwright.frontend.nodes import aten, value_of
+from opwright.frontend.rewrites import REWRITES
 
 _NUMBERS: dict[torch.dtype, Any] = {
     torch.bool: (bool, torch.SymBool),

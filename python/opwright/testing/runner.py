@@ -1,4 +1,4 @@
-"""The other end of runtime/runner: runs cases in a process of their own, in guarded memory."""
+"""The other end of testing/runner: runs cases in a process of their own, in guarded memory."""
 
 import os
 import select

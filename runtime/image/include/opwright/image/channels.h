@@ -6,7 +6,7 @@
 #define OPWRIGHT_IMAGE_CHANNELS_H_
 
 #include "opwright/image/interleave.h"
-#include "opwright/kinds/image.h"
+#include "opwright/image/view.h"
 
 // A row of 1, 3 or 4 channels. `size` must be a constant where it is used. Setting `channels` to a
 // constant too leaves out the code for the others.

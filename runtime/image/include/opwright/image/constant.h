@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "opwright/kinds/image.h"
+#include "opwright/image/view.h"
 
 // A channel of a `float[C]` argument, ready to be cast to float32, or to an unsigned integer of 1
 // or 2 bytes. For those it is rounded to even and saturated, as in OpenCV.

@@ -5,7 +5,7 @@
 #ifndef OPWRIGHT_IMAGE_ORDER_H_
 #define OPWRIGHT_IMAGE_ORDER_H_
 
-#include "opwright/kernel.h"
+#include "opwright/elements.h"
 
 #if OW_FLOATING
 typedef uint32_t ow_key;

@@ -1,14 +1,10 @@
 // Stores that pass the caches by, for calls that are too large for them. A plain store reads its
-// line from memory before it overwrites it.
+// line from memory before it overwrites it. ow_band_streams() says when to use them.
 #ifndef OPWRIGHT_IMAGE_STREAMING_H_
 #define OPWRIGHT_IMAGE_STREAMING_H_
 
-#include "opwright/api.h"
 #include "opwright/pixels.h"
-
-// Whether that is so for the band that this thread is computing. If it is, the driver puts the
-// fence after the band that such stores need.
-OW_API bool ow_band_streams(void);
+#include "opwright/task.h"
 
 OW_INLINE bool ow_can_stream_to(const void *p) { return (uintptr_t)p % 16 == 0; }
 

@@ -2,7 +2,7 @@
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_ALPHA_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_ALPHA_H_
 
-#include "opwright/kernel.h"
+#include "opwright/elements.h"
 
 // These build on kernel.h.
 #include "opwright/image/resample/premultiplied.h"

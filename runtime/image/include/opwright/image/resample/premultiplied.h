@@ -4,10 +4,6 @@
 #define OPWRIGHT_IMAGE_RESAMPLE_PREMULTIPLIED_H_
 
 #include "opwright/image/anywhere.h"
-#include "opwright/op.h"
-
-// From an operator's `bool? alpha`: whether the last channel is alpha.
-static inline bool ow_has_alpha(const ow_value *alpha) { return alpha && alpha->integer; }
 
 // Integers round as in Pillow: the product to nearest, and the quotient down. `opaque` is the
 // dtype's largest value, of 16 bits at most.

@@ -2,7 +2,7 @@
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_H_
 
-#include "opwright/kernel.h"
+#include "opwright/elements.h"
 
 // It builds on kernel.h.
 #include "opwright/image/resample/filters.h"

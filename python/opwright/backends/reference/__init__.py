@@ -1,0 +1,116 @@
+"""The `opwright_ref` backend: a graph, node by node, on the handwritten kernels."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch._aot_autograd.utils import make_boxed_func
+from torch._ops import HigherOrderOperator, OpOverload
+from torch.utils import _pytree as pytree
+
+from opwright.backends.reference.copy import NAMESPACE
+from opwright.backends.reference.trace import Substitution
+from opwright.frontend.aliases import view_settings
+from opwright.frontend.fallback import Fallback, read_options, report
+from opwright.frontend.overlap import Announcer, trace_guarded
+
+NAME = "opwright_ref"
+aten = torch.ops.aten
+
+# Beside the views, what computes nothing: allocation, and what a view or a write to one becomes.
+_LAYOUT = {
+    *(aten.empty, aten.empty_like, aten.empty_strided, aten.empty_permuted),
+    *(aten.new_empty, aten.new_empty_strided, aten._unsafe_view, aten.lift_fresh_copy, aten.clone),
+    *(aten.select_scatter, aten.slice_scatter, aten.diagonal_scatter, aten.as_strided_scatter),
+}
+_OVERWRITTEN = "modified by an inplace operation"
+
+
+def _is_fallback(node: torch.fx.Node) -> bool:
+    target = node.target
+    if not isinstance(target, OpOverload):
+        return isinstance(target, HigherOrderOperator)  # else it is getitem, or sums of sizes
+    result = node.meta.get("val")
+    if target.overloadpacket in (aten.copy, aten.copy_):
+        return len({source.meta["val"].dtype for source in node.all_input_nodes}) > 1
+    # Attention and dropout have this tag too, and several results.
+    is_draw = torch.Tag.nondeterministic_seeded in target.tags and isinstance(result, torch.Tensor)
+    is_metadata = not any(isinstance(leaf, torch.Tensor) for leaf in pytree.tree_leaves(result))
+    return not (
+        target.namespace in ("opwright", NAMESPACE)
+        or target.is_view
+        or target.overloadpacket in _LAYOUT
+        or is_draw
+        or is_metadata
+    )
+
+
+def _fallbacks(gm: torch.fx.GraphModule, refusals: Mapping[Any, str]) -> Iterator[Fallback]:
+    for module in gm.modules():
+        if isinstance(module, torch.fx.GraphModule):
+            for node in filter(_is_fallback, module.graph.nodes):
+                reason = refusals.get(node.target, "no contract maps it")
+                yield Fallback(str(node.target), reason)
+
+
+def _compile(
+    gm: torch.fx.GraphModule,
+    example_inputs: Sequence[Any],
+    show: Callable[[torch.fx.GraphModule], torch.fx.GraphModule],
+    announce: Announcer,
+    private: bool,
+) -> Any:
+    substitution = Substitution(private)
+
+    def compiler(graph: torch.fx.GraphModule, _inputs: Sequence[Any]) -> Any:
+        announce(_fallbacks(show(graph), substitution.refusals))
+        return make_boxed_func(graph.forward)
+
+    trace = aot_autograd(fw_compiler=compiler, decompositions=substitution.below_autograd())
+    with (
+        substitution.above_autograd(),
+        torch._functorch.config.patch(view_settings(example_inputs)),
+    ):
+        return trace(substitution.with_functions(gm), example_inputs)
+
+
+def backend(
+    gm: torch.fx.GraphModule,
+    example_inputs: Sequence[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """What `torch.compile(backend="opwright_ref")` calls."""
+    if mode not in (None, "default"):
+        raise ValueError(f"{NAME}: there is no mode {mode!r}; supported: 'default'")
+    allowed = read_options(NAME, options, {"fallback": True})["fallback"]
+    warned: set[str] = set()
+
+    def announce(fallbacks: Iterable[Fallback]) -> None:
+        report(NAME, fallbacks, allowed, warned)
+
+    def trace(inputs: Sequence[Any], show: Callable[..., torch.fx.GraphModule]) -> Any:
+        try:
+            return _compile(gm, inputs, show, announce, private=False)
+        except RuntimeError as error:
+            if _OVERWRITTEN not in str(error):
+                raise
+        # Our backward operators may save tensors that torch's do not, and the program may go on to
+        # write to those.
+        return _compile(gm, inputs, show, announce, private=True)
+
+    compiled = trace_guarded(gm, example_inputs, trace, announce)
+
+    def run(*args: Any) -> Any:
+        try:
+            return compiled(*args)
+        except ValueError as error:
+            refusal = str(error)
+        # A kernel has refused the data, such as a class out of range. No input has been written
+        # yet, so torch can start again, and raise its own error or give its own answer.
+        results = gm(*args)
+        announce([Fallback("the whole graph", refusal)])
+        return results
+
+    return run

@@ -1,0 +1,125 @@
+"""Offers our operators the calls that AOTAutograd traces.
+
+A call is offered twice. Above autograd and below autocast, a composite such as layer_norm is still
+whole, and taking it brings our backward operator. Below autograd, what is left is offered again:
+the functional form of `add_`, say, or an operator whose gradient only torch knows.
+"""
+
+import copy
+import functools
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+from torch._C import DispatchKey
+from torch._ops import OpOverload
+from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+
+from opwright.backends.reference.calls import Call, torch_results
+from opwright.backends.reference.rules import RefusalError, Target, candidates
+
+_COMPOSITE = DispatchKey.CompositeImplicitAutograd
+
+
+def _is_composite(overload: OpOverload) -> bool:
+    return torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), _COMPOSITE)
+
+
+class Substitution:
+    """The state of one trace. `private` is as in Call.trace."""
+
+    def __init__(self, private: bool) -> None:
+        self.refusals: dict[Target, str] = {}  # the latest, for each target
+        self._private = private
+        self._thread: int | None = threading.get_ident()  # None while nothing is to be offered
+
+    def _offer(
+        self, target: Target, args: Sequence[Any], kwargs: Mapping[str, Any], above_autograd: bool
+    ) -> Any:
+        """The results, or NotImplemented."""
+        if self._thread != threading.get_ident():
+            return NotImplemented
+        reasons = []
+        for candidate in candidates()[target]:
+            try:
+                with self._paused(), disable_proxy_modes_tracing():
+                    call = Call(candidate, args, kwargs)
+                    if above_autograd:
+                        call.check_gradients()
+                    expected = torch_results(target, args, kwargs)
+                    call.check_results(expected)
+            except RefusalError as refusal:
+                reasons.append(str(refusal))
+            else:
+                return call.trace(expected, self._private and above_autograd)
+        self.refusals[target] = reasons[0]
+        return NotImplemented
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        thread, self._thread = self._thread, None
+        try:
+            yield
+        finally:
+            self._thread = thread
+
+    def _before(self, target: Target, otherwise: Target) -> Target:
+        def kernel(*args: Any, **kwargs: Any) -> Any:
+            result = self._offer(target, args, kwargs, above_autograd=True)
+            return otherwise(*args, **kwargs) if result is NotImplemented else result
+
+        return kernel
+
+    @contextmanager
+    def _hooked(self, overload: OpOverload, key: DispatchKey) -> Iterator[None]:
+        """Only the Python dispatcher reads py_kernels, so eager calls never meet the hook."""
+        kernels = overload.py_kernels
+        previous = kernels.get(key)
+        resolved = torch._ops.resolve_key(overload, key)
+        original = kernels.get(resolved) or functools.partial(overload._op_dk, resolved)
+        kernels[key] = self._before(overload, original)
+        overload._dispatch_cache.clear()
+        try:
+            yield
+        finally:
+            del kernels[key]
+            if previous:
+                kernels[key] = previous
+            overload._dispatch_cache.clear()
+
+    @contextmanager
+    def above_autograd(self) -> Iterator[None]:
+        autograd = (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA)
+        with ExitStack() as stack:
+            for target in candidates():
+                if isinstance(target, OpOverload):
+                    for key in (_COMPOSITE,) if _is_composite(target) else autograd:
+                        stack.enter_context(self._hooked(target, key))
+            yield
+
+    def below_autograd(self) -> dict[OpOverload, Target]:
+        """A table of decompositions."""
+
+        def decompose(target: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
+            return self._offer(target, args, kwargs, above_autograd=False)
+
+        return {
+            target: functools.partial(decompose, target)
+            for target in candidates()
+            if isinstance(target, OpOverload) and not _is_composite(target)
+        }
+
+    def with_functions(self, gm: torch.fx.GraphModule) -> torch.fx.GraphModule:
+        """Dynamo's graph, offering the calls of Python functions, which no dispatcher sees."""
+        functions = {target for target in candidates() if not isinstance(target, OpOverload)}
+        if not any(node.target in functions for node in gm.graph.nodes):
+            return gm
+        gm = copy.copy(gm)
+        gm.graph = copy.deepcopy(gm.graph)
+        for node in gm.graph.nodes:
+            if node.target in functions:
+                node.target = self._before(node.target, node.target)
+        gm.recompile()
+        return gm

@@ -1,0 +1,128 @@
+// An operator as data. Generated code describes it; the runtime, the binding and the test runner
+// serve any operator from that description.
+#ifndef OPWRIGHT_OP_H_
+#define OPWRIGHT_OP_H_
+
+#include "opwright/tensor.h"
+
+enum { OW_ABI_VERSION = 2, OW_MAX_PARAMS = 24, OW_MAX_OUTPUTS = 4, OW_MAX_IMAGES = 65536 };
+
+typedef enum { OW_TENSOR, OW_INT, OW_FLOAT, OW_BOOL, OW_CHOICE, OW_INTS, OW_FLOATS } ow_param_type;
+
+// How a tensor is cut into the rows that a row-wise kernel sees.
+typedef enum {
+  OW_WHOLE,       // the operator is not row-wise
+  OW_ROW,         // [..., D]: a row for each row
+  OW_ROW_SHARED,  // [D]: one row for all; as a result, the sum over all rows
+  OW_ROW_SCALAR,  // [...]: one element for each row
+} ow_role;
+
+// Among a parameter's dtypes: whichever dtype the operator's leading tensor has.
+#define OW_LEADING_DTYPE (1u << OW_DTYPE_COUNT)
+
+typedef struct {
+  const char *name;
+  ow_param_type type;
+  bool optional;
+  uint32_t dtypes;             // OW_TENSOR: a bit for each ow_dtype
+  ow_role role;                // OW_TENSOR
+  int32_t length;              // OW_INTS, OW_FLOATS: the number of items, or 0 for any
+  int32_t repeats;             // in Python, one number stands for this many items
+  int32_t columns;             // in Python, the items may come as rows of this many
+  const char *const *choices;  // OW_CHOICE: ends with NULL
+  int32_t lies_like;           // a result: 1 + the tensor whose order in memory suits it best, or 0
+} ow_param;
+
+typedef struct {
+  bool none;  // an optional argument that was left out
+  union {
+    const DLTensor *tensor;
+    int64_t integer;  // OW_INT and OW_BOOL
+    double real;
+    const char *text;
+    ow_ints ints;
+    ow_floats floats;
+  };
+} ow_value;
+
+typedef struct ow_call ow_call;
+
+typedef struct {
+  int32_t abi_version;
+  const char *name;
+  const char *entry_range, *kernel_range;  // names for NVTX
+  // The tensors among the arguments, then the results, are numbered from 0 in ow_call.tensors.
+  int32_t param_count, input_count, output_count;
+  const ow_param *params;  // the arguments, then the results
+  int32_t leading;         // the tensor whose dtype picks the kernel
+  uint32_t cpu_dtypes, cuda_dtypes;
+  bool elementwise;  // a result may be the very same view as an input, and takes an input's strides
+  void (*infer)(ow_call *call);            // checks shapes and values; sets `specs`
+  void (*run)(ow_call *call);              // the driver of the operator's kind
+  const void *(*kernels)[OW_DTYPE_COUNT];  // by ISA and dtype; the driver knows their type
+} ow_op;
+
+// One validated call. A list of images is a chain of them.
+struct ow_call {
+  const ow_op *op;
+  const ow_value *args;
+  int32_t choices[OW_MAX_PARAMS];     // for each OW_CHOICE argument, its index; -1 for none
+  ow_tensor tensors[OW_MAX_TENSORS];  // `ndim` is -1 for an optional tensor that was left out
+  const ow_param *tensor_params[OW_MAX_TENSORS];
+  ow_dtype dtype;
+  DLDevice device;
+  ow_spec specs[OW_MAX_OUTPUTS];
+  // What `...` stands for, and the first tensor that gave it; -1 until one has.
+  int32_t batch_source, batch_ndim;
+  int64_t batch[OW_MAX_DIMS];
+  int32_t axis;  // row-wise: the dimension that rows lie along, or -1 for the last
+  // Image: where N, H, W and C are in the input and in the result; -1 if absent.
+  int8_t image_axes[2][4];
+  int32_t position;    // in a list of images, or -1
+  ow_call *next;       // in that list
+  const void *kernel;  // for this ISA and dtype
+  void *stream;        // CUDA
+};
+
+// Enqueues a validated call on `call->stream`. Each operator's CUDA library exports one.
+typedef ow_status (*ow_launcher)(const ow_call *call);
+
+// Validates the arguments, and fills in `call->specs`. Tensor data is not read, and may be NULL.
+OW_API ow_status ow_plan(ow_call *call, const ow_op *op, const ow_value *args);
+
+// Likewise for the next image of a list. `previous` is NULL for the first.
+OW_API ow_status ow_plan_next(ow_call *call, ow_call *previous, const ow_op *op,
+                              const ow_value *args);
+
+// Validates the outputs of a planned call and computes them: on the CPU, or through `launcher`.
+// The first call of a list stands for all, and `outputs` then has one for each image.
+OW_API ow_status ow_run(ow_call *call, const DLTensor *const *outputs, ow_launcher launcher,
+                        void *stream);
+
+// Checks the dtype, shape and device of a planned call's outputs, as ow_run does first.
+OW_API ow_status ow_check_outputs(ow_call *call, const DLTensor *const *outputs);
+
+// ow_plan alone, and ow_plan followed by ow_run.
+OW_API ow_status ow_infer(const ow_op *op, const ow_value *args, ow_spec *specs);
+OW_API ow_status ow_invoke(const ow_op *op, const ow_value *args, const DLTensor *const *outputs,
+                           ow_launcher launcher, void *stream);
+
+// Fills in the arguments of one image of a list, and returns its output.
+typedef const DLTensor *(*ow_item_reader)(const void *items, int64_t index, ow_value *args);
+
+// ow_invoke for a list of images.
+OW_API ow_status ow_invoke_list(const ow_op *op, const void *items, int64_t count,
+                                ow_item_reader read, ow_launcher launcher, void *stream);
+
+// The drivers, for `ow_op.run`.
+OW_API void ow_run_elementwise(ow_call *call);
+OW_API void ow_run_rowwise(ow_call *call);
+OW_API void ow_run_image(ow_call *call);
+OW_API void ow_run_custom(ow_call *call);
+
+// One of an image operator's `call->tensors` as [N, H, W, C], whatever its layout.
+OW_API ow_tensor ow_as_nhwc(const ow_call *call, const ow_tensor *t);
+
+static inline const ow_tensor *ow_optional(const ow_tensor *t) { return t->ndim < 0 ? NULL : t; }
+
+#endif

@@ -1,0 +1,33 @@
+"""Tests of device code that are programs of their own."""
+
+load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//toolchains:c.bzl", "LINKOPTS")
+load("//toolchains:cuda.bzl", "cuda_library", "emulated_cuda_library")
+
+def device_test(name):
+    """Runs NAME.cu in the emulator, in each order of threads, and under --config=gpu on a GPU.
+
+    Args:
+      name: The file, without its ending. The tests are NAME_forward_test and so on.
+    """
+    sources = {"srcs": [name + ".cu"], "deps": ["//runtime:cuda_headers"]}
+    emulated_cuda_library(name = name + "_emulated", **sources)
+    cuda_library(name = name + "_compiled", **sources)
+    for order in ["forward", "reverse", "shuffled"]:
+        cc_test(
+            name = "%s_%s_test" % (name, order),
+            size = "small",
+            env = {"OPWRIGHT_SCHEDULE": order},
+            linkopts = LINKOPTS,
+            deps = [name + "_emulated", "//runtime", "//testing/emulator"],
+        )
+    cc_test(
+        name = name + "_gpu_test",
+        size = "small",
+        tags = ["external"],
+        target_compatible_with = select({
+            "//toolchains:with_gpu": [],
+            "//conditions:default": ["@platforms//:incompatible"],
+        }),
+        deps = [name + "_compiled", "//runtime"],
+    )

@@ -1,0 +1,27 @@
+"""pytest under py_test."""
+
+load("@opwright_workspace//:facts.bzl", "BOOT")
+load("@rules_python//python:defs.bzl", "py_test")
+
+_MAIN = Label("//testing/harness:pytest_main.py")
+
+# With tests side by side on few cores, spinning threads starve the working ones.
+_ENV = {"OMP_WAIT_POLICY": "passive"}
+
+# tools/bazel puts the machine into every test's key. Without it, a result stays with this boot.
+_MACHINE_ENV = {"OPWRIGHT_MACHINE": BOOT} if BOOT else {}
+_MACHINE_TAGS = ["no-remote-cache"] if BOOT else []
+
+def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], **kwargs):
+    """Runs pytest on `srcs`, and writes its results where Bazel expects them."""
+    py_test(
+        name = name,
+        srcs = srcs + [_MAIN],
+        main = _MAIN,
+        args = ["$(rootpath %s)" % src for src in srcs] + args,
+        env = _ENV | _MACHINE_ENV | env,
+        deps = deps + [Label("//testing/harness:startup")],
+        tags = tags + _MACHINE_TAGS,
+        legacy_create_init = False,
+        **kwargs
+    )

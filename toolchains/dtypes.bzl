@@ -1,0 +1,26 @@
+"""The element types. C and Python get theirs from this table, through tables.bzl."""
+
+# DLDataTypeCode
+_INT, _UINT, _FLOAT, _BFLOAT, _BOOL = 0, 1, 2, 4, 6
+
+def _dtype(code, bits, stored, computed = None):
+    """`stored` is the C type in memory, and `computed` the one in arithmetic."""
+    return struct(code = code, bits = bits, stored = stored, computed = computed or stored)
+
+# A dtype's place here is its number in ow_dtype, which built operators and exported files hold.
+# So a new one goes at the end.
+DTYPES = {
+    "float32": _dtype(_FLOAT, 32, "float"),
+    "float64": _dtype(_FLOAT, 64, "double"),
+    "float16": _dtype(_FLOAT, 16, "ow_f16", "float"),
+    "bfloat16": _dtype(_BFLOAT, 16, "ow_bf16", "float"),
+    "int8": _dtype(_INT, 8, "int8_t"),
+    "int16": _dtype(_INT, 16, "int16_t"),
+    "int32": _dtype(_INT, 32, "int32_t"),
+    "int64": _dtype(_INT, 64, "int64_t"),
+    "uint8": _dtype(_UINT, 8, "uint8_t"),
+    "uint16": _dtype(_UINT, 16, "uint16_t"),
+    "uint32": _dtype(_UINT, 32, "uint32_t"),
+    "uint64": _dtype(_UINT, 64, "uint64_t"),
+    "bool": _dtype(_BOOL, 8, "uint8_t"),
+}
