@@ -13,9 +13,13 @@ from tests.compile.opinfo_samples import ERRORS
 _PAGE = """\
 # What the backend supports
 
-`tools/bazel run //tests/compile:opinfo` writes this page. It runs PyTorch's OpInfo database, of
-torch {version}, through `torch.compile(backend="opwright", fullgraph=True)` with no fallback, and
-compares with eager on the CPU. Each entry gets a seeded choice of its samples:
+This checks `backend="opwright"` against eager on PyTorch's OpInfo database, and writes this page:
+
+```
+tools/bazel run //tests/compile:opinfo
+```
+
+It ran on the CPU with torch {version}, `fullgraph=True` and no fallback. Samples per entry are seeded:
 {samples}.
 
 | dtype | Entries | Right | Refused | Wrong | Crashed | Samples | Right by the float64 rule |
@@ -24,14 +28,13 @@ compares with eager on the CPU. Each entry gets a seeded choice of its samples:
 
 {rule}
 
-An entry is right only if torch's profiler shows that torch computed nothing in the compiled call,
-apart from random draws. A view is also copied, so that generated code reads through it.
+torch's profiler must also show that torch computed nothing but random numbers in the compiled call.
+Views are copied, so that the generated code reads through them.
 {errors}
 ## What is refused
 
-With the default options, and without `fullgraph`, what is refused runs in eager torch. An entry
-counts as refused if one of its samples is. Where dtypes are named, its samples in the others were
-right. Every entry that is not here is right.
+By default, and without `fullgraph`, these fall back to eager torch. An entry is listed if any of its
+samples is refused, with the dtypes if not all are affected. All other entries are right.
 
 | Reason | Entries |
 |---|---|
@@ -87,8 +90,8 @@ def _errors(results):
     silent = [f"`{name}`" for name, row in rows.items() if row[0] != "right"]
     text = (
         f"OpInfo also has calls that must raise. {sum(row[1] for row in rows.values())} of them, "
-        f"in {len(rows)} entries, were run. Left out are those whose check is lost while torch "
-        'traces, so that `backend="aot_eager"` raises nothing either. '
+        f"in {len(rows)} entries, were run. This excludes calls that do not raise under "
+        '`backend="aot_eager"` either. '
     ) + (f"All raise, except in {', '.join(silent)}." if silent else "All raise.")
     return f"\n{textwrap.fill(text, 100)}\n" if rows else ""
 
