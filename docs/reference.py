@@ -13,25 +13,30 @@ from opwright.contract import load
 
 OPERATORS, RULES = "operator_reference.md", "rule_reference.md"
 UPDATE = "tools/bazel run //docs:update_reference"
+_OPERATORS_OPENING = f"""\
+# Operator reference
+
+Each entry is also the operator's docstring:
+
+```python
+from opwright import ops
+
+print(ops.softmax.__doc__)
+```
+
+[Operators](operators.md) and [Images](images.md) show how to call them. Errors are measured in
+[ULP](testing.md#comparison). `{UPDATE}` writes this page.
+"""
 _ENTRY = re.compile(r"(\*{0,2}\w+): (.*)|((?::|//)\S+(?:, \S+)*) {2,}(.*)")
 
 
 def operators_page(contracts: Iterable[Path]) -> str:
-    """Each contract lies beside the page that op_library generated from it."""
-    index, sections = [], []
-    for path in sorted(contracts, key=lambda path: path.parent.stem):
-        contract = load(path)
-        section = path.with_name(f"{contract.name}.md").read_text(encoding="utf-8").strip()
-        brief = re.split(r"(?<=\.) ", section.split("\n\n")[1])[0]
-        index.append(f"| [`{contract.name}`](#{contract.name}) | {contract.kind} | {brief} |")
-        sections.append(f"#{section}")
-    introduction = (
-        f"`{UPDATE}` writes this page from the contracts.\n"
-        "[operators.md](operators.md) and [images.md](images.md) say how to call the operators,\n"
-        "and [testing.md](testing.md#comparison) how an error in ULP is measured."
-    )
-    table = "\n".join(["| Operator | Kind | What it does |", "|---|---|---|", *index])
-    return "\n\n".join(["# Operator reference", introduction, table, *sections]) + "\n"
+    """The page that op_library generated from each contract is in the contract's folder."""
+    paths = {load(path).name: path for path in contracts}
+    names = sorted(paths)
+    index = ", ".join(f"[`{name}`](#{name})" for name in names)
+    sections = ("#" + paths[name].with_name(f"{name}.md").read_text("utf-8") for name in names)
+    return "\n".join([_OPERATORS_OPENING, f"{index}\n", *sections])
 
 
 def _prose(lines: Iterable[str]) -> str:
@@ -86,8 +91,8 @@ def rules_page(definitions: Path) -> str:
     module = ast.parse(definitions.read_text(encoding="utf-8"))
     parts = [
         "# Rule reference",
-        f"`{UPDATE}` writes this page from [rules/defs.bzl](../rules/defs.bzl).",
         *_docstring(ast.get_docstring(module) or ""),
+        f"`{UPDATE}` writes this page from [rules/defs.bzl](../rules/defs.bzl).",
     ]
     for rule in module.body:
         if isinstance(rule, ast.FunctionDef) and not rule.name.startswith("_"):

@@ -28,7 +28,10 @@ def _accuracy(contract: Contract) -> str:
     limits = contract.tolerance.ulps
     if not limits:
         return "bit-exact"
-    within = ", ".join(f"{limit:g} ULP in {dtype}" for dtype, limit in limits.items())
+    dtypes: dict[float, list[str]] = {}
+    for dtype, limit in limits.items():
+        dtypes.setdefault(limit, []).append(dtype)
+    within = ", ".join(f"{limit:g} ULP in {' and '.join(some)}" for limit, some in dtypes.items())
     others = "; bit-exact otherwise" if len(limits) < len(contract.dtypes) else ""
     return f"within {within}{others} ({contract.tolerance.reason})"
 
@@ -45,42 +48,24 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
     lines.append(("CUDA dtypes", ", ".join(contract.cuda_dtypes) or f"none ({contract.no_cuda})"))
     for tensor in (*contract.inputs, *contract.results):
         if tensor.dtypes != (LEADING,):
-            names = [
-                f"that of {contract.leading.name}" if d == LEADING else d for d in tensor.dtypes
-            ]
-            lines.append((f"{tensor.name} dtype", ", ".join(names)))
+            same = f"the same as {contract.leading.name}"
+            names = [same if dtype == LEADING else dtype for dtype in tensor.dtypes]
+            lines.append((f"{tensor.name} dtype", ", or ".join(names)))
     if contract.kind == "image":
-        lines.append(
-            ("Layouts", ", ".join(contract.layouts) + "; by default the first that fits the rank")
-        )
+        layouts = ", ".join(contract.layouts)
+        lines.append(("Layouts", f"{layouts}; by default the first that fits the rank"))
         lines.append(("Channels", ", ".join(map(str, contract.channels))))
         if contract.result_layout:
             lines.append(("Result layout", contract.result_layout))
-        results = "one tensor" if contract.stacks else "a list"
-        lines.append(
-            (
-                "Lists",
-                f"of images of any sizes, with arguments for all or for each; gives {results}",
-            )
-        )
-    lines.append(
-        (
-            "Gradient",
-            f"through {contract.backward}" if contract.backward else "none; asking is an error",
-        )
-    )
+        lines.append(("A list of images gives", "one batch" if contract.stacks else "a list"))
+    lines.append(("Gradient", contract.backward or "none"))
     if contract.lies_like:
-        lines.append(("Memory order", f"a new result has that of {contract.lies_like}"))
+        lines.append(("Memory layout", f"the same as {contract.lies_like}"))
     if contract.autocast != "widest":
         dtype = "autocast's dtype" if contract.autocast == "lower" else contract.autocast
         lines.append(("Autocast", f"casts the inputs to {dtype}"))
     lines.append(("Reference", contract.reference or f"none ({contract.waiver})"))
-    if contract.oracles:
-        lines.append(
-            (
-                "Oracles",
-                ", ".join(f"{module} {version}" for module, version in contract.oracles.items()),
-            )
-        )
+    if oracles := [f"{module} {version}" for module, version in contract.oracles.items()]:
+        lines.append(("Oracles", ", ".join(oracles)))
     lines.append(("Accuracy", _accuracy(contract)))
     return lines
