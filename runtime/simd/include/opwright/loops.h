@@ -12,8 +12,7 @@
 // `length` consecutive elements.
 OW_INLINE ow_row ow_row_of(int64_t length) { return (ow_row){.length = length}; }
 
-// The baseline is there to be right, so it is spared the code size.
-#if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512) || defined(OW_TARGET_NEON)
+#if !OW_IS_BASELINE
 #define OW_UNROLL _Pragma("GCC unroll 8")
 #define OW_UNROLL_TWICE _Pragma("GCC unroll 2")
 #else

@@ -13,8 +13,16 @@
 #include "opwright/half.h"
 
 #define OW_INLINE static inline __attribute__((always_inline))
+#define OW_OUTLINE static __attribute__((noinline, unused))
 #define OW_PASTE_(a, b) a##b
 #define OW_PASTE(a, b) OW_PASTE_(a, b)
+
+// The baseline is there to be right, so it is spared unrolled and specialised copies of a loop.
+#if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512) || defined(OW_TARGET_NEON)
+#define OW_IS_BASELINE 0
+#else
+#define OW_IS_BASELINE 1
+#endif
 
 #if defined(OW_TARGET_AVX512)
 #define OW_VECTOR_BYTES 64

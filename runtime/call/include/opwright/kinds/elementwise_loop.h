@@ -56,7 +56,8 @@ OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
 
 // The usual patterns get loops without a test in them.
 OW_INLINE void ow_map_tile(const ow_attributes *attributes, const ow_tile *tile) {
-  if (tile->repeated == 0) ow_map_runs(attributes, tile, 0);
+  if (OW_IS_BASELINE) ow_map_runs(attributes, tile, tile->repeated);
+  else if (tile->repeated == 0) ow_map_runs(attributes, tile, 0);
   else if (OW_INPUTS > 1 && tile->repeated == 2) ow_map_runs(attributes, tile, 2);
   else ow_map_runs(attributes, tile, OW_INPUTS > 2 ? tile->repeated : 1);
 }

@@ -10,13 +10,13 @@ OW_INLINE void ow_copy_short(char *to, const char *from, int bytes) {
   }
 }
 
-static __attribute__((noinline, unused)) ow_vu8 ow_load_short(const void *p, int bytes) {
+OW_OUTLINE ow_vu8 ow_load_short(const void *p, int bytes) {
   ow_vu8 v = {0};
   ow_copy_short((char *)&v, p, bytes);
   return v;
 }
 
-static __attribute__((noinline, unused)) void ow_store_short(void *p, int bytes, ow_vu8 v) {
+OW_OUTLINE void ow_store_short(void *p, int bytes, ow_vu8 v) {
   ow_copy_short(p, (const char *)&v, bytes);
 }
 

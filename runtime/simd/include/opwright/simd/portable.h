@@ -4,13 +4,20 @@
 
 #include "opwright/simd/partial.h"
 
-// Without an FMA instruction this is a call to libm for each lane: slow, but exact.
-static inline ow_vf32 ow_fma_f32(ow_vf32 a, ow_vf32 b, ow_vf32 c) {
+// Without an FMA instruction this is a call to libm for each lane: slow, but exact. Inlining those
+// calls would gain nothing, and make a kernel several times as slow to compile.
+#ifdef __FP_FAST_FMA
+#define OW_FMA static inline
+#else
+#define OW_FMA OW_OUTLINE
+#endif
+
+OW_FMA ow_vf32 ow_fma_f32(ow_vf32 a, ow_vf32 b, ow_vf32 c) {
   for (int k = 0; k < OW_LANES_F32; k++) c[k] = fmaf(a[k], b[k], c[k]);
   return c;
 }
 
-static inline ow_vf64 ow_fma_f64(ow_vf64 a, ow_vf64 b, ow_vf64 c) {
+OW_FMA ow_vf64 ow_fma_f64(ow_vf64 a, ow_vf64 b, ow_vf64 c) {
   for (int k = 0; k < OW_LANES_F64; k++) c[k] = fma(a[k], b[k], c[k]);
   return c;
 }
@@ -44,7 +51,7 @@ OW_INLINE void ow_store_bytes(void *p, int bytes, int size, ow_vu8 v) {
 OW_INLINE ow_vu32 ow_extend_u16(ow_vhalf h) { return __builtin_convertvector(h, ow_vu32); }
 OW_INLINE ow_vhalf ow_truncate_u32(ow_vu32 v) { return __builtin_convertvector(v, ow_vhalf); }
 
-static inline ow_vf32 ow_widen_f16(ow_vhalf h) {
+OW_OUTLINE ow_vf32 ow_widen_f16(ow_vhalf h) {
   ow_vu32 bits = ow_extend_u16(h);
   ow_vi32 magnitude = (ow_vi32)(bits & 0x7fff);
   ow_vi32 normal = (magnitude << 13) + (112 << 23);  // the exponent's bias goes from 15 to 127
@@ -55,7 +62,7 @@ static inline ow_vf32 ow_widen_f16(ow_vhalf h) {
 }
 
 // Rounds to nearest, ties to even.
-static inline ow_vhalf ow_narrow_f16(ow_vf32 x) {
+OW_OUTLINE ow_vhalf ow_narrow_f16(ow_vf32 x) {
   ow_vu32 magnitude = (ow_vu32)x & 0x7fffffff;
   ow_vf32 absolute = (ow_vf32)magnitude;
   ow_vu32 normal = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
