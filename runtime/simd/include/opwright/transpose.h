@@ -19,7 +19,7 @@
 #define OW_TRANSPOSE(vector, rows, side)                                                 \
   do {                                                                                   \
     typedef __typeof__((vector){0} == 0) order;                                          \
-    order lane = {0};                                                                    \
+    order lane;                                                                          \
     enum { WIDTH = sizeof lane / sizeof lane[0], SEGMENT = 16 / sizeof lane[0] };        \
     OW_UNROLLED(k, WIDTH) lane[k] = k;                                                   \
     const order zip = lane - (lane % SEGMENT + 1) / 2 + lane % 2 * WIDTH;                \
