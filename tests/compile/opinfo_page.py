@@ -19,7 +19,8 @@ This checks `backend="opwright"` against eager on PyTorch's OpInfo database, and
 tools/bazel run //tests/compile:opinfo
 ```
 
-It ran on the CPU with torch {version}, `fullgraph=True` and no fallback. Samples per entry are seeded:
+It ran on the CPU with torch {version}, `fullgraph=True` and no fallback.
+Each entry gets a seeded choice of samples:
 {samples}.
 
 | dtype | Entries | Right | Refused | Wrong | Crashed | Samples | Right by the float64 rule |
@@ -33,8 +34,8 @@ Views are copied, so that the generated code reads through them.
 {errors}
 ## What is refused
 
-By default, and without `fullgraph`, these fall back to eager torch. An entry is listed if any of its
-samples is refused, with the dtypes if not all are affected. All other entries are right.
+By default, and without `fullgraph`, these fall back to eager torch. An entry is listed if any of
+its samples is refused, with the dtypes if not all are affected. All other entries are right.
 
 | Reason | Entries |
 |---|---|
