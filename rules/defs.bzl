@@ -1,4 +1,4 @@
-"""The public rules are `op_library`, `op_wheel` and `ulps`, as in this BUILD file:
+"""The public rules are `op_library`, `op_wheel` and `ulps`, as in this `ops/softsign/BUILD.bazel`:
 
     load("@opwright//rules:defs.bzl", "op_library", "ulps")
 
