@@ -2,6 +2,8 @@
 
 import torch
 
+from opwright._torch.compat import log_softmax_backward
+
 
 def torch_eager(grad: torch.Tensor, y: torch.Tensor, dim: int) -> torch.Tensor:
-    return torch._log_softmax_backward_data(grad, y, dim, y.dtype)
+    return log_softmax_backward(grad, y, dim, y.dtype)

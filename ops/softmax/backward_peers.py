@@ -2,6 +2,8 @@
 
 import torch
 
+from opwright._torch.compat import softmax_backward
+
 
 def torch_eager(grad: torch.Tensor, y: torch.Tensor, dim: int) -> torch.Tensor:
-    return torch._softmax_backward_data(grad, y, dim, y.dtype)
+    return softmax_backward(grad, y, dim, y.dtype)

@@ -12,7 +12,7 @@ inline py::handle keep(py::object object) { return object.release(); }
 struct Names {
   static py::handle of(const char *text) { return PyUnicode_InternFromString(text); }
   py::handle new_empty = of("new_empty");
-  py::handle dlpack = of("__dlpack__"), dual_level = of("_current_level");
+  py::handle dlpack = of("__dlpack__");
   py::handle dtype_keyword = keep(py::make_tuple(of("dtype")));
   py::handle version_keyword = keep(py::make_tuple(of("max_version"))),
              version = keep(py::make_tuple(1, 0));
@@ -49,7 +49,7 @@ struct Arrays {
 // opwright._torch.hooks
 struct Torch {
   py::handle tensor, parameter, empty_like, dtypes, is_grad_enabled, increment_version, forward_ad;
-  py::handle allocate_ordered, is_inference_mode_enabled;
+  py::handle forward_level, allocate_ordered, is_inference_mode_enabled;
   py::handle is_neg = keep(tensor.attr("is_neg")), is_inference = keep(tensor.attr("is_inference")),
              requires_grad = keep(tensor.attr("requires_grad"));
   std::vector<py::handle> interceptors;
@@ -63,6 +63,7 @@ struct Torch {
         is_grad_enabled(keep(module.attr("is_grad_enabled"))),
         increment_version(keep(module.attr("increment_version"))),
         forward_ad(keep(module.attr("forward_ad"))),
+        forward_level(keep(module.attr("forward_level"))),
         allocate_ordered(keep(module.attr("allocate_ordered"))),
         is_inference_mode_enabled(keep(module.attr("is_inference_mode_enabled"))) {
     for (py::handle asks : module.attr("interceptors")) interceptors.push_back(asks.inc_ref());
@@ -99,8 +100,7 @@ struct Torch {
     for (py::handle asks : interceptors) {
       if (PyObject_IsTrue(call(asks).ptr())) return true;
     }
-    return PyLong_AsLong(own(PyObject_GetAttr(forward_ad.ptr(), names().dual_level.ptr())).ptr()) >=
-           0;
+    return PyLong_AsLong(own(PyObject_GetAttr(forward_ad.ptr(), forward_level.ptr())).ptr()) >= 0;
   }
 };
 

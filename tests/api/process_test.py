@@ -41,20 +41,29 @@ def test_torch_ops_exist_in_either_order_of_import(imports):
     )
 
 
+def test_eager_calls_import_nothing_of_torchs_compilers():
+    code = """
+import sys, torch
+before = set(sys.modules)
+from opwright import ops
+ops.softmax(torch.ones(2, requires_grad=True)).sum().backward()
+parts = ("torch._dynamo", "torch._inductor", "torch._functorch")
+print([name for name in set(sys.modules) - before if name.startswith(parts)])
+"""
+    assert output_of(code) == "[]"
+
+
 def test_torch_imports_and_warns_whichever_private_name_is_gone():
-    private = re.findall(
-        r"(torch\._C|forward_ad)\.(\w+)", (registry.PACKAGE / "_torch/compat.py").read_text()
-    )
+    text = (registry.PACKAGE / "_torch/compat.py").read_text()
+    lines = re.findall(r"^from torch._C import (.*)", text, re.MULTILINE)
+    private = [("torch._C", name.split()[0]) for line in lines for name in line.split(",")]
+    private.append(("forward_ad", "_current_level"))
     assert len(private) >= 12
-    for file in (registry.PACKAGE / "_torch").glob("*.py"):
-        assert file.name == "compat.py" or not re.search(r"(torch|_ad)\._[^_]", file.read_text()), (
-            file
-        )
     # torch is imported once. Each child then sees it as if its import had only just ended.
     code = f"""
 import os, sys, warnings, numpy, torch
 from torch.autograd import forward_ad
-for owner, name in {sorted(set(private))}:
+for owner, name in {private}:
     if os.fork():
         assert os.wait()[1] == 0, name
         continue

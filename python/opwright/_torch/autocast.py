@@ -10,6 +10,7 @@ from opwright._torch import compat, schema
 from opwright.contract import Contract
 from opwright.contract.dtypes import LEADING
 
+_KEYS = {"cpu": compat.DispatchKey.AutocastCPU, "cuda": compat.DispatchKey.AutocastCUDA}
 _CASTABLE = (torch.float32, torch.float16, torch.bfloat16)
 
 
@@ -29,10 +30,10 @@ def _cast(contract: Contract, device: str, values: Sequence[Any]) -> list[Any]:
 
 
 def _register_on(library: torch.library.Library, contract: Contract, device: str) -> None:
-    name, key = contract.name, compat.AUTOCAST_KEYS[device]
+    name, key = contract.name, _KEYS[device]
 
     def without_autocast(overload: Any, *args: Any, **kwargs: Any) -> Any:
-        with compat.excluding(compat.key_set(key)):
+        with compat.excluding(compat.DispatchKeySet(key)):
             return overload(*args, **kwargs)
 
     def functional(*args: Any, **kwargs: Any) -> Any:
@@ -56,5 +57,5 @@ def _register_on(library: torch.library.Library, contract: Contract, device: str
 
 
 def register(library: torch.library.Library, contract: Contract) -> None:
-    for device in compat.AUTOCAST_KEYS:
+    for device in _KEYS:
         _register_on(library, contract, device)

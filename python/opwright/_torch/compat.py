@@ -1,28 +1,148 @@
-"""The private names of torch that the operators need.
+"""Every private name of torch that Opwright uses. No other source file may name one.
 
-All are read on import, so that one which has moved is found before any operator is defined.
+tests/api/compat_test.py lists those that the installed torch lacks.
 """
 
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+import ast
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import torch
+
+# What the operators need is read on import, so a missing name is found before any is defined.
+from torch._C import DispatchKey, DispatchKeySet
+from torch._C import _after_autograd_keyset as AFTER_AUTOGRAD
+from torch._C import _are_functorch_transforms_active as is_transforming
+from torch._C import _AutoDispatchBelowAutograd as below_autograd
+from torch._C import _ExcludeDispatchKeyGuard as excluding
+from torch._C import _increment_version as increment_version
+from torch._C import _is_any_autocast_enabled as is_autocasting
+from torch._C import _is_torch_function_mode_enabled as has_function_mode
+from torch._C import _is_tracing as is_tracing
+from torch._C import _len_torch_dispatch_stack as count_dispatch_modes
 from torch.autograd import forward_ad
 
-AUTOCAST_KEYS = {"cpu": torch._C.DispatchKey.AutocastCPU, "cuda": torch._C.DispatchKey.AutocastCUDA}
-AFTER_AUTOGRAD = torch._C._after_autograd_keyset
-below_autograd = torch._C._AutoDispatchBelowAutograd
-excluding = torch._C._ExcludeDispatchKeyGuard
-key_set = torch._C.DispatchKeySet
-increment_version = torch._C._increment_version
+# The rest are imported on first use. Dynamo takes a second to import, and eager calls must go on
+# working in a torch that has moved one of these.
+if TYPE_CHECKING:
+    from torch import _log_softmax_backward_data as log_softmax_backward
+    from torch import _softmax_backward_data as softmax_backward
+    from torch import _transformer_encoder_layer_fwd as fused_encoder_layer
+    from torch._C import _DisableAutocast as disable_autocast
+    from torch._C import _dispatch_has_kernel as has_kernel
+    from torch._C import _dispatch_has_kernel_for_dispatch_key as has_kernel_for
+    from torch._decomp import decomposition_table
+    from torch._decomp.decompositions import upsample_compute_output_size
+    from torch._dispatch.python import enable_python_dispatcher
+    from torch._dynamo.backends.common import aot_autograd
+    from torch._dynamo.convert_frame import compile_lock
+    from torch._dynamo.source import ConstantSource
+    from torch._functorch import config as functorch_config
+    from torch._functorch._aot_autograd.descriptors import (
+        BufferAOTInput,
+        ForwardTokenAOTInput,
+        ParamAOTInput,
+        PlainAOTInput,
+        SubclassGetAttrAOTInput,
+        SyntheticBaseAOTInput,
+    )
+    from torch._functorch._aot_autograd.utils import make_boxed_func
+    from torch._functorch.aot_autograd import aot_export_module
+    from torch._functorch.partitioners import default_partition
+    from torch._guards import TracingContext, detect_fake_mode, tracing
+    from torch._higher_order_ops.effects import with_effects
+    from torch._inductor import config as inductor_config
+    from torch._ops import HigherOrderOperator, OpOverload, OpOverloadPacket, resolve_key
+    from torch._prims.rng_prims import run_and_save_rng_state, run_with_rng_state
+    from torch._prims_common import (
+        ELEMENTWISE_TYPE_PROMOTION_KIND,
+        elementwise_dtypes,
+        suggest_memory_format,
+    )
+    from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+    from torch._subclasses.functional_tensor import FunctionalTensor
+    from torch.utils._mode_utils import no_dispatch
+    from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass
+    from torch.utils._python_dispatch import _disable_current_modes as disable_current_modes
+    from torch.utils._pytree import (
+        key_get,
+        tree_flatten,
+        tree_leaves,
+        tree_leaves_with_path,
+        tree_map,
+        tree_map_only,
+    )
+    from torch.utils._sympy.functions import FloorDiv, Max, Min, Mod, PythonMod
+    from torch.utils._sympy.printers import PythonPrinter
+    from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
+else:
 
-count_dispatch_modes = torch._C._len_torch_dispatch_stack
-has_function_mode = torch._C._is_torch_function_mode_enabled
-is_autocasting = torch._C._is_any_autocast_enabled
-is_tracing = torch._C._is_tracing
-is_transforming = torch._C._are_functorch_transforms_active
+    def __getattr__(name: str) -> Any:
+        """Runs the one import above that gives `name`."""
+        if name not in (imports := _imports()):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module, original = imports[name]
+        globals()[name] = getattr(__import__(module, fromlist=[original]), original)
+        return globals()[name]
+
+
+@functools.cache
+def _imports() -> dict[str, tuple[str, str]]:
+    """For each name that this file imports, its module and its name there."""
+    return {
+        alias.asname or alias.name: (node.module, alias.name)
+        for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+        if isinstance(node, ast.ImportFrom) and node.module
+        for alias in node.names
+    }
+
+
+FORWARD_LEVEL = "_current_level"  # the binding reads it too
 
 
 def is_forward_mode() -> bool:
-    """The binding reads the same variable."""
     return forward_ad._current_level >= 0
 
 
 is_forward_mode()
+
+
+def version_of(tensor: torch.Tensor) -> int:
+    """It rises with each write. An inference tensor has no such counter."""
+    return 0 if tensor.is_inference() else tensor._version
+
+
+def base_of(tensor: torch.Tensor) -> torch.Tensor:
+    """The tensor that it is a view of, or else itself."""
+    return tensor if tensor._base is None else tensor._base
+
+
+def schema_of(op: "OpOverload") -> Any:
+    return op._schema
+
+
+def can_decompose(op: "OpOverload") -> bool:
+    return op._can_decompose()
+
+
+def native_kernel(op: "OpOverload", key: DispatchKey) -> Any:
+    return functools.partial(op._op_dk, key)
+
+
+def forget_dispatch(op: "OpOverload") -> None:
+    """Needed after each change of `py_kernels`."""
+    op._dispatch_cache.clear()
+
+
+def guards_of(program: "torch.export.ExportedProgram") -> list[str]:
+    """What it assumes of its inputs, as Python expressions."""
+    return program._guards_code
+
+
+def uncompiled(module: torch.nn.Module) -> torch.nn.Module:
+    """What torch.compile was given, if it made this module."""
+    return getattr(module, "_orig_mod", module)

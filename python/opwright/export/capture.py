@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
-from torch.utils import _pytree as pytree
 
+from opwright._torch import compat
 from opwright.export import names
 from opwright.export.errors import ExportError
 from opwright.export.transformers_types import teaching_torch
@@ -67,14 +67,14 @@ def _examples(given: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
         return x if is_new else x.detach().clone()
 
     both = ((), dict(given)) if isinstance(given, Mapping) else (tuple(given), {})
-    args, kwargs = pytree.tree_map_only(torch.Tensor, distinct, both)
+    args, kwargs = compat.tree_map_only(torch.Tensor, distinct, both)
     return args, kwargs
 
 
 def _flat_examples(program: ExportedProgram, args: Any, kwargs: dict[str, Any]) -> list[Any]:
     spec = program.call_spec.in_spec
     order = [key for key in spec.child(1).context if key in kwargs]
-    flat, found = pytree.tree_flatten((args, {key: kwargs[key] for key in (*order, *kwargs)}))
+    flat, found = compat.tree_flatten((args, {key: kwargs[key] for key in (*order, *kwargs)}))
     wanted, given = ([path[1:] for path in names.paths(tree)] for tree in (spec, found))
     if given != wanted:
         raise ExportError(
@@ -94,10 +94,10 @@ def _dims(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> dict[
     given, found = inspect.signature(module.forward).bind(*args, **kwargs).arguments, {}
     if isinstance(shapes, list | tuple):
         shapes = dict(zip(given, shapes, strict=False))
-    for path, leaf in pytree.tree_leaves_with_path(given):
+    for path, leaf in compat.tree_leaves_with_path(given):
         with contextlib.suppress(LookupError, TypeError, AttributeError):
             if isinstance(leaf, torch.Tensor):
-                found[id(leaf)] = pytree.key_get(shapes, path)
+                found[id(leaf)] = compat.key_get(shapes, path)
     return found
 
 
@@ -107,7 +107,7 @@ def _as_module(model: Any) -> torch.nn.Module:
             "the model is TorchScript, which torch.export cannot trace. Pass its source."
         )
     if isinstance(model, torch.nn.Module):
-        return getattr(model, "_orig_mod", model)  # what torch.compile was given
+        return compat.uncompiled(model)
     if not callable(model) or isinstance(model, type):
         raise TypeError(
             f"the model is a {type(model).__name__}; supported: a torch.nn.Module, a function or "
@@ -162,9 +162,9 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
     def run_eagerly() -> list[Any]:
         module = program.module() if program is model else model
         # In new containers, since a model appends to the cache that it is given.
-        own_args, own_kwargs = pytree.tree_map(lambda leaf: leaf, (args, kwargs))
+        own_args, own_kwargs = compat.tree_map(lambda leaf: leaf, (args, kwargs))
         with torch.no_grad():
-            return pytree.tree_leaves(module(*own_args, **own_kwargs))
+            return compat.tree_leaves(module(*own_args, **own_kwargs))
 
     labels = ["_".join(map(str, path)) for path in names.paths(program.call_spec.out_spec)]
     return Captured(program, arguments, labels, run_eagerly, None if program is model else model)

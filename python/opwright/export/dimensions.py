@@ -8,11 +8,9 @@ from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
-from torch._dynamo.source import ConstantSource
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
-from torch.utils._sympy.printers import PythonPrinter
-from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
+from opwright._torch.compat import ConstantSource, PythonPrinter, ValueRanges, bound_sympy
 from opwright.export import names
 from opwright.export.capture import Argument, Captured
 from opwright.export.errors import ExportError

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
+from opwright._torch.compat import tree_leaves
 from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions
 from opwright.export.errors import ExportError
@@ -51,7 +51,7 @@ def _typical(x: torch.Tensor) -> float:
 
 
 def tolerance_of(traced: Traced) -> float:
-    fakes = pytree.tree_leaves([value_of(node) for node in traced.module.graph.nodes])
+    fakes = tree_leaves([value_of(node) for node in traced.module.graph.nodes])
     return max(_TOLERANCES.get(getattr(x, "dtype", torch.bool), 0) for x in fakes)
 
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
-from torch._subclasses import FakeTensorMode
 from torch.export import Dim
 from torch.fx import Interpreter, Node
 
+from opwright._torch.compat import FakeTensorMode
 from opwright.export.capture import Argument, Captured, capture
 from opwright.export.dimensions import Dimension, Dimensions, expression
 from opwright.export.equivalence import Numbering

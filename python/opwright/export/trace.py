@@ -9,12 +9,11 @@ from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
-from torch._functorch.aot_autograd import aot_export_module
-from torch._subclasses import FakeTensorMode
 from torch.export.graph_signature import OutputKind
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
+from opwright._torch.compat import FakeTensorMode, aot_export_module, guards_of
 from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
@@ -93,7 +92,7 @@ def assume_guards(captured: Captured, values: Sequence[Any]) -> None:
         "inf": math.inf,
         "L": {"kwargs": kwargs, **scope, **kwargs},
     }
-    for guard in program._guards_code:
+    for guard in guards_of(program):
         try:
             holds = bool(eval(guard, known))
         except (LookupError, NameError, AttributeError, TypeError) as error:

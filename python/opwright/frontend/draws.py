@@ -5,17 +5,15 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
-from torch._functorch.partitioners import default_partition
-from torch._inductor import config
 from torch.fx import GraphModule, Node
-from torch.utils._pytree import tree_leaves
 
+from opwright._torch.compat import default_partition, inductor_config, tree_leaves
 from opwright.frontend.nodes import value_of
 
 
 def kept() -> AbstractContextManager[None]:
     """With any backend, this setting of Inductor's decides whether tracing drops such a draw."""
-    return config.patch(fallback_random=True)
+    return inductor_config.patch(fallback_random=True)
 
 
 def _ancestors(results: Sequence[Any]) -> set[Node]:
@@ -53,7 +51,7 @@ def partition(
 
     def split(count: int) -> tuple[GraphModule, GraphModule]:
         # Each half starts as a copy of the whole, and must lose the other's draws.
-        with config.patch(fallback_random=False):
+        with inductor_config.patch(fallback_random=False):
             return default_partition(joint, inputs, num_fwd_outputs=count, **settings)
 
     if not unused:

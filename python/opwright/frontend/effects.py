@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from torch._higher_order_ops.effects import with_effects
 from torch.fx import Graph, has_side_effect
 
+from opwright._torch.compat import with_effects
 from opwright.frontend.nodes import aten, value_of
 
 # torch 2.10 gives it no token, and would drop it as dead code: a singular matrix would not raise.

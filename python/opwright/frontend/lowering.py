@@ -5,14 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._decomp import decomposition_table
-from torch._dispatch.python import enable_python_dispatcher
-from torch._guards import detect_fake_mode
-from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.fx.node import map_aggregate
-from torch.utils._python_dispatch import TorchDispatchMode
 
+from opwright._torch import compat
+from opwright._torch.compat import OpOverload
 from opwright.compiler import build
 from opwright.compiler import index as ix
 from opwright.compiler.ir import Buffer
@@ -48,8 +45,7 @@ def _leaves(value: Any) -> list[Any]:
 
 def _with_defaults(op: OpOverload, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
     positional, keywords = [], {}
-    params: list[Any] = op._schema.arguments
-    for position, param in enumerate(params):
+    for position, param in enumerate(compat.schema_of(op).arguments):
         value = (
             args[position] if position < len(args) else kwargs.get(param.name, param.default_value)
         )
@@ -112,11 +108,11 @@ class Lowerer:
         return _as_promised(made, result)
 
     def _decomposed(self, op: OpOverload, call: Any, fakes: Any) -> Any:
-        body = registry.own_decomposition(op) or decomposition_table.get(op)
+        body = registry.own_decomposition(op) or compat.decomposition_table.get(op)
         body = (
             body
             or getattr(op, "impl_aten", None)
-            or (op.decompose if op._can_decompose() else None)
+            or (op.decompose if compat.can_decompose(op) else None)
         )
         if body is None or op in self._open or nodes.is_draw(op) or registry.is_refused(op):
             raise NotImplementedError(f"{op if self._open else 'it'} has no lowering")
@@ -128,10 +124,10 @@ class Lowerer:
         # Some change their lists, which FX has frozen.
         args = [list(arg) if isinstance(arg, list) else arg for arg in fakes[0]]
         self._open.append(op)
-        fake_mode = detect_fake_mode(_leaves(fakes)) or contextlib.nullcontext()
+        fake_mode = compat.detect_fake_mode(_leaves(fakes)) or contextlib.nullcontext()
         try:
             with torch.no_grad(), torch.autocast("cpu", enabled=False):  # noqa: SIM117
-                with enable_python_dispatcher(), fake_mode, tracer:
+                with compat.enable_python_dispatcher(), fake_mode, tracer:
                     made = body(*args, **fakes[1])
         except NotImplementedError:
             raise
@@ -146,7 +142,7 @@ class Lowerer:
         return map_aggregate(made, tracer.lowered)
 
 
-class _Tracer(TorchDispatchMode):
+class _Tracer(compat.TorchDispatchMode):
     """Lowers each operator that a decomposition calls on fake tensors."""
 
     def __init__(self, lowerer: Lowerer, number: Callable[[Any], Any]) -> None:
@@ -168,7 +164,7 @@ class _Tracer(TorchDispatchMode):
         known = getattr(value, "constant", value)
         if known is None or known.numel() != 1:
             raise NotImplementedError("its decomposition holds a table")
-        with torch.utils._mode_utils.no_dispatch():
+        with compat.no_dispatch():
             number = known.item()
         return build.compute(known.shape, dtype_of(known), lambda _: number)
 

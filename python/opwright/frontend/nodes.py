@@ -5,10 +5,10 @@ from collections.abc import Container
 from typing import Any
 
 import torch
-from torch._ops import OpOverload
-from torch._prims.rng_prims import run_and_save_rng_state, run_with_rng_state
 from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+from opwright._torch.compat import OpOverload, run_and_save_rng_state, run_with_rng_state, schema_of
 
 aten = torch.ops.aten
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -64,7 +64,7 @@ def belongs_to_torch(target: Any) -> bool:
 
 
 def mutates(target: Any) -> bool:
-    return isinstance(target, OpOverload) and target._schema.is_mutable
+    return isinstance(target, OpOverload) and schema_of(target).is_mutable
 
 
 def root_of(node: Node) -> Node:

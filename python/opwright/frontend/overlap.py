@@ -11,14 +11,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._dynamo.convert_frame import compile_lock
-from torch._functorch._aot_autograd import descriptors
-from torch._guards import TracingContext, tracing
-from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.fx import GraphModule
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, has_free_symbols
-from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
+from opwright._torch import compat
+from opwright._torch.compat import (
+    FakeTensor,
+    FakeTensorMode,
+    base_of,
+    is_traceable_wrapper_subclass,
+)
 from opwright.frontend.fallback import Fallback
 from opwright.frontend.shared_memory import extent, overlaps
 
@@ -56,7 +58,7 @@ def _arrangement(inputs: Sequence[Any], written: set[int]) -> Hashable:
 
     def described(group: list[tuple[int, Tensor]]) -> Iterator[Hashable]:
         yield group[0][1].untyped_storage().nbytes()
-        bases = [x if x._base is None else x._base for _, x in group]
+        bases = [base_of(x) for _, x in group]
         for (k, x), base in zip(group, bases, strict=True):
             yield k, _geometry(x), _geometry(base), base is x, base is bases[0]
 
@@ -75,7 +77,7 @@ def _static_tracing(args: Sequence[Any]) -> Iterator[None]:
     wholes = [x.new_empty(0).set_(x.untyped_storage()) for given in args for x in _parts(given)]
     tensors = [*wholes, *(x for x in args if isinstance(x, Tensor))]
     fakes = [mode.from_tensor(x, static_shapes=True) for x in tensors]
-    with tracing(TracingContext(mode)):
+    with compat.tracing(compat.TracingContext(mode)):
         yield
     del fakes  # the mode holds them weakly
 
@@ -99,14 +101,14 @@ class _Trace:
             return graph
         self._has_seen_forward = True
         inputs = [node.meta for node in graph.graph.find_nodes(op="placeholder")]
-        inputs = [x for x in inputs if not isinstance(x["desc"], descriptors.ForwardTokenAOTInput)]
-        metadata: Any = TracingContext.get().fw_metadata
+        inputs = [x for x in inputs if not isinstance(x["desc"], compat.ForwardTokenAOTInput)]
+        metadata: Any = compat.TracingContext.get().fw_metadata
         for x, facts in zip(inputs, metadata.input_info, strict=False):  # generators follow
             if not facts.mutates_data:
                 continue
             positions = self._positions(x["desc"])
             self.written.update(positions)
-            if isinstance(x["desc"], descriptors.SyntheticBaseAOTInput):
+            if isinstance(x["desc"], compat.SyntheticBaseAOTInput):
                 view, length = self._inputs[positions[0]], x["val"].numel()
                 length = length.node.hint if isinstance(length, torch.SymInt) else length
                 self.is_sound &= length == view.untyped_storage().nbytes() // view.itemsize
@@ -114,11 +116,11 @@ class _Trace:
 
     def _positions(self, origin: Any) -> list[int]:
         """Of the inputs that one of the ATen graph's stands for."""
-        if isinstance(origin, descriptors.PlainAOTInput):
+        if isinstance(origin, compat.PlainAOTInput):
             return [origin.idx]
-        if isinstance(origin, descriptors.ParamAOTInput | descriptors.BufferAOTInput):
+        if isinstance(origin, compat.ParamAOTInput | compat.BufferAOTInput):
             return [len(self._inputs) - len(self.held) + list(self.held).index(origin.target)]
-        if isinstance(origin, descriptors.SubclassGetAttrAOTInput):
+        if isinstance(origin, compat.SubclassGetAttrAOTInput):
             return self._positions(origin.base)
         self._has_merged = True  # it is the base of views that overlap
         storage = self._inputs[self._positions(origin.base_of)[0]].untyped_storage()
@@ -188,7 +190,7 @@ class _Guard:
         key = arrangement, *((x.shape, x.stride()) if isinstance(x, Tensor) else x for x in args)
         if key not in self._later and len(self._later) < _MOST_RETRACES:
             try:
-                with compile_lock, _static_tracing(args):
+                with compat.compile_lock, _static_tracing(args):
                     self._later[key] = _Trace(self._gm, args, self._tracer)
             except Exception:  # AOTAutograd refuses many overlaps, such as those of two dtypes
                 self._later[key] = None

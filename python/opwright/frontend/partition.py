@@ -13,6 +13,7 @@ import torch
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_arg
 
+from opwright._torch.compat import OpOverload
 from opwright.compiler.ir import Buffer
 from opwright.frontend import nodes, sizes
 from opwright.frontend.effects import call_plainly
@@ -124,7 +125,7 @@ class Partition:
 
     def _run_in_torch(self, node: Node) -> None:
         """Ahead of the open segment, unless it needs one of that segment's results."""
-        is_pure = isinstance(node.target, torch._ops.OpOverload) and not nodes.mutates(node.target)
+        is_pure = isinstance(node.target, OpOverload) and not nodes.mutates(node.target)
         if node.op == "call_function" and not is_pure:
             self._close()
         made = self._made[node] = self._copied(node)
@@ -255,7 +256,7 @@ def _named(runner: Callable[..., Any]) -> Callable[..., Any]:
 
 def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:
     """`weights` are the positions of the inputs that seldom change."""
-    call_plainly(gm.graph, lambda op: isinstance(op, torch._ops.OpOverload) and registry.find(op))
+    call_plainly(gm.graph, lambda op: isinstance(op, OpOverload) and registry.find(op))
     simplify_replays(gm.graph)
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}

@@ -3,10 +3,10 @@
 from typing import Any
 
 import torch
-from torch._guards import detect_fake_mode
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
+from opwright._torch.compat import detect_fake_mode
 from opwright.frontend.nodes import REPLAYS, aten, value_of
 
 # It is tagged as random, but on the CPU it takes no dropout.

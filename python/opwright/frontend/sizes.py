@@ -8,9 +8,8 @@ from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
-from torch.utils._sympy import functions
-from torch.utils._sympy.printers import PythonPrinter
 
+from opwright._torch.compat import FloorDiv, Max, Min, Mod, PythonMod, PythonPrinter
 from opwright.compiler import index as ix
 from opwright.compiler.index import Ix, Symbol
 
@@ -18,10 +17,10 @@ _UNKNOWN_SIZE = 64  # stands for a size that depends on data, in choices about s
 _FOLDS: list[tuple[Any, Callable[[Ix, Ix], Ix]]] = [
     (sympy.Add, operator.add),
     (sympy.Mul, operator.mul),
-    (functions.FloorDiv, operator.floordiv),
-    ((functions.Mod, functions.PythonMod, sympy.Mod), operator.mod),
-    ((functions.Min, sympy.Min), ix.minimum),
-    ((functions.Max, sympy.Max), ix.maximum),
+    (FloorDiv, operator.floordiv),
+    ((Mod, PythonMod, sympy.Mod), operator.mod),
+    ((Min, sympy.Min), ix.minimum),
+    ((Max, sympy.Max), ix.maximum),
 ]
 
 

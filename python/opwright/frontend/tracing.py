@@ -11,11 +11,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import DispatchKey
-from torch._decomp.decompositions import upsample_compute_output_size
-from torch._ops import OpOverload
-from torch._prims_common import suggest_memory_format
 
+from opwright._torch import compat
+from opwright._torch.compat import DispatchKey, OpOverload
 from opwright.frontend.lowerings.registry import DECOMPOSITIONS
 from opwright.frontend.nodes import aten
 
@@ -34,19 +32,20 @@ _TAKEN_APART = (DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd)
 
 def _by_size_or_factors(op: OpOverload, x: Tensor, size: Any, *rest: Any) -> Any:
     *corners, factors = rest
-    return op(x, upsample_compute_output_size(x.shape, size, factors), *corners, *factors or ())
+    size = compat.upsample_compute_output_size(x.shape, size, factors)
+    return op(x, size, *corners, *factors or ())
 
 
 def _blank_gradient(grad: Tensor, _: Any, shape: Sequence[int], *rest: Any) -> Tensor:
     """torch's own fake kernels take no dynamic sizes."""
-    layout = suggest_memory_format(grad)
+    layout = compat.suggest_memory_format(grad)
     return torch.empty(shape, dtype=grad.dtype, device=grad.device, memory_format=layout)
 
 
 def _use(op: OpOverload, kernels: dict[DispatchKey, Callable[..., Any]]) -> None:
     op.py_kernels.clear()
     op.py_kernels.update(kernels)
-    op._dispatch_cache.clear()
+    compat.forget_dispatch(op)
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 import opwright
+from opwright._torch.compat import version_of
 from opwright.registry import Entry, entries, wiring_of
 from opwright.testing.case import Case, as_tuple
 from opwright.testing.compare import Expectation
@@ -82,10 +83,10 @@ def check_out(subject: Subject) -> None:
     case = subject.case()
     arguments = subject.arguments(case)
     out = tuple(torch.zeros_like(result) for result in as_tuple(subject.function(**arguments)))
-    versions = [tensor._version for tensor in out]
+    versions = [version_of(tensor) for tensor in out]
     returned = subject.function(**arguments, out=out if len(out) > 1 else out[0])
     assert all(a is b for a, b in zip(as_tuple(returned), out, strict=True))
-    assert all(tensor._version > before for tensor, before in zip(out, versions, strict=True))
+    assert all(version_of(tensor) > before for tensor, before in zip(out, versions, strict=True))
     subject.expect_right(case, out)
     if subject.contract.inplace:
         first = arguments[subject.contract.params[0].name]

@@ -5,12 +5,9 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import torch
-from torch._dynamo.backends.common import aot_autograd
-from torch._functorch._aot_autograd.utils import make_boxed_func
-from torch._guards import TracingContext
 from torch.fx import GraphModule
 
+from opwright._torch.compat import TracingContext, aot_autograd, functorch_config, make_boxed_func
 from opwright.backends.generated.runner import Runner
 from opwright.frontend import autocast, draws, fallback, tracing
 from opwright.frontend.aliases import view_settings, view_the_inputs
@@ -71,7 +68,7 @@ def compile_graph(
             decompositions=REWRITES,
             keep_inference_input_mutations=True,
         )
-        views = torch._functorch.config.patch(view_settings(inputs))
+        views = functorch_config.patch(view_settings(inputs))
         with _without_collections(), views, tracing.as_in_eager(), draws.kept():
             return compiler(gm, inputs)
 

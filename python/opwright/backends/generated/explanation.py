@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves
 
+from opwright._torch.compat import tree_leaves
 from opwright.backends.generated import compile_graph
 from opwright.backends.generated.runner import Runner
 from opwright.compiler.emit.program import Fusion

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from opwright import runtime
+from opwright._torch.compat import version_of
 from opwright.compiler.emit.recipes import Recipe
 from opwright.compiler.library import Entry, words
 
@@ -31,10 +32,6 @@ _copies: weakref.WeakValueDictionary[tuple[Any, ...], _Copy] = weakref.WeakValue
 _lock = threading.RLock()  # a signal handler may call a model while it is being packed
 
 
-def _stamp(weight: Tensor) -> tuple[int, int]:
-    return weight.data_ptr(), 0 if weight.is_inference() else weight._version
-
-
 def _bytes(size: int) -> Tensor:
     return torch.empty(size, dtype=torch.uint8, device="cpu")
 
@@ -54,7 +51,8 @@ class PackedWeights:
 
     def __call__(self, tensors: list[Tensor], addresses: list[int], sizes: bytes) -> list[Tensor]:
         """The memory of each recipe. `addresses` are those of the program's inputs and outputs."""
-        isa, known = runtime.isa(), {k: _stamp(tensors[k]) for k in self._positions}
+        isa = runtime.isa()
+        known = {k: (tensors[k].data_ptr(), version_of(tensors[k])) for k in self._positions}
         stamps = [[isa, *map(known.get, recipe.inputs)] for recipe in self._recipes]
         with _lock:
             copies = self._find(tensors)

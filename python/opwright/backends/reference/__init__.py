@@ -4,11 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._dynamo.backends.common import aot_autograd
-from torch._functorch._aot_autograd.utils import make_boxed_func
-from torch._ops import HigherOrderOperator, OpOverload
-from torch.utils import _pytree as pytree
 
+from opwright._torch import compat
+from opwright._torch.compat import OpOverload
 from opwright.backends.reference.copy import NAMESPACE
 from opwright.backends.reference.trace import Substitution
 from opwright.frontend.aliases import view_settings
@@ -30,13 +28,13 @@ _OVERWRITTEN = "modified by an inplace operation"
 def _is_fallback(node: torch.fx.Node) -> bool:
     target = node.target
     if not isinstance(target, OpOverload):
-        return isinstance(target, HigherOrderOperator)  # else it is getitem, or sums of sizes
+        return isinstance(target, compat.HigherOrderOperator)  # or else getitem, or sums of sizes
     result = node.meta.get("val")
     if target.overloadpacket in (aten.copy, aten.copy_):
         return len({source.meta["val"].dtype for source in node.all_input_nodes}) > 1
     # Attention and dropout have this tag too, and several results.
     is_draw = torch.Tag.nondeterministic_seeded in target.tags and isinstance(result, torch.Tensor)
-    is_metadata = not any(isinstance(leaf, torch.Tensor) for leaf in pytree.tree_leaves(result))
+    is_metadata = not any(isinstance(leaf, torch.Tensor) for leaf in compat.tree_leaves(result))
     return not (
         target.namespace in ("opwright", NAMESPACE)
         or target.is_view
@@ -65,12 +63,12 @@ def _compile(
 
     def compiler(graph: torch.fx.GraphModule, _inputs: Sequence[Any]) -> Any:
         announce(_fallbacks(show(graph), substitution.refusals))
-        return make_boxed_func(graph.forward)
+        return compat.make_boxed_func(graph.forward)
 
-    trace = aot_autograd(fw_compiler=compiler, decompositions=substitution.below_autograd())
+    trace = compat.aot_autograd(fw_compiler=compiler, decompositions=substitution.below_autograd())
     with (
         substitution.above_autograd(),
-        torch._functorch.config.patch(view_settings(example_inputs)),
+        compat.functorch_config.patch(view_settings(example_inputs)),
     ):
         return trace(substitution.with_functions(gm), example_inputs)
 

@@ -4,15 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
-from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
-from torch.utils import _pytree as pytree
-from torch.utils._python_dispatch import _disable_current_modes
 
-from opwright._torch import fake, schema
+from opwright._torch import compat, fake, schema
 from opwright.backends.reference.copy import copied
 from opwright.backends.reference.rules import Candidate, RefusalError, Target
 from opwright.contract import Contract
@@ -91,7 +86,7 @@ class Call:
         for name, value in tensors.items():
             if not isinstance(value, torch.Tensor):
                 raise self._refusal(f"{name} is {value!r}; supported: a tensor")
-            is_plain = type(value) in (FakeTensor, FunctionalTensor)
+            is_plain = type(value) in (compat.FakeTensor, compat.FunctionalTensor)
             if not is_plain or value.layout != torch.strided or value.is_nested:
                 raise self._refusal(f"{name} is not a plain, dense tensor")
             if has_free_unbacked_symbols(value):
@@ -102,7 +97,7 @@ class Call:
         contract = self.contract
         attributes = {p.name: self.values[p.name] for p in contract.attributes}
         symbols = (torch.SymInt, torch.SymFloat)
-        for value in pytree.tree_leaves(attributes):
+        for value in compat.tree_leaves(attributes):
             if isinstance(value, torch.Tensor) or (
                 isinstance(value, symbols) and value.node.hint is None
             ):
@@ -120,7 +115,7 @@ class Call:
 
     def check_gradients(self) -> None:
         """Refuses unless our backward operator gives all that autograd may ask for."""
-        if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        if compat.is_transforming() or compat.is_forward_mode():
             raise self._refusal("torch.func and forward mode cannot transform it")
         wiring = wiring_of(self.contract)
         given = wiring.differentiated if wiring and _runs_on(wiring.backward, self.leading) else ()
@@ -147,9 +142,9 @@ class Call:
         if private:
             tensors = {name: copied(tensor, tensor.dtype) for name, tensor in tensors.items()}
         args, kwargs = schema.for_dispatcher(self.contract, list((self.values | tensors).values()))
-        with torch._C._DisableAutocast():
+        with compat.disable_autocast():
             result = getattr(torch.ops.opwright, self.contract.name).default(*args, **kwargs)
-            results = pytree.tree_leaves(result if addend is None else result + addend)
+            results = compat.tree_leaves(result if addend is None else result + addend)
         final = [
             copied(ours, like.dtype, like) if private or _differ(ours, like) else ours
             for ours, like in zip(results, expected, strict=True)
@@ -176,11 +171,11 @@ def torch_results(
             requires_grad=tensor.requires_grad,
         )
 
-    mode = torch._guards.detect_fake_mode()
+    mode = compat.detect_fake_mode()
     assert mode
-    with _disable_current_modes(), mode, torch.no_grad():
-        args, kwargs = pytree.tree_map_only(torch.Tensor, twin, (args, kwargs))
+    with compat.disable_current_modes(), mode, torch.no_grad():
+        args, kwargs = compat.tree_map_only(torch.Tensor, twin, (args, kwargs))
         try:
-            return list(pytree.tree_leaves(target(*args, **kwargs)))
+            return list(compat.tree_leaves(target(*args, **kwargs)))
         except (RuntimeError, TypeError, ValueError, IndexError) as error:
             raise RefusalError("torch refuses this call") from error

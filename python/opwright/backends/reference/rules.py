@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from opwright._torch.compat import OpOverloadPacket, has_kernel, schema_of
 from opwright.contract import Contract, ContractError
 from opwright.contract.aten import ANYTHING, Name, Rule, Term
 from opwright.registry import entries
@@ -66,14 +67,14 @@ def _matches(term: Term, value: Any, found: dict[str, Any]) -> bool:
 def _overloads(rule: Rule, results: int) -> Iterator[tuple[Target, tuple[_Argument, ...]]]:
     """Those that the dispatcher knows, and that only compute so many new tensors."""
     packet = getattr(torch.ops.aten, rule.operator, None)
-    if not isinstance(packet, torch._ops.OpOverloadPacket):
+    if not isinstance(packet, OpOverloadPacket):
         return
     for name in packet.overloads():
         overload = getattr(packet, name)
-        schema = overload._schema
+        schema = schema_of(overload)
         if (
             rule.overload in (None, name)
-            and torch._C._dispatch_has_kernel(overload.name())
+            and has_kernel(overload.name())
             and [str(result.type) for result in schema.returns] == ["Tensor"] * results
             and not any(argument.alias_info for argument in schema.arguments)
         ):
@@ -120,7 +121,7 @@ def fit(contract: Contract, rule: Rule) -> dict[Target, Candidate]:
             return fitted
     if rule.implied:
         return {}
-    schemas = "; ".join(str(overload._schema) for overload in overloads)  # type: ignore[attr-defined]
+    schemas = "; ".join(str(schema_of(overload)) for overload in overloads)  # type: ignore[arg-type]
     raise ContractError(
         contract.build_file,
         contract.name,

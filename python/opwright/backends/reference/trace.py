@@ -13,10 +13,10 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
-from torch._C import DispatchKey
-from torch._ops import OpOverload
 from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
+from opwright._torch import compat
+from opwright._torch.compat import DispatchKey, OpOverload
 from opwright.backends.reference.calls import Call, torch_results
 from opwright.backends.reference.rules import RefusalError, Target, candidates
 
@@ -24,7 +24,7 @@ _COMPOSITE = DispatchKey.CompositeImplicitAutograd
 
 
 def _is_composite(overload: OpOverload) -> bool:
-    return torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), _COMPOSITE)
+    return compat.has_kernel_for(overload.name(), _COMPOSITE)
 
 
 class Substitution:
@@ -77,17 +77,17 @@ class Substitution:
         """Only the Python dispatcher reads py_kernels, so eager calls never meet the hook."""
         kernels = overload.py_kernels
         previous = kernels.get(key)
-        resolved = torch._ops.resolve_key(overload, key)
-        original = kernels.get(resolved) or functools.partial(overload._op_dk, resolved)
+        resolved = compat.resolve_key(overload, key)
+        original = kernels.get(resolved) or compat.native_kernel(overload, resolved)
         kernels[key] = self._before(overload, original)
-        overload._dispatch_cache.clear()
+        compat.forget_dispatch(overload)
         try:
             yield
         finally:
             del kernels[key]
             if previous:
                 kernels[key] = previous
-            overload._dispatch_cache.clear()
+            compat.forget_dispatch(overload)
 
     @contextmanager
     def above_autograd(self) -> Iterator[None]:

@@ -32,7 +32,7 @@ def _check(options: argparse.Namespace) -> None:
 
 def _modules(cases: Sequence[zoo.Case], installed: Mapping[str, str]) -> list[str]:
     """What is imported before any clock starts."""
-    modules = {"torch": "torch._dynamo"}
+    modules = {"torch": "torch"}
     if any(zoo.MODELS[case.model].architecture for case in cases):
         modules["transformers"] = "transformers.modeling_utils"
     if missing := [package for package in modules if package not in installed]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from opwright._torch import compat
 from opwright.bench.models.record import OURS, PACKED
 from opwright.bench.models.subject import Subject
 
@@ -43,8 +44,6 @@ def prepare(contender: str, subject: Subject, cache: Path) -> Call:
         return _compiled(subject, "opwright", OPTIONS[contender])
     if contender == "onnxruntime":
         return _onnx_runtime(subject, cache)
-    from torch._inductor import config
-
     # Dynamo reads it too, so it cannot be one of the backend's options.
-    config.freezing = {"inductor": False, "inductor_frozen": True}[contender]
+    compat.inductor_config.freezing = {"inductor": False, "inductor_frozen": True}[contender]
     return _compiled(subject, "inductor")

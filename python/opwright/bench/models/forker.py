@@ -63,7 +63,9 @@ def _fork_on_request(descriptor: int, modules: list[str]) -> None:
 
 if __name__ == "__main__":
     for module in sys.argv[3:]:
-        importlib.import_module(module)
+        imported = importlib.import_module(module)
+        if module == "torch":
+            imported.compiler.disable()  # it only makes a decorator, for which it imports Dynamo
     if sys.argv[1] == "worker":
         _work(int(sys.argv[2]))
     else:

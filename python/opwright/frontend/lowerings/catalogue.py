@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from torch._ops import OpOverload
-
+from opwright._torch.compat import OpOverload
 from opwright.compiler import build
 from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr

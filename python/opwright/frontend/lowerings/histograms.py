@@ -81,7 +81,8 @@ def _even_edges(values: Tensor, bins: int, limits: Sequence[float] | None) -> Te
     else:
         low, high = (values.new_full((), n, dtype=torch.float64) for n in limits or (0, 1))
     is_range = low.isfinite() & high.isfinite() & (low <= high)
-    torch._assert_async(is_range, "histogram: the range is not finite, or min is above max")
+    message = "histogram: the range is not finite, or min is above max"
+    torch.ops.aten._assert_async.msg(is_range, message)
     margin = (low == high) / 2
     return torch.linspace(low - margin, high + margin, bins + 1, dtype=values.dtype)
 

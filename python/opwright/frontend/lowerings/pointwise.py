@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
-
+from opwright._torch.compat import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler.expr import Expr, Value, apply, eq, is_nan, select

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import torch
-from torch._ops import OpOverload
 
+from opwright._torch.compat import OpOverload, schema_of
 from opwright.compiler import build
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
@@ -81,7 +81,7 @@ def decomposition(*names: str) -> Callable[[Lowering], Lowering]:
 
 def own_decomposition(op: OpOverload) -> Callable[..., Any] | None:
     found = DECOMPOSITIONS.get(str(op)) or DECOMPOSITIONS.get(str(op.overloadpacket))
-    return None if op._schema.is_mutable else found
+    return None if schema_of(op).is_mutable else found
 
 
 def refuse(*names: str) -> None:
@@ -94,7 +94,7 @@ def is_refused(op: OpOverload) -> bool:
 
 
 def find(op: OpOverload) -> Callable[..., Any] | None:
-    if op._schema.is_mutable:
+    if schema_of(op).is_mutable:
         return None
     found = LOWERINGS.get(str(op)) or LOWERINGS.get(str(op.overloadpacket))
     by_name = LOWERINGS.get(op.namespace)

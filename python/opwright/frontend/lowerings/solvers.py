@@ -4,8 +4,8 @@ import functools
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import _disable_current_modes
 
+from opwright._torch.compat import disable_current_modes
 from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
@@ -147,7 +147,7 @@ def _lu_solve(
 def _factors_transposes(name: str) -> bool:
     """Whether this torch's operator factors the transpose of a contiguous matrix, to save a copy.
     Its backward pass counts on that."""
-    with _disable_current_modes():
+    with disable_current_modes():
         a = torch.tensor([[2.0, 1.0], [0.0, 2.0]], dtype=torch.float64, device="cpu")
         found = getattr(torch.ops.aten, name)(*[a] * (2 if "solve" in name else 1))
         return bool(found[-2 if "det" in name else 1][0, 1] == 0)
