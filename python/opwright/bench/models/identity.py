@@ -25,7 +25,7 @@ def of(contender: str, sku: Sku) -> str:
     files = [Path(__file__).with_name(name) for name in ("zoo.py", "subject.py", "contenders.py")]
     facts = [contender, sku.id, str(versions())]
     if contender in OUR_MODES:
-        for folder in ("compiler", "backends"):
+        for folder in ("compiler", "frontend", "backends"):
             found = (registry.PACKAGE / folder).rglob("*")
             files += sorted(file for file in found if file.suffix in (".py", ".j2"))
         facts += [entry.build_facts["cpu"] for entry in registry.entries().values()]
