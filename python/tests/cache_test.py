@@ -34,7 +34,7 @@ class Home:
     """An empty cache, and a compiler that counts its runs."""
 
     def __init__(self, folder):
-        self.root = folder / "a cache/opwright/routines-v1"
+        self.root = folder / "a cache/opwright/compiled-v1"
         self.compiler = folder / "counting"
         self.compiler.write_text(f'#!/bin/sh\necho >>"$0.log"\nexec {COMPILER} "$@"\n')
         self.compiler.chmod(0o755)
@@ -288,7 +288,7 @@ def test_only_an_absolute_cache_home_counts(tmp_path, monkeypatch, value):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", value)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    assert cache_folder.prepare() == tmp_path / "home/.cache/opwright/routines-v1"
+    assert cache_folder.prepare() == tmp_path / "home/.cache/opwright/compiled-v1"
 
 
 @pytest.mark.parametrize(

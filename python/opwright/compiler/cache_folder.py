@@ -2,6 +2,7 @@
 
 It holds a folder for each entry, `drafts` for builds under way, and `usage`, whose lines add up to
 no less than the entries' size. Nothing is locked: any process may remove any entry at any time.
+There is no index, as diskcache has, because a hit must work on a full disk and on NFS.
 """
 
 import contextlib
