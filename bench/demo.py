@@ -14,9 +14,10 @@ from opwright import ops, registry
 from opwright.bench import table
 from opwright.bench.artifact import case_name
 from opwright.bench.measure import Bench, Job
-from opwright.bench.options import PEERS, user_path
+from opwright.bench.options import PEERS
 from opwright.bench.timing import host_timer, take_turns
 from opwright.contract.model import BenchCase
+from opwright.files import user_path
 
 # Llama 2 7B with a prompt of 256 tokens: 4096 features, 32 heads and 32000 words.
 _MODEL_CASES: list[tuple[str, str, dict[str, tuple[int, ...]], dict[str, float]]] = [

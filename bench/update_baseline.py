@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opwright.bench import artifact, baselines
-from opwright.bench.options import user_path
 from opwright.contract import Contract, load
+from opwright.files import user_path
 from tools import workspace
 
 

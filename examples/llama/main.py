@@ -14,7 +14,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, Llama
 from examples.llama import compare
 from examples.llama.swap import swap
 from opwright import runtime
-from opwright.bench import machine, table
+from opwright.bench import machine
+from opwright.tabular import aligned
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Of different lengths, so that the batch is padded.
@@ -112,7 +113,7 @@ def _report_speed(ours: Any, theirs: Any, length: int, turns: int) -> None:
         rows.append([task, *rates, f"{times['torch'] / times['ours']:.2f}x"])
     threads = f"{runtime.num_threads()} threads with {runtime.isa()}"
     print(f"\nOne sequence of {length} tokens, in float32, on {threads}:")
-    print("\n".join(table.aligned(rows, 1)))
+    print(aligned(rows, 1))
 
 
 def _count(text: str) -> int:

@@ -18,7 +18,8 @@ from transformers.models.convnext.image_processing_pil_convnext import ConvNextI
 
 from examples.resnet import photographs, pipelines
 from opwright import runtime
-from opwright.bench import machine, table, timing
+from opwright.bench import machine, timing
+from opwright.tabular import aligned
 
 MODEL = "microsoft/resnet-50"
 SHOWN_CLASSES = 3
@@ -81,10 +82,10 @@ def _report_speed(
         return [f"{batch / statistics.median(samples[name]):,.1f}" for name in feeds]
 
     columns = feeds, rates(lambda pixels: pixels), rates(functools.partial(_logits, model))
-    rows = [["images a second", "alone", "with the model"], *map(list, zip(*columns, strict=True))]
+    rows = [("images a second", "alone", "with the model"), *zip(*columns, strict=True)]
     threads = f"{runtime.num_threads()} threads with {runtime.isa()}"
     print(f"\nBatches of {batch} decoded images, on {threads}:")
-    print("\n".join(table.aligned(rows, 1)))
+    print(aligned(rows, 1))
 
 
 def _count(text: str) -> int:

@@ -3,11 +3,14 @@
 import itertools
 import json
 import math
+import re
 import shutil
 import sys
 from collections import Counter
 from dataclasses import replace
+from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 import torch
 
@@ -144,14 +147,35 @@ def test_skus_are_never_compared():
 
 
 def test_reports_show_the_ratios_and_keep_text_as_text():
-    assert "geometric mean 2.00x, lowest 2.00x" in table.render([run_with()])
-    html = page.render([run_with()])
-    assert (html.count("<svg"), "Chip &lt;b&gt;" in html, "http" in html, "<script" in html) == (
-        2,
-        True,
-        False,
-        False,
+    case = r"<script> $\x$ &"
+    runs = [replace(run_with(), measurements=[replace(measurement(), case=case)], calibrated=False)]
+    assert "geometric mean 2.00x, lowest 2.00x" in table.render(runs)
+    html = page.render(runs)
+    assert ("Chip &lt;b&gt;" in html, "http" in html, "<script" in html) == (True, False, False)
+    speedups, roofline = (
+        set(ElementTree.fromstring(svg.replace("xlink:", "")).itertext())
+        for svg in re.findall("(?s)<svg.*?</svg>", html)
     )
+    assert {f"rms_norm float32 {case}", "2.00x"} <= speedups
+    assert {f"rms_norm float32 {case}", "rms_norm"} <= roofline
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
+        assert page.render(runs) == html
+
+
+def test_a_report_needs_no_peer_no_peak_and_no_arithmetic():
+    alone = replace(measurement(), peer_samples={})
+    html = page.render([replace(run_with(), peak_flops=None, measurements=[alone])])
+    assert (html.count("<svg"), "No peer ran" in html, "the peak of" in html) == (1, True, False)
+    assert "<svg" not in page.render([replace(run_with(), measurements=[replace(alone, flops=0)])])
+
+
+def test_only_the_report_needs_its_extra(tmp_path, monkeypatch, capsys):
+    artifact.save(run_with(), tmp_path)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.delattr(measure.Bench, "run")
+    assert cli.main(["bench", "--from", str(tmp_path)]) == 0
+    assert cli.main(["bench", "--op", "rms_norm", "--report"]) == 2
+    assert "pip install 'opwright[report]'" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,8 @@ def test_ratios_are_against_the_better_inductor():
 def test_a_kept_workspace_counts_towards_our_peak():
     results = {"opwright": Result("", 1, 1, 1_000_000, 50_000_000, 0, [1])}
     run = ModelRun("a", SKU, {}, results, {}, record.Explanation(30_000_000, 4_000_000, [], []))
-    assert "| a | 1.0 / 50 | 30.0 | 4.0 | 5.0 |" in report.render([run], profile=False)
+    text = " ".join(report.render([run], profile=False).split())
+    assert "| a | 1.0 / 50 | 30.0 | 4.0 | 5.0 |" in text
 
 
 def test_every_model_is_made_and_layers_scale_the_transformers():

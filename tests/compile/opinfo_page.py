@@ -6,6 +6,7 @@ import textwrap
 
 import torch
 
+from opwright.tabular import aligned, unpadded
 from tests.compile.opinfo_check import VERDICTS
 from tests.compile.opinfo_compare import BY_FLOAT64, RULE
 from tests.compile.opinfo_samples import ERRORS
@@ -23,8 +24,6 @@ It ran on the CPU with torch {version}, `fullgraph=True` and no fallback.
 Each entry gets a seeded choice of samples:
 {samples}.
 
-| dtype | Entries | Right | Refused | Wrong | Crashed | Samples | Right by the float64 rule |
-|---|--:|--:|--:|--:|--:|--:|--:|
 {counts}
 
 {rule}
@@ -37,10 +36,9 @@ Views are copied, so that the generated code reads through them.
 By default, and without `fullgraph`, these fall back to eager torch. An entry is listed if any of
 its samples is refused, with the dtypes if not all are affected. All other entries are right.
 
-| Reason | Entries |
-|---|---|
 {refusals}
 """
+_COUNTED = ["dtype", "Entries", *map(str.title, VERDICTS), "Samples", "Right by the float64 rule"]
 
 
 def _version():
@@ -73,7 +71,7 @@ def _refusals(results):
             f"`{name}`" + ("" if len(some) == dtypes[name] else f" ({', '.join(some)})")
             for name, some in sorted(entries.items())
         )
-        yield f"| {reason} | {', '.join(cells)} |"
+        yield reason, ", ".join(cells)
 
 
 def _counts(results, dtype):
@@ -82,8 +80,7 @@ def _counts(results, dtype):
     right = f"{counts['right']} ({counts['right'] / len(rows):.0%})"
     compared = sum(count for verdict, count, _ in rows if verdict == "right")
     excused = sum(reason == BY_FLOAT64 for _, _, reason in rows)
-    cells = [dtype, len(rows), right, *(counts[v] for v in VERDICTS[1:]), compared, excused]
-    return f"| {' | '.join(map(str, cells))} |"
+    return [dtype, len(rows), right, *(counts[v] for v in VERDICTS[1:]), compared, excused]
 
 
 def _errors(results):
@@ -110,10 +107,10 @@ def page(everything, limits):
             f"up to {count} in {names[0] if len(names) == 1 else 'each other dtype'}"
             for count, names in by_count.items()
         ),
-        counts="\n".join(_counts(results, dtype) for dtype in samples),
+        counts=aligned([_COUNTED, *(_counts(results, dtype) for dtype in samples)], 1, "pipe"),
         rule=textwrap.fill(" ".join(RULE.split()), 100),
         errors=_errors(everything),
-        refusals="\n".join(_refusals(results)),
+        refusals=unpadded([("Reason", "Entries"), *_refusals(results)]),
     )
 
 

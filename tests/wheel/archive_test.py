@@ -32,7 +32,8 @@ def test_the_metadata_is_valid_and_its_licences_are_there(wheel):
     assert b"Apache License" in texts["LICENSE"]
     assert b"Wenzel Jakob" in texts["NOTICE"]
     assert metadata.description.startswith("# Opwright")
-    assert {r.name for r in metadata.requires_dist if not r.marker} == {"numpy", "Jinja2", "PyYAML"}
+    always = {r.name for r in metadata.requires_dist if not r.marker}
+    assert always == {"numpy", "Jinja2", "PyYAML", "tabulate", "tqdm"}
 
 
 def test_nothing_in_it_depends_on_the_time_the_umask_or_the_folder(wheel):

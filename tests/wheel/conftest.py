@@ -1,4 +1,4 @@
-"""The wheel, installed by pip in an environment that has NumPy and nothing else."""
+"""The wheel, installed by pip in an environment with only NumPy, tabulate and tqdm."""
 
 import os
 import subprocess
@@ -30,6 +30,6 @@ def run(wheel, tmp_path_factory):
     pip = [sys.executable, "-m", "pip", "--python", "venv/bin/python"]
     run(*pip, "install", "--no-index", "--no-deps", "--no-compile", wheel)
     site = next(root.glob("venv/lib/*/site-packages"))
-    for name in ("numpy", "numpy.libs"):
+    for name in ("numpy", "numpy.libs", "tabulate", "tqdm"):
         (site / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
     return run

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from opwright.tabular import aligned, unpadded
+
 PASS, GAP, NOT_APPLICABLE = "PASS", "GAP", "N-A"
 REQUIRES_GPU, REQUIRES_CI = "[requires GPU]", "[requires CI]"
 FORMATS = ("text", "markdown", "json")
@@ -55,9 +57,8 @@ def _cell(text: str) -> str:
     return re.sub(r"[\\`*_\[\]|]", r"\\\g<0>", html.escape(text, quote=False)).replace("\n", "<br>")
 
 
-def _markdown_table(rows: Sequence[Sequence[str]]) -> list[str]:
-    header, *body = ["| " + " | ".join(map(_cell, row)) + " |" for row in rows]
-    return [header, "|" + "---|" * len(rows[0]), *body]
+def _markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    return unpadded([list(map(_cell, row)) for row in rows])
 
 
 def _text(finding: Finding) -> str:
@@ -77,7 +78,7 @@ def render(result: Result, style: str) -> str:
         ("Verdict", "Rule", "Finding", "Fix"),
         *((f.verdict, f.rule, f.message, f.fix) for f in result.gaps_first),
     ]
-    return "\n".join([*_markdown_table(rows), "", _cell(result.summary())])
+    return "\n".join([_markdown_table(rows), "", _cell(result.summary())])
 
 
 def render_all(results: Sequence[Result], style: str) -> str:
@@ -105,12 +106,5 @@ def render_all(results: Sequence[Result], style: str) -> str:
         if r.has_gaps
     ]
     details = [f"{gap.op}:\n\n{render(gap, style).rpartition(chr(10))[0]}" for gap in gaps]
-    if style == "markdown":
-        table = _markdown_table(rows)
-    else:
-        width = max(len(row[0]) for row in rows)
-        table = [
-            "  ".join([row[0].ljust(width), *(cell.ljust(4) for cell in row[1:])]).rstrip()
-            for row in rows
-        ]
-    return "\n".join([*details, *table, "", *(result.summary() for result in results)])
+    table = _markdown_table(rows) if style == "markdown" else aligned(rows, len(rows[0]))
+    return "\n".join([*details, table, "", *(result.summary() for result in results)])

@@ -12,7 +12,6 @@ import numpy as np
 from opwright import cli, registry, runtime
 from opwright._native import core
 from opwright.bench import machine
-from opwright.bench.artifact import geometric_mean
 from opwright.bench.inputs import as_array
 from opwright.bench.timing import take_turns
 from opwright.bench.workload import Workload
@@ -54,7 +53,7 @@ def _relative_times(
         medians.append(
             {int(v): statistics.median(s) for v, s in take_turns(timers, _TURNS).items()}
         )
-    means = {value: geometric_mean(each[value] for each in medians) for value in operators}
+    means = {value: statistics.geometric_mean(m[value] for m in medians) for value in operators}
     return {value: round(mean / min(means.values()), 3) for value, mean in means.items()}
 
 

@@ -5,13 +5,13 @@ import json
 import math
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from opwright.contract.model import BenchCase
-from opwright.files import write_atomically as write_atomically
+from opwright.files import write_atomically
 
 FORMAT_VERSION = 1
 NOISE_LIMIT = 0.05
@@ -25,11 +25,6 @@ def noise_of(samples: Sequence[float]) -> float:
     """
     middle = statistics.median(samples)
     return 1.4826 * statistics.median(abs(sample - middle) for sample in samples) / middle
-
-
-def geometric_mean(values: Iterable[float]) -> float:
-    values = list(values)
-    return statistics.geometric_mean(values) if values else math.nan
 
 
 def case_name(case: BenchCase) -> str:

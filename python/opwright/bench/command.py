@@ -1,18 +1,20 @@
 """`opwright bench`, which is also //bench."""
 
 import argparse
+import importlib.util
 import itertools
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from opwright import registry
-from opwright.bench import artifact, baselines, machine, memory, page, table
+from opwright.bench import artifact, baselines, machine, memory, table
 from opwright.bench.artifact import Run, case_name
 from opwright.bench.inputs import HAS_TORCH, NoDataError
 from opwright.bench.measure import Bench, Job
 from opwright.bench.options import PEERS, default_folder
 from opwright.bench.workload import Workload, WrongResultError
+from opwright.files import write_atomically
 
 
 def _baseline(entry: registry.Entry, sku: artifact.Sku) -> Run | None:
@@ -115,6 +117,8 @@ def bench(options: argparse.Namespace) -> int:
     folder = options.source or options.out or default_folder()
     if options.memory:
         return _memory(options, folder)
+    if options.report and not importlib.util.find_spec("matplotlib"):
+        raise ValueError("--report needs matplotlib for its plots: pip install 'opwright[report]'")
     entries = registry.select(options.op)
     runner = Bench(options.device, options.lang, options.peer or PEERS, options.calibrate)
     if options.source:
@@ -139,8 +143,10 @@ def bench(options: argparse.Namespace) -> int:
 
     print("\n".join([table.render(runs), *sorted(runner.notes), f"Artifacts: {folder}"]))
     if options.report:
+        from opwright.bench import page
+
         path = folder / "report.html" if options.report is True else options.report
-        artifact.write_atomically(path, page.render(runs))
+        write_atomically(path, page.render(runs))
         print(f"Report: {path}")
     regressed = options.compare and _regressions(runs)
     return int(

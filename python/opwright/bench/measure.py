@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
+from tqdm import tqdm
 
 from opwright.bench import machine
 from opwright.bench.artifact import Measurement, Run
@@ -154,15 +155,8 @@ class Bench:
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Run]:
         """Each operator's run, as soon as it is complete. An operator's jobs must be adjacent."""
-        try:
-            from tqdm import tqdm
-        except ImportError:  # the wheel does not insist on it
-            progress = jobs
-        else:
-            interval = 0.1 if sys.stderr.isatty() else 15
-            progress = tqdm(
-                jobs, "checking and timing", unit="case", leave=False, mininterval=interval
-            )
+        interval = 0.1 if sys.stderr.isatty() else 15
+        progress = tqdm(jobs, "checking and timing", unit="case", leave=False, mininterval=interval)
         for entry, own in itertools.groupby(progress, lambda job: job.entry):
             measurements = []
             for job in own:

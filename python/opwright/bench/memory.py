@@ -15,6 +15,7 @@ from opwright.bench.artifact import Sku
 from opwright.bench.footprint import Footprint, Request
 from opwright.bench.inputs import Inputs
 from opwright.bench.measure import Job
+from opwright.tabular import aligned
 
 _OURS = "ours"
 
@@ -107,7 +108,7 @@ def render(usages: Sequence[Usage], sku: Sku) -> str:
             f"{sku}. Extra is the peak beyond the inputs and results. A ratio is eager's time over "
             "ours.",
             "",
-            *table.aligned([header, *(list(_row(usage)) for usage in usages)], 3),
+            aligned([header, *(list(_row(usage)) for usage in usages)], 3),
             "",
         ]
     )

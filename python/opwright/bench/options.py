@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from opwright.files import user_path as user_path
+from opwright.files import user_path
 
 PEERS = ("eager", "inductor", "opencv", "pillow")
 MODEL_PEERS = ("eager", "inductor", "inductor_frozen", "onnxruntime")
@@ -65,7 +65,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=True,
         metavar="FILE",
-        help="write an HTML page (default: report.html beside the artifacts)",
+        help="write an HTML page (default: report.html beside the artifacts); needs matplotlib",
     )
     add(
         "--from",

@@ -3,9 +3,10 @@
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
-from opwright.bench.artifact import Measurement, Run, case_name, geometric_mean
+from opwright.bench.artifact import Measurement, Run, case_name
 from opwright.bench.baselines import Change
 from opwright.bench.options import PEERS
+from opwright.tabular import aligned
 
 
 def duration(seconds: float) -> str:
@@ -18,17 +19,6 @@ def duration(seconds: float) -> str:
 
 def _ratio(value: float | None) -> str:
     return f"{value:.2f}x" if value else "-"
-
-
-def aligned(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
-    """The first `left` columns are text, and the others numbers."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            c.ljust(w) if k < left else c.rjust(w)
-            for k, (c, w) in enumerate(zip(row, widths, strict=True))
-        )
-        yield "  ".join(cells).rstrip()
 
 
 def _remarks(run: Run, m: Measurement) -> str:
@@ -85,7 +75,7 @@ def _speedups(run: Run, dtype: str | None = None) -> list[float]:
 
 
 def _mean(ratios: Sequence[float]) -> str:
-    return _ratio(geometric_mean(ratios) if ratios else None)
+    return _ratio(statistics.geometric_mean(ratios) if ratios else None)
 
 
 def _shares(run: Run, resource: str) -> str:
@@ -116,7 +106,7 @@ def summary(runs: Sequence[Run]) -> Iterator[str]:
             f"{_ratio(min(ratios))}."
         )
         every, float32 = (
-            [geometric_mean(own) for run in runs if (own := _speedups(run, dtype))]
+            [statistics.geometric_mean(own) for run in runs if (own := _speedups(run, dtype))]
             for dtype in (None, "float32")
         )
         yield (
@@ -151,9 +141,9 @@ def render(runs: Sequence[Run]) -> str:
         lines += [
             f"{group[0].sku}. A ratio is the peer's time over ours.",
             "",
-            *aligned(rows(group), 4),
+            aligned(rows(group), 4),
             "",
-            *aligned(operator_rows(group), 1),
+            aligned(operator_rows(group), 1),
             "",
             *summary(group),
         ]
@@ -175,4 +165,4 @@ def render_changes(op: str, changes: Sequence[Change]) -> str:
         ]
         for c in changes
     ]
-    return "\n".join(aligned(table, 4))
+    return aligned(table, 4)

@@ -9,6 +9,7 @@ from opwright.contract.text import markdown
 from opwright.files import write_atomically
 from opwright.modules.model import PRIMARY, Design, Module, Port
 from opwright.modules.subject import Subject
+from opwright.tabular import unpadded
 
 NAME = "MEMORY.md"
 _BEGIN = "<!-- Generated from the module file by `opwright modules memory`. Notes go below it. -->"
@@ -39,14 +40,6 @@ def _diagram(design: Design) -> Iterator[str]:
     yield "```"
 
 
-def _row(*cells: object) -> str:
-    return f"| {' | '.join(map(str, cells))} |"
-
-
-def _head(*titles: str) -> list[str]:
-    return [_row(*titles), "|" + "---|" * len(titles)]
-
-
 def _code(text: str) -> str:
     return markdown(f"`{text}`")
 
@@ -56,17 +49,17 @@ def _title(module: Module) -> str:
 
 
 def _decomposition(design: Design) -> Iterator[str]:
-    yield from ("## Module decomposition", "", *_head("Module", "What it does"))
-    yield from (_row(_title(module), markdown(module.description)) for module in design.modules)
+    rows = [(_title(module), markdown(module.description)) for module in design.modules]
+    yield from ("## Module decomposition", "", unpadded([("Module", "What it does"), *rows]))
     yield from ("", *_diagram(design))
 
 
-def _port(direction: str, port: Port) -> str:
+def _port(direction: str, port: Port) -> tuple[str, ...]:
     accumulated = f", accumulated in {port.accumulator}" * bool(
         port.accumulator and direction == "out"
     )
     source = port.source if direction == "in" else ""
-    return _row(direction, _code(port.name), _code(port.type) + accumulated, source)
+    return direction, _code(port.name), _code(port.type) + accumulated, source
 
 
 def _contracts(design: Design) -> Iterator[str]:
@@ -75,9 +68,10 @@ def _contracts(design: Design) -> Iterator[str]:
         sizes = (_code(f"{name} = {size.text}") for name, size in design.definitions.items())
         yield from ("", f"Constants: {', '.join(sizes)}.")
     for module in design.modules:
-        yield from ("", f"### {_title(module)}", "", *_head("", "Tensor", "Type", "Source"))
-        yield from (_port("in", port) for port in design.inputs_of(module))
-        yield from (_port("out", port) for port in module.outputs)
+        rows = [_port("in", port) for port in design.inputs_of(module)]
+        rows += [_port("out", port) for port in module.outputs]
+        table = unpadded([("", "Tensor", "Type", "Source"), *rows])
+        yield from ("", f"### {_title(module)}", "", table)
         if module.numerical_notes:
             yield from ("", f"Numerical notes: {markdown(module.numerical_notes)}")
     for entry in design.profile:
@@ -87,10 +81,11 @@ def _contracts(design: Design) -> Iterator[str]:
 
 
 def _staged(subject: Subject) -> Iterator[str]:
-    yield from ("## Staged module files", "", *_head("Module", *_STAGED.values()))
+    rows = [["Module", *_STAGED.values()]]
     for module in subject.design.modules:
         files = (subject.file(module, ending) for ending in _STAGED)
-        yield _row(_title(module), *(_code(f.name) if f.exists() else "none" for f in files))
+        rows.append([_title(module), *(_code(f.name) if f.exists() else "none" for f in files)])
+    yield from ("## Staged module files", "", unpadded(rows))
 
 
 def _text(path: Path) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from opwright.modules.cases import Error
 from opwright.modules.prefix import AMPLIFIES, WRONG, Errors, Report
+from opwright.tabular import aligned
 
 FORMAT_VERSION = 1
 _LEGEND = """Each error is the largest absolute one, and then the largest share of what is allowed.
@@ -26,7 +27,7 @@ def conclusion(report: Report) -> str:
 
 
 def _cell(error: Error | None) -> str:
-    return f"{error.absolute:8.2g} {error.ratio:8.2g}x" if error else ""
+    return f"{error.absolute:.2g} {error.ratio:8.2g}x" if error else ""
 
 
 def table(report: Report) -> str:
@@ -40,9 +41,8 @@ def table(report: Report) -> str:
         lines += [(f"result {port.name}", "", _cell(e)) for port, e in finding.final.items()]
         heads = [(f"{module.number} {module.name}", finding.verdict), *[("", "")] * len(lines)]
         rows += [(*head, *line) for head, line in zip(heads, lines, strict=False)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    grid = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([report.subject.progress, "", *grid, "", _LEGEND, "", conclusion(report)])
+    grid = aligned(rows, 3)
+    return "\n".join([report.subject.progress, "", grid, "", _LEGEND, "", conclusion(report)])
 
 
 def _errors(errors: Errors) -> dict[str, Any]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from statistics import geometric_mean
 
 from opwright.bench import baselines
-from opwright.bench.artifact import Run, geometric_mean
+from opwright.bench.artifact import Run
 from opwright.registry import Entry
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import GAP, REQUIRES_CI, REQUIRES_GPU

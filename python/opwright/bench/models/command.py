@@ -6,13 +6,14 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from opwright.bench import artifact, machine
+from opwright.bench import machine
 from opwright.bench.artifact import Sku
 from opwright.bench.models import identity, record, report, zoo
 from opwright.bench.models.contest import Contest
 from opwright.bench.models.processes import Forker, WorkerError
 from opwright.bench.models.record import OUR_MODES, ModelRun
 from opwright.bench.options import MODEL_PEERS, default_folder
+from opwright.files import write_atomically
 
 _INSTALL = "pip install 'opwright[models]'"
 
@@ -110,6 +111,6 @@ def bench(options: argparse.Namespace) -> int:
         runs = _measure(cases, options, machine.cpu_sku(), folder)
     text = report.render(runs, bool(options.profile))
     if not options.source:
-        artifact.write_atomically(folder / "report.md", text)
+        write_atomically(folder / "report.md", text)
     print(f"{text}\nArtifacts: {folder}")
     return int(any(name in run.failures for run in runs for name in OUR_MODES))

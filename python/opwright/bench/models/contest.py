@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opwright.bench import artifact
 from opwright.bench.models.processes import Forker, Process, WorkerError
 from opwright.bench.models.record import OUR_MODES, OURS, PACKED, Explanation, Result
 from opwright.bench.models.zoo import Case
+from opwright.files import write_atomically
 
 ROUNDS = 15
 
@@ -67,7 +67,7 @@ class Contest:
         shutil.rmtree(cache, ignore_errors=True)
         with self.forker.process(cache, self.log) as process:
             seconds = process.ask("start", name, subject, cache).seconds
-        artifact.write_atomically(receipt, f"{seconds}\n")
+        write_atomically(receipt, f"{seconds}\n")
         return seconds
 
     def _enter(self, name: str, subject: Path, stack: contextlib.ExitStack) -> Process:

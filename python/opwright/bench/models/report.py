@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
+from statistics import geometric_mean
 
-from opwright.bench.artifact import geometric_mean, noise_of
+from opwright.bench.artifact import noise_of
 from opwright.bench.models.record import (
     INDUCTORS,
     OUR_MODES,
@@ -15,6 +16,7 @@ from opwright.bench.models.record import (
 )
 from opwright.bench.options import MODEL_PEERS
 from opwright.bench.table import duration
+from opwright.tabular import aligned, unpadded
 
 Runs = Sequence[ModelRun]
 Column = Callable[[ModelRun], str]
@@ -22,11 +24,6 @@ Figure = Callable[[Result], float]
 Rivals = Mapping[str, Sequence[str]]  # by title, the peers of which the best counts
 _LISTED_KERNELS = 20
 _AGAINST = {OURS: "Against", PACKED: "Packed, against"}
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    header, *body = (f"| {' | '.join(row)} |" for row in rows)
-    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
 
 
 def _by_model(runs: Runs, text: Callable[[Result], str], more: dict[str, Column]) -> str:
@@ -38,7 +35,8 @@ def _by_model(runs: Runs, text: Callable[[Result], str], more: dict[str, Column]
     columns = {name: contender(name) for name in (*OUR_MODES, *MODEL_PEERS)} | more
     cells = {title: [column(run) for run in runs] for title, column in columns.items()}
     kept = [[title, *column] for title, column in cells.items() if set(column) != {"-"}]
-    return _table(list(zip(["Model", *(run.model for run in runs)], *kept, strict=True)))
+    models = ["Model", *(run.model for run in runs)]
+    return aligned(list(zip(models, *kept, strict=True)), 1, "pipe")
 
 
 def _ratio(run: ModelRun, mode: str, peers: Sequence[str], figure: Figure) -> float | None:
@@ -136,7 +134,7 @@ def _profile(model: str, kernels: Sequence[Kernel]) -> Iterator[str]:
         for kernel in ranked
     ]
     yield f"Kernels of {model}."
-    yield _table([["Kernel", "Calls", "Time", "Share", "Operators"], *rows])
+    yield unpadded([["Kernel", "Calls", "Time", "Share", "Operators"], *rows])
 
 
 def _remarks(run: ModelRun) -> Iterator[str]:
