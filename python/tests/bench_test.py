@@ -31,6 +31,13 @@ SKU = Sku("cpu", "Chip <b>", "avx2", 2, "gcc 12")
 NOISY = [1e-3, 1.2e-3, 1.4e-3]
 
 
+@pytest.fixture
+def short_turns(monkeypatch):
+    """For tests that run the real timers, and ignore what they say."""
+    monkeypatch.setattr(timing, "_BATCH_SECONDS", 1e-5)
+    monkeypatch.setattr(timing, "_TURN_SECONDS", 1e-5)
+
+
 def measurement(case=ENTRY.contract.bench[0], dtype="float32", ours=1e-3, peer=2e-3):
     shapes = {name: list(shape) for name, shape in case.shapes.items()}
     samples = {"python": [ours] * 3, "c": [ours] * 3}
@@ -249,6 +256,7 @@ def test_a_noisy_measurement_is_repeated_and_then_marked(monkeypatch, noisy_atte
     )
 
 
+@pytest.mark.usefixtures("short_turns")
 def test_calibration_finds_the_size_that_takes_1_to_2_ms(monkeypatch):
     monkeypatch.setattr(
         Workload,
@@ -266,6 +274,7 @@ def test_calibration_finds_the_size_that_takes_1_to_2_ms(monkeypatch):
     ("source", "samples", "kept"),
     [(None, [7.0] * 3, True), (None, NOISY, False), ("other", [7.0] * 3, False)],
 )
+@pytest.mark.usefixtures("short_turns")
 def test_resuming_keeps_only_quiet_cases_of_this_source(monkeypatch, source, samples, kept):
     runner, old = measure.Bench(peers=[]), replace(measurement(SMALL), samples={"python": samples})
     run = runner.run_of(ENTRY, [old])
@@ -366,6 +375,7 @@ def test_each_case_of_the_catalogue_has_its_own_name_and_can_be_scaled(entry):
 
 @pytest.mark.parametrize("cliff", [1, 6])
 @pytest.mark.parametrize("rows", [1, 4096])
+@pytest.mark.usefixtures("short_turns")
 def test_calibration_converges_before_any_peer_is_prepared(monkeypatch, rows, cliff):
     """Past a megabyte, each further byte is `cliff` times as slow."""
 
@@ -384,6 +394,7 @@ def test_calibration_converges_before_any_peer_is_prepared(monkeypatch, rows, cl
     assert len(set(sizes)) <= 8
 
 
+@pytest.mark.usefixtures("short_turns")
 def test_a_case_that_is_slower_among_its_peers_is_sized_again(monkeypatch):
     def timers(self, lang):
         return {"python": lambda count: count * self.bytes * (2e-8 if prepared else 1e-8)}
@@ -533,6 +544,7 @@ def test_memory_needs_cases(capsys):
         "assert len(calls := calls + [x]) < 3, 'no Lanczos'",
     ],
 )
+@pytest.mark.usefixtures("short_turns")
 def test_a_peer_that_cannot_run_is_skipped_and_named(tmp_path, monkeypatch, body):
     monkeypatch.setattr(measure, "_MOST_TURNS", 1)
     text = f"calls = []\ndef torch_eager(x):\n global calls\n {body}\ndef opencv(x): return x.copy"

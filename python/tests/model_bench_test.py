@@ -22,6 +22,9 @@ def bench(*arguments):
 
 
 def test_a_model_is_checked_timed_profiled_and_resumed(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(contest, "ROUNDS", 2)
+    # A contender that is not forked imports torch again, and one is enough to test that.
+    monkeypatch.setattr(contest, "OUR_MODES", [record.OURS])
     arguments = ["--model", "tiny", "--layers", 2, "--peer", "eager", "--profile"]
     assert bench(*arguments, "--out", tmp_path) == 0
     text = capsys.readouterr().out
