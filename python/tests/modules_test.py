@@ -10,7 +10,7 @@ import pytest
 
 from opwright.cli import main
 from opwright.contract.errors import FieldError
-from opwright.modules import document, memory
+from opwright.modules import design_notes, document
 from opwright.modules.check import check, load
 from opwright.modules.samples import sizes_of
 from opwright.modules.sizes import Algebra, parse_shape, parse_size
@@ -419,14 +419,14 @@ def test_diff(write, command, new, wanted):
     old = write(NOTED + profile("[subtract]"), "old.yaml")
     changes = json.loads(command("diff", old, write(new), "--format", "json")[1])["changes"]
     assert [(change["action"], change["modules"]) for change in changes] == wanted
-    assert not old.with_name(memory.NAME).exists()
+    assert not old.with_name(design_notes.NAME).exists()
 
 
 def test_notes_are_recorded_and_outlast_the_generated_sections(write, command):
-    notes = write("Mine, before.\r\n", memory.NAME)
+    notes = write("Mine, before.\r\n", design_notes.NAME)
     assert command("memory", write())[0] == 0
     command("diff", write(FILE, "old.yaml"), write(FILE + profile("[add, subtract]")), "--record")
-    assert not memory.is_current(Subject.load(write(edited("Adds each", "Sums each"))))
+    assert not design_notes.is_current(Subject.load(write(edited("Adds each", "Sums each"))))
     command("memory", write(edited("Adds each", "Sums each")))
     text = notes.read_bytes().decode()
     titles = re.findall(r"^## (\w+)", text, re.M)
@@ -444,7 +444,7 @@ def test_users_text_stays_text_in_the_page(write):
     subject = Subject.load(
         write(edited("Adds each row.", hostile, "name: sum", f"name: {hostile}"))
     )
-    text = memory.update(subject).read_text()
+    text = design_notes.update(subject).read_text()
     assert "<b>" not in text
     assert text.count("```") == 2
-    assert memory.is_current(subject)
+    assert design_notes.is_current(subject)

@@ -105,7 +105,7 @@ def declare_bench(op):
     Args:
       op: From operator_layout.
     """
-    main = Label("//tools/modules:bench.py" if op.modules else "//bench:main.py")
+    main = Label("//tools/gate:tune.py" if op.modules else "//bench:main.py")
     manifest = op.name + ".done"
     py_binary(
         name = op.target("bench"),

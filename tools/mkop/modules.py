@@ -15,7 +15,7 @@ from opwright.contract.expression import Expression
 from opwright.contract.model import FORMAT_VERSION, PLACEHOLDER
 from opwright.contract.parse import parse
 from opwright.files import write_atomically
-from opwright.modules import memory
+from opwright.modules import design_notes
 from opwright.modules.agreement import check_buildable, result_names
 from opwright.modules.faults import Faults
 from opwright.modules.model import FILE_NAME, Design, Port
@@ -168,9 +168,9 @@ class ModuleScaffold:
     def add(self, number: int, files: dict[str, str]) -> str:
         for file, text in files.items():
             write_atomically(self._folder / file, text)
-        memory.update(self._subject)
+        design_notes.update(self._subject)
         return (
-            f"Wrote {', '.join(files)} and {memory.NAME} in ops/{self._name}.\n"
+            f"Wrote {', '.join(files)} and {design_notes.NAME} in ops/{self._name}.\n"
             f"Replace each {PLACEHOLDER}, then run:\n"
             f"  {workspace.BAZEL} test //ops/{self._name}:module_{number}_test\n"
             f"  {workspace.BAZEL} run //ops/{self._name}:prefix"

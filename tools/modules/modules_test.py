@@ -2,7 +2,7 @@
 
 import pytest
 
-from opwright.modules import composition, memory
+from opwright.modules import composition, design_notes
 from tools.modules.built import Built, memory_command
 
 
@@ -21,4 +21,4 @@ def test_the_references_compose(subject):
 
 
 def test_memory_is_current(subject):
-    assert memory.is_current(subject), f"run: {memory_command(subject)}"
+    assert design_notes.is_current(subject), f"run: {memory_command(subject)}"

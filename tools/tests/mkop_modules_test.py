@@ -4,7 +4,7 @@ import ast
 
 import pytest
 
-from opwright.modules import memory
+from opwright.modules import design_notes
 from opwright.modules.subject import Subject
 from tools import catalogue
 from tools.mkop.main import main
@@ -55,7 +55,7 @@ def test_files_come_one_module_at_a_time(folder, text):
         assert endings == {"kernel.c", "kernel.cu", "reference.py", "test.py"}
         subject = Subject.load(path, contract_in(folder))
         assert f"{number} of 2 modules" in subject.progress
-        assert memory.is_current(subject)
+        assert design_notes.is_current(subject)
     assert list(catalogue.read(folder.parent / "catalogue.bzl")) == ["fresh"]
     for file in folder.glob("*.py"):
         ast.parse(file.read_bytes())

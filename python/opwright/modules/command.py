@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from opwright.modules import composition, memory, revision
+from opwright.modules import composition, design_notes, revision
 from opwright.modules.check import check
 from opwright.modules.faults import Faults
 from opwright.modules.subject import Subject
@@ -15,13 +15,13 @@ _WIRING_ALONE = "No reference was given, so the final outputs were checked for t
 
 
 def _memory_file(options: argparse.Namespace, beside: Path) -> Path:
-    return options.memory or beside.with_name(memory.NAME)
+    return options.memory or beside.with_name(design_notes.NAME)
 
 
 def _record_rejection(options: argparse.Namespace, path: Path, faults: Faults) -> None:
     if options.record and faults.errors:
         lines = [f"Line {f.line} of {path.name}: {f.problem}. Fix: {f.fix}." for f in faults.errors]
-        memory.record(_memory_file(options, path), "Rejection", lines)
+        design_notes.record(_memory_file(options, path), "Rejection", lines)
 
 
 def _report(options: argparse.Namespace, faults: Faults, remark: str) -> int:
@@ -70,7 +70,7 @@ def run_diff(options: argparse.Namespace) -> int:
         raise ValueError(str(faults if old else old_faults))
     changes = revision.changes(old, new)
     if options.record and changes:
-        memory.record(_memory_file(options, options.new), "Revision", list(map(str, changes)))
+        design_notes.record(_memory_file(options, options.new), "Revision", list(map(str, changes)))
     _record_rejection(options, options.new, faults)
     if options.format == "json":
         listed = [
@@ -91,5 +91,5 @@ def run_diff(options: argparse.Namespace) -> int:
 
 def run_memory(options: argparse.Namespace) -> int:
     subject = Subject.load(options.file)
-    print(f"Wrote {memory.update(subject)}.\n{subject.progress}")
+    print(f"Wrote {design_notes.update(subject)}.\n{subject.progress}")
     return 0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from opwright.modules import memory, trial
+from opwright.modules import design_notes, trial
 from tools.gate.evidence import Evidence
 from tools.gate.judge import judge, subject_of_environment
 from tools.gate.mutants import mutants_of
@@ -150,7 +150,7 @@ def test_the_gate_allows_tuning_only_of_a_correct_operator(folder, monkeypatch):
     for number in (2, 3):
         (folder / f"module_{number}_test.py").touch()
     built = Built.of_environment()
-    memory.update(built.subject)
+    design_notes.update(built.subject)
     # The rules of the whole operator have tests of their own.
     monkeypatch.setattr("tools.gate.rules.behaviour.RULES", {})
 

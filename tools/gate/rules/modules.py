@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from opwright.modules import composition, memory, prefix, prefix_text, trial
+from opwright.modules import composition, design_notes, prefix, prefix_text, trial
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import GAP
 from tools.gate.mutants import included_by
@@ -85,9 +85,9 @@ def _accumulators(evidence: Evidence) -> Verdict:
 @_once
 def _memory(evidence: Evidence) -> Verdict:
     subject = evidence.modules.subject
-    if not memory.is_current(subject):
-        return gap(f"{memory.NAME} is not that of the module file", memory_command(subject))
-    return passed(f"{memory.NAME} is that of the module file")
+    if not design_notes.is_current(subject):
+        return gap(f"{design_notes.NAME} is not that of the module file", memory_command(subject))
+    return passed(f"{design_notes.NAME} is that of the module file")
 
 
 _CORRECTNESS: dict[str, Rule] = {
