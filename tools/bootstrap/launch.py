@@ -26,7 +26,8 @@ def _tool(name: str) -> Path:
     tool = packages.python_environment() / "bin" / name
     if not tool.is_file():
         raise SetupError(
-            "--tool takes python, ruff, mypy, clang-format, buildifier, actionlint or nginx."
+            "--tool takes python, ruff, mypy, lint-imports, clang-format, buildifier, actionlint "
+            "or nginx."
         )
     return tool
 
