@@ -16,7 +16,7 @@ docs/tutorial.md builds this operator step by step.
 load("//rules/private:op_library.bzl", "declare_operator")
 load("//rules/private:op_wheel.bzl", "declare_wheel")
 
-def op_library(name, tags = [], **contract):
+def op_library(name, tags = [], visibility = ["//visibility:public"], **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
     The folder must have `kernel.c`, `reference.py`, `peers.py` and, unless the kind is elementwise,
@@ -46,6 +46,7 @@ def op_library(name, tags = [], **contract):
     Args:
       name: The operator's name, in lower case with underscores.
       tags: Bazel tags for its tests, such as "manual".
+      visibility: Who may use the targets above. Everyone by default; None is the package's default.
       **contract: The fields below. Only `schema` and `dtypes` are needed to build; the gate asks
         for more.
 
@@ -124,7 +125,7 @@ def op_library(name, tags = [], **contract):
           flops: The estimated arithmetic per result element, such as `"2 * K"`, for the roofline.
             The default is 1.
     """
-    declare_operator(name, contract, tags)
+    declare_operator(name, contract, tags, visibility)
 
 def op_wheel(
         name,

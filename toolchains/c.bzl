@@ -3,6 +3,8 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load(":isas.bzl", "ISAS", "ISA_COPTS")
 
+visibility("//...")
+
 # An unrolled kernel compiles five times as fast so. ASan still catches any access through a null,
 # overflowed or out-of-bounds pointer.
 _QUICK_TO_COMPILE = [

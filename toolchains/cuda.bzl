@@ -5,6 +5,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//toolchains/private:nvcc.bzl", "nvcc_objects")
 load(":c.bzl", "CXXOPTS")
 
+visibility("//...")
+
 HAS_CUDA = NVCC != None
 HAS_NVCC_LOGS = HAS_CUDA and not upstream_cuda_library
 NEEDS_CUDA = [] if HAS_CUDA else [Label("@platforms//:incompatible")]

@@ -1,5 +1,7 @@
 """The element types. C and Python get theirs from this table, through tables.bzl."""
 
+visibility("//...")
+
 # DLDataTypeCode
 _INT, _UINT, _FLOAT, _BFLOAT, _BOOL = 0, 1, 2, 4, 6
 

@@ -1,5 +1,7 @@
 """Gathers files into one folder under fixed names, from any variant of the build."""
 
+visibility("//...")
+
 _VARIANT = str(Label("//toolchains:variant"))
 _PLATFORMS = "//command_line_option:platforms"
 

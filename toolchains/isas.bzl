@@ -1,5 +1,7 @@
 """The instruction sets. C, Python and exported Makefiles get theirs from this table, through tables.bzl."""
 
+visibility("//...")
+
 def _isa(cpu, features = [], sanitized = True):
     """One instruction set.
 

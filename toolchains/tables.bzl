@@ -6,6 +6,8 @@ load(":c.bzl", "ARITHMETIC_COPTS")
 load(":dtypes.bzl", "DTYPES")
 load(":isas.bzl", "ISAS", "ISA_COPTS")
 
+visibility("//...")
+
 _HEADER = """\
 // Generated from toolchains/dtypes.bzl and toolchains/isas.bzl.
 #ifndef OPWRIGHT_TABLES_H_

@@ -2,6 +2,8 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 
+visibility("//...")
+
 WheelFilesInfo = provider(
     doc = "Files for a wheel.",
     fields = {"files": "A dict from the path in the wheel to the File."},

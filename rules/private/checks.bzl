@@ -6,6 +6,8 @@ load("//testing/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "NEEDS_CUDA")
 load("//toolchains:folder.bzl", "folder")
 
+visibility("//rules/...")
+
 _INCOMPATIBLE = [Label("@platforms//:incompatible")]
 
 def repeated_by_the_gate(tags):
@@ -56,6 +58,7 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
         data = builds,
         env = {"OPWRIGHT_BUILD": op.path(builds[0]), "OPWRIGHT_TEST": name} | env,
         args = ["--capture=no"],
+        visibility = op.visibility,
         deps = [Label("//python:testing"), Label("//tools:workspace")],
         **kwargs
     )
@@ -95,6 +98,7 @@ def declare_tests(op, tags):
         srcs = [Label("//testing/harness:binding_test.py")],
         env = {"OPWRIGHT_OP": op.name},
         tags = repeated,
+        visibility = op.visibility,
         deps = [op.target("py"), Label("//python:testing")],
     )
 
@@ -115,5 +119,6 @@ def declare_bench(op):
         data = [manifest] if op.modules else [],
         env = {"OPWRIGHT_MANIFEST": "$(rootpath %s)" % manifest} if op.modules else {},
         legacy_create_init = False,
+        visibility = op.visibility,
         deps = [op.target("py"), Label("//tools/gate:rules" if op.modules else "//python:bench")],
     )

@@ -8,6 +8,8 @@ load("//testing/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "HAS_NVCC_LOGS")
 load(":checks.bzl", "repeated_by_the_gate")
 
+visibility("//rules/...")
+
 def _runfiles_path(folder):
     return "../" + folder.removeprefix("external/") if folder.startswith("external/") else folder
 
@@ -80,6 +82,7 @@ def declare_gate(op, test_tags = [], modules = None):
             "data": [manifest],
             "env": {"OPWRIGHT_MANIFEST": "$(rootpath %s)" % manifest},
             "deps": [op.target("py"), Label("//tools/gate:rules")],
+            "visibility": op.visibility,
         }
         judge = Label("//tools/gate:judge.py")
         py_binary(name = op.target(binary), srcs = [judge], main = judge, legacy_create_init = False, tags = ["manual"], **common)

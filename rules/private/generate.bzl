@@ -1,5 +1,7 @@
 """From a contract to its generated files."""
 
+visibility("//rules/...")
+
 def _impl(ctx):
     ctx.actions.write(ctx.outputs.json, ctx.attr.contract)
     args = ctx.actions.args()

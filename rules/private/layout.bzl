@@ -3,6 +3,8 @@
 load("@bazel_skylib//lib:structs.bzl", "structs")
 load("//toolchains:dtypes.bzl", "DTYPES")
 
+visibility("//rules/...")
+
 _FORMAT_VERSION = 1
 
 def _is_data(value):
@@ -22,12 +24,13 @@ def _is_data(value):
             return False
     return True
 
-def operator_layout(name, contract):
+def operator_layout(name, contract, visibility):
     """Reads the few fields that decide which targets exist. The generator judges all of them.
 
     Args:
       name: The operator.
       contract: Its fields.
+      visibility: That of the targets which op_library documents.
 
     Returns:
       A struct. `problem` says what stops the targets from being declared, if anything does.
@@ -75,6 +78,7 @@ def operator_layout(name, contract):
     fields |= {field: fields[field].items() for field in ["define", "requires"] if type(fields.get(field)) == "dict"}
     return struct(
         name = name,
+        visibility = visibility,
         problem = problem and '%s: op_library "%s", %s' % (build_file, name, problem),
         json = None if problem else json.encode_indent(fields),
         build_file = build_name,
@@ -131,6 +135,7 @@ def stages_layout(op, contract):
         "cpu_wiring": [name + ".gen/stages.h"],
         "cuda_wiring": [name + ".gen/stages.cuh"] if op.has_cuda else [],
         "data": {},
+        "visibility": ["//visibility:private"],
         "target": lambda suffix: "%s_%s" % (name, suffix),
         "generated": lambda file: "%s.gen/%s" % (name, file),
     }))

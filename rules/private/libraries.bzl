@@ -7,6 +7,8 @@ load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library
 load("//toolchains:folder.bzl", "folder")
 load(":generate.bzl", "op_sources", "op_stamp")
 
+visibility("//rules/...")
+
 _PRIVATE = ["//visibility:private"]
 
 # Built only when something needs them.
@@ -31,6 +33,7 @@ def declare_sources(op, tags = []):
         kernel = op.kernel,
         cuda_kernel = op.cuda_kernel,
         tags = tags,
+        visibility = [Label("//docs:__pkg__"), Label("//rules/tests:__pkg__")],
         json = op.generated("contract.json"),
         outs = [op.generated(file) for file in files + ["binding.py", "binding.pyi"]],
     )
@@ -64,7 +67,7 @@ def declare_c(op, tags = []):
         deps = [op.name + ".header"] + kernels,
         **_INTERNAL
     )
-    cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")], tags = tags)
+    cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")], tags = tags, visibility = op.visibility)
     _shared_library(op.name + ".cpu.so", op.name + ".code")
 
 # buildifier: disable=unnamed-macro
@@ -89,6 +92,7 @@ def declare_cuda(op, allow_spills, tags = []):
         copts = COPTS,
         linkstatic = True,
         tags = tags,
+        visibility = op.visibility,
         deps = [op.name, op.name + ".launch"],
     )
     _shared_library(op.name + ".cuda.so", op.name + ".launch")
@@ -117,5 +121,6 @@ def declare_python(op, companions):
         name = op.target("py"),
         data = [op.name + ".python"],
         imports = [op.name + ".python"],
+        visibility = op.visibility,
         deps = [Label("//python:opwright")] + companions,
     )

@@ -6,6 +6,8 @@ load(":checks.bzl", "declare_builds")
 load(":layout.bzl", "stages_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_sources")
 
+visibility("//rules/...")
+
 _HARNESS = Label("//tools/modules:harness")
 
 def _wiring_impl(ctx):
@@ -77,6 +79,7 @@ def declare_modules(op, contract, tags):
         data = files + tests,
         env = {"OPWRIGHT_MODULES": json.encode(facts({}))},
         tags = tags,
+        visibility = op.visibility,
         deps = [_HARNESS],
     )
     for test in tests:
@@ -87,6 +90,7 @@ def declare_modules(op, contract, tags):
             tags = tags,
             data = files + builds.values(),
             env = {"OPWRIGHT_MODULES": json.encode(facts(builds)), "OPWRIGHT_MODULE": test.split("_")[1]},
+            visibility = op.visibility,
             deps = [_HARNESS],
         )
     main = Label("//tools/modules:prefix.py")
@@ -98,6 +102,7 @@ def declare_modules(op, contract, tags):
         data = files + [name for variant, name in builds.items() if variant != "sanitized"] +
                select({with_gpu: on_gpu, "//conditions:default": []}),
         env = {"OPWRIGHT_MODULES": json.encode(facts(builds | {"gpu": name for name in on_gpu}))},
+        visibility = op.visibility,
         deps = [_HARNESS],
     )
     return struct(

@@ -6,24 +6,27 @@ load(":layout.bzl", "operator_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_python", "declare_sources")
 load(":modules.bzl", "declare_modules")
 
+visibility("//rules/...")
+
 def _refusal_impl(ctx):
     fail(ctx.attr.message)
 
 # Fails in analysis, not in loading, so that the package's other operators still build.
 _refusal = rule(implementation = _refusal_impl, attrs = {"message": attr.string()})
 
-def declare_operator(name, contract, tags):
+def declare_operator(name, contract, tags, visibility):
     """Declares every target of one operator.
 
     Args:
       name: The operator.
       contract: Its fields.
       tags: Tags for its tests.
+      visibility: That of the targets which op_library documents.
     """
-    op = operator_layout(name, contract)
+    op = operator_layout(name, contract, visibility)
     if op.problem:
         for target in [name] + [op.target(suffix) for suffix in ["cuda", "py", "golden_test", "bench", "gate", "scaffold_gate"]]:
-            _refusal(name = target, message = op.problem, tags = tags)
+            _refusal(name = target, message = op.problem, tags = tags, visibility = visibility)
         return
 
     backward = contract.get("backward")

@@ -2,6 +2,8 @@
 
 load("//python/packaging:wheel.bzl", "WheelFilesInfo", "wheel")
 
+visibility("//rules/...")
+
 # What a call needs. The kernels' sources, references and baselines stay with their author.
 _SHIPPED = ["binding.py", "binding.pyi", "contract.json", "cpu.so", "cuda.so"]
 _CATALOGUE = Label("@opwright_workspace//:ops")

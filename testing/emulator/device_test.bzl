@@ -4,6 +4,8 @@ load("@rules_cc//cc:defs.bzl", "cc_test")
 load("//toolchains:c.bzl", "LINKOPTS")
 load("//toolchains:cuda.bzl", "cuda_library", "emulated_cuda_library")
 
+visibility("//...")
+
 def device_test(name):
     """Runs NAME.cu in the emulator, in each order of threads, and under --config=gpu on a GPU.
 

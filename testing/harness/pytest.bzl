@@ -3,6 +3,8 @@
 load("@opwright_workspace//:facts.bzl", "BOOT")
 load("@rules_python//python:defs.bzl", "py_test")
 
+visibility("//...")
+
 _MAIN = Label("//testing/harness:pytest_main.py")
 
 # With tests side by side on few cores, spinning threads starve the working ones.

@@ -179,6 +179,17 @@ def test_a_wrong_wheel_is_refused(_folder):
     assert [wanted for wanted in faults.values() if wanted not in errors] == []
 
 
+def test_what_is_private_cannot_be_used(_folder):
+    example = restored(_folder)
+    example.edit("ops/rms_norm/BUILD.bazel", "schema =", "visibility = None,\n    schema =")
+    private = ["@kit//python:compiler", "@kit//ops/add:add.sources", "//ops/rms_norm:py"]
+    (example.path / "BUILD.bazel").write_text(f'filegroup(name = "uses", srcs = {private})\n')
+    (example.path / "ops/BUILD.bazel").write_text('load("@kit//toolchains:c.bzl", "COPTS")\n')
+    errors = example.run("tools/bazel build --nobuild -k //:uses //ops:all", check=False).stderr
+    assert [label for label in private if f"{label}' is not visible" not in errors] == []
+    assert "c.bzl is not visible for loading" in errors
+
+
 def test_an_operator_may_be_in_any_package_and_need_more_packages(_folder):
     folder = emptied(_folder)
     write_rival(folder)

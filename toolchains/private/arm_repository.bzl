@@ -1,5 +1,7 @@
 """An AArch64 cross compiler and qemu, if both are installed. They let x86 machines test NEON."""
 
+visibility("//toolchains/...")
+
 _BUILD = """\
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load("@rules_cc//cc:defs.bzl", "cc_toolchain")

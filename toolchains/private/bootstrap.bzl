@@ -1,5 +1,7 @@
 """Lets a repository rule have what tools/bazel installs, when Bazel was started without it."""
 
+visibility("//toolchains/...")
+
 BOOTSTRAP_ENVIRON = ["OPWRIGHT_RULES", "OPWRIGHT_TOOLS", "XDG_CACHE_HOME"]
 
 def locate(ctx, *arguments):

@@ -1,9 +1,9 @@
 """The local CUDA toolkit, if there is one."""
 
+visibility("//toolchains/...")
+
 _BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
-
-package(default_visibility = ["//visibility:public"])
 
 exports_files(["version.txt"])
 
@@ -11,6 +11,7 @@ cc_library(
     name = "runtime",
     srcs = glob(["libcudart_static.a"], allow_empty = True),
     linkopts = ["-ldl", "-lpthread", "-lrt"],
+    visibility = ["//visibility:public"],
 )
 """
 

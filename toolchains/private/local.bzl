@@ -5,6 +5,8 @@ load(":cuda_repository.bzl", "cuda_repository")
 load(":python_repository.bzl", "python_repository")
 load(":workspace_repository.bzl", "workspace_repository")
 
+visibility("//toolchains/...")
+
 # buildifier: disable=unnamed-macro
 def local_repositories(requirements):
     python_repository(name = "opwright_python", requirements = requirements)

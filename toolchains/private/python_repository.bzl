@@ -2,13 +2,15 @@
 
 load(":bootstrap.bzl", "BOOTSTRAP_ENVIRON", "locate")
 
+visibility("//toolchains/...")
+
 PYTHON_VERSIONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 
 _BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
 
-package(default_visibility = ["//visibility:public"])
+exports_files(["dlpack/dlpack/dlpack.h"])
 
 # versions.txt puts the packages' versions into the key of every action that runs Python.
 py_runtime(
@@ -28,7 +30,7 @@ toolchain(
 )
 
 [
-    cc_library(name = name, hdrs = glob([name + "/**/*.h"]), includes = [name])
+    cc_library(name = name, hdrs = glob([name + "/**/*.h"]), includes = [name], visibility = ["//visibility:public"])
     for name in {libraries}
 ]
 """

@@ -2,6 +2,8 @@
 
 load(":bootstrap.bzl", "BOOTSTRAP_ENVIRON", "locate")
 
+visibility("//toolchains/...")
+
 def _impl(ctx):
     folder = locate(ctx, "rule_sets").get(ctx.name)
     if not folder:

@@ -1,5 +1,7 @@
 """What the tools need to know of the workspace that Bazel runs in, which need not be Opwright's."""
 
+visibility("//toolchains/...")
+
 # buildifier: disable=canonical-repository
 _BUILD = """\
 load("@rules_python//python:defs.bzl", "py_library")
