@@ -10,10 +10,11 @@ import pytest
 
 from opwright.cli import main
 from opwright.contract.errors import FieldError
+from opwright.contract.expression import parse_expression
+from opwright.contract.sizes import Algebra, parse_shape, parse_size
 from opwright.modules import design_notes, document
 from opwright.modules.check import check, load
 from opwright.modules.samples import sizes_of
-from opwright.modules.sizes import Algebra, parse_shape, parse_size
 from opwright.modules.subject import Subject
 
 FILE = """\
@@ -269,6 +270,13 @@ def test_equal_normal_forms_are_equal_everywhere():
                 continue
             assert values[0] == values[1], (size, other)
     assert pairs > 500
+
+
+def test_a_contracts_other_operators_equal_no_polynomial():
+    texts = ["N % K", "N - K", "min(N, K)", "N if N > K else K", "sizes[0]", "2 * (N % K)", "N"]
+    forms = Algebra().normal_form(tuple(map(parse_expression, texts)))
+    assert len(set(forms)) == len(texts)
+    assert Algebra().normal_form((parse_expression("N % K + N % K"),)) == [forms[-2]]
 
 
 def test_a_shape_of_one_dimension_or_none():

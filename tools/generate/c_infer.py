@@ -1,96 +1,15 @@
 """The body of an operator's shape check, in the vocabulary of opwright/infer.h."""
 
-import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from opwright.contract import Contract
 from opwright.contract.describe import signature_text
-from opwright.contract.dtypes import DTYPES
-from opwright.contract.expression import Expression, Variable, as_all, type_of
+from opwright.contract.expression import Expression
 from opwright.contract.model import LAYOUTS
 from opwright.contract.parse import MAX_PARAMS
 from opwright.contract.shapes import Signature
+from tools.generate.c_expression import Translator
 from tools.generate.text import c_string
-
-ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "/", ast.Mod: "%"}
-_RELATIONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
-_MEMBERS = {
-    "int": "integer",
-    "bool": "integer",
-    "float": "real",
-    "int[]": "ints",
-    "float[]": "floats",
-}
-
-
-class _Translator:
-    """Checked expressions, as C."""
-
-    def __init__(self, contract: Contract, scope: Mapping[str, Variable]) -> None:
-        self.contract, self.scope = contract, scope
-        self.position = {param.name: k for k, param in enumerate(contract.params)}
-
-    def __call__(self, node: ast.expr) -> str:
-        if loop := as_all(node):
-            return self._all(*loop)
-        match node:
-            case ast.Constant(value):
-                return repr(value).lower()
-            case ast.Name(name) if name in self.position:
-                return f"call->args[{self.position[name]}].{_MEMBERS[self.scope[name].type]}"
-            case ast.Name(name):
-                return f"size_{name}"
-            case ast.UnaryOp(ast.Not(), operand):
-                return f"!({self(operand)})"
-            case ast.UnaryOp(_, operand):
-                safe = isinstance(operand, ast.Constant) or type_of(operand, self.scope) == "float"
-                return f"(-{self(operand)})" if safe else f"ow_checked('-', 0, {self(operand)})"
-            case ast.BinOp(left, operation, right) if type_of(node, self.scope) == "float":
-                return f"({self(left)} {ARITHMETIC[type(operation)]} {self(right)})"
-            case ast.BinOp(left, operation, right):
-                return f"ow_checked('{ARITHMETIC[type(operation)]}', {self(left)}, {self(right)})"
-            case ast.BoolOp(logic, operands):
-                joint = " && " if isinstance(logic, ast.And) else " || "
-                return f"({joint.join(map(self, operands))})"
-            case ast.Compare(first, relations, rest):
-                return f"({' && '.join(map(self._compare, [first, *rest], relations, rest))})"
-            case ast.IfExp(condition, yes, no):
-                return f"({self(condition)} ? {self(yes)} : {self(no)})"
-            case ast.Subscript(ast.Name(name) as items, index):
-                return (
-                    f'{self(items)}.items[ow_checked_index("{name}", {self(index)}, '
-                    f"{self(items)}.count)]"
-                )
-            case ast.Call(ast.Name("len"), [items]):
-                return f"{self(items)}.count"
-            case ast.Call(ast.Name("abs"), [number]):
-                return f"__builtin_fabs({self(number)})"
-            case ast.Call(ast.Name(function), [a, b]):
-                return f"ow_{function}_i64({self(a)}, {self(b)})"
-        raise AssertionError(f"unchecked expression: {ast.unparse(node)}")
-
-    def _all(self, condition: ast.expr, item: str, items: ast.Name) -> str:
-        kind, numbers = self.scope[items.id].type.removesuffix("[]"), self(items)
-        test = _Translator(self.contract, {**self.scope, item: Variable(kind)})(condition)
-        return (
-            f"({{ bool all = true; for (int64_t k = 0; all && k < {numbers}.count; k++) {{ "
-            f"const __auto_type size_{item} = {numbers}.items[k]; all = {test}; }} all; }})"
-        )
-
-    def _compare(self, left: ast.expr, relation: ast.cmpop, right: ast.expr) -> str:
-        negation = "!" if isinstance(relation, ast.IsNot | ast.NotIn) else ""
-        if isinstance(right, ast.Tuple | ast.List):
-            tests = [self._compare(left, ast.Eq(), item) for item in right.elts]
-            return f"{negation}({' || '.join(tests)})"
-        name = ast.unparse(left)
-        if isinstance(relation, ast.Is | ast.IsNot):
-            return f"{negation}ow_is_none(call, {self.position[name]})"
-        if isinstance(right, ast.Constant) and isinstance(right.value, str):
-            if name == "dtype":
-                return f"call->dtype {_RELATIONS[type(relation)]} {DTYPES[right.value].enumerator}"
-            choice = self.scope[name].choices.index(right.value)
-            return f"call->choices[{self.position[name]}] {_RELATIONS[type(relation)]} {choice}"
-        return f"{self(left)} {_RELATIONS[type(relation)]} {self(right)}"
 
 
 def _boolean(value: bool) -> str:
@@ -100,7 +19,8 @@ def _boolean(value: bool) -> str:
 class _SignatureCheck:
     def __init__(self, contract: Contract, signature: Signature) -> None:
         self.contract, self.signature = contract, signature
-        self.c = _Translator(contract, contract.requirement_scope(signature))
+        position = {param.name: k for k, param in enumerate(contract.params)}
+        self.c = Translator(contract.requirement_scope(signature), position)
         self.index = {param.name: k for k, param in enumerate(contract.inputs)}
         self.patterns = {name: signature.patterns[name] for name in self.index}
 
@@ -143,7 +63,7 @@ class _SignatureCheck:
 
     def _result_layout(self) -> str:
         given = self.contract.result_layout
-        if given in self.c.position:
+        if given and given in self.c.position:
             return f"call->args[{self.c.position[given]}].text"
         return c_string(given) if given else "NULL"
 

@@ -1,6 +1,5 @@
 """The files of an operator in modules, which are written one module at a time."""
 
-import ast
 import re
 from collections.abc import Mapping
 from functools import cached_property
@@ -11,9 +10,9 @@ import jinja2
 
 from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES, LEADING
-from opwright.contract.expression import Expression
 from opwright.contract.model import FORMAT_VERSION, PLACEHOLDER
 from opwright.contract.parse import parse
+from opwright.contract.sizes import inlined, shape_text
 from opwright.files import write_atomically
 from opwright.modules import design_notes
 from opwright.modules.agreement import check_buildable, result_names
@@ -25,17 +24,6 @@ from tools import workspace
 from tools.modules.dialect import Dialect
 
 
-class _Inliner(ast.NodeTransformer):
-    def __init__(self, definitions: Mapping[str, Expression]) -> None:
-        self._definitions = definitions
-
-    def inlined(self, size: Expression) -> ast.expr:
-        return self.visit(ast.parse(size.text, mode="eval").body)
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return self.inlined(self._definitions[node.id]) if node.id in self._definitions else node
-
-
 def _contract_fields(design: Design) -> dict[str, Any]:
     """Those that follow from the file's two ends."""
     results = dict(zip(result_names(design), design.results, strict=True))
@@ -44,10 +32,10 @@ def _contract_fields(design: Design) -> dict[str, Any]:
     elements = [port.element for port in inputs.values()]
     floating = [name for name in elements if name == LEADING or DTYPES[name].floating]
     leading = LEADING if LEADING in floating else next(iter(floating or elements), "float32")
-    tensors, inliner = inputs | named, _Inliner(design.definitions)
+    tensors = inputs | named
 
     def pattern(port: Port) -> str:
-        return f"[{', '.join(ast.unparse(inliner.inlined(size)) for size in port.shape or ())}]"
+        return shape_text(tuple(inlined(size, design.definitions) for size in port.shape or ()))
 
     params = [f"{p.dtype if p.is_number else 'Tensor'} {p.name}" for p in design.primary_inputs]
     returns = (

@@ -1,14 +1,14 @@
 """A module's types and sizes in C, for the CPU and for CUDA."""
 
-import ast
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES, LEADING
-from opwright.contract.expression import Expression
+from opwright.contract.expression import Expression, Variable
 from opwright.modules.model import PRIMARY, Design, Module, Port
-from tools.generate.c_infer import ARITHMETIC
+from tools.generate.c_expression import Translator
 from tools.generate.kernel_call import device_type
 
 _NUMBERS = {"int": "int64_t", "float": "double", "bool": "bool"}
@@ -33,18 +33,14 @@ class Dialect:
     def derived(self) -> dict[str, Expression]:
         return {k: v for k, v in self.design.definitions.items() if k not in self.constants}
 
-    def _checked(self, operation: str, a: str, b: str) -> str:
-        return f"{'ow::checked' if self.on_cuda else 'ow_checked'}('{operation}', {a}, {b})"
-
-    def size(self, node: ast.expr) -> str:
-        match node:
-            case ast.Name(name):
-                return name if name in self.constants else f"size.{name}"
-            case ast.UnaryOp(_, operand):
-                return self._checked("-", "0", self.size(operand))
-            case ast.BinOp(left, operation, right):
-                return self._checked(ARITHMETIC[type(operation)], self.size(left), self.size(right))
-        return ast.unparse(node)
+    @functools.cached_property
+    def size(self) -> Translator:
+        """From a dimension's tree to C."""
+        return Translator(
+            dict.fromkeys([*self.design.symbols, *self.design.definitions], Variable("int")),
+            variable=lambda name: name if name in self.constants else f"size.{name}",
+            checked="ow::checked" if self.on_cuda else "ow_checked",
+        )
 
     def count(self, port: Port) -> str:
         """Of its elements."""
@@ -52,7 +48,7 @@ class Dialect:
         for size in port.shape or ():
             length = self.size(size.tree)
             length = length if size.symbol in self.design.symbols else f"ow_max_i64({length}, 0)"
-            total = length if total == "1" else self._checked("*", total, length)
+            total = length if total == "1" else f"{self.size.checked}('*', {total}, {length})"
         return total
 
     def is_number(self, port: Port) -> bool:

@@ -7,6 +7,11 @@ def printable(line: str) -> str:
     return "".join(char if char.isprintable() else " " for char in line)
 
 
+def quoted(text: object) -> str:
+    line = printable(str(text))
+    return f"`{line if len(line) <= 80 else line[:77] + '...'}`"
+
+
 def markdown(text: str) -> str:
     """Text for a paragraph or a table cell. Code spans stay; markup of any other kind does not."""
 

@@ -8,9 +8,10 @@ from opwright.contract.dtypes import LEADING
 from opwright.contract.errors import FieldError
 from opwright.contract.names import C_KEYWORDS
 from opwright.contract.schema import RESULT, Param
-from opwright.modules.faults import Faults, quoted
+from opwright.contract.sizes import Algebra, shape_text
+from opwright.contract.text import quoted
+from opwright.modules.faults import Faults
 from opwright.modules.model import NUMBERS, Design, Port
-from opwright.modules.sizes import Algebra, shape_text
 
 # The generated C uses these.
 _RESERVED = C_KEYWORDS | {"size", "sizes", "stream", "work", "kernel", "UNROLL", "UNROLLED"}

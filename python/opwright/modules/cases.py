@@ -12,7 +12,8 @@ import numpy as np
 from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES, LEADING
 from opwright.contract.errors import FieldError
-from opwright.modules.faults import Faults, quoted
+from opwright.contract.text import quoted
+from opwright.modules.faults import Faults
 from opwright.modules.model import PRIMARY, Design, Port, Sample, Verification
 from opwright.modules.samples import evaluate, sizes_of
 from opwright.testing import numerics

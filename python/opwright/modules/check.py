@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from opwright.contract.errors import FieldError, choose_from
+from opwright.contract.sizes import Algebra, shape_text
+from opwright.contract.text import quoted
 from opwright.modules import reader, stability
-from opwright.modules.faults import Faults, quoted
+from opwright.modules.faults import Faults
 from opwright.modules.model import PRIMARY, Design, Module, Port
 from opwright.modules.samples import sizes_of
-from opwright.modules.sizes import Algebra, shape_text
 
 _MOST_CHOICES = 24
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from opwright.contract.text import quoted
 from opwright.modules import references
 from opwright.modules.cases import Case, Error, Values, cases, error_of
-from opwright.modules.faults import Faults, quoted
+from opwright.modules.faults import Faults
 from opwright.modules.model import Design, Module, Port
 from opwright.modules.subject import Subject
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from opwright.modules.faults import Faults, quoted
+from opwright.contract.text import quoted
+from opwright.modules.faults import Faults
 
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 24

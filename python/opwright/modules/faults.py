@@ -8,11 +8,6 @@ from opwright.contract.errors import FieldError
 from opwright.contract.text import printable
 
 
-def quoted(text: object) -> str:
-    line = printable(str(text))
-    return f"`{line if len(line) <= 80 else line[:77] + '...'}`"
-
-
 @dataclass(frozen=True, order=True)
 class Fault:
     line: int

@@ -8,7 +8,7 @@ from typing import Any
 
 from opwright.contract.errors import FieldError
 from opwright.contract.expression import Expression
-from opwright.modules.sizes import Algebra, Shape, parse_size, shape_text
+from opwright.contract.sizes import Algebra, Shape, parse_size, shape_text
 
 SCHEMA_VERSION = 1
 FILE_NAME = "module_interfaces.yaml"

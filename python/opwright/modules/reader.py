@@ -8,9 +8,11 @@ from typing import TypeVar
 
 from opwright.contract.errors import FieldError
 from opwright.contract.expression import Expression
+from opwright.contract.sizes import parse_size
+from opwright.contract.text import quoted
 from opwright.modules import document, values
 from opwright.modules.document import Node
-from opwright.modules.faults import Faults, quoted
+from opwright.modules.faults import Faults
 from opwright.modules.model import (
     NUMBERS,
     PRIMARY,
@@ -22,7 +24,6 @@ from opwright.modules.model import (
     Verification,
 )
 from opwright.modules.samples import read_sample
-from opwright.modules.sizes import parse_size
 
 T = TypeVar("T")
 MAX_MODULES = 64

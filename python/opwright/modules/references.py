@@ -10,8 +10,8 @@ import numpy as np
 
 from opwright.contract.dtypes import DTYPES
 from opwright.contract.errors import FieldError
+from opwright.contract.text import quoted
 from opwright.modules.cases import Case, Values
-from opwright.modules.faults import quoted
 from opwright.modules.model import Design, Module, Port
 from opwright.registry import load_module
 from opwright.testing.oracle import call_by_name

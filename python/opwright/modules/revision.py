@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from opwright.contract.errors import FieldError
-from opwright.modules.faults import quoted
+from opwright.contract.text import quoted
 from opwright.modules.model import Design, Module, Port
 from opwright.modules.stability import owners
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from opwright.contract.errors import FieldError
+from opwright.contract.sizes import Shape, shape_text
+from opwright.contract.text import quoted
 from opwright.modules import values
 from opwright.modules.document import Node
-from opwright.modules.faults import quoted
 from opwright.modules.model import Design, Port, Sample
-from opwright.modules.sizes import Shape, shape_text
 
 
 def _concrete(node: Node) -> tuple[int, ...]:

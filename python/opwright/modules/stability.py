@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from opwright.contract.dtypes import DTYPES, LEADING
-from opwright.modules.faults import Faults, quoted
+from opwright.contract.text import quoted
+from opwright.modules.faults import Faults
 from opwright.modules.model import NUMBERS, Design, Module, Port
 
 

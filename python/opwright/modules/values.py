@@ -5,10 +5,10 @@ import re
 
 from opwright.contract.dtypes import DTYPES, LEADING
 from opwright.contract.errors import FieldError, choose_from
+from opwright.contract.sizes import Shape, parse_shape, parse_size
+from opwright.contract.text import quoted
 from opwright.modules.document import Node
-from opwright.modules.faults import quoted
 from opwright.modules.model import NUMBERS
-from opwright.modules.sizes import Shape, parse_shape, parse_size
 
 _SHORT_FAMILIES = {"fp": "float", "f": "float", "bf": "bfloat", "i": "int", "u": "uint"}
 _NICKNAMES = {"half": "float16", "double": "float64", "long": "int64", "boolean": "bool"}

@@ -1,4 +1,7 @@
-"""Dimensions: their syntax, and a normal form in which equal ones compare equal."""
+"""The algebra of sizes, for contracts and module files: equal sizes have one normal form.
+
+A module file writes its dimensions in + - * //, a part of what expression.py reads.
+"""
 
 import ast
 import re
@@ -7,10 +10,10 @@ from collections.abc import Mapping
 
 from opwright.contract.errors import FieldError
 from opwright.contract.expression import Expression, Variable, parse_tree
-from opwright.modules.faults import quoted
+from opwright.contract.text import quoted
 
 Shape = tuple[Expression, ...]
-# A sum of products. A factor is a symbol, or the text of a quotient that does not cancel.
+# A sum of products. A factor is a symbol, or the text of what does not multiply out.
 _Polynomial = dict[tuple[str, ...], int]
 
 _ALLOWED = (ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.UnaryOp, ast.USub, ast.Name)
@@ -22,20 +25,17 @@ def _tree(text: str) -> ast.expr:
 
 
 def _size(tree: ast.expr) -> Expression:
-    size = Expression.of(tree)
-    for node in ast.walk(tree):
+    size, nodes = Expression.of(tree), list(ast.walk(tree))
+    for node in nodes:
         is_integer = isinstance(node, ast.Constant) and type(node.value) is int
         if not is_integer and not isinstance(node, (*_ALLOWED, ast.Load)):
             fix = "write an integer, a symbol, or an expression in + - * //"
             raise FieldError(f"{quoted(size.text)} is no dimension", fix)
-    size.check(dict.fromkeys(_names(tree), Variable("int")), "int")
-    if not _names(tree) and _polynomial(tree, {}).get((), 0) < 0:
+    scope = {node.id: Variable("int") for node in nodes if isinstance(node, ast.Name)}
+    size.check(scope, "int")
+    if not scope and _polynomial(tree, {}).get((), 0) < 0:
         raise FieldError(f"the dimension {size.text} is negative", "name it with a symbol")
     return size
-
-
-def _names(tree: ast.expr) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def parse_size(text: str) -> Expression:
@@ -52,6 +52,16 @@ def parse_shape(text: str) -> Shape:
 
 def shape_text(shape: Shape) -> str:
     return f"[{', '.join(size.text for size in shape)}]"
+
+
+def inlined(size: Expression, definitions: Mapping[str, Expression]) -> Expression:
+    """With each defined name replaced by its definition."""
+
+    def written_out(name: re.Match[str]) -> str:
+        definition = definitions.get(name[0])
+        return f"({inlined(definition, definitions).text})" if definition else name[0]
+
+    return Expression.of(ast.parse(re.sub(r"\w+", written_out, size.text), mode="eval").body)
 
 
 def _text(polynomial: _Polynomial) -> str:
@@ -96,14 +106,15 @@ def _polynomial(node: ast.expr, known: Mapping[str, _Polynomial]) -> _Polynomial
             return known.get(name, {(name,): 1})
         case ast.UnaryOp(_, operand):
             return {factors: -count for factors, count in _polynomial(operand, known).items()}
-    assert isinstance(node, ast.BinOp)
-    a, b = _polynomial(node.left, known), _polynomial(node.right, known)
-    if isinstance(node.op, ast.FloorDiv):
-        return _quotient(a, b)
-    if isinstance(node.op, ast.Mult):
-        return _sum(*((f + g, m * n) for f, m in a.items() for g, n in b.items()))
-    sign = 1 if isinstance(node.op, ast.Add) else -1
-    return _sum(*a.items(), *((factors, sign * count) for factors, count in b.items()))
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.FloorDiv() as how, right):
+            a, b = _polynomial(left, known), _polynomial(right, known)
+            if isinstance(how, ast.FloorDiv):
+                return _quotient(a, b)
+            if isinstance(how, ast.Mult):
+                return _sum(*((f + g, m * n) for f, m in a.items() for g, n in b.items()))
+            sign = 1 if isinstance(how, ast.Add) else -1
+            return _sum(*a.items(), *((factors, sign * count) for factors, count in b.items()))
+    return {(f"({ast.unparse(node)})",): 1}  # a contract's %, min and the like
 
 
 class Algebra:
