@@ -88,16 +88,11 @@ def runs_in_panels(contract: Contract) -> bool:
     )
 
 
-def device_type(dtype: str) -> str:
-    special = {"float16": "__half", "bfloat16": "__nv_bfloat16", "bool": "ow::bool8"}
-    return special.get(dtype, DTYPES[dtype].stored)
-
-
 def device_row(contract: Contract, tensor: Argument) -> str:
     """A row-wise kernel.cu's view of a tensor, from an ow::RowOperands."""
     (dtype,) = contract.param(tensor.name).dtypes
     element = ("" if tensor.is_result else "const ") + (
-        "T" if dtype == LEADING else device_type(dtype)
+        "T" if dtype == LEADING else DTYPES[dtype].on_cuda
     )
     view = {"row": "row", "scalar": "scalar", "shared": "sums" if tensor.is_result else "row"}[
         tensor.role
@@ -108,5 +103,5 @@ def device_row(contract: Contract, tensor: Argument) -> str:
 def device_images(contract: Contract, tensor: Argument) -> str:
     """An image kernel.cu's view of a tensor."""
     (dtype,) = contract.param(tensor.name).dtypes
-    element = "T" if dtype == LEADING else device_type(dtype)
+    element = "T" if dtype == LEADING else DTYPES[dtype].on_cuda
     return f"ow::Images<{'' if tensor.is_result else 'const '}{element}>::of(call, {tensor.tensor})"

@@ -9,7 +9,6 @@ from opwright.contract.dtypes import DTYPES, LEADING
 from opwright.contract.expression import Expression, Variable
 from opwright.modules.model import PRIMARY, Design, Module, Port
 from tools.generate.c_expression import Translator
-from tools.generate.kernel_call import device_type
 
 _NUMBERS = {"int": "int64_t", "float": "double", "bool": "bool"}
 
@@ -57,7 +56,7 @@ class Dialect:
     def element(self, dtype: str) -> str:
         if dtype == LEADING:
             return "T" if self.on_cuda else "ow_t"
-        return device_type(dtype) if self.on_cuda else DTYPES[dtype].stored
+        return DTYPES[dtype].on_cuda if self.on_cuda else DTYPES[dtype].stored
 
     def type(self, port: Port) -> str:
         """Of one element, or of the number."""

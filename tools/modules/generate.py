@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from opwright.contract import load
+from opwright.contract.dtypes import HALVES
 from opwright.modules.subject import Subject
 from tools.generate import kernel_call, text
 from tools.generate.rendering import templates_in
@@ -30,6 +31,7 @@ def generate(subject: Subject, package: str, name: str) -> str:
         design=design,
         c=Dialect(design, contract, on_cuda),
         cuda=on_cuda,
+        HALVES=HALVES,
         built=subject.having(kernel),
         unroll=lambda module: winners.get(module, module.unroll_list[0]),
         include=lambda stem: text.c_string(f"{package}/{stem}{kernel}".lstrip("/")),

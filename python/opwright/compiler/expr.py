@@ -17,8 +17,8 @@ from opwright.compiler import index as ix
 from opwright.compiler.index import Index, Ix, Var
 from opwright.compiler.operations import OPERATIONS
 from opwright.contract.dtypes import DTYPES
+from opwright.contract.dtypes import HALVES as HALVES
 
-HALVES = ("float16", "bfloat16")
 REDUCTIONS = ("sum", "prod", "max", "min", "argmax", "argmin")
 _LARGEST_FACTORS = {0: 2**24, 1: 2**24, 2: 2**8}  # of a position's terms, by their degree
 _known: weakref.WeakValueDictionary[Any, Expr] = weakref.WeakValueDictionary()

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 from opwright.contract.tables import TABLES
 
-_FLOAT, _BFLOAT = 2, 4  # DLDataTypeCode
-
 
 @dataclass(frozen=True)
 class Dtype:
@@ -14,11 +12,13 @@ class Dtype:
     bits: int
     stored: str  # the C type in memory
     computed: str  # the C type in arithmetic
+    on_cuda: str  # the type in a CUDA kernel
+    precision: int | None  # the bits of a float's significand
     enumerator: str  # in C's ow_dtype
 
     @property
     def floating(self) -> bool:
-        return self.code in (_FLOAT, _BFLOAT)
+        return self.precision is not None
 
     @property
     def itemsize(self) -> int:
@@ -26,6 +26,7 @@ class Dtype:
 
 
 DTYPES = {row["name"]: Dtype(**row) for row in TABLES["dtypes"]}
+HALVES = tuple(name for name, dtype in DTYPES.items() if dtype.floating and dtype.bits == 16)
 
 # In `tensor_dtypes`: whichever of the operator's `dtypes` the call has.
 LEADING = "T"

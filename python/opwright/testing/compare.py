@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
+from opwright.contract.dtypes import HALVES
 from opwright.testing import numerics
 from opwright.testing.oracle import Oracle
-
-_HALVES = ("float16", "bfloat16")
 
 
 @dataclass(frozen=True)
@@ -83,10 +82,10 @@ class Expectation:
                         + " (the contract asks for equality)",
                     )
                 continue
-            is_half = dtype in _HALVES
+            is_half = dtype in HALVES
             wide_ulps = self.contract.tolerance.ulps.get("float32", 0) if is_half else 0
             errors = numerics.ulp_errors(got, exact, dtype, magnitude, wide_ulps)
-            if dtype == "float32" and self.dtype in _HALVES:
+            if dtype == "float32" and self.dtype in HALVES:
                 # It is held to float32's limit, on the scale of the call's.
                 errors *= self.limit / self.contract.tolerance.ulps.get(dtype, self.limit)
                 magnitude = 0.0

@@ -7,13 +7,13 @@ import numpy as np
 
 from opwright.contract.dtypes import DTYPES
 
-# dtype: (bits of precision, the exponent of its smallest normal value, the exponent where it
-# overflows)
+# For each floating dtype, the most precise first: its bits of precision, the exponent of its
+# smallest normal value, and the exponent where it overflows.
 FLOAT_FORMATS = {
-    "float64": (53, -1022, 1024),
-    "float32": (24, -126, 128),
-    "float16": (11, -14, 16),
-    "bfloat16": (8, -126, 128),
+    dtype.name: (dtype.precision, 2 - overflow, overflow)
+    for dtype in sorted(DTYPES.values(), key=lambda dtype: -(dtype.precision or 0))
+    if dtype.precision
+    for overflow in [2 ** (dtype.bits - dtype.precision - 1)]
 }
 
 

@@ -12,10 +12,9 @@ from opwright.backends.reference.copy import copied
 from opwright.backends.reference.rules import Candidate, RefusalError, Target
 from opwright.contract import Contract
 from opwright.contract.aten import Name, Term
+from opwright.contract.dtypes import HALVES
 from opwright.contract.resolve import Binding, bind, broadcast, meets_requirements
 from opwright.registry import entries, wiring_of
-
-_HALVES = (torch.float16, torch.bfloat16)
 
 
 def _dtype_name(tensor: torch.Tensor) -> str:
@@ -135,7 +134,8 @@ class Call:
         """With `private`, what autograd saves are copies, which the program cannot overwrite."""
         tensors, addend = dict(self.tensors), self.addend
         dtype = self.leading.dtype
-        if addend is not None and dtype in _HALVES and "float32" in self.contract.dtypes:
+        is_half = _dtype_name(self.leading) in HALVES
+        if addend is not None and is_half and "float32" in self.contract.dtypes:
             # Two kernels would round twice, where torch rounds once.
             addend = copied(addend, torch.float32)
             tensors |= {n: copied(t, torch.float32) for n, t in tensors.items() if t.dtype == dtype}

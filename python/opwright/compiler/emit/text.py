@@ -8,9 +8,9 @@ import numpy as np
 
 from opwright.compiler import index as ix
 from opwright.compiler.index import Atom, Ix
-from opwright.contract.dtypes import DTYPES
+from opwright.contract.dtypes import DTYPES, HALVES
 
-HALF_SUFFIX = {"float16": "f16", "bfloat16": "bf16"}
+HALF_SUFFIX = {name: DTYPES[name].stored.removeprefix("ow_") for name in HALVES}
 
 
 def c_type(dtype: str) -> str:
