@@ -14,8 +14,8 @@ from opwright.contract.expression import parse_expression
 from opwright.contract.sizes import Algebra, parse_shape, parse_size
 from opwright.modules import design_notes, document
 from opwright.modules.check import check, load
-from opwright.modules.samples import sizes_of
 from opwright.modules.subject import Subject
+from opwright.modules.verification_shapes import sizes_of
 
 FILE = """\
 schema_version: 1

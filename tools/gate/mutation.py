@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opwright.modules import trial
+from opwright.modules import kernel_check
 from opwright.modules.stages import Stages
 from opwright.testing.runner import CrashError, Runner
 from opwright.testing.targets import Target, open_targets
@@ -79,7 +79,7 @@ class Trials:
                     if case.dtype == dtype
                     for values in [subject.extended(case.values, design.modules, case)]
                     for module in design.modules
-                    for _, errors in trial.own_errors(subject, module, values, case, stages)
+                    for _, errors in kernel_check.own_errors(subject, module, values, case, stages)
                     for error in errors.values()
                 )
             except CrashError:

@@ -15,11 +15,11 @@ from opwright.contract.parse import parse
 from opwright.contract.sizes import inlined, shape_text
 from opwright.files import write_atomically
 from opwright.modules import design_notes
-from opwright.modules.agreement import check_buildable, result_names
+from opwright.modules.buildable import check_buildable, result_names
 from opwright.modules.faults import Faults
 from opwright.modules.model import FILE_NAME, Design, Port
-from opwright.modules.samples import evaluate, sizes_of
 from opwright.modules.subject import Subject
+from opwright.modules.verification_shapes import evaluate, sizes_of
 from tools import workspace
 from tools.modules.dialect import Dialect
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from opwright.modules import references, trial
+from opwright.modules import kernel_check, references
 from opwright.modules.cases import Case, Values
 from opwright.modules.model import Module
 from opwright.modules.stages import Stages
@@ -36,7 +36,7 @@ class ModuleUnderTest:
         """Holds them to the module's reference, on each verification case."""
         compared = 0
         for case, values in self._calls():
-            for where, errors in trial.own_errors(
+            for where, errors in kernel_check.own_errors(
                 self.subject, self.module, values, case, self.targets
             ):
                 for port, error in errors.items():
@@ -46,7 +46,7 @@ class ModuleUnderTest:
                         f"{error.ratio:.3g} times what is allowed"
                     )
         assert compared, "no element was compared: add a verification shape that is not empty"
-        trial.check_conditioning(self.subject, self.module)
+        kernel_check.check_conditioning(self.subject, self.module)
 
     def results(self, **changes: Any) -> Iterator[dict[str, Any]]:
         """The inputs and the kernel's outputs by name, for each case and target.
@@ -56,7 +56,7 @@ class ModuleUnderTest:
         for case, values in self._calls():
             given = references.arguments_of(self.module, values)
             changed = {name: change(given[name]) for name, change in changes.items()}
-            values = trial.with_inputs(self.subject, self.module, values, case, changed)
+            values = kernel_check.with_inputs(self.subject, self.module, values, case, changed)
             for stages in self.targets:
                 if stages.supports(case):
                     made = stages.run(self.module, values, case)

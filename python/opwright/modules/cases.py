@@ -15,7 +15,7 @@ from opwright.contract.errors import FieldError
 from opwright.contract.text import quoted
 from opwright.modules.faults import Faults
 from opwright.modules.model import PRIMARY, Design, Port, Sample, Verification
-from opwright.modules.samples import evaluate, sizes_of
+from opwright.modules.verification_shapes import evaluate, sizes_of
 from opwright.testing import numerics
 from opwright.testing.oracle import call_by_name
 

@@ -9,7 +9,7 @@ from opwright.contract.text import quoted
 from opwright.modules import reader, stability
 from opwright.modules.faults import Faults
 from opwright.modules.model import PRIMARY, Design, Module, Port
-from opwright.modules.samples import sizes_of
+from opwright.modules.verification_shapes import sizes_of
 
 _MOST_CHOICES = 24
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from opwright.contract.errors import FieldError
 from opwright.modules.cases import Case, Error, error_of
+from opwright.modules.kernel_check import errors_of, own_errors
 from opwright.modules.model import Module, Port
 from opwright.modules.stages import Stages
 from opwright.modules.subject import Subject
-from opwright.modules.trial import errors_of, own_errors
 from opwright.testing.runner import CrashError
 
 OK, WRONG, IMPRECISE, AMPLIFIES, INHERITS = "ok", "wrong", "imprecise", "amplifies", "inherits"

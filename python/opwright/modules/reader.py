@@ -23,7 +23,7 @@ from opwright.modules.model import (
     Reformulation,
     Verification,
 )
-from opwright.modules.samples import read_sample
+from opwright.modules.verification_shapes import read_sample
 
 T = TypeVar("T")
 MAX_MODULES = 64

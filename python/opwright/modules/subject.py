@@ -9,7 +9,7 @@ from types import ModuleType
 
 from opwright.contract import Contract
 from opwright.modules import references
-from opwright.modules.agreement import check_contract
+from opwright.modules.buildable import check_contract
 from opwright.modules.cases import Case, Values, cases
 from opwright.modules.check import check
 from opwright.modules.faults import Faults

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from opwright.modules import design_notes, trial
+from opwright.modules import design_notes, kernel_check
 from tools.gate.evidence import Evidence
 from tools.gate.judge import judge, subject_of_environment
 from tools.gate.mutants import mutants_of
@@ -130,7 +130,7 @@ def test_a_sample_that_float32_survives_is_refused(folder):
     edit(folder / "module_1_reference.py", "2.0**24", "2.0")
     subject = Built.of_environment().subject
     with pytest.raises(ValueError, match="no sample shows that module 1"):
-        trial.check_conditioning(subject, subject.design.modules[0])
+        kernel_check.check_conditioning(subject, subject.design.modules[0])
 
 
 def test_a_mutant_must_pass_its_module_too(monkeypatch):

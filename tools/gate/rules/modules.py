@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from opwright.modules import composition, design_notes, prefix, prefix_text, trial
+from opwright.modules import composition, design_notes, kernel_check, prefix, prefix_text
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import GAP
 from tools.gate.mutants import included_by
@@ -75,10 +75,11 @@ def _kernels(evidence: Evidence) -> Verdict:
 @_once
 def _accumulators(evidence: Evidence) -> Verdict:
     subject = evidence.modules.subject
-    if not (wide := [m for m in subject.module_references if trial.accumulates_in_float64(m)]):
+    wide = list(filter(kernel_check.accumulates_in_float64, subject.module_references))
+    if not wide:
         return not_applicable("no module has a float64 accumulator")
     for module in wide:
-        trial.check_conditioning(subject, module)
+        kernel_check.check_conditioning(subject, module)
     return passed(f"float32 fails the ill-conditioned sample of {', '.join(map(str, wide))}")
 
 
