@@ -183,8 +183,10 @@ def test_the_fused_encoder_layer_has_eagers_dtype_under_autocast(norm_first):
     assert got.dtype == torch.bfloat16
 
 
+@pytest.mark.filterwarnings("ignore:opwright_ref")
+@pytest.mark.parametrize("backend", ["opwright", "opwright_ref"])
 @pytest.mark.parametrize("trains", [False, True])
-def test_an_unused_draw_advances_the_generator(trains):
+def test_an_unused_draw_advances_the_generator(backend, trains):
     def function(x):
         torch.rand(3)
         torch.nn.functional.dropout(x * 2, 0.5)
@@ -200,5 +202,5 @@ def test_an_unused_draw_advances_the_generator(trains):
         return y, torch.autograd.grad(y.sum(), x) if trains else (), torch.rand(2)
 
     torch.testing.assert_close(
-        outcome(torch.compile(function, backend="opwright", fullgraph=True)), outcome(function)
+        outcome(torch.compile(function, backend=backend, fullgraph=True)), outcome(function)
     )

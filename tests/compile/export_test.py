@@ -296,13 +296,15 @@ def test_only_what_is_used_is_copied(net, other):
     assert [path.name for path in net.folder.glob("operators/*/*.float*.c")] == [
         "attention.float32.c"
     ]
-    assert not (net.folder / "runtime/gemm/gemm.c").exists()
+    assert not list(net.folder.glob("runtime/gemm/**/*.c"))
     assert not (other.folder / "runtime/conv").exists()
-    assert not (other.folder / "runtime/gemm/kernels/float64.c").exists()
+    assert not (other.folder / "runtime/image").exists()
+    assert not list(other.folder.glob("runtime/gemm/**/*float64*.c"))
 
 
 def test_a_model_without_sizes_or_weights(tmp_path):
     def function(x, same, flag, scale, unused):
+        functional.dropout(torch.rand_like(x))  # a draw that nothing uses is no obstacle
         return {"*/ #": x, "int": (same * scale).half(), "": None, "Int": flag.logical_not()}
 
     x = torch.randn(3, 5)
@@ -337,6 +339,15 @@ def test_bytes_are_resized_as_in_eager(tmp_path):
     opwright.export_c(program, None, tmp_path)
     assert "PASSED" in make(tmp_path, QUICK, "ISA=baseline", "check")
     assert str(program) == before
+
+
+def test_the_fused_encoder_layer_has_eagers_dtype_under_autocast(tmp_path):
+    layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).eval()
+    x, shapes = torch.randn(2, 5, 16), ({1: Dim("length", min=2, max=9)},)
+    with torch.autocast("cpu", torch.bfloat16):
+        opwright.export_c(layer, x, tmp_path, "model", shapes)
+    assert "*output;  // bfloat16 [2, length, 16]" in (tmp_path / "model.h").read_text()
+    assert "PASSED" in make(tmp_path, "CFLAGS=-O0", "ISA=baseline", "check")
 
 
 def test_a_chain_of_views_may_outgrow_pythons_stack(tmp_path):

@@ -125,10 +125,18 @@ def _as_module(model: Any) -> torch.nn.Module:
 
 
 def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> ExportedProgram:
-    return teaching_torch(
-        lambda: torch.export.export(module, args, kwargs, dynamic_shapes=shapes),
-        lambda error: ExportError(f"torch.export cannot trace the model: {error}"),
-    )
+    def export(strict: bool) -> ExportedProgram:
+        return teaching_torch(
+            lambda: torch.export.export(module, args, kwargs, dynamic_shapes=shapes, strict=strict),
+            lambda error: ExportError(f"torch.export cannot trace the model: {error}"),
+        )
+
+    # Only Dynamo follows eager into the fused layer, whose result has another dtype under autocast.
+    has_layer = any(isinstance(m, torch.nn.TransformerEncoderLayer) for m in module.modules())
+    if has_layer and torch.is_autocast_enabled("cpu"):
+        with contextlib.suppress(ExportError), torch.no_grad():
+            return export(strict=True)
+    return export(strict=False)
 
 
 def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:

@@ -10,16 +10,16 @@ from typing import Any
 import sympy  # type: ignore[import-untyped]
 import torch
 from torch.export.graph_signature import OutputKind
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
 from opwright._torch.compat import FakeTensorMode, aot_export_module, guards_of
 from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
-from opwright.frontend import tracing
 from opwright.frontend.effects import call_plainly
-from opwright.frontend.nodes import aten, value_of
+from opwright.frontend.nodes import aten, is_draw, value_of
+from opwright.frontend.preparation import preparing
 from opwright.frontend.rewrites import REWRITES
 
 _NUMBERS: dict[torch.dtype, Any] = {
@@ -111,14 +111,19 @@ def _mutations(captured: Captured, signature: Any, arguments: dict[Node, Argumen
     return [f"the model changes {what} in place. {advice}" for what in written]
 
 
-def _without_tokens(module: GraphModule, count: int) -> None:
-    graph = module.graph
+def _without_tokens(graph: Graph, count: int) -> None:
     output = graph.output_node()
     output.args = (output.args[0][count:],)  # type: ignore[index]
     call_plainly(graph, lambda _: True)
     for token in graph.find_nodes(op="placeholder")[:count]:
         graph.erase_node(token)
-    module.recompile()
+
+
+def _without_unused_draws(graph: Graph) -> None:
+    """They only advance torch's generator, which C does not have."""
+    calls = (node for node in graph.nodes if node.op == "call_function")
+    droppable = {node for node in calls if node.users or is_draw(node.target)}
+    graph.eliminate_dead_code(lambda node: node not in droppable)
 
 
 def trace(captured: Captured, dimensions: Dimensions) -> Traced:
@@ -141,13 +146,16 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
             kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
             return list(kept.values())
 
-    with _without_vendor_kernels(), tracing.as_in_eager():
+    with _without_vendor_kernels(), preparing(exported, values) as simplify:
         module: Any
         module, signature = aot_export_module(
             Flat(), [values[k] for k in variables], trace_joint=False, decompositions=REWRITES
         )
-    _without_tokens(module, len(signature.input_tokens))
+        simplify(module, True)
     graph = module.graph
+    _without_tokens(graph, len(signature.input_tokens))
+    _without_unused_draws(graph)
+    module.recompile()
     # That a size is not 1 matters only to strides, and ours do not follow torch's.
     conditions += [g.expr for g in env.guards if not (g.expr.func is sympy.Ne and g.expr.rhs == 1)]
     for node in graph.find_nodes(op="call_function", target=aten._assert_scalar.default):

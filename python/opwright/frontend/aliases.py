@@ -6,23 +6,25 @@ replaying the views, or where it cannot, with the strides and offset that they h
 
 import operator
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
+from opwright._torch.compat import functorch_config
 from opwright.frontend.nodes import aten, is_view
 
 
-def view_settings(inputs: Sequence[Any]) -> dict[str, bool]:
-    """For AOTAutograd, which replays views on the wrong base if mutated inputs share memory."""
+def without_wrong_replays(inputs: Sequence[Any]) -> AbstractContextManager[None]:
+    """AOTAutograd replays views on the wrong base if mutated inputs share memory."""
     tensors = [x for x in inputs if isinstance(x, torch.Tensor)]
-    if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
-        return {}
+    is_training = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
     plain = [x for x in tensors if type(x) is torch.Tensor and x.layout == torch.strided]
-    share = len({x.untyped_storage() for x in plain}) < len(plain)
-    return {"view_replay_for_aliased_outputs": False} if share else {}
+    if is_training or len({x.untyped_storage() for x in plain}) == len(plain):
+        return nullcontext()
+    return functorch_config.patch(view_replay_for_aliased_outputs=False)
 
 
 def view_the_inputs(graph: Graph) -> None:

@@ -1,5 +1,6 @@
 """A draw whose result is unused still advances the generator, as it does in eager."""
 
+import operator
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -31,6 +32,15 @@ def _is_random(node: Node) -> bool:
     return torch.Tag.nondeterministic_seeded in tags and value_of(node) is not None
 
 
+def _a_result_of(node: Node) -> Node:
+    if isinstance(value_of(node), torch.Tensor):
+        return node
+    with node.graph.inserting_after(node):
+        first = node.graph.call_function(operator.getitem, (node, 0))
+    first.meta = node.meta | {"val": value_of(node)[0]}
+    return first
+
+
 def _splice(gm: GraphModule, start: int, count: int, new: Sequence[Node] = ()) -> None:
     """Replaces `count` of the graph's results, and their descriptions."""
     output = gm.graph.output_node()
@@ -47,7 +57,7 @@ def partition(
     """torch splits a training graph by what the results need, so such draws pose as results."""
     results = tree_leaves(joint.graph.output_node().args)
     used = _ancestors(results)
-    unused = [node for node in joint.graph.nodes if _is_random(node) and node not in used]
+    unused = [_a_result_of(n) for n in joint.graph.nodes if _is_random(n) and n not in used]
 
     def split(count: int) -> tuple[GraphModule, GraphModule]:
         # Each half starts as a copy of the whole, and must lose the other's draws.

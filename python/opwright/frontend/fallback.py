@@ -1,7 +1,7 @@
 """What both backends do about a node that they cannot run."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,10 @@ class Fallback:
         return f"{self.operator} ({self.reason})"
 
 
+# It is told before anything runs in eager torch, and may refuse that by raising.
+Announcer = Callable[[Iterable[Fallback]], None]
+
+
 def read_options(
     backend: str, options: Mapping[str, Any] | None, defaults: Mapping[str, bool]
 ) -> dict[str, bool]:
@@ -36,16 +40,21 @@ def read_options(
     return {**defaults, **(options or {})}
 
 
-def report(backend: str, fallbacks: Iterable[Fallback], allowed: bool, warned: set[str]) -> None:
-    """Warns of each operator that is not yet in `warned`, or refuses them all."""
-    distinct = list(dict.fromkeys(fallbacks))
-    if distinct and not allowed:
-        listed = "".join(f"\n  {fallback}" for fallback in distinct)
-        raise UnsupportedError(
-            f"{backend} cannot run these operators:{listed}\n"
-            'Leave out options={"fallback": False} to run them in eager torch.'
-        )
-    for fallback in distinct:
-        if fallback.operator not in warned:
-            warned.add(fallback.operator)
-            warnings.warn(f"{backend}: {fallback} runs in eager torch", FallbackWarning, 2)
+def announcer(backend: str, allowed: bool) -> Announcer:
+    """It warns of each operator once, or refuses them all."""
+    warned: set[str] = set()
+
+    def announce(fallbacks: Iterable[Fallback]) -> None:
+        distinct = list(dict.fromkeys(fallbacks))
+        if distinct and not allowed:
+            listed = "".join(f"\n  {fallback}" for fallback in distinct)
+            raise UnsupportedError(
+                f"{backend} cannot run these operators:{listed}\n"
+                'Leave out options={"fallback": False} to run them in eager torch.'
+            )
+        for fallback in distinct:
+            if fallback.operator not in warned:
+                warned.add(fallback.operator)
+                warnings.warn(f"{backend}: {fallback} runs in eager torch", FallbackWarning, 2)
+
+    return announce

@@ -5,7 +5,7 @@ Dynamo guards neither. A call that differs is traced again, or else runs in eage
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,13 +21,11 @@ from opwright._torch.compat import (
     base_of,
     is_traceable_wrapper_subclass,
 )
-from opwright.frontend.fallback import Fallback
+from opwright.frontend.fallback import Announcer, Fallback
 from opwright.frontend.shared_memory import extent, overlaps
 
-# Runs AOTAutograd on the inputs. Each graph goes through the second argument to its compiler.
-Tracer = Callable[[Sequence[Any], Callable[[GraphModule], GraphModule]], Callable[..., Any]]
-# It is told before a call runs in eager torch, and may refuse that by raising.
-Announcer = Callable[[Iterable[Fallback]], None]
+# Runs AOTAutograd on the inputs. Its compiler shows each graph to the second argument.
+Tracer = Callable[[Sequence[Any], Callable[[GraphModule], None]], Callable[..., Any]]
 
 # As many as Dynamo allows itself. A window that slides would otherwise compile without end.
 _MOST_RETRACES = 8
@@ -96,9 +94,9 @@ class _Trace:
         self.arrangement = _arrangement(self._inputs, self.written) if self._has_merged else None
         self._inputs.clear()
 
-    def _observe(self, graph: GraphModule) -> GraphModule:
+    def _observe(self, graph: GraphModule) -> None:
         if self._has_seen_forward:
-            return graph
+            return
         self._has_seen_forward = True
         inputs = [node.meta for node in graph.graph.find_nodes(op="placeholder")]
         inputs = [x for x in inputs if not isinstance(x["desc"], compat.ForwardTokenAOTInput)]
@@ -112,7 +110,6 @@ class _Trace:
                 view, length = self._inputs[positions[0]], x["val"].numel()
                 length = length.node.hint if isinstance(length, torch.SymInt) else length
                 self.is_sound &= length == view.untyped_storage().nbytes() // view.itemsize
-        return graph
 
     def _positions(self, origin: Any) -> list[int]:
         """Of the inputs that one of the ATen graph's stands for."""

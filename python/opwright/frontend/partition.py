@@ -16,11 +16,9 @@ from torch.fx.node import map_arg
 from opwright._torch.compat import OpOverload
 from opwright.compiler.ir import Buffer
 from opwright.frontend import nodes, sizes
-from opwright.frontend.effects import call_plainly
 from opwright.frontend.fallback import Fallback
 from opwright.frontend.lowerings import registry
 from opwright.frontend.nodes import aten, value_of
-from opwright.frontend.replays import simplify_replays
 from opwright.frontend.segment import NeedsMemoryError, Segment
 
 
@@ -35,17 +33,6 @@ def _of_dtype(x: torch.Tensor, traced: torch.dtype) -> torch.Tensor:
             "made it, mend its fake kernel."
         )
     return x
-
-
-def _apart(
-    tensors: list[torch.Tensor], written: Sequence[int], read: Sequence[int]
-) -> list[torch.Tensor]:
-    """No guard keeps inputs from overlapping, and one may be written before another is read."""
-    changing = {tensors[k].untyped_storage() for k in written}
-    for k in read:
-        if tensors[k].untyped_storage() in changing:
-            tensors[k] = tensors[k].clone()
-    return tensors
 
 
 def _stand_in(*arguments: Any) -> Any:
@@ -149,15 +136,6 @@ class Partition:
             return given
         return self.outer.call_function(_of_dtype, (given, value_of(source).dtype))
 
-    def _arguments(self, segment: Segment) -> list[Node] | Node:
-        tensors = list(map(self._argument, segment.sources))
-        targets = {node.args[0] for node in segment.members if node.target is aten.copy_.default}
-        written = [k for k, source in enumerate(segment.sources) if source in targets]
-        buffers = enumerate(segment.graph.inputs)
-        read = [k for k, buffer in buffers if k not in written and not buffer.is_fixed]
-        is_safe = not written or not read
-        return tensors if is_safe else self.outer.call_function(_apart, (tensors, written, read))
-
     def _close(self, count: Buffer | None = None) -> Node | None:
         """Ends the open segment. Returns its last output."""
         segment, self._open = self._open, Segment(self._weights)
@@ -173,7 +151,7 @@ class Partition:
         wanted = [node for node in results if value_of(node) is not None and self._escapes(node)]
         segment.finish(wanted, count)
         numbers = [self._number(expr) for expr in segment.sizes.symbols]
-        tensors = self._arguments(segment)
+        tensors = list(map(self._argument, segment.sources))
         call = self.outer.call_function(_stand_in, (tuple(numbers), tensors))
         self.segments.append(segment)
         self.calls.append(call)
@@ -255,9 +233,7 @@ def _named(runner: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:
-    """`weights` are the positions of the inputs that seldom change."""
-    call_plainly(gm.graph, lambda op: isinstance(op, OpOverload) and registry.find(op))
-    simplify_replays(gm.graph)
+    """Of a prepared graph. `weights` are the positions of the inputs that seldom change."""
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}
     parts = Partition(gm, {inputs[k] for k in weights if k < len(inputs)} - written)

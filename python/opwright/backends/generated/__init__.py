@@ -1,34 +1,19 @@
 """The backend "opwright": generated C."""
 
-import contextlib
-import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from torch.fx import GraphModule
 
-from opwright._torch.compat import TracingContext, aot_autograd, functorch_config, make_boxed_func
+from opwright._torch.compat import TracingContext
 from opwright.backends.generated.runner import Runner
-from opwright.frontend import autocast, draws, fallback, tracing
-from opwright.frontend.aliases import view_settings, view_the_inputs
+from opwright.frontend import fallback, preparation
 from opwright.frontend.overlap import trace_guarded
 from opwright.frontend.partition import Partition, partition
 from opwright.frontend.rewrites import REWRITES
 
 NAME = "opwright"
 _DEFAULTS = {"fallback": True, "pack_weights": False}
-
-
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """Tracing makes little garbage, and each collection walks all of torch's objects."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _weights() -> Sequence[int]:
@@ -45,37 +30,24 @@ def compile_graph(
     profiled: bool = False,
 ) -> Callable[..., Any]:
     settings = fallback.read_options(NAME, options, _DEFAULTS)
-    warned: set[str] = set()
+    announce = fallback.announcer(NAME, settings["fallback"])
 
-    def compile_aten(graph: GraphModule, weights: Sequence[int]) -> Callable[..., Any]:
-        with _without_collections():
-            parts = partition(graph, weights)
-            fallback.report(NAME, parts.fallbacks, settings["fallback"], warned)
-            runners = [Runner(segment, profiled) for segment in parts.segments]
-        if observe:
-            observe(parts, runners)
-        return make_boxed_func(parts.assemble([runner.__call__ for runner in runners]))
+    def trace(inputs: Sequence[Any], show: Callable[[GraphModule], None]) -> Any:
+        def compiler(aten: GraphModule, is_inference: bool) -> Callable[..., Any]:
+            show(aten)
+            weights = _weights() if is_inference and settings["pack_weights"] else ()
+            with preparation.without_collections():
+                parts = partition(aten, weights)
+                announce(parts.fallbacks)
+                runners = [Runner(segment, profiled) for segment in parts.segments]
+            if observe:
+                observe(parts, runners)
+            return parts.assemble([runner.__call__ for runner in runners])
 
-    def compile_inference(graph: GraphModule, _: Any) -> Callable[..., Any]:
-        view_the_inputs(graph.graph)
-        return compile_aten(graph, _weights() if settings["pack_weights"] else ())
-
-    def trace(inputs: Sequence[Any], show: Callable[[GraphModule], GraphModule]) -> Any:
-        compiler = aot_autograd(
-            fw_compiler=lambda graph, _: compile_aten(show(graph), ()),
-            inference_compiler=lambda graph, given: compile_inference(show(graph), given),
-            partition_fn=draws.partition,
-            decompositions=REWRITES,
-            keep_inference_input_mutations=True,
+        return preparation.compile_prepared(
+            gm, inputs, compiler, decompositions=REWRITES, keep_inference_input_mutations=True
         )
-        views = functorch_config.patch(view_settings(inputs))
-        with _without_collections(), views, tracing.as_in_eager(), draws.kept():
-            return compiler(gm, inputs)
 
-    def announce(fallbacks: Iterable[fallback.Fallback]) -> None:
-        fallback.report(NAME, fallbacks, settings["fallback"], warned)
-
-    autocast.open_encoder_layers(gm)
     return trace_guarded(gm, example_inputs, trace, announce)
 
 

@@ -1,6 +1,6 @@
 """The `opwright_ref` backend: a graph, node by node, on the handwritten kernels."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,9 +9,9 @@ from opwright._torch import compat
 from opwright._torch.compat import OpOverload
 from opwright.backends.reference.copy import NAMESPACE
 from opwright.backends.reference.trace import Substitution
-from opwright.frontend.aliases import view_settings
-from opwright.frontend.fallback import Fallback, read_options, report
-from opwright.frontend.overlap import Announcer, trace_guarded
+from opwright.frontend.fallback import Announcer, Fallback, announcer, read_options
+from opwright.frontend.overlap import trace_guarded
+from opwright.frontend.preparation import compile_prepared
 
 NAME = "opwright_ref"
 aten = torch.ops.aten
@@ -55,22 +55,21 @@ def _fallbacks(gm: torch.fx.GraphModule, refusals: Mapping[Any, str]) -> Iterato
 def _compile(
     gm: torch.fx.GraphModule,
     example_inputs: Sequence[Any],
-    show: Callable[[torch.fx.GraphModule], torch.fx.GraphModule],
+    show: Callable[[torch.fx.GraphModule], None],
     announce: Announcer,
     private: bool,
 ) -> Any:
     substitution = Substitution(private)
 
-    def compiler(graph: torch.fx.GraphModule, _inputs: Sequence[Any]) -> Any:
-        announce(_fallbacks(show(graph), substitution.refusals))
-        return compat.make_boxed_func(graph.forward)
+    def compiler(graph: torch.fx.GraphModule, _: bool) -> Any:
+        show(graph)
+        announce(_fallbacks(graph, substitution.refusals))
+        return torch.fx.GraphModule(graph, graph.graph).forward
 
-    trace = compat.aot_autograd(fw_compiler=compiler, decompositions=substitution.below_autograd())
-    with (
-        substitution.above_autograd(),
-        compat.functorch_config.patch(view_settings(example_inputs)),
-    ):
-        return trace(substitution.with_functions(gm), example_inputs)
+    gm, hooks = substitution.with_functions(gm), substitution.above_autograd()
+    return compile_prepared(
+        gm, example_inputs, compiler, hooks, decompositions=substitution.below_autograd()
+    )
 
 
 def backend(
@@ -82,13 +81,9 @@ def backend(
     """What `torch.compile(backend="opwright_ref")` calls."""
     if mode not in (None, "default"):
         raise ValueError(f"{NAME}: there is no mode {mode!r}; supported: 'default'")
-    allowed = read_options(NAME, options, {"fallback": True})["fallback"]
-    warned: set[str] = set()
+    announce = announcer(NAME, read_options(NAME, options, {"fallback": True})["fallback"])
 
-    def announce(fallbacks: Iterable[Fallback]) -> None:
-        report(NAME, fallbacks, allowed, warned)
-
-    def trace(inputs: Sequence[Any], show: Callable[..., torch.fx.GraphModule]) -> Any:
+    def trace(inputs: Sequence[Any], show: Callable[..., None]) -> Any:
         try:
             return _compile(gm, inputs, show, announce, private=False)
         except RuntimeError as error:

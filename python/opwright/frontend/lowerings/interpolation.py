@@ -18,6 +18,7 @@ from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr, apply, as_index, select
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
+from opwright.frontend.lowerings import resampling
 from opwright.frontend.lowerings.pointwise import clamp
 from opwright.frontend.lowerings.registry import Result, lowering, with_item
 from opwright.frontend.lowerings.resampling import SHARPNESS, Line, cubic, lines_of, resize_bytes
@@ -32,6 +33,9 @@ class _Taps:
 
     places: Buffer
     weights: Buffer
+
+    def place(self, k: Ix, tap: Ix) -> Ix:
+        return as_index(self.places[k, tap])
 
 
 def _table(line: Line, dtype: str, columns: Callable[[Ix], Sequence[Expr]], count: int) -> Buffer:
@@ -113,7 +117,7 @@ def _with_zeros_of(dtype: str, is_direct: Expr, taps: _Taps) -> _Taps:
 
 def _mixed(value: build.Element, dim: int, taps: _Taps, i: Shape) -> Expr:
     terms = (
-        taps.weights[i[dim], tap] * value(with_item(i, dim, as_index(taps.places[i[dim], tap])))
+        taps.weights[i[dim], tap] * value(with_item(i, dim, taps.place(i[dim], tap)))
         for tap in range(ix.hint(taps.places.shape[1]))
     )
     return functools.reduce(operator.add, terms)
@@ -140,29 +144,17 @@ def _interpolate(
     return result.of(value)
 
 
-def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
-    def place(i: Shape) -> Shape:
-        return with_item(i[:-1], dim, as_index(taps.places[i[dim], i[-1]]))
-
-    def share(i: Shape) -> Expr:
-        return grad[i[:-1]] * taps.weights[i[dim], i[-1]]
-
-    zeros = build.compute(with_item(grad.shape, dim, size), taps.weights.dtype, lambda _: 0)
-    extents = (*grad.shape, taps.weights.shape[1])
-    return scattered(zeros, extents, [dim, grad.ndim], place, share, "sum")
-
-
 def _interpolate_backward(
     taps: Callable[[Line], _Taps], result: Result, grad: Buffer, *rest: Any
 ) -> Buffer:
     lines = lines_of(result.shape, grad.shape, ex.computed_in(grad.dtype), rest[2], rest[3:])
-    spread = grad
+    back = grad
     for dim, line in reversed(lines.items()):
-        spread = _spread(spread, dim, line.source, taps(line))
+        back = resampling.spread(back, dim, line.source, taps(line))
     if taps is _linear:
-        return spread
+        return back
     is_copy = functools.reduce(operator.and_, (line.keeps_size for line in lines.values()))
-    return result.of(lambda i: ex.guard(is_copy, grad[i], spread[i]))
+    return result.of(lambda i: ex.guard(is_copy, grad[i], back[i]))
 
 
 for _name, _taps in {

@@ -62,6 +62,9 @@ class _Taps:
     counts: Buffer
     weights: Buffer
 
+    def place(self, k: Ix, tap: Ix) -> Ix:
+        return as_index(self.starts[k]) + tap
+
 
 def cubic(distance: Expr, a: float, *, fused: bool = True) -> Expr:
     """Keys' kernel, for a distance from 0 to 2.
@@ -189,13 +192,19 @@ def _in_fixed_point(x: Buffer, dim: int, taps: _Taps) -> Buffer:
     )
 
 
-def _spread(grad: Buffer, dim: int, size: Ix, taps: _Taps) -> Buffer:
+def spread(grad: Buffer, dim: int, size: Ix, taps: Any, counts: Buffer | None = None) -> Buffer:
+    """Adds each element's gradient, by `taps.weights`, at each `taps.place` that it read.
+
+    With `counts`, an element has only so many taps, and the others may lie beyond the line.
+    """
+
     def place(i: Shape) -> Shape:
-        at = ix.minimum(as_index(taps.starts[i[dim]]) + i[-1], size - 1)
-        return with_item(i[:-1], dim, at)
+        at = taps.place(i[dim], i[-1])
+        return with_item(i[:-1], dim, ix.minimum(at, size - 1) if counts else at)
 
     def share(i: Shape) -> Expr:
-        return select(taps.counts[i[dim]] > i[-1], grad[i[:-1]] * taps.weights[i[dim], i[-1]], 0)
+        part = grad[i[:-1]] * taps.weights[i[dim], i[-1]]
+        return select(counts[i[dim]] > i[-1], part, 0) if counts else part
 
     zeros = build.compute(with_item(grad.shape, dim, size), taps.weights.dtype, lambda _: 0)
     extents = (*grad.shape, taps.weights.shape[1])
@@ -231,7 +240,8 @@ def _resize_backward(
     taps: Callable[[Line], _Taps], result: Result, grad: Buffer, *rest: Any
 ) -> Buffer:
     for dim, line in _lines(result.shape, grad.shape, grad.dtype, rest[2:]).items():
-        grad = _spread(grad, dim, line.source, taps(line))
+        along = taps(line)
+        grad = spread(grad, dim, line.source, along, along.counts)
     return grad
 
 

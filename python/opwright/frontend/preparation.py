@@ -1,0 +1,75 @@
+"""The passes that prepare a graph, in their order. Both backends and the export run them all."""
+
+import contextlib
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from torch.fx import GraphModule
+
+from opwright._torch.compat import OpOverload, aot_autograd, make_boxed_func
+from opwright.frontend import aliases, autocast, draws, effects, replays, tracing
+from opwright.frontend.lowerings import registry
+
+# Each takes an ATen graph, and whether that is for inference.
+Simplifier = Callable[[GraphModule, bool], None]
+Compiler = Callable[[GraphModule, bool], Callable[..., Any]]
+
+
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """Tracing makes little garbage, and each collection walks all of torch's objects."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextlib.contextmanager
+def preparing(gm: GraphModule, inputs: Sequence[Any]) -> Iterator[Simplifier]:
+    """Trace `gm` within this, and hand each ATen graph that comes of it to what this gives."""
+
+    def simplify(aten: GraphModule, is_inference: bool) -> None:
+        if is_inference:
+            aliases.view_the_inputs(aten.graph)
+        effects.call_plainly(aten.graph, _has_lowering)
+        replays.simplify_replays(aten.graph)
+
+    with (
+        without_collections(),
+        autocast.with_open_encoder_layers(gm),
+        aliases.without_wrong_replays(inputs),
+        tracing.as_in_eager(),
+        draws.kept(),
+    ):
+        yield simplify
+
+
+def _has_lowering(op: Any) -> bool:
+    return isinstance(op, OpOverload) and bool(registry.find(op))
+
+
+def compile_prepared(
+    gm: GraphModule,
+    inputs: Sequence[Any],
+    compiler: Compiler,
+    hooks: AbstractContextManager[None] | None = None,
+    **settings: Any,
+) -> Any:
+    """A backend's way through AOTAutograd, which gets `settings`, and traces within `hooks`."""
+    with preparing(gm, inputs) as simplify, hooks or contextlib.nullcontext():
+
+        def compile_aten(aten: GraphModule, is_inference: bool) -> Any:
+            simplify(aten, is_inference)
+            return make_boxed_func(compiler(aten, is_inference))
+
+        return aot_autograd(
+            fw_compiler=lambda aten, _: compile_aten(aten, False),
+            inference_compiler=lambda aten, _: compile_aten(aten, True),
+            partition_fn=draws.partition,
+            **settings,
+        )(gm, inputs)
