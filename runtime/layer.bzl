@@ -45,8 +45,3 @@ def runtime_layer(name, below = [], above = [], headers = None, header_deps = []
                (isa_libraries(name = "kernels", srcs = kernels, deps = [":internal"]) if kernels else []),
         alwayslink = True,
     )
-    native.filegroup(
-        name = "sources",
-        srcs = native.glob(["**/*.c", "**/*.h"]),
-        visibility = ["//runtime:__pkg__"],
-    )

@@ -2,6 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
+load("//python/packaging:sources.bzl", "source_tree")
 load("//toolchains:c.bzl", "COPTS", "isa_libraries", "relocatable_binary")
 load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library")
 load("//toolchains:folder.bzl", "folder")
@@ -108,18 +109,16 @@ def declare_python(op, companions):
     """
     files = {op.generated(file): file for file in ["contract.json", "binding.py", "binding.pyi"]} | op.data
     files |= {op.name + ".cpu.so": "cpu.so", op.name + ".stamp": "build.json"}
-
-    # An exported model takes these along.
-    generated = ["%s.%s.c" % (op.name, part) for part in ["op"] + op.dtypes]
-    files |= {op.generated(file): "source/" + file for file in generated}
-    files |= {file: "source/" + file for file in op.cpu_sources} | {file: "source/wired.h" for file in op.cpu_wiring}
     op_stamp(name = op.name + ".stamp", cpu = op.cpu_sources + op.cpu_wiring, cuda = op.cuda_sources + op.cuda_wiring, **_INTERNAL)
     if op.has_cuda and HAS_CUDA:
         files[op.name + ".cuda.so"] = "cuda.so"
     folder(name = op.name + ".python", path = op.python_folder, files = files, **_INTERNAL)
+
+    # An exported model takes these along.
+    source_tree(name = op.name + ".exportable", path = op.python_folder + "/source", root = op.path(""), deps = [op.name + ".code"], **_INTERNAL)
     py_library(
         name = op.target("py"),
-        data = [op.name + ".python"],
+        data = [op.name + ".python", op.name + ".exportable"],
         imports = [op.name + ".python"],
         visibility = op.visibility,
         deps = [Label("//python:opwright")] + companions,

@@ -6,11 +6,11 @@
 
 #include "opwright/interrupt.h"
 #include "opwright/nvtx.h"
+#include "opwright/op.h"
 #include "runtime/base/error.h"
 #include "runtime/base/isa.h"
 #include "runtime/base/scratch.h"
 #include "runtime/base/threads.h"
-#include "runtime/call/checks.h"
 
 enum { PIECES_PER_THREAD = 4 };
 

@@ -1,4 +1,4 @@
-// The one instruction set of an exported model: the widest that the compiler's flags allow.
+// What an exported model asks of its compiler and its processor.
 #ifndef OPWRIGHT_STANDALONE_TARGET_H_
 #define OPWRIGHT_STANDALONE_TARGET_H_
 
@@ -11,25 +11,6 @@
 
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
-#endif
-
-#if defined(__AVX512F__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && \
-    defined(__AVX512VL__) && defined(__FMA__) && defined(__F16C__) && !defined(OW_PORTABLE)
-#define OW_WITH_AVX512
-#define OW_ISA avx512
-#define OW_THE_ISA OW_ISA_AVX512
-#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__) && !defined(OW_PORTABLE)
-#define OW_WITH_AVX2
-#define OW_ISA avx2
-#define OW_THE_ISA OW_ISA_AVX2
-#elif defined(__aarch64__) && !defined(OW_PORTABLE)
-#define OW_WITH_NEON
-#define OW_ISA neon
-#define OW_THE_ISA OW_ISA_NEON
-#else
-#define OW_WITH_BASELINE
-#define OW_ISA baseline
-#define OW_THE_ISA OW_ISA_BASELINE
 #endif
 
 // Clang lacks this builtin, and makes one instruction of the loop where it knows the order.
@@ -56,15 +37,6 @@
 #define OW_SEVENTH(a, b, c, d, e, f, g, ...) g
 #define __builtin_shuffle(...) \
   OW_SEVENTH(__VA_ARGS__, OW_SHUFFLE_TWO, , , OW_SHUFFLE_TWO, OW_SHUFFLE_ONE, )(__VA_ARGS__)
-#endif
-
-// The other files are written for the baseline's vectors.
-#if defined(OW_IS_KERNEL) && defined(OW_WITH_AVX512)
-#define OW_TARGET_AVX512
-#elif defined(OW_IS_KERNEL) && defined(OW_WITH_AVX2)
-#define OW_TARGET_AVX2
-#elif defined(OW_IS_KERNEL) && defined(OW_WITH_NEON)
-#define OW_TARGET_NEON
 #endif
 
 #endif

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,58 +13,51 @@ from opwright.compiler.emit import templates
 from opwright.compiler.emit.program import Program, emit
 from opwright.compiler.index import Atom
 from opwright.compiler.ir import Call
-from opwright.compiler.schedule import Schedule, schedule
+from opwright.compiler.schedule import schedule
 from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.export import example, interface, memory, names, publish, size_one, weights
 from opwright.export.capture import capture
 from opwright.export.dimensions import Dimensions
 from opwright.export.lower import lower
-from opwright.export.sources import CONFIG, Sources
+from opwright.export.sources import Sources, with_relative_includes
 from opwright.export.trace import trace
 
 _TEMPLATES = templates.environment(Path(__file__).parent / "templates")
 _COPTS = ["-std=c11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
-# runtime/standalone/target.h reads the ISA from the compiler's own macros.
-_ISAS = {name: [f"-m{feature}" for feature in isa.features] for name, isa in ISAS.items()}
-_ISAS["baseline"] = ["-DOW_PORTABLE"]
-_CHECK = "src/check.c"
+# By which the compiler says that its flags allow an ISA.
+_MACROS = {
+    name: [f"__{isa.cpu}__", *(f"__{feature.upper()}__" for feature in isa.features)]
+    for name, isa in ISAS.items()
+    if isa.cpu
+}
+_CONFIG, _KERNELS, _CHECK = "src/config.h", "src/kernels.c", "src/check.c"
+_ENTRY_POINTS = [f"ow_graph_{f}{end}" for f in ("run", "prepare") for end in ("", "_workspace")]
 
 
 def _render(template: str, values: dict[str, Any]) -> str:
     return _TEMPLATES.get_template(f"{template}.j2").render(values) + "\n"
 
 
-def _sources(plan: Schedule, generated: dict[str, str]) -> Sources:
-    operators: dict[str, set[str]] = defaultdict(set)
-    doubles = False
-    for step in (*plan.prepare.steps, *plan.run.steps):
-        if isinstance(step, Call) and (contract := step.attributes.get("contract")):
-            operators[contract.name].add(step.inputs[contract.leading.name].dtype)
-        elif isinstance(step, Call) and step.template.endswith("gemm"):
-            doubles |= step.writes[0].dtype == "float64"
-    return Sources(generated, operators, doubles)
-
-
-def _texts(plan: Schedule, program: Program, values: dict[str, Any]) -> dict[str, str]:
-    generated = {
-        f"{values['name']}.h": _render("model.h", values),
-        "src/api.c": _render("api.c", values),
-        "src/steps.c": program.unit([], True) + "\n",
-        _CHECK: _render("check.c", values),
-    }
+def _texts(sources: Sources, program: Program, values: dict[str, Any]) -> dict[str, str]:
+    """All the files but the weights and the example, by their paths."""
+    own = {"src/api.c": _render("api.c", values), "src/steps.c": program.unit([], True) + "\n"}
+    own[_CHECK] = _render("check.c", values)
     if program.kernels:
-        generated["src/kernels.c"] = program.unit(list(program.kernels), False)
-    sources = _sources(plan, generated)
-    texts = {**dict(sources.files()), CONFIG: ""}
+        own[_KERNELS] = program.unit(list(program.kernels), False)
+    is_kernel = {unit.path: unit.is_kernel for unit in sources.units}
+    is_kernel |= {path: path == _KERNELS for path in own}
+    symbols = sources.symbols | {symbol: symbol for symbol in (*_ENTRY_POINTS, *program.kernels)}
+    values = {**values, "renamed": symbols, "copts": _COPTS, "isas": ISAS, "macros": _MACROS}
+
+    texts = sources.texts() | own | {_CONFIG: _render("config.h", values)}
+    for path, switch in is_kernel.items():
+        texts[path] = "#define OW_IS_KERNEL\n" * switch + f'#include "{_CONFIG}"\n\n{texts[path]}'
+    included = sorted(p for p in texts.keys() - is_kernel.keys() if p.endswith((".c", ".h")))
+    values["included"] = [json.dumps(path, ensure_ascii=False) for path in included]
     # The slowest to compile start first.
-    units = sorted(set(sources.units) - {_CHECK}, key=lambda u: (not sources.is_kernel(u), u))
-    included = [
-        p for p in texts if "/" in p and p.endswith((".c", ".h")) and p not in sources.units
-    ]
-    build = {**values, "sources": units, "copts": _COPTS, "isas": _ISAS}
-    build["included"] = [json.dumps(path, ensure_ascii=False) for path in sorted(included)]
-    texts[CONFIG] = _render("config.h", {**values, "symbols": sources.symbols})
-    return texts | {file: _render(file, build) for file in ("Makefile", "BUILD.bazel", "README.md")}
+    values["sources"] = sorted(is_kernel.keys() - {_CHECK}, key=lambda p: (not is_kernel[p], p))
+    top = {file: _render(file, values) for file in ("Makefile", "BUILD.bazel", "README.md")}
+    return with_relative_includes(texts) | top | {f"{values['name']}.h": _render("model.h", values)}
 
 
 def export_c(
@@ -130,7 +122,8 @@ def export_c(
         "memory": memory.measure(plan, bounds, stored.kept_bytes + program.prepared_bytes),
         **interface.sizes([*traced.conditions, *at_one], segment, dimensions),
     }
-    texts = _texts(plan, program, values)
+    calls = [step for step in (*plan.prepare.steps, *plan.run.steps) if isinstance(step, Call)]
+    texts = _texts(Sources(calls), program, values)
     with publish.staged(folder) as fresh:
         for path, text in texts.items():
             (fresh / path).parent.mkdir(parents=True, exist_ok=True)

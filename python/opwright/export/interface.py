@@ -8,7 +8,7 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch.fx import Node
 
-from opwright.contract.dtypes import DTYPES, Dtype
+from opwright.contract.dtypes import DTYPES, HALVES, Dtype
 from opwright.export import names
 from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions, expression
@@ -31,7 +31,7 @@ class Port:
 
     @property
     def c_type(self) -> str:
-        return "uint16_t" if self.dtype.bits == 16 and self.dtype.floating else self.dtype.stored
+        return "uint16_t" if self.dtype.name in HALVES else self.dtype.stored
 
 
 def _port(name: str, node: Node, position: int | None, dimensions: Dimensions) -> Port:

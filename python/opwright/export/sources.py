@@ -1,145 +1,162 @@
-"""Chooses the runtime's and the operators' files that a program needs, as a linker would."""
+"""Chooses the runtime's and the operators' files that a program needs, as a linker would.
+
+The build lists what each C file defines and needs: see python/packaging/sources.bzl.
+"""
 
 import functools
 import os
 import posixpath
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
+from opwright.compiler.ir import Call
 from opwright.compiler.toolchain import HEADERS
 from opwright.contract.isas import ISAS
-from opwright.export.errors import ExportError
 from opwright.registry import PACKAGE, entries
 
-CONFIG = "src/config.h"
-_ROOTS = ("runtime/include", "runtime/image/include", ".")
-_INCLUDE = re.compile(r'^#include (?:"(.+?)"|<(dlpack/.+?)>)', re.MULTILINE)
-# These read the project's own layout, in which only a declaration or a definition starts a line.
-_PROTOTYPE = re.compile(r"^[A-Za-z][^{};#=]*\);", re.MULTILINE)
-_DEFINITION = re.compile(
-    r"^(?!static|typedef|extern|OW_INLINE|OW_KERNEL)[A-Za-z][\w *]*?\b(ow_\w+)(?:\(| =)",
-    re.MULTILINE,
-)
-# A kernel's name ends with its ISA. Here it is known by the rest.
-_KERNEL = re.compile(r"(?:OW_PASTE\(|#define ENTRY_POINT )(ow_\w+_)(?:, OW_ISA|$)", re.MULTILINE)
-_IGNORED = re.compile(r'"(?:\\.|[^"\\\n])*"|//.*|^#define DECLARE.*', re.MULTILINE)
+_PUBLIC = "runtime/include/"
+# The others include these layers' headers, whether or not they call any of their functions.
+_LOWEST_LAYERS = ("base", "simd", "gemm")
+_FUNCTIONS = {
+    "calls/copy": "ow_copy",
+    "calls/gemm": "ow_gemm_batch",
+    "calls/grouped_gemm": "ow_gemm",
+    "calls/linear": "ow_linear",
+    "calls/pack_linear": "ow_linear_pack",
+    "calls/conv": "ow_conv",
+    "calls/pack_conv": "ow_conv_pack",
+}
 
 
-def _tree(root: Path, place: str) -> dict[str, Path]:
+@dataclass(frozen=True)
+class Unit:
+    """A C file that is compiled. A kernel's symbols end with its ISA, which is left out here."""
+
+    path: str  # in the export
+    defines: frozenset[str]
+    needs: frozenset[str]
+
+    @property
+    def is_kernel(self) -> bool:
+        return any(symbol.endswith("_") for symbol in self.defines)
+
+
+def _without_isa(symbol: str) -> str:
+    start, _, end = symbol.rpartition("_")
+    return f"{start}_" if end in ISAS else symbol
+
+
+def _for_each_isa(symbol: str) -> list[str]:
+    return [symbol + isa for isa in ISAS] if symbol.endswith("_") else [symbol]
+
+
+def _files(root: Path) -> dict[str, Path]:
     walk = os.walk(root, followlinks=True)
     files = (Path(folder, name) for folder, _, names in walk for name in names)
-    return {f"{place}/{file.relative_to(root).as_posix()}": file for file in files}
+    return {file.relative_to(root).as_posix(): file for file in files}
 
 
-def _with_dtypes(text: str, dtypes: Collection[str]) -> str:
-    """Takes the others out of a table of kernels."""
+def _units(root: Path, place: Callable[[str], str]) -> list[Unit]:
+    found: dict[str, tuple[set[str], set[str]]] = {}
+    for paragraph in (root / "symbols.txt").read_text(encoding="utf-8").strip().split("\n\n"):
+        path, *lines = paragraph.splitlines()
+        defines, needs = found.setdefault(place(path), (set(), set()))
+        for symbol, kind, *_ in map(str.split, lines):
+            (needs if kind in "Uvw" else defines).add(_without_isa(symbol))
+    return [Unit(path, *map(frozenset, symbols)) for path, symbols in found.items()]
 
-    def entry(match: re.Match[str]) -> str:
-        return match[0] if match[1] in dtypes else ""
 
-    return re.sub(r"\[ow_\w+\] = &?ow_\w*_(\w+)_##isa,? ?", entry, text)
+def _in_runtime(path: str) -> str:
+    _, is_public, name = path.partition("/include/")
+    return _PUBLIC + name if is_public else f"runtime/{path}"
+
+
+def _in_operator(name: str, path: str) -> str:
+    return f"operators/{name}/{posixpath.basename(path)}"
 
 
 class Sources:
-    def __init__(
-        self, generated: Mapping[str, str], operators: Mapping[str, Collection[str]], doubles: bool
-    ) -> None:
-        """`operators` has the dtypes of each. `doubles` tells whether a product is of float64."""
-        self._texts = {CONFIG: "", **generated}
-        self._files = _tree(HEADERS, _ROOTS[0]) | _tree(PACKAGE / "_runtime", "runtime")
-        for name, dtypes in operators.items():
-            self._add_operator(name, dtypes)
-            doubles |= any("ow_gemm(" in self._text(p) for p in self._files if f"s/{name}/" in p)
-        if not doubles:
-            gemm = "runtime/gemm/gemm.c"
-            self._texts[gemm] = _with_dtypes(self._text(gemm), ["float32"])
-        self._uses = functools.cache(self._find_uses)
-        units = [path for path in {*self._files, *self._texts} if self._is_unit(path)]
+    def __init__(self, calls: Iterable[Call]) -> None:
+        runtime = _units(PACKAGE / "_runtime", _in_runtime)
+        standalone = [unit for unit in runtime if unit.path.startswith("runtime/standalone/")]
         # What the standalone runtime defines replaces the ordinary one's.
-        units.sort(key=lambda path: ("/standalone/" in path, path))
-        self._homes = {symbol: path for path in units for symbol in self._defined(path)}
-        self.units = self._linked([path for path in generated if path.endswith(".c")])
+        self._homes = {symbol: unit for unit in runtime + standalone for symbol in unit.defines}
+        self._operators: dict[str, list[Unit]] = {}
+        self._stand_ins: dict[str, str] = {}
+        self.units = self._linked(symbol for unit in standalone for symbol in unit.defines)
+        for call in calls:
+            self._add(call)
 
-    def _add_operator(self, name: str, dtypes: Collection[str]) -> None:
-        self._files |= _tree(entries()[name].folder / "source", f"operators/{name}")
-        path = f"operators/{name}/{name}.op.c"
-        if path not in self._files:
-            raise ExportError(f"the operator {name} was built without its sources. Build it again.")
-        # A program calls it through its description, and not through the entry points that follow.
-        text = self._text(path).partition(f"\now_status opwright_{name}_infer(")[0]
-        self._texts[path] = _with_dtypes(text.replace(f'#include "{name}.h"\n', ""), dtypes)
-
-    @staticmethod
-    def _is_unit(path: str) -> bool:
-        return path.endswith(".c") and not (
-            path.startswith("operators/") and path.endswith("kernel.c")
-        )
-
-    def _text(self, path: str) -> str:
-        if path not in self._texts:
-            self._texts[path] = self._files[path].read_text(encoding="utf-8")
-        return self._texts[path]
-
-    def _resolved(self, path: str, include: re.Match[str]) -> str | None:
-        name, folder = include[1] or include[2], posixpath.dirname(path)
-        places = [posixpath.normpath(f"{root}/{name}") for root in (folder, *_ROOTS)]
-        # An operator's files may name each other by their path in its workspace.
-        places.append(f"{folder}/{posixpath.basename(name)}")
-        return next((p for p in places if p in self._files or p in self._texts), None)
-
-    def _closure(self, path: str) -> list[str]:
-        found = [path]
-        for file in found:
-            included = (
-                self._resolved(file, match) for match in _INCLUDE.finditer(self._text(file))
-            )
-            found += [other for other in dict.fromkeys(included) if other and other not in found]
-        return found
-
-    def _defined(self, path: str) -> list[str]:
-        return _DEFINITION.findall(self._text(path)) + _KERNEL.findall(self._text(path))
-
-    def _find_uses(self, path: str) -> set[str]:
-        code = _PROTOTYPE.sub("", _IGNORED.sub("", self._text(path)))
-        uses = set(re.findall(r"\bow_\w+", code))
-        # Every program includes this helper, and only some call it.
-        if path.endswith("/opwright/program.h"):
-            return uses - {"ow_invoke"}
-        return uses | {"ow_invoke"} if "ow_call_operator" in uses else uses
-
-    def _linked(self, units: list[str]) -> list[str]:
+    def _linked(self, symbols: Iterable[str], left_out: Container[str] = ()) -> set[Unit]:
+        units = [self._homes[symbol] for symbol in symbols]
         for unit in units:
-            used = set().union(*map(self._uses, self._closure(unit)))
-            units += sorted({self._homes[s] for s in used if s in self._homes} - set(units))
-        return units
+            needs = (symbol for symbol in unit.needs if unit.is_kernel or symbol not in left_out)
+            units += {self._homes[symbol] for symbol in needs if symbol in self._homes} - {*units}
+        return set(units)
+
+    def _add(self, call: Call) -> None:
+        """A table of kernels names those of all dtypes. The call's own stands in for the others."""
+        if contract := call.attributes.get("contract"):
+            name, dtype = contract.name, call.inputs[contract.leading.name].dtype
+            self._add_operator(name)
+            roots, kernel = [f"ow_op_{name}", "ow_invoke"], f"ow_kernel_{name}_{{}}_".format
+            unused = {kernel(other): kernel(dtype) for other in contract.dtypes if other != dtype}
+        else:
+            roots = [_FUNCTIONS[call.template]] if call.template.startswith("calls/") else []
+            wide = [s for s in self._homes if s.endswith("_float64_") and "ow_kernel_" not in s]
+            is_wide = any(x.dtype == "float64" for x in call.writes)
+            unused = {} if is_wide else {s: s.replace("_float64_", "_float32_") for s in wide}
+        self._stand_ins |= unused
+        # OW_STANDALONE leaves out the operators' entry points, which alone take lists.
+        self.units |= self._linked(roots, {*unused, "ow_invoke_list"})
+
+    def _add_operator(self, name: str) -> None:
+        if name not in self._operators:
+            root = entries()[name].folder / "source"
+            units = _units(root, functools.partial(_in_operator, name))
+            self._homes |= {symbol: unit for unit in units for symbol in unit.defines}
+            self._operators[name] = units
 
     @property
-    def symbols(self) -> list[str]:
-        """All that the linker sees."""
-        defined = {symbol for unit in self.units for symbol in self._defined(unit)}
-        ends = {symbol: ISAS if symbol.endswith("_") else [""] for symbol in defined}
-        return sorted(symbol + end for symbol in defined for end in ends[symbol])
+    def symbols(self) -> dict[str, str]:
+        """All that the linker sees of the units, each with the symbol that it stands for."""
+        found = {symbol: symbol for unit in self.units for symbol in unit.defines}
+        found = {old: new for old, new in self._stand_ins.items() if new in found} | found
+        pairs = (map(_for_each_isa, pair) for pair in sorted(found.items()))
+        return {old: new for pair in pairs for old, new in zip(*pair, strict=True)}
 
-    def is_kernel(self, unit: str) -> bool:
-        """Whether it is written for each ISA, and not only for the baseline."""
-        return bool(_KERNEL.search(self._text(unit))) or unit.startswith("src/kernels")
+    def texts(self) -> dict[str, str]:
+        """The units, and the headers of their layers and operators, by their paths."""
+        units = {unit.path for unit in self.units}
+        layers = {*_LOWEST_LAYERS, *(path.split("/")[1] for path in units)}
+        files = {_PUBLIC + path: file for path, file in _files(HEADERS).items()}
+        for path, file in _files(PACKAGE / "_runtime").items():
+            if _in_runtime(path) in units or (path.split("/")[0] in layers and file.suffix == ".h"):
+                files[_in_runtime(path)] = file
+        for name, own in self._operators.items():
+            unused = {unit.path for unit in own} - units
+            for path, file in _files(entries()[name].folder / "source").items():
+                if file.suffix in (".c", ".h") and _in_operator(name, path) not in unused:
+                    files[_in_operator(name, path)] = file
+        return {path: file.read_text(encoding="utf-8") for path, file in files.items()}
 
-    def files(self) -> Iterator[tuple[str, str]]:
-        """Their includes are relative, so that two models' headers are never confused."""
-        used = {file for unit in self.units for file in self._closure(unit)}
-        extra = ["runtime/standalone/target.h", "runtime/include/dlpack/LICENSE"]
-        for path in sorted(used.union(file for file in extra if file in self._files)):
 
-            def include(target: str, folder: str = posixpath.dirname(path) or ".") -> str:
-                return f'#include "{posixpath.relpath(target, folder)}"'
+def with_relative_includes(texts: Mapping[str, str]) -> dict[str, str]:
+    """So an export needs no include path, and never meets the headers of another."""
+    places = {path.removeprefix(_PUBLIC): path for path in texts}
+    for path in texts:
+        # An operator's files may name each other by their paths in its workspace.
+        if path.startswith("operators/"):
+            _, name, file = path.split("/")
+            places[f"{posixpath.dirname(entries()[name].contract.build_file)}/{file}"] = path
 
-            def relocated(match: re.Match[str], path: str = path) -> str:
-                return include(target) if (target := self._resolved(path, match)) else match[0]
+    def moved(line: str, folder: str) -> str:
+        name = line.split()[1] if line.startswith("#include ") else ""
+        place = places.get(name[1:-1])
+        return line.replace(name, f'"{posixpath.relpath(place, folder)}"') if place else line
 
-            text = _INCLUDE.sub(relocated, self._text(path))
-            if path in self.units:
-                text = (
-                    "#define OW_IS_KERNEL\n" * self.is_kernel(path) + f"{include(CONFIG)}\n\n{text}"
-                )
-            yield path, text
+    return {
+        path: "\n".join(moved(line, posixpath.dirname(path)) for line in text.split("\n"))
+        for path, text in texts.items()
+    }
