@@ -1,6 +1,8 @@
+// out = a b, as a batched GEMM: planned as on the CPU, and computed by ow::gemm.
 #include "multiply.cuh"
 
 template <class T>
 void enqueue(ow::Stream &stream, const ow_tensor *a, const ow_tensor *b, const ow_tensor *out) {
-  multiply<T>(stream, plan_matmul(stacks_of(a, b, out)));
+  const stacks s = stacks_of(a, b, out);
+  multiply<T>(stream, plan_product(s.a, s.b, s.product));
 }

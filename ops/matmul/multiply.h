@@ -5,7 +5,7 @@
 #include "opwright/kernel.h"
 #include "stack.h"
 
-static ow_product moved(ow_product p, const ow_space *space, int64_t index) {
+static ow_product product_at(ow_product p, const ow_space *space, int64_t index) {
   int64_t offsets[OW_MAX_TENSORS];
   ow_space_offsets(space, space->ndim, index, offsets);
   p.a.data = (ow_t *)p.a.data + offsets[LEFT];
@@ -21,10 +21,10 @@ static void multiply_batches(void *context, int64_t begin, int64_t end) {
   ow_matrix sums = {NULL, sizeof(ow_real) == 8 ? ow_float64 : ow_float32, plan->first.n, 1};
   if (terms > 1) sums.data = ow_scratch(ow_real, plan->first.m * plan->first.n);
   for (int64_t index = begin; index < end; index++) {
-    ow_product first = moved(plan->first, &plan->batches.kept, index);
+    ow_product first = product_at(plan->first, &plan->batches.kept, index);
     if (!terms) first.k = 0;
     for (int64_t term = 0; !term || term < terms; term++) {
-      ow_product p = moved(first, &plan->batches.summed, term);
+      ow_product p = product_at(first, &plan->batches.summed, term);
       if (term) p.bias = sums;
       if (term + 1 < terms) p.c = sums;
       ow_gemm(&p);
@@ -32,16 +32,8 @@ static void multiply_batches(void *context, int64_t begin, int64_t end) {
   }
 }
 
-// The threads take whole products, unless those are few and large enough to be shared.
 static void multiply(stack_product plan) {
-  enum { GRAIN = 1 << 18 };  // multiplications
-  const ow_product *p = &plan.first;
-  const int64_t count = ow_space_size(&plan.batches.kept), threads = ow_num_threads();
-  // A thin product costs what its reading does, and a tiny one what the call does.
-  const double work = (p->m + 8.0) * (p->n + 8.0) * (p->k + 8.0);
-  const bool is_shared = count % threads && count < 8 * threads && work > 4.0 * GRAIN * threads;
-  const int64_t grain = is_shared ? count : GRAIN / work;
-  ow_parallel_for(count, grain, multiply_batches, &plan);
+  ow_parallel_products(&plan.first, ow_space_size(&plan.batches.kept), multiply_batches, &plan);
 }
 
 #endif

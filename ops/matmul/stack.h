@@ -1,5 +1,5 @@
-// matmul and both of its gradients are one computation: products of two stacks of matrices, summed
-// wherever the result is broadcast. This plans it, for both devices.
+// matmul and both of its gradients are one computation: a batched GEMM of two stacks of matrices,
+// summed wherever the result is broadcast. This plans it, for both devices.
 #ifndef OPS_MATMUL_STACK_H_
 #define OPS_MATMUL_STACK_H_
 
@@ -22,8 +22,8 @@ static inline stack stack_of(const ow_tensor *t, bool has_rows, bool has_columns
 }
 
 static inline stack transposed(stack s) {
-  const stack turned = {s.batch, ow_transposed(s.first), s.columns, s.rows};
-  return turned;
+  const stack swapped = {s.batch, ow_transposed(s.first), s.columns, s.rows};
+  return swapped;
 }
 
 enum { LEFT, RIGHT, RESULT };
@@ -33,13 +33,13 @@ typedef struct {
   ow_product first;
 } stack_product;
 
-// Where the innermost dimension of `space` only continues a dimension of the matrices, in tensors
-// `x` and `y`, and tensor `still` does not move along it, it becomes part of that dimension.
-static inline void fold(ow_space *space, int64_t *size, int x, int64_t *x_stride, int y,
-                        int64_t *y_stride, int still) {
+// Makes the innermost dimension of `space` part of the matrices' dimension `size`, if it continues
+// that evenly in tensors `x` and `y`, and tensor `broadcast` does not move along it.
+static inline void fold_batch(ow_space *space, int64_t *size, int x, int64_t *x_stride, int y,
+                              int64_t *y_stride, int broadcast) {
   const int last = space->ndim - 1;
   const int64_t x_next = space->stride[x][last], y_next = space->stride[y][last];
-  if (space->shape[last] == 1 || space->stride[still][last]) return;
+  if (space->shape[last] == 1 || space->stride[broadcast][last]) return;
   if (*size == 1) *x_stride = x_next, *y_stride = y_next;
   else if (x_next != *size * *x_stride || y_next != *size * *y_stride) return;
   *size *= space->shape[last];
@@ -54,9 +54,9 @@ static inline stack_product plan_product(stack left, stack right, stack result) 
   plan.first = first;
   ow_plan_sum(&plan.batches, batches, 3);
   ow_product *p = &plan.first;
-  fold(&plan.batches.kept, &p->m, LEFT, &p->a.row, RESULT, &p->c.row, RIGHT);
-  fold(&plan.batches.kept, &p->n, RIGHT, &p->b.column, RESULT, &p->c.column, LEFT);
-  fold(&plan.batches.summed, &p->k, LEFT, &p->a.column, RIGHT, &p->b.row, RESULT);
+  fold_batch(&plan.batches.kept, &p->m, LEFT, &p->a.row, RESULT, &p->c.row, RIGHT);
+  fold_batch(&plan.batches.kept, &p->n, RIGHT, &p->b.column, RESULT, &p->c.column, LEFT);
+  fold_batch(&plan.batches.summed, &p->k, LEFT, &p->a.column, RIGHT, &p->b.row, RESULT);
   return plan;
 }
 
@@ -70,16 +70,6 @@ static inline stacks stacks_of(const ow_tensor *a, const ow_tensor *b, const ow_
   const stacks all = {stack_of(a, has_m, true), stack_of(b, true, has_n),
                       stack_of(product, has_m, has_n)};
   return all;
-}
-
-static inline stack_product plan_matmul(stacks s) { return plan_product(s.a, s.b, s.product); }
-
-// With the gradients in place of the product, and of the operand that is wanted.
-static inline stack_product plan_grad_a(stacks s) {
-  return plan_product(s.product, transposed(s.b), s.a);
-}
-static inline stack_product plan_grad_b(stacks s) {
-  return plan_product(transposed(s.a), s.product, s.b);
 }
 
 #endif

@@ -1,6 +1,15 @@
-// ow_gemm_batch: many products of one shape.
+// Many products of one shape, spread over the threads.
 #include "opwright/gemm.h"
 #include "runtime/base/threads.h"
+
+void ow_parallel_products(const ow_product *like, int64_t count, ow_task task, void *context) {
+  enum { GRAIN = 1 << 18 };  // multiplications
+  const int threads = ow_threads_at_hand();
+  // A thin product costs what its reading does, and a tiny one what the call does.
+  const double work = (like->m + 8.0) * (like->n + 8.0) * (like->k + 8.0);
+  const bool is_shared = count % threads && count < 8 * threads && work > 4.0 * GRAIN * threads;
+  ow_parallel_for(count, is_shared ? count : (int64_t)(GRAIN / work), task, context);
+}
 
 typedef struct {
   const ow_product *first;
@@ -23,14 +32,8 @@ static void multiply_some(void *context, int64_t begin, int64_t end) {
   }
 }
 
-// The threads take whole products, unless those are few and large enough to be shared.
 void ow_gemm_batch(const ow_product *first, int64_t count, int64_t a_step, int64_t b_step,
                    int64_t c_step, int64_t bias_step) {
-  enum { GRAIN = 1 << 18 };  // multiplications
-  const int threads = ow_threads_at_hand();
-  // A thin product costs what its reading does, and a tiny one what the call does.
-  const double work = (first->m + 8.0) * (first->n + 8.0) * (first->k + 8.0);
-  const bool is_shared = count % threads && count < 8 * threads && work > 4.0 * GRAIN * threads;
   batch job = {first, a_step, b_step, c_step, bias_step};
-  ow_parallel_for(count, is_shared ? count : (int64_t)(GRAIN / work), multiply_some, &job);
+  ow_parallel_products(first, count, multiply_some, &job);
 }

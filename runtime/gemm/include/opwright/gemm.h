@@ -2,6 +2,7 @@
 #ifndef OPWRIGHT_GEMM_H_
 #define OPWRIGHT_GEMM_H_
 
+#include "opwright/task.h"
 #include "opwright/tensor.h"
 
 typedef struct {
@@ -28,6 +29,11 @@ static inline ow_matrix ow_transposed(ow_matrix x) {
 // Uses every thread, or within a task that task's own. The bits of the result depend on the sizes
 // and the strides, and not on the ISA or the threads. Call it inside an operator or ow_protect.
 OW_API void ow_gemm(const ow_product *product);
+
+// ow_parallel_for over `count` items that each call ow_gemm with the sizes of `like`. The threads
+// take whole products, unless those are few and large enough to be shared.
+OW_API void ow_parallel_products(const ow_product *like, int64_t count, ow_task task,
+                                 void *context);
 
 // `count` products like `first`, each of them so many elements after the one before.
 OW_API void ow_gemm_batch(const ow_product *first, int64_t count, int64_t a_step, int64_t b_step,
