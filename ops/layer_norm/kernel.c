@@ -1,3 +1,5 @@
+// out = (x - mean) / sqrt(variance + eps) * weight + bias. moments.h finds the mean and variance.
+// A row whose squares overflow or underflow is multiplied by a gain first: see row_gain.h.
 #include "moments.h"
 
 OW_KERNEL void normalise(ow_row row, moments m, const ow_t *x, const ow_t *weight, const ow_t *bias,
@@ -16,15 +18,14 @@ OW_KERNEL void normalise(ow_row row, moments m, const ow_t *x, const ow_t *weigh
 }
 
 // Kept apart, so that the usual row pays for no gain.
-static __attribute__((noinline)) void with_gain(ow_row row, ow_vec power, const ow_t *x,
-                                                const ow_t *weight, const ow_t *bias, ow_scalar eps,
-                                                ow_t *out) {
-  normalise(row, in_range(row, x, eps, power), x, weight, bias, out);
+OW_OUTLINE void with_gain(ow_row row, ow_vec power, const ow_t *x, const ow_t *weight,
+                          const ow_t *bias, ow_scalar eps, ow_t *out) {
+  normalise(row, moments_in_range(row, x, eps, power), x, weight, bias, out);
 }
 
 OW_KERNEL void kernel(ow_row row, const ow_t *x, const ow_t *weight, const ow_t *bias,
                       ow_scalar eps, ow_t *out) {
   moments m = moments_with(row, x, eps, ow_splat(1));
-  if (needs_gain(m)) with_gain(row, m.power, x, weight, bias, eps, out);
+  if (OW_NEEDS_GAIN(m.power)) with_gain(row, m.power, x, weight, bias, eps, out);
   else normalise(row, m, x, weight, bias, out);
 }

@@ -1,4 +1,4 @@
-// A row's mean and variance, without cancellation when the mean is large.
+// A row's mean and variance, by the corrected two-pass algorithm: a large mean does not cancel.
 #ifndef OPS_LAYER_NORM_MOMENTS_CUH_
 #define OPS_LAYER_NORM_MOMENTS_CUH_
 
@@ -26,16 +26,15 @@ OW_KERNEL Moments<R> moments_of(const auto &row, const auto &x, R eps) {
     m.residue = row.sum([&](auto i) { return x(i) * m.gain - m.mean; }) / row.length;
     const R variance = row.sum([&](auto i) { return ow_square(m.centre(x(i))); }) / row.length;
     const R power = variance + eps * m.gain * m.gain;
-    const bool fits = OW_IS_IN_RANGE(R, power);
     m.scale = 1 / ow_sqrt(power);
     if (steps == OW_GAIN_STEPS) break;
-    if (!row.any(!fits)) return m;
-    if (!fits) m.gain *= power < OW_LEAST_POWER(R) ? OW_GAIN_STEP(R) : 1 / OW_GAIN_STEP(R);
+    if (!row.any(!OW_IS_IN_RANGE(R, power))) return m;
+    m.gain = OW_NEXT_GAIN(R, m.gain, power);
   }
   // No one gain may suit both a constant row and eps, but its moments are known.
   const R peak = row.max(x);
-  const bool is_flat = row.sum([&](auto i) { return peak - x(i); }) == 0;
-  return is_flat ? Moments<R>{1, peak, 0, 1 / ow_sqrt(eps)} : m;
+  const bool is_constant = row.sum([&](auto i) { return peak - x(i); }) == 0;
+  return is_constant ? Moments<R>{1, peak, 0, 1 / ow_sqrt(eps)} : m;
 }
 
 #endif

@@ -19,9 +19,9 @@ OW_KERNEL Scaling<R> scaling_of(const auto &row, const auto &x, R eps) {
   for (int steps = 0;; steps++) {
     const R mean_square = row.sum([&](auto i) { return ow_square(x(i) * gain); }) / row.length;
     const R power = mean_square + eps * gain * gain;
-    const bool fits = OW_IS_IN_RANGE(R, power);
-    if (steps == OW_GAIN_STEPS || !row.any(!fits)) return {gain, 1 / ow_sqrt(power)};
-    if (!fits) gain *= power < OW_LEAST_POWER(R) ? OW_GAIN_STEP(R) : 1 / OW_GAIN_STEP(R);
+    if (steps == OW_GAIN_STEPS || !row.any(!OW_IS_IN_RANGE(R, power)))
+      return {gain, 1 / ow_sqrt(power)};
+    gain = OW_NEXT_GAIN(R, gain, power);
   }
 }
 

@@ -16,16 +16,11 @@ OW_KERNEL scaling scaling_with(ow_row row, const ow_t *x, ow_scalar eps, ow_vec 
   return (scaling){gain, 1 / ow_sqrt(power), power};
 }
 
-OW_KERNEL bool needs_gain(scaling s) { return ow_any((ow_vi32)~OW_IS_IN_RANGE(ow_real, s.power)); }
-
-// The rows of a panel that are in range keep a gain of 1, and so their bits.
-OW_KERNEL scaling in_range(ow_row row, const ow_t *x, ow_scalar eps, ow_vec power) {
-  const ow_vec up = ow_splat(OW_GAIN_STEP(ow_real));
+// For a row whose power, with no gain, is out of range.
+OW_KERNEL scaling scaling_in_range(ow_row row, const ow_t *x, ow_scalar eps, ow_vec power) {
   scaling s = {.gain = ow_splat(1), .power = power};
-  for (int steps = 0; steps != OW_GAIN_STEPS; steps++) {
-    ow_vec next = s.gain * ow_select(s.power < OW_LEAST_POWER(ow_real), up, 1 / up);
-    s = scaling_with(row, x, eps, ow_select(OW_IS_IN_RANGE(ow_real, s.power), s.gain, next));
-  }
+  for (int steps = 0; steps != OW_GAIN_STEPS; steps++)
+    s = scaling_with(row, x, eps, OW_NEXT_GAIN(ow_real, s.gain, s.power));
   return s;
 }
 
