@@ -2,9 +2,9 @@
 
 _BOTH = {
     "softmax.h: return ow_select(flags == 0, ow_splat(-INFINITY), ow_splat(1));": "a softmax is the same when all its scores are shifted alike",
-    "rows.h: fetch_later_row(&to, first - r, first + count);": "it only moves a prefetch",
+    "rows.h: prefetch_later_row(&to, first - r, first + count);": "it only moves a prefetch",
     "rows.h: OW_FOR(i, ow_row_of(to.length), ow_store(row, i, get(from + i.offset) * factor - 0));": "it changes the sign of a zero, which only the comparison between ISAs sees",
-    "tiles.cuh: else UNROLLED(l, N) x.lane[l] = c + l < width ? ow::widen(from[l * rows.x.step]) : 1;": "padding on both sides shifts all of a query's scores, or slopes, alike",
+    "tiles.cuh: else UNROLLED(l, N) x.lane[l] = c + l < width ? ow::widen(from[l * rows.x.step]) : 1;": "padding on both sides shifts all of a query's scores, or their gradients, alike",
 }
 
 FORWARD_MUTANTS = _BOTH | {
@@ -14,6 +14,6 @@ FORWARD_MUTANTS = _BOTH | {
 }
 
 BACKWARD_MUTANTS = _BOTH | {
-    "backward_kernel.c: ow_parallel_for(ow_ceil_div(p->keys, TILE), grain_for(p, 8 / TILE), read_keys, &r);": "it only changes which thread does what",
+    "backward_kernel.c: ow_parallel_for(ow_ceil_div(p->keys, TILE), grain_for(p, 8 / TILE), read_kv, &r);": "it only changes which thread does what",
     "backward_kernel.c: const int64_t shared = is_long ? p->groups : 2 * rest < width ? rest : 0;": "it only changes which thread does what",
 }

@@ -11,36 +11,40 @@
 // A tensor, as rows of each group. Strides are zero where it is broadcast.
 struct Operand {
   ow_tensor tensor;
-  int64_t share, rows, length;
+  int64_t group_size, rows, length;
   int64_t head, position, step;
 };
 
 struct Problem {
-  int64_t heads, groups, share;  // `heads` counts the key heads
+  int64_t heads, groups, group_size;  // `heads` counts the key heads
   bool causal;
   float scale;
   Operand q, k, v, mask;  // an absent mask has no data
 
   Problem(const ow_tensor *q_, const ow_tensor *k_, const ow_tensor *v_, bool causal_,
           const ow_value *scale_, const ow_tensor *mask_)
-      : heads(ow_size(k_, -3)), groups(heads), share(ow_size(q_, -3) / heads), causal(causal_) {
+      : heads(ow_size(k_, -3)),
+        groups(heads),
+        group_size(ow_size(q_, -3) / heads),
+        causal(causal_) {
     for (int d = 0; d < q_->ndim - 3; d++) groups *= q_->shape[d];
-    q = operand(q_, share), k = operand(k_, 1), v = operand(v_, 1);
-    mask = mask_ ? operand(mask_, share) : Operand{};
+    q = operand(q_, group_size), k = operand(k_, 1), v = operand(v_, 1);
+    mask = mask_ ? operand(mask_, group_size) : Operand{};
     scale = scale_ ? scale_->real : 1 / sqrt(double(ow_max_i64(k.length, 1)));
   }
 
-  static Operand operand(const ow_tensor *t, int64_t share) {
+  static Operand operand(const ow_tensor *t, int64_t group_size) {
     const auto stride = [t](int dim) {
       return t->ndim + dim < 0 || ow_size(t, dim) == 1 ? 0 : t->stride[t->ndim + dim];
     };
-    return {*t, share, share * ow_size(t, -2), ow_size(t, -1), stride(-3), stride(-2), stride(-1)};
+    const int64_t rows = group_size * ow_size(t, -2);
+    return {*t, group_size, rows, ow_size(t, -1), stride(-3), stride(-2), stride(-1)};
   }
 
   // How many keys causality leaves to a query.
-  OW_DEVICE int64_t reach(int64_t query) const {
+  OW_DEVICE int64_t visible(int64_t query) const {
     if (!causal) return k.rows;
-    ow::take_digit(query, share);
+    ow::take_digit(query, group_size);
     return min(query + 1, k.rows);
   }
 };
@@ -51,14 +55,14 @@ struct Rows {
   int64_t start;
 
   OW_DEVICE Rows(const Problem &p, const Operand &operand, int64_t group) : x(operand) {
-    start = ow::take_digit(group, p.heads) * x.share * x.head;
+    start = ow::take_digit(group, p.heads) * x.group_size * x.head;
     ROLLED for (int d = x.tensor.ndim - 4; d >= 0; d--) {
       start += ow::take_digit(group, x.tensor.shape[d]) * x.tensor.stride[d];
     }
   }
 
   OW_DEVICE int64_t offset(int64_t row) const {
-    const int64_t head = x.share == 1 ? 0 : ow::take_digit(row, x.share);
+    const int64_t head = x.group_size == 1 ? 0 : ow::take_digit(row, x.group_size);
     return start + head * x.head + row * x.position;
   }
 
@@ -72,15 +76,15 @@ struct Rows {
 template <class T>
 struct Bias {
   const Operand &mask;
-  int64_t reach, row;
+  int64_t visible, row;
 
   OW_DEVICE Bias(const Problem &p, const Rows &rows, int64_t query)
       : mask(p.mask),
-        reach(query < p.q.rows ? p.reach(query) : 0),
+        visible(query < p.q.rows ? p.visible(query) : 0),
         row(mask.tensor.data ? rows.offset(query) : 0) {}
 
   OW_DEVICE float operator()(int64_t key) const {
-    if (key >= reach) return -INFINITY;
+    if (key >= visible) return -INFINITY;
     if (!mask.tensor.data) return 0;
     const int64_t at = row + key * mask.step;
     if (mask.tensor.dtype != ow_bool8) return ow::widen(static_cast<T *>(mask.tensor.data)[at]);

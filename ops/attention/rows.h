@@ -3,12 +3,8 @@
 #define OPS_ATTENTION_ROWS_H_
 
 #include "opwright/gemm/tile.h"
+#include "opwright/transpose.h"
 #include "problem.h"
-
-enum { LINE = 64 / sizeof(ow_real) };  // elements in a cache line, and in the widest vector
-
-// An odd number of cache lines, so that a column spreads over all sets of the cache.
-OW_INLINE int64_t pitch_for(int64_t length) { return ow_round_up(length, LINE) | LINE; }
 
 typedef ow_vec unaligned_vec __attribute__((aligned(sizeof(ow_real))));
 OW_INLINE ow_vec get(const ow_real *p) { return *(const unaligned_vec *)p; }
@@ -19,36 +15,36 @@ OW_INLINE ow_real *zeros(int64_t count) {
 }
 
 // ow_load, of elements that are `step` apart.
-OW_INLINE ow_vec load_spaced(const ow_t *row, int64_t step, ow_index i) {
+OW_INLINE ow_vec load_strided(const ow_t *row, int64_t step, ow_index i) {
   if (__builtin_expect(step == 1, true)) return ow_load(row, i);
   ow_t lanes[OW_LANES] = {};
   for (int l = 0; l < i.count; l++) lanes[l] = row[(i.offset + l) * step];
   return ow_load(lanes, ow_vector_at(0));
 }
 
-OW_INLINE void fetch(const char *start, int64_t bytes) {
+OW_INLINE void prefetch(const char *start, int64_t bytes) {
   for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(start + at);
 }
 
 // The rows of one head often lie pages apart, where the processor does not look ahead by itself.
-OW_INLINE void fetch_later_row(const view *x, int64_t row, int64_t end) {
+OW_INLINE void prefetch_later_row(const view *x, int64_t row, int64_t end) {
   enum { AHEAD = 8 };
-  if (row + AHEAD < end) fetch(row_of(x, row + AHEAD), x->length * sizeof(ow_t));
+  if (row + AHEAD < end) prefetch(row_of(x, row + AHEAD), x->length * sizeof(ow_t));
 }
 
 // Pads each row's last vector with zeros. Returns whether all elements are finite.
 static bool read_rows(ow_real *to, int64_t pitch, view from, int64_t first, int64_t count) {
-  ow_mask faults = (ow_vec){} != 0;
+  ow_mask not_finite = (ow_vec){} != 0;
   for (int64_t r = 0; r < count; r++, to += pitch) {
     const ow_t *row = row_of(&from, first + r);
-    fetch_later_row(&from, first + r, first + count);
+    prefetch_later_row(&from, first + r, first + count);
     OW_FOR(i, ow_row_of(from.length), ({
-             const ow_vec x = load_spaced(row, from.step, i);
-             faults |= (ow_mask)(x - x);
+             const ow_vec x = load_strided(row, from.step, i);
+             not_finite |= (ow_mask)(x - x);
              put(to + i.offset, x);
            }));
   }
-  return !ow_any((ow_vi32)(faults != 0));
+  return !ow_any((ow_vi32)(not_finite != 0));
 }
 
 // Adding zero removes a zero's sign, which would depend on how many weights of zero were skipped.
@@ -56,34 +52,11 @@ static void write_rows(view to, int64_t first, int64_t count, const ow_real *fro
                        ow_real factor) {
   for (int64_t r = 0; r < count; r++, from += pitch) {
     ow_t *row = row_of(&to, first + r);
-    fetch_later_row(&to, first + r, first + count);
+    prefetch_later_row(&to, first + r, first + count);
     if (to.step == 1) {
       OW_FOR(i, ow_row_of(to.length), ow_store(row, i, get(from + i.offset) * factor + 0));
     } else {
       for (int64_t e = 0; e < to.length; e++) ow_put(row + e * to.step, from[e] * factor + 0);
-    }
-  }
-}
-
-// Swaps the lanes of `a` that have `bit` in their number with those of `b` that lack it.
-OW_INLINE void exchange(ow_vec *a, ow_vec *b, int bit) {
-  const ow_mask lanes = ow_lane_numbers(), has = (lanes & bit) != 0;
-  const ow_mask low = lanes + (has & (OW_LANES - bit));
-  const ow_vec first = __builtin_shuffle(*a, *b, low);
-  *b = __builtin_shuffle(*a, *b, low + bit), *a = first;
-}
-
-#define EACH_LANE(l) _Pragma("GCC unroll 16") for (int l = 0; l < OW_LANES; l++)
-// OW_LANES / 2, OW_LANES / 4 and so on to 1, as constants.
-#define EACH_BIT(bit)                                                                         \
-  _Pragma("GCC unroll 4") for (int level_ = 1; level_ <= __builtin_ctz(OW_LANES);             \
-                               level_++) for (int bit = OW_LANES >> level_, once_ = 1; once_; \
-                                              once_ = 0)
-
-OW_INLINE void transpose_square(ow_vec square[OW_LANES]) {
-  EACH_BIT(bit) {
-    EACH_LANE(l) {
-      if (!(l & bit)) exchange(&square[l], &square[l + bit], bit);
     }
   }
 }
@@ -94,9 +67,9 @@ static void transpose(ow_real *to, int64_t to_pitch, const ow_real *from, int64_
   for (int64_t r = 0; r < rows; r += OW_LANES) {
     for (int64_t c = 0; c < columns; c += OW_LANES) {
       ow_vec square[OW_LANES];
-      EACH_LANE(l) square[l] = get(from + (r + l) * from_pitch + c) * factor;
-      transpose_square(square);
-      EACH_LANE(l) put(to + (c + l) * to_pitch + r, square[l]);
+      OW_UNROLLED(l, OW_LANES) square[l] = get(from + (r + l) * from_pitch + c) * factor;
+      ow_transpose(square);
+      OW_UNROLLED(l, OW_LANES) put(to + (c + l) * to_pitch + r, square[l]);
     }
   }
 }

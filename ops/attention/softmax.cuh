@@ -11,14 +11,14 @@ OW_DEVICE bool score(Scores &scores, const Problem &p, const Rows &mask, Tile<T>
                      int64_t own_first, Tile<T> &other, int64_t first) {
   Scores bias;
   if constexpr (owns_queries) {
-    UNROLLED(r, OWN) {
+    UNROLLED(r, THREAD_ROWS) {
       const Bias<T> of(p, mask, own_first + own_row(r));
-      UNROLLED(c, ACROSS) bias[r][c] = of(first + score_column(c));
+      UNROLLED(c, THREAD_COLUMNS) bias[r][c] = of(first + score_column(c));
     }
   } else {
-    UNROLLED(c, ACROSS) {
+    UNROLLED(c, THREAD_COLUMNS) {
       const Bias<T> of(p, mask, first + score_column(c));
-      UNROLLED(r, OWN) bias[r][c] = of(own_first + own_row(r));
+      UNROLLED(r, THREAD_ROWS) bias[r][c] = of(own_first + own_row(r));
     }
   }
   bool any = false;
@@ -38,17 +38,17 @@ struct Softmax {
 
   // Gives the weights under the new peak, and returns the factor for what was summed before.
   // The whole warp must call this, and finish().
-  OW_DEVICE float weigh(float (&weights)[ACROSS], const float (&scores)[ACROSS]) {
+  OW_DEVICE float update(float (&weights)[THREAD_COLUMNS], const float (&scores)[THREAD_COLUMNS]) {
     const float before = peak;
-    UNROLLED(c, ACROSS) peak = fmaxf(peak, scores[c]);
-    peak = ow::warp_reduce(peak, ow::Max(), TEAM);
-    const float kept = expf(before - peak);
-    total *= kept;
-    UNROLLED(c, ACROSS) total += weights[c] = expf(scores[c] - peak);
-    return kept;
+    UNROLLED(c, THREAD_COLUMNS) peak = fmaxf(peak, scores[c]);
+    peak = ow::warp_reduce(peak, ow::Max(), ROW_LANES);
+    const float rescale = expf(before - peak);
+    total *= rescale;
+    UNROLLED(c, THREAD_COLUMNS) total += weights[c] = expf(scores[c] - peak);
+    return rescale;
   }
 
-  OW_DEVICE void finish() { total = ow::warp_reduce(total, ow::Sum(), TEAM); }
+  OW_DEVICE void finish() { total = ow::warp_reduce(total, ow::Sum(), ROW_LANES); }
 
   // A query with no key left gives zeros.
   OW_DEVICE float inverse() const { return total == 0 ? 0 : 1 / total; }

@@ -1,6 +1,6 @@
 // Tiles in shared memory, and the two products that a block computes from them.
 //
-// A block owns TILE rows. Half a warp owns OWN of those, and spreads their columns over its lanes.
+// A block owns TILE rows. Each ROW_LANES lanes own THREAD_ROWS of those, and share their columns.
 // A head wider than CHUNK goes through shared memory in pieces, so its size has no limit.
 #ifndef OPS_ATTENTION_TILES_CUH_
 #define OPS_ATTENTION_TILES_CUH_
@@ -9,19 +9,22 @@
 
 #include "problem.cuh"
 
-constexpr int TILE = 32, CHUNK = 128, TEAM = 16, OWN = 4, THREADS = TILE / OWN * TEAM;
-constexpr int ACROSS = TILE / TEAM;  // a thread's scores in a row
-constexpr int QUAD = 4;              // floats in one access to shared memory
+constexpr int TILE = 32, CHUNK = 128, ROW_LANES = 16, THREAD_ROWS = 4,
+              THREADS = TILE / THREAD_ROWS * ROW_LANES;
+constexpr int THREAD_COLUMNS = TILE / ROW_LANES;  // a thread's scores in a row
+constexpr int QUAD = 4;                           // floats in one access to shared memory
 constexpr int WEIGHT_PITCH = TILE + QUAD;
 
-using Scores = float[OWN][ACROSS];
-using Sums = float[OWN][CHUNK / TEAM];
+using Scores = float[THREAD_ROWS][THREAD_COLUMNS];
+using Sums = float[THREAD_ROWS][CHUNK / ROW_LANES];
 
-#define EACH_SCORE(r, c) UNROLLED(r, OWN) UNROLLED(c, ACROSS)
+#define EACH_SCORE(r, c) UNROLLED(r, THREAD_ROWS) UNROLLED(c, THREAD_COLUMNS)
 
-OW_DEVICE int own_row(int r) { return threadIdx.x / TEAM * OWN + r; }
-OW_DEVICE int score_column(int c) { return threadIdx.x % TEAM + c * TEAM; }
-OW_DEVICE int sum_column(int c) { return (threadIdx.x % TEAM + c / QUAD * TEAM) * QUAD + c % QUAD; }
+OW_DEVICE int own_row(int r) { return threadIdx.x / ROW_LANES * THREAD_ROWS + r; }
+OW_DEVICE int score_column(int c) { return threadIdx.x % ROW_LANES + c * ROW_LANES; }
+OW_DEVICE int sum_column(int c) {
+  return (threadIdx.x % ROW_LANES + c / QUAD * ROW_LANES) * QUAD + c % QUAD;
+}
 
 // An odd number of quads, so that neighbouring rows start in different banks.
 __host__ __device__ inline int pitch_for(const Operand &x) {
@@ -65,14 +68,14 @@ struct Tile {
   int pitch, width = 0;
   int64_t first = -1, column = 0;
 
-  // Takes its memory from `unused`.
-  OW_DEVICE Tile(const Problem &p, const Operand &x, int64_t group, float *&unused)
-      : rows(p, x, group), data(unused), pitch(pitch_for(x)) {
-    unused += TILE * pitch;
+  // Takes its memory from `free_shared`.
+  OW_DEVICE Tile(const Problem &p, const Operand &x, int64_t group, float *&free_shared)
+      : rows(p, x, group), data(free_shared), pitch(pitch_for(x)) {
+    free_shared += TILE * pitch;
   }
 
   // Loads that piece, unless it is there. The whole block must call it.
-  OW_DEVICE void hold(int64_t first_row, int64_t first_column) {
+  OW_DEVICE void load(int64_t first_row, int64_t first_column) {
     if (first == first_row && column == first_column) return;
     first = first_row, column = first_column;
     width = int(min(rows.x.length - column, int64_t(CHUNK)));
@@ -83,7 +86,7 @@ struct Tile {
 
   // False for a warp whose rows are all beyond the tensor, as most are when decoding.
   OW_DEVICE bool has_rows(int64_t first_row) const {
-    return first_row + threadIdx.x / 32 * (32 / TEAM * OWN) < rows.x.rows;
+    return first_row + threadIdx.x / 32 * (32 / ROW_LANES * THREAD_ROWS) < rows.x.rows;
   }
 };
 
@@ -92,11 +95,11 @@ template <class T>
 OW_DEVICE void dot(Scores &dots, Tile<T> &own, int64_t own_first, Tile<T> &other, int64_t first) {
   EACH_SCORE(r, c) dots[r][c] = 0;
   ROLLED for (int64_t column = 0; column < own.rows.x.length; column += CHUNK) {
-    own.hold(own_first, column), other.hold(first, column);
+    own.load(own_first, column), other.load(first, column);
     ROLLED for (int d = 0; d < own.width && own.has_rows(own_first); d += QUAD) {
-      ow::Pack<float, QUAD> a[OWN], b[ACROSS];
-      UNROLLED(r, OWN) a[r] = ow::load_aligned<QUAD>(own.data + own_row(r) * own.pitch + d);
-      UNROLLED(c, ACROSS) {
+      ow::Pack<float, QUAD> a[THREAD_ROWS], b[THREAD_COLUMNS];
+      UNROLLED(r, THREAD_ROWS) a[r] = ow::load_aligned<QUAD>(own.data + own_row(r) * own.pitch + d);
+      UNROLLED(c, THREAD_COLUMNS) {
         b[c] = ow::load_aligned<QUAD>(other.data + score_column(c) * other.pitch + d);
       }
       UNROLLED(l, QUAD) EACH_SCORE(r, c) dots[r][c] = fmaf(a[r].lane[l], b[c].lane[l], dots[r][c]);
@@ -114,26 +117,26 @@ OW_DEVICE void add_weighted(Sums &sums, const Scores &weights, const Tile<T> &x)
   __syncwarp();
   const int count = int(min(x.rows.x.rows - x.first, int64_t(TILE)));
   // Each tile is summed from zero, which keeps the error of a long sum small.
-  UNROLLED(part, CHUNK / TEAM / QUAD) {
+  UNROLLED(part, CHUNK / ROW_LANES / QUAD) {
     const int column = sum_column(part * QUAD);
     if (column >= x.width) continue;
-    float added[OWN][QUAD] = {};
+    float added[THREAD_ROWS][QUAD] = {};
     ROLLED for (int j = 0; j < count; j++) {
       const auto row = ow::load_aligned<QUAD>(x.data + j * x.pitch + column);
-      UNROLLED(r, OWN) {
+      UNROLLED(r, THREAD_ROWS) {
         const float weight = shared[own_row(r) * WEIGHT_PITCH + j];
         if (weight != 0) UNROLLED(l, QUAD) added[r][l] = fmaf(weight, row.lane[l], added[r][l]);
       }
     }
-    UNROLLED(r, OWN) UNROLLED(l, QUAD) sums[r][part * QUAD + l] += added[r][l];
+    UNROLLED(r, THREAD_ROWS) UNROLLED(l, QUAD) sums[r][part * QUAD + l] += added[r][l];
   }
 }
 
 // Writes a thread's sums of one row, as far as they lie within `width`.
 template <class T>
-OW_DEVICE void write_sums(T *row, int64_t step, int64_t width, const float (&sums)[CHUNK / TEAM],
-                          float factor) {
-  UNROLLED(c, CHUNK / TEAM) {
+OW_DEVICE void write_sums(T *row, int64_t step, int64_t width,
+                          const float (&sums)[CHUNK / ROW_LANES], float factor) {
+  UNROLLED(c, CHUNK / ROW_LANES) {
     if (sum_column(c) < width) row[sum_column(c) * step] = ow::narrow<T>(sums[c] * factor);
   }
 }

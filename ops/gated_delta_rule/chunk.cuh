@@ -1,17 +1,17 @@
-// What the CUDA modules share. A block is WIDTH x TEAMS threads: a column for each lane of a warp,
+// What the CUDA modules share. A block is WIDTH x WARPS threads: a column for each lane of a warp,
 // and a share of the rows for each warp.
 #ifndef OPS_GATED_DELTA_RULE_CHUNK_CUH_
 #define OPS_GATED_DELTA_RULE_CHUNK_CUH_
 
 #include "opwright/cuda/custom.cuh"
 
-constexpr int WIDTH = 32, TEAMS = 8, ROWS = BT / TEAMS;
+constexpr int WIDTH = 32, WARPS = 8, ROWS = BT / WARPS;
 static_assert(BT == WIDTH);
 
 // Starts a block for each item, or as many as CUDA allows. EACH_ITEM does the rest.
 template <class Kernel, class... Args>
-void launch_items(ow::Stream &stream, Kernel kernel, int64_t items, int teams, Args... args) {
-  const ow::Grid grid = {dim3(unsigned(ow_min_i64(items, INT32_MAX))), dim3(WIDTH, teams)};
+void launch_items(ow::Stream &stream, Kernel kernel, int64_t items, int warps, Args... args) {
+  const ow::Grid grid = {dim3(unsigned(ow_min_i64(items, INT32_MAX))), dim3(WIDTH, warps)};
   if (items) stream.launch(kernel, grid, items, args...);
 }
 

@@ -1,8 +1,16 @@
-// Each head goes through all the modules a slab of tokens at a time, so that what they pass on
-// stays in cache.
+// The gated delta rule. For each token, with S a head's K x V state:
+//
+//   S *= exp(g);   S += k^T (beta (v - k S));   output = q S / sqrt(K)
+//
+// Most tokens go in chunks of BT, in the WY form, where a chunk is one triangular solve and some
+// matrix products. module_interfaces.yaml has the formulas, and run_modules calls the six modules
+// that compute them. recurrence.h is the rule as written, for decoding and as the fallback.
+//
+// The columns of S are independent, so threads take heads, or parts of their columns. Each goes
+// through all the modules a slab of tokens at a time, so that what they pass on stays in cache.
 #include "bounds.h"
-#include "fading.h"
 #include "recurrence.h"
+#include "underflow.h"
 
 enum { SLAB = 4 * BT, GROUP = 16 };
 
@@ -14,10 +22,10 @@ typedef struct {
   int64_t first, end;
   const float *before;  // the state, row-major; or NULL
   float *after;
-  float *faults;  // for each column, NaN if it must be redone a token at a time
+  float *redo;  // for each column, NaN if it must be redone a token at a time
 } slab;
 
-static void run_slab(void *context, int64_t begin, int64_t end) {
+static void run_chunked(void *context, int64_t begin, int64_t end) {
   const slab *s = context;
   const head_part *part = s->part;
   const int64_t count = s->end - s->first, rows = part->key_size, columns = part->columns;
@@ -31,12 +39,11 @@ static void run_slab(void *context, int64_t begin, int64_t end) {
     g[t] = gate_at(&part->g, s->first + t), beta[t] = gate_at(&part->beta, s->first + t);
   }
   const sizes size = sizes_of(1, count, 1, rows, columns);
-  if (decays_strongly(g, count)) mark_fading(size, k, v, g, beta, s->before, s->faults);
+  if (decays_strongly(g, count)) mark_decayed(size, k, v, g, beta, s->before, s->redo);
   run_modules(size, q, k, v, g, beta, s->before, output, s->after);
   write_tokens(&part->output, output, s->first, s->end, columns);
   for (const ow_t *row = output; row < output + count * columns; row += columns) {
-    OW_FOR(i, ow_row_of(columns),
-           ow_store(s->faults, i, ow_load(s->faults, i) + ow_load(row, i) * 0));
+    OW_FOR(i, ow_row_of(columns), ow_store(s->redo, i, ow_load(s->redo, i) + ow_load(row, i) * 0));
   }
 }
 
@@ -44,11 +51,11 @@ static void run_part(void *context, int64_t begin, int64_t end) {
   const head_part part = *(head_part *)context;
   const int64_t rest = part.tokens % BT,
                 chunked = part.tokens - (rest < FEWEST_IN_A_CHUNK ? rest : 0);
-  if (!chunked) return recur(part, 0);
+  if (!chunked) return run_recurrent(part, 0);
   const int64_t rows = part.key_size, columns = part.columns;
   const int64_t dense[] = {columns, 1}, spread[] = {part.state_pitch, 1};
   slab s = {&part, .before = part.state, part.final_state, ow_scratch(float, columns)};
-  memset(s.faults, 0, columns * sizeof(float));
+  memset(s.redo, 0, columns * sizeof(float));
   const bool is_shared = columns != part.state_pitch;
   if (is_shared) s.after = ow_scratch(float, rows *columns);
   if (is_shared && part.state) {
@@ -57,18 +64,18 @@ static void run_part(void *context, int64_t begin, int64_t end) {
   }
   for (; s.first < chunked; s.first = s.end, s.before = s.after) {
     s.end = ow_min_i64(s.first + SLAB, chunked);
-    in_own_scratch(run_slab, &s);
+    in_own_scratch(run_chunked, &s);
   }
   if (is_shared) ow_copy_2d(part.final_state, spread, s.after, dense, rows, columns, sizeof(float));
   head_part later = part;
   later.state = part.final_state;
-  recur(later, chunked);
+  run_recurrent(later, chunked);
 
-  // A chunk spreads a NaN to the tokens before it, and loses what has faded. Columns are redone in
+  // A chunk spreads a NaN to the tokens before it, and loses what underflows. Columns are redone in
   // fixed groups, so that no result depends on how threads share a head.
   for (int64_t column = 0; column < columns; column++) {
-    if (s.faults[column] == 0) continue;
-    recur(columns_of(part, column - column % GROUP, GROUP), 0);
+    if (s.redo[column] == 0) continue;
+    run_recurrent(columns_of(part, column - column % GROUP, GROUP), 0);
     column |= GROUP - 1;
   }
 }
@@ -85,12 +92,12 @@ static void run_parts(void *context, int64_t begin, int64_t end) {
   const int64_t rows = j->q->shape[3], columns = j->v->shape[3];
   for (int64_t index = begin; index < end; index++) {
     const int64_t head = index / j->parts, at = head * rows * columns;
-    head_part whole = {track_of(j->q, head),
-                       track_of(j->k, head),
-                       track_of(j->v, head),
-                       track_of(j->g, head),
-                       track_of(j->beta, head),
-                       track_of(j->output, head),
+    head_part whole = {rows_of(j->q, head),
+                       rows_of(j->k, head),
+                       rows_of(j->v, head),
+                       rows_of(j->g, head),
+                       rows_of(j->beta, head),
+                       rows_of(j->output, head),
                        j->state ? j->state + at : NULL,
                        j->final_state + at,
                        j->q->shape[1],

@@ -1,23 +1,25 @@
+// As in kernel.c: chunks in the WY form, by the modules, and the recurrence for what they leave.
 #include "bounds.h"
 #include "chunk.cuh"
 
-// The rule one token at a time, for a strip of one head's columns. With `mends`, only for a strip
-// where the modules met a NaN or an infinity, which a chunk spreads to the tokens before it.
+// The rule one token at a time, for a strip of one head's columns. With `is_fallback`, only for a
+// strip where the modules met a NaN or an infinity, which a chunk spreads to the tokens before it.
 template <class T>
-__global__ void recurrence_kernel(int64_t items, sizes size, float scale, bool mends, const T *q,
-                                  const T *k, const T *v, const float *g, const float *beta,
-                                  const float *state, T *output, float *final_state) {
+__global__ void recurrence_kernel(int64_t items, sizes size, float scale, bool is_fallback,
+                                  const T *q, const T *k, const T *v, const float *g,
+                                  const float *beta, const float *state, T *output,
+                                  float *final_state) {
   EACH_ITEM(item, items) {
     int64_t head = item;
     const int64_t column = take_column(head, size.V), start = head * size.K * size.V + column;
     const int64_t first = token_at(size, head, 0), rows = column < size.V ? size.K : 0;
-    if (mends) {
-      float faults = 0;
+    if (is_fallback) {
+      float redo = 0;
 #pragma unroll 8
-      for (int64_t t = threadIdx.y; t < (column < size.V ? size.S : 0); t += TEAMS) {
-        faults += ow::widen(output[(first + t * size.H) * size.V + column]) * 0;
+      for (int64_t t = threadIdx.y; t < (column < size.V ? size.S : 0); t += WARPS) {
+        redo += ow::widen(output[(first + t * size.H) * size.V + column]) * 0;
       }
-      if (!__syncthreads_or(faults != 0)) continue;
+      if (!__syncthreads_or(redo != 0)) continue;
     }
     const float *before = state;
     const auto held = [&](int64_t r) { return before ? before[start + r * size.V] : 0; };
@@ -27,11 +29,11 @@ __global__ void recurrence_kernel(int64_t items, sizes size, float scale, bool m
                   value = column < size.V ? ow::widen(v[at * size.V + column]) : 0;
       float predicted = 0, read = 0;
 #pragma unroll 8
-      for (int64_t r = threadIdx.y; r < rows; r += TEAMS) {
+      for (int64_t r = threadIdx.y; r < rows; r += WARPS) {
         predicted = fmaf(ow::widen(k[at * size.K + r]), held(r) * decay, predicted);
       }
       const float update = (value - ow::column_reduce(predicted, ow::Sum())) * beta[at];
-      for (int64_t r = threadIdx.y; r < rows; r += TEAMS) {
+      for (int64_t r = threadIdx.y; r < rows; r += WARPS) {
         const float next = fmaf(ow::widen(k[at * size.K + r]), update, held(r) * decay);
         read = fmaf(ow::widen(q[at * size.K + r]) * scale, next, read);
         final_state[start + r * size.V] = next;
@@ -62,7 +64,7 @@ void enqueue(ow::Stream &stream, const ow_tensor *q, const ow_tensor *k, const o
   const bool in_chunks = !size.S || size.S >= FEWEST_IN_A_CHUNK;
   if (in_chunks)
     run_modules<T>(stream, size, queries, keys, values, logs, rates, first, outputs, last);
-  launch_items(stream, recurrence_kernel<T>, size.B * size.H * ow_ceil_div(size.V, WIDTH), TEAMS,
+  launch_items(stream, recurrence_kernel<T>, size.B * size.H * ow_ceil_div(size.V, WIDTH), WARPS,
                size, float(1 / sqrt(size.K)), in_chunks, queries, keys, values, logs, rates, first,
                outputs, last);
   ow::deliver(stream, output, outputs);

@@ -14,7 +14,7 @@ __global__ void chunks_kernel(int64_t items, sizes size, float scale, const T *q
                               const T *v, const float *beta, float *queries, float *keys,
                               float *values, float *rates) {
   EACH_ITEM(item, items) {
-    const int64_t row = item * TEAMS + threadIdx.y;
+    const int64_t row = item * WARPS + threadIdx.y;
     int64_t head = row;
     const int64_t token = ow::take_digit(head, size.N * BT), at = token_at(size, head, token);
     const bool exists = token < size.S;
@@ -28,6 +28,6 @@ __global__ void chunks_kernel(int64_t items, sizes size, float scale, const T *q
 template <class T>
 void module_2(ow::Stream &stream, sizes size, const T *q, const T *k, const T *v, const float *beta,
               float *queries, float *keys, float *values, float *rates) {
-  launch_items(stream, chunks_kernel<T>, size.B * size.H * size.N * ROWS, TEAMS, size,
+  launch_items(stream, chunks_kernel<T>, size.B * size.H * size.N * ROWS, WARPS, size,
                float(1 / sqrt(size.K)), q, k, v, beta, queries, keys, values, rates);
 }

@@ -35,6 +35,6 @@ __global__ void scores_kernel(int64_t chunks, sizes size, const float *queries, 
 template <class T>
 void module_3(ow::Stream &stream, sizes size, const float *queries, const float *keys,
               const float *rates, const float *between, float *overlaps, float *scores) {
-  launch_items(stream, scores_kernel, size.B * size.H * size.N, TEAMS, size, queries, keys, rates,
+  launch_items(stream, scores_kernel, size.B * size.H * size.N, WARPS, size, queries, keys, rates,
                between, overlaps, scores);
 }

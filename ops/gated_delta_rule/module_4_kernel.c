@@ -17,7 +17,7 @@ OW_KERNEL void module_4(sizes size, const float *overlaps, const float *rates, f
       }
       OW_UNROLL
       for (int v = 0; v < VECTORS; v++) {
-        inverse[i][v] = flushed(row[v]);
+        inverse[i][v] = flush_to_zero(row[v]);
         ow_store(solver, ow_vector_at(v), inverse[i][v] * ow_load(rates, ow_vector_at(v)));
       }
     }

@@ -4,14 +4,15 @@
 // first-level cache for all of a chunk's products.
 enum { STRIP = OW_TILE_COLUMNS < 16 ? 16 : OW_TILE_COLUMNS };
 
-static __attribute__((noinline)) void multiply_in_scan(const product *m) {
+OW_OUTLINE void multiply_in_scan(const product *m) {
   _Static_assert(16 % UNROLL == 0, "each value of unroll_list must divide 16");
-  multiply_unrolled(m, UNROLL);
+  ow_multiply_small(m, UNROLL);
 }
 
 typedef struct {
   const float *queries, *keys, *solver;
-  float kept[BT], to_end[BT];  // the decays from the chunk's start, and to its end
+  float from_start[BT], to_end[BT];  // the decays from the chunk's start, and to its end
+  float whole[STRIP];                // the whole chunk's, for each column
 } scanned_chunk;
 
 // `values`, `recalled` and `updates` start at the strip's first column.
@@ -24,10 +25,11 @@ static void scan_strip(sizes size, const scanned_chunk *chunk, int64_t width, fl
   multiply_in_scan(
       &(product){BT, width, depth, chunk->keys, depth, 1, strip, STRIP, rows[0], STRIP});
   for (int t = 0; t < BT; t++) {
-    const ow_vec kept = ow_splat(chunk->kept[t]);
+    const ow_vec from_start = ow_splat(chunk->from_start[t]);
     EACH_VECTOR(i, width) {
-      ow_store(recalled + t * pitch, i, ow_load(recalled + t * pitch, i) * kept);
-      ow_store(rows[t], i, ow_fma(-kept, ow_load(rows[t], i), ow_load(values + t * pitch, i)));
+      ow_store(recalled + t * pitch, i, ow_load(recalled + t * pitch, i) * from_start);
+      ow_store(rows[t], i,
+               ow_fma(-from_start, ow_load(rows[t], i), ow_load(values + t * pitch, i)));
     }
   }
   multiply_in_scan(&(product){BT, width, BT, chunk->solver, BT, 1, rows[0], STRIP, updates, pitch,
@@ -36,7 +38,7 @@ static void scan_strip(sizes size, const scanned_chunk *chunk, int64_t width, fl
     EACH_VECTOR(i, width) ow_store(rows[t], i, ow_load(updates + t * pitch, i) * chunk->to_end[t]);
   }
   multiply_in_scan(&(product){depth, width, BT, chunk->keys, 1, depth, rows[0], STRIP, strip, STRIP,
-                              &chunk->kept[BT - 1]});
+                              chunk->whole});
 }
 
 OW_KERNEL float *in_strips(sizes size, float *strips, int64_t row, int64_t column) {
@@ -59,9 +61,10 @@ OW_KERNEL void module_5(sizes size, const float *queries, const float *keys, con
       scanned_chunk chunk = {queries + n * BT * size.KP, keys + n * BT * size.KP,
                              solver + n * BT * BT};
       EACH_VECTOR(i, BT) {
-        ow_store(chunk.kept, i, decay_of(ow_load(since_start + n * BT, i)));
+        ow_store(chunk.from_start, i, decay_of(ow_load(since_start + n * BT, i)));
         ow_store(chunk.to_end, i, decay_of(ow_load(between + (n * BT + BT - 1) * BT, i)));
       }
+      EACH_VECTOR(i, STRIP) ow_store(chunk.whole, i, ow_splat(chunk.from_start[BT - 1]));
       for (int64_t column = 0; column < size.VP; column += STRIP) {
         const int64_t at = n * BT * size.VP + column;
         scan_strip(size, &chunk, ow_min_i64(STRIP, size.VP - column),

@@ -2,12 +2,12 @@
 
 // A block carries a strip of one head's columns through every chunk. The state lies in
 // `final_state`, where each element is read and written by one thread alone.
-__global__ void __launch_bounds__(WIDTH *TEAMS)
+__global__ void __launch_bounds__(WIDTH *WARPS)
     scan_kernel(int64_t items, sizes size, const float *queries, const float *keys,
                 const float *values, const float *since_start, const float *between,
                 const float *solver, const float *state, float *recalled, float *updates,
                 float *final_state) {
-  constexpr int DEPTH = 64, SHARE = DEPTH / TEAMS;
+  constexpr int DEPTH = 64, SHARE = DEPTH / WARPS;
   __shared__ __align__(16) float q[BT][DEPTH], k[BT][DEPTH], tile[DEPTH][WIDTH], solve[BT][BT],
       rows[BT][WIDTH];
   const int lane = threadIdx.x, own = threadIdx.y * SHARE;
@@ -79,7 +79,7 @@ void module_5(ow::Stream &stream, sizes size, const float *queries, const float 
               const float *values, const float *since_start, const float *between,
               const float *solver, const float *state, float *recalled, float *updates,
               float *final_state) {
-  launch_items(stream, scan_kernel, size.B * size.H * ow_ceil_div(size.VP, WIDTH), TEAMS, size,
+  launch_items(stream, scan_kernel, size.B * size.H * ow_ceil_div(size.VP, WIDTH), WARPS, size,
                queries, keys, values, since_start, between, solver, state, recalled, updates,
                final_state);
 }

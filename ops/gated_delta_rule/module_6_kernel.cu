@@ -28,5 +28,5 @@ template <class T>
 void module_6(ow::Stream &stream, sizes size, const float *scores, const float *updates,
               const float *recalled, T *output) {
   launch_items(stream, output_kernel<T>, size.B * size.H * size.N * ow_ceil_div(size.VP, WIDTH),
-               TEAMS, size, scores, updates, recalled, output);
+               WARPS, size, scores, updates, recalled, output);
 }

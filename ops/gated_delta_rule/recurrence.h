@@ -40,7 +40,7 @@ OW_INLINE void step_columns(const head_part *part, token now, const float *befor
 }
 
 // From token `first` to the last. `part.state` is the state before it, and may be the final one.
-static void recur(head_part part, int64_t first) {
+static void run_recurrent(head_part part, int64_t first) {
   const int64_t rows = part.key_size, columns = part.columns, pitch = part.state_pitch;
   const float scale = 1 / sqrt(rows);
   token now = {ow_scratch(float, rows), ow_scratch(float, rows),

@@ -3,35 +3,17 @@
 
 #include <string.h>
 
-#include "opwright/simd.h"
+#include "opwright/pixels.h"
 #include "runtime/base/threads.h"
 #include "runtime/base/tiling.h"
-
-// Interleaves the low or the high halves of two vectors, in elements of `size` bytes.
-OW_INLINE ow_vu8 zip(ow_vu8 a, ow_vu8 b, int size, int half) {
-  ow_vu8 order;
-#pragma GCC unroll 16
-  for (int k = 0; k < 16; k++)
-    order[k] = k / size % 2 * 16 + half * 8 + k / size / 2 * size + k % size;
-  return __builtin_shuffle(a, b, order);
-}
 
 // Transposes a square whose rows are 16 bytes long. Steps are in bytes.
 OW_INLINE void transpose_square(char *to, int64_t to_step, const char *from, int64_t from_step,
                                 int size) {
-  const int side = 16 / size;
-  ow_vu8 rows[16], next[16];
-#pragma GCC unroll 16
-  for (int r = 0; r < side; r++) memcpy(&rows[r], from + r * from_step, 16);
-#pragma GCC unroll 4
-  for (int round = 0; round < __builtin_ctz(side); round++) {
-#pragma GCC unroll 16
-    for (int r = 0; r < side; r++) next[r] = zip(rows[r / 2], rows[r / 2 + side / 2], size, r % 2);
-#pragma GCC unroll 16
-    for (int r = 0; r < side; r++) rows[r] = next[r];
-  }
-#pragma GCC unroll 16
-  for (int r = 0; r < side; r++) memcpy(to + r * to_step, &rows[r], 16);
+  ow_px rows[16];
+  OW_UNROLLED(r, 16 / size) rows[r] = ow_px_load(from + r * from_step);
+  ow_px_transpose(rows, size);
+  OW_UNROLLED(r, 16 / size) ow_px_store(to + r * to_step, rows[r]);
 }
 
 // A rectangle to copy, with steps in bytes.
@@ -41,7 +23,7 @@ typedef struct {
   int64_t rows, columns, to_row, to_column, from_row, from_column;
 } rectangle;
 
-OW_INLINE rectangle turned(rectangle r) {
+OW_INLINE rectangle swap_axes(rectangle r) {
   return (rectangle){r.to,        r.from,   r.columns,     r.rows,
                      r.to_column, r.to_row, r.from_column, r.from_row};
 }
@@ -54,7 +36,7 @@ OW_INLINE rectangle part(rectangle r, int64_t row, int64_t rows, int64_t column,
 }
 
 OW_INLINE void copy_elements(rectangle r, int size) {
-  if (r.columns < 8 && r.rows > r.columns) r = turned(r);
+  if (r.columns < 8 && r.rows > r.columns) r = swap_axes(r);
   for (int64_t y = 0; y < r.rows; y++) {
     char *to = r.to + y * r.to_row;
     const char *from = r.from + y * r.from_row;
@@ -117,10 +99,7 @@ OW_INLINE void gather_rows(rectangle r, int size) {
     int64_t x = 0;
     for (const int side = 16 / size; x + side <= r.columns; x += side) {
       char gathered[16];
-#pragma GCC unroll 16
-      for (int k = 0; k < side; k++) {
-        memcpy(gathered + k * size, from + (x + k) * r.from_column, size);
-      }
+      OW_UNROLLED(k, side) memcpy(gathered + k * size, from + (x + k) * r.from_column, size);
       memcpy(to + x * size, gathered, 16);
     }
     for (; x < r.columns; x++) memcpy(to + x * size, from + x * r.from_column, size);
@@ -128,7 +107,7 @@ OW_INLINE void gather_rows(rectangle r, int size) {
 }
 
 OW_INLINE void copy_sized(rectangle r, int size) {
-  if (r.columns == 1 || (r.rows > 1 && r.to_column != size && r.to_row == size)) r = turned(r);
+  if (r.columns == 1 || (r.rows > 1 && r.to_column != size && r.to_row == size)) r = swap_axes(r);
   bool whole_vectors = r.to_column == size && r.columns * size >= 16;
   if (whole_vectors && r.from_column == size) copy_rows(r, size);
   else if (whole_vectors && r.from_column == 0) fill_rows(r, size);

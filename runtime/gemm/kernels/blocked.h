@@ -1,5 +1,6 @@
-// The general product. A task computes one block of c. A slab of b is packed to stay in the
-// second-level cache, and each tile's rows of a stay in the first while they meet all its panels.
+// The general product, blocked as in GotoBLAS. A task computes one block of c. A slab of b is
+// packed to stay in the second-level cache, and each tile's rows of a stay in the first while they
+// meet all its panels, CHAIN (BLIS's kc) at a time.
 #ifndef OPWRIGHT_RUNTIME_GEMM_KERNELS_BLOCKED_H_
 #define OPWRIGHT_RUNTIME_GEMM_KERNELS_BLOCKED_H_
 
@@ -71,8 +72,9 @@ OW_INLINE void multiply_rows(const strip *s, int rows, bool by_columns) {
   else multiply_panels(s, 2, by_columns);
 }
 
-static __attribute__((noinline)) void multiply_strip(const strip *s, int rows, bool by_columns) {
-  if (by_columns) multiply_rows(s, rows, true);
+OW_OUTLINE void multiply_strip(const strip *s, int rows, bool by_columns) {
+  if (OW_IS_BASELINE) multiply_panels(s, ow_round_up(rows, 2), by_columns);
+  else if (by_columns) multiply_rows(s, rows, true);
   else multiply_rows(s, rows, false);
 }
 
@@ -85,9 +87,9 @@ static void multiply_group(strip s, ow_matrix a, int rows, ow_real *packed) {
   const int tiles = ow_ceil_div(rows, OW_TILE_ROWS),
             chains = ow_max_i64(ow_ceil_div(slab.depth, CHAIN), 1);
   // The order follows a through memory.
-  for (int turn = 0; turn < tiles * chains; turn++) {
-    const int row = (by_columns ? turn % tiles : turn / chains) * OW_TILE_ROWS;
-    const int k = (by_columns ? turn / tiles : turn % chains) * CHAIN;
+  for (int step = 0; step < tiles * chains; step++) {
+    const int row = (by_columns ? step % tiles : step / chains) * OW_TILE_ROWS;
+    const int k = (by_columns ? step / tiles : step % chains) * CHAIN;
     const int count = ow_min_i64(OW_TILE_ROWS, rows - row);
     const ow_matrix part = corner(a, row, k);
     s.depth = ow_min_i64(CHAIN, slab.depth - k);
@@ -114,7 +116,7 @@ static bool lies_by_columns(const ow_product *p) {
 }
 
 static void finish_group(const ow_product *p, int64_t row, int64_t column, ow_matrix sums, int rows,
-                         int64_t columns, ow_real *turned) {
+                         int64_t columns, ow_real *transposed) {
   if (sums.data == corner(p->c, row, column).data && !p->bias.data && !p->activation) return;
   if (!lies_by_columns(p)) {
     for (int r = 0; r < rows; r++) finish_row(p, row + r, column, corner(sums, r, 0).data, columns);
@@ -122,9 +124,9 @@ static void finish_group(const ow_product *p, int64_t row, int64_t column, ow_ma
   }
   const ow_product across = transposed_product(p);
   for (int r = 0; r < rows; r += OW_LANES)
-    turn(turned + r, GROUP, corner(sums, r, 0), lanes_at(r, rows).count, columns);
+    turn(transposed + r, GROUP, corner(sums, r, 0), lanes_at(r, rows).count, columns);
   for (int64_t c = 0; c < columns; c++)
-    finish_row(&across, column + c, row, turned + c * GROUP, rows);
+    finish_row(&across, column + c, row, transposed + c * GROUP, rows);
 }
 
 static void multiply_block(const ow_product *p, int64_t row, int64_t column, int64_t rows,
@@ -222,8 +224,8 @@ static void multiply_blocked(const ow_product *p) {
   // Choosing would take longer than a poor choice does.
   if (work < THREAD_PRODUCTS / 8) return multiply_block(p, 0, 0, p->m, p->n);
   const int threads = fmin(ow_threads_at_hand(), 1 + work / THREAD_PRODUCTS);
-  const ow_product turned = transposed_product(p);
-  blocking job = best_blocking(p, threads), other = best_blocking(&turned, threads);
+  const ow_product transposed = transposed_product(p);
+  blocking job = best_blocking(p, threads), other = best_blocking(&transposed, threads);
   if (cost_of(&other, threads) < cost_of(&job, threads)) job = other;
   ow_parallel_for(job.down * job.across, threads > 1 ? 1 : INT64_MAX, multiply_blocks, &job);
 }

@@ -4,6 +4,7 @@
 
 #include "opwright/gemm.h"
 #include "opwright/gemm/tile.h"
+#include "opwright/transpose.h"
 
 // A sum is cut into chains of this many products, which are then added in order.
 enum { CHAIN = 256 };
@@ -70,23 +71,6 @@ static __attribute__((unused)) void write_row(const ow_matrix *x, int64_t row, c
   BY_DTYPE(x->dtype, write_row_as, corner(*x, row, 0), from, count);
 }
 
-// Each step exchanges one bit of the vector's number with that bit of the lane's.
-OW_INLINE void transpose(ow_vec v[OW_LANES]) {
-  const ow_mask lane = ow_lane_numbers();
-#pragma GCC unroll 4
-  for (int level = 0; level < __builtin_ctz(OW_LANES); level++) {
-    const int bit = 1 << level;
-    const ow_mask low = lane + (((lane & bit) != 0) & (OW_LANES - bit));
-#pragma GCC unroll 16
-    for (int k = 0; k < OW_LANES; k++) {
-      if (k & bit) continue;
-      const ow_vec first = v[k], second = v[k + bit];
-      v[k] = __builtin_shuffle(first, second, low);
-      v[k + bit] = __builtin_shuffle(first, second, low + bit);
-    }
-  }
-}
-
 // Row r of `x`, whose columns are consecutive, becomes lane r of `count` vectors, `pitch` apart.
 // Lanes from `rows` on repeat the last row.
 OW_INLINE void turn_as(ow_dtype dtype, ow_real *to, int64_t pitch, ow_matrix x, int rows,
@@ -94,12 +78,11 @@ OW_INLINE void turn_as(ow_dtype dtype, ow_real *to, int64_t pitch, ow_matrix x, 
   int64_t at = 0;
   for (; at + OW_LANES <= count; at += OW_LANES) {
     ow_vec v[OW_LANES];
-#pragma GCC unroll 16
-    for (int r = 0; r < OW_LANES; r++)
+    OW_UNROLLED(r, OW_LANES) {
       v[r] = load_as(dtype, x.data, (ow_index){ow_min_i64(r, rows - 1) * x.row + at, OW_LANES});
-    transpose(v);
-#pragma GCC unroll 16
-    for (int k = 0; k < OW_LANES; k++) ow_store(to + (at + k) * pitch, ow_vector_at(0), v[k]);
+    }
+    ow_transpose(v);
+    OW_UNROLLED(k, OW_LANES) ow_store(to + (at + k) * pitch, ow_vector_at(0), v[k]);
   }
   for (; at < count; at++) {
     for (int r = 0; r < OW_LANES; r++) {

@@ -1,4 +1,7 @@
 // ow_gemm for one ISA and one precision. The file that includes this names them as a kernel's does.
+//
+// Each product takes one of three paths, as it is or transposed: scalar loops if it is tiny, thin.h
+// if it has few rows, and blocked.h otherwise. All but the first end in epilogue.h.
 #include "blocked.h"
 #include "thin.h"
 
@@ -24,8 +27,8 @@ static void multiply_tiny(const ow_product *p) {
 
 void OW_PASTE(ENTRY_POINT, OW_ISA)(const ow_product *p) {
   if (is_tiny(p)) return multiply_tiny(p);
-  const ow_product turned = transposed_product(p);
-  if (is_thin(p) && !(is_thin(&turned) && p->n < p->m)) multiply_thin(p);
-  else if (is_thin(&turned)) multiply_thin(&turned);
+  const ow_product transposed = transposed_product(p);
+  if (is_thin(p) && !(is_thin(&transposed) && p->n < p->m)) multiply_thin(p);
+  else if (is_thin(&transposed)) multiply_thin(&transposed);
   else multiply_blocked(p);
 }

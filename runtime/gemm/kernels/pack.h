@@ -5,7 +5,7 @@
 #include "elements.h"
 
 enum {
-  GROUP = 48,  // rows of a that go together: whole tiles, and whole vectors when they are turned
+  GROUP = 48,  // rows of a that go together: whole tiles, and whole vectors when transposed
   PADDED_CHAIN = CHAIN + 64 / sizeof(ow_real),  // rows this far apart share no set of the cache
 };
 

@@ -1,4 +1,4 @@
-// Products with a few rows. They are bound by reading b, so b is read once, where it lies.
+// GEMV, for up to four rows at once. It is bound by reading b, so b is read once, where it lies.
 #ifndef OPWRIGHT_RUNTIME_GEMM_KERNELS_THIN_H_
 #define OPWRIGHT_RUNTIME_GEMM_KERNELS_THIN_H_
 
@@ -21,18 +21,6 @@ typedef struct {
   bool by_columns;  // how b is read
 } thin_job;
 
-OW_INLINE ow_real fold(ow_vec parts[PARTS]) {
-#pragma GCC unroll 2
-  for (int half = PARTS / 2; half; half /= 2) {
-    for (int k = 0; k < half; k++) parts[k] += parts[k + half];
-  }
-  ow_vec v = parts[0];
-#pragma GCC unroll 4
-  for (int half = OW_LANES / 2; half; half /= 2)
-    v += __builtin_shuffle(v, ow_lane_numbers() ^ half);
-  return v[0];
-}
-
 #define EACH_DOT(r, c, part)                      \
   OW_EACH_SUM(c, part, together, PARTS) OW_UNROLL \
   for (int r = 0; r < rows; r++)
@@ -43,7 +31,7 @@ OW_INLINE void dots_as(ow_dtype dtype, const thin_job *j, int rows, int together
   const int64_t depth = j->p->k, apart = ow_ceil_div(count, together);
   for (int64_t first = 0; first < apart; first++) {
     const void *columns[FEW_ROWS];
-    // Each of them runs on through memory from one turn to the next.
+    // Each of them runs on through memory from one iteration to the next.
     OW_UNROLL
     for (int c = 0; c < together; c++)
       columns[c] = corner(b, 0, ow_min_i64(first + c * apart, count - 1)).data;
@@ -76,7 +64,7 @@ OW_INLINE void dots_as(ow_dtype dtype, const thin_job *j, int rows, int together
       }
       OW_EACH_SUM(r, c, rows, together) {
         ow_real *sum = &sums[r][first + c * apart];
-        *sum = (begin ? *sum : 0) + fold(dots[r][c]);
+        *sum = (begin ? *sum : 0) + ow_fold_parts(OW_REDUCE_SUM, dots[r][c], PARTS)[0];
       }
     }
   }
@@ -84,6 +72,7 @@ OW_INLINE void dots_as(ow_dtype dtype, const thin_job *j, int rows, int together
 
 OW_INLINE void dots_by_rows(ow_dtype dtype, const thin_job *j, ow_matrix b, int64_t count,
                             ow_real sums[][STRIP]) {
+  if (OW_IS_BASELINE) return dots_as(dtype, j, j->p->m, 1, b, count, sums);
   switch (j->p->m) {
     case 1: return dots_as(dtype, j, 1, 4, b, count, sums);
     case 2: return dots_as(dtype, j, 2, 2, b, count, sums);
@@ -107,8 +96,8 @@ OW_INLINE void add_rows(ow_dtype dtype, int steps, const ow_real *a, ow_matrix b
          }));
 }
 
-OW_INLINE void scaled_rows_as(ow_dtype dtype, const thin_job *j, ow_matrix b, int64_t count,
-                              ow_real sums[][STRIP]) {
+OW_INLINE void axpys_as(ow_dtype dtype, const thin_job *j, ow_matrix b, int64_t count,
+                        ow_real sums[][STRIP]) {
   const int64_t rows = j->p->m, depth = j->p->k;
   _Alignas(64) ow_real chains[FEW_ROWS][STRIP];
   b.dtype = dtype;
@@ -139,7 +128,7 @@ static void thin_columns(void *context, int64_t begin, int64_t end) {
     const int64_t count = ow_min_i64(width, end - first);
     const ow_matrix b = corner(p->b, 0, first);
     if (j->by_columns) BY_DTYPE(b.dtype, dots_by_rows, j, b, count, sums);
-    else BY_DTYPE(b.dtype, scaled_rows_as, j, b, count, sums);
+    else BY_DTYPE(b.dtype, axpys_as, j, b, count, sums);
     for (int r = 0; r < p->m; r++) finish_row(p, r, first, sums[r], count);
   }
 }

@@ -68,8 +68,7 @@ OW_INLINE void ow_store(ow_t *p, ow_index i, ow_vec v) {
 // One element.
 OW_INLINE ow_real ow_get(const ow_t *p) {
   ow_t lanes[OW_LANES];
-#pragma GCC unroll 64
-  for (int k = 0; k < OW_LANES; k++) lanes[k] = *p;
+  OW_UNROLLED(k, OW_LANES) lanes[k] = *p;
   return ow_load(lanes, ((ow_index){0, OW_LANES}))[0];
 }
 OW_INLINE void ow_put(ow_t *p, ow_real x) { ow_store(p, ((ow_index){0, 1}), ow_splat(x)); }

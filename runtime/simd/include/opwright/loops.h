@@ -64,28 +64,25 @@ OW_INLINE ow_vec ow_identity(ow_reduction how) {
 }
 
 OW_INLINE ow_vec ow_combine(ow_reduction how, ow_vec total, ow_vec v) {
-  return how == OW_REDUCE_SUM ? total + v : OW_BY_PRECISION(ow_greater, v)(v, total);
+  return how == OW_REDUCE_SUM ? total + v : ow_greater(v, total);
 }
 
 OW_INLINE ow_mask ow_lane_numbers(void) {
   ow_mask lanes;
-#pragma GCC unroll 16
-  for (int k = 0; k < OW_LANES; k++) lanes[k] = k;
+  OW_UNROLLED(k, OW_LANES) lanes[k] = k;
   return lanes;
 }
 
-OW_INLINE ow_vec ow_fold_parts(ow_reduction how, ow_vec *parts) {
-#pragma GCC unroll 4
-  for (int level = __builtin_ctz(OW_PARTS) - 1; level >= 0; level--) {
-#pragma GCC unroll 4
-    for (int k = 0; k < 1 << level; k++) {
-      parts[k] = ow_combine(how, parts[k], parts[k + (1 << level)]);
-    }
+// Folds `count` vectors, a power of two, in halves, and then their lanes.
+OW_INLINE ow_vec ow_fold_parts(ow_reduction how, ow_vec *parts, int count) {
+  const int levels = __builtin_ctz(count);
+  OW_UNROLLED(level, levels) {
+    const int half = count / 2 >> level;
+    OW_UNROLLED(k, half) parts[k] = ow_combine(how, parts[k], parts[k + half]);
   }
   ow_vec v = parts[0];
-#pragma GCC unroll 4
-  for (int level = __builtin_ctz(OW_LANES) - 1; level >= 0; level--) {
-    v = ow_combine(how, v, __builtin_shuffle(v, ow_lane_numbers() ^ (1 << level)));
+  OW_UNROLLED(level, __builtin_ctz(OW_LANES)) {
+    v = ow_combine(how, v, __builtin_shuffle(v, ow_lane_numbers() ^ (OW_LANES / 2 >> level)));
   }
   // Lanes may disagree on the sign of a largest value of zero.
   return how == OW_REDUCE_SUM ? v : ow_splat(v[0]);
@@ -146,7 +143,7 @@ OW_INLINE ow_vec ow_cascade_finish(ow_reduction how, ow_cascade *stack, ow_vec v
         ow_parts_[ow_k_] = ow_combine(how, ow_parts_[ow_k_], ow_rest_[ow_k_]);                \
       }                                                                                       \
     }                                                                                         \
-    ow_fold_parts(how, ow_parts_);                                                            \
+    ow_fold_parts(how, ow_parts_, OW_PARTS);                                                  \
   })
 
 #define OW_REDUCE_ACROSS(how, i, pitch, begin, end, ...)                                          \

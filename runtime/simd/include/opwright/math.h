@@ -27,6 +27,7 @@
 #define ow_abs(x) OW_BY_PRECISION(ow_abs, x)(x)
 #define ow_square(x) OW_BY_PRECISION(ow_square, x)(x)
 #define ow_copysign(x, sign) OW_BY_PRECISION(ow_copysign, x)(x, sign)
+#define ow_greater(a, b) OW_BY_PRECISION(ow_greater, a)(a, b)
 #define ow_max(a, b) OW_BY_PRECISION(ow_max, a)(a, b)
 #define ow_min(a, b) OW_BY_PRECISION(ow_min, a)(a, b)
 #define ow_exp(x) OW_BY_PRECISION(ow_exp, x)(x)

@@ -5,7 +5,7 @@
 #ifndef OPWRIGHT_PIXELS_H_
 #define OPWRIGHT_PIXELS_H_
 
-#include "opwright/simd.h"
+#include "opwright/transpose.h"
 
 // AVX-512 stays at 32 bytes: a transposed strip is as many rows as a vector has elements, and 64
 // rows are more than most bands hold.
@@ -57,18 +57,10 @@ OW_INLINE void ow_px_store(void *p, ow_px v) { memcpy(p, &v, sizeof v); }
 
 // Transposes, in each segment, the square of `size`-byte elements that 16 / size vectors hold.
 OW_INLINE void ow_px_transpose(ow_px *v, int size) {
-  const int side = OW_SEGMENT_BYTES / size;
-#pragma GCC unroll 4
-  for (int stage = 0; stage < __builtin_ctz(side); stage++) {
-    ow_px zipped[OW_SEGMENT_BYTES];
-#pragma GCC unroll 8
-    for (int k = 0; k < side / 2; k++) {
-      zipped[2 * k] = ow_px_zip_low(v[k], v[k + side / 2], size);
-      zipped[2 * k + 1] = ow_px_zip_high(v[k], v[k + side / 2], size);
-    }
-#pragma GCC unroll 16
-    for (int k = 0; k < side; k++) v[k] = zipped[k];
-  }
+  if (size == 1) OW_TRANSPOSE(ow_px, v, 16);
+  else if (size == 2) OW_TRANSPOSE(ow_px_i16, v, 8);
+  else if (size == 4) OW_TRANSPOSE(ow_px_i32, v, 4);
+  else OW_TRANSPOSE(ow_px_f64, v, 2);
 }
 
 #endif

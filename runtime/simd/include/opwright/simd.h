@@ -17,6 +17,9 @@
 #define OW_PASTE_(a, b) a##b
 #define OW_PASTE(a, b) OW_PASTE_(a, b)
 
+// A loop that is unrolled on every ISA, so that what it indexes stays in registers.
+#define OW_UNROLLED(k, count) _Pragma("GCC unroll 64") for (int k = 0; k < (count); k++)
+
 // The baseline is there to be right, so it is spared unrolled and specialised copies of a loop.
 #if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512) || defined(OW_TARGET_NEON)
 #define OW_IS_BASELINE 0

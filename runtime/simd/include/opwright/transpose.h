@@ -8,9 +8,6 @@
 
 #include "opwright/simd.h"
 
-// A loop that is unrolled on every ISA, so that what it indexes stays in registers.
-#define OW_UNROLLED(k, count) _Pragma("GCC unroll 32") for (int k = 0; k < (count); k++)
-
 // Transposes `side` rows, read as the type `vector`. `side` is the number of its lanes; or the
 // number in a segment of 16 bytes, and each segment then has a square of its own.
 //

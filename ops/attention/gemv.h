@@ -1,6 +1,6 @@
 // Products of a few queries with keys and values that are read where they lie.
-#ifndef OPS_ATTENTION_STREAM_H_
-#define OPS_ATTENTION_STREAM_H_
+#ifndef OPS_ATTENTION_GEMV_H_
+#define OPS_ATTENTION_GEMV_H_
 
 #include "rows.h"
 
@@ -8,22 +8,22 @@
 typedef struct {
   const ow_t *data;
   int64_t pitch, length;
-} stream;
+} kv_rows;
 
 // Rows of another form are copied to `spare`, which is allocated on first use for `most` rows.
-static stream stream_of(view x, int64_t first, int64_t count, ow_t **spare, int64_t most) {
+static kv_rows kv_rows_of(view x, int64_t first, int64_t count, ow_t **spare, int64_t most) {
   const int64_t pitch = x.position / (int64_t)sizeof(ow_t), length = ow_round_up(x.length, LINE);
-  if (x.step == 1 && x.length == length) return (stream){row_of(&x, first), pitch, length};
+  if (x.step == 1 && x.length == length) return (kv_rows){row_of(&x, first), pitch, length};
   if (!*spare) *spare = memset(ow_scratch(ow_t, most * length), 0, most * length * sizeof(ow_t));
   ow_copy_2d(*spare, (int64_t[]){length, 1}, row_of(&x, first), (int64_t[]){pitch, x.step}, count,
              x.length, sizeof(ow_t));
-  return (stream){*spare, length, length};
+  return (kv_rows){*spare, length, length};
 }
 
 // In the order of memory, which the processor's own prefetcher follows best.
-OW_INLINE void fetch_rows(stream x, int64_t first, int64_t count) {
+OW_INLINE void prefetch_rows(kv_rows x, int64_t first, int64_t count) {
   for (int64_t j = first; j < first + count; j++)
-    fetch((const char *)(x.data + j * x.pitch), x.length * sizeof(ow_t));
+    prefetch((const char *)(x.data + j * x.pitch), x.length * sizeof(ow_t));
 }
 
 // A dot product has LINE running sums on every ISA, which are then folded in halves.
@@ -53,9 +53,13 @@ OW_INLINE ow_vec dot_keys(const ow_real *query, const ow_t *const *rows, int64_t
   ow_vec dots[OW_LANES];
   OW_UNROLL
   for (int j = 0; j < OW_LANES; j += AT_ONCE) dot_some(dots + j, query, rows + j, length);
-  EACH_BIT(bit) {
-    EACH_LANE(l) {
-      if (l < bit) exchange(&dots[l], &dots[l + bit], bit), dots[l] += dots[l + bit];
+  // Each round halves the vectors, and the lanes that hold one key's sums.
+  OW_UNROLLED(level, __builtin_ctz(OW_LANES)) {
+    const int half = OW_LANES / 2 >> level;
+    const ow_mask low = ow_lane_numbers() + (((ow_lane_numbers() & half) != 0) & (OW_LANES - half));
+    OW_UNROLLED(l, OW_LANES / 2) {
+      const ow_vec a = dots[l], b = dots[l + half];
+      if (l < half) dots[l] = __builtin_shuffle(a, b, low) + __builtin_shuffle(a, b, low + half);
     }
   }
   return dots[0];
@@ -79,7 +83,7 @@ OW_INLINE void add_columns(ow_real *to, const ow_real *weights, const ow_t *valu
 }
 
 // Adds `count` weighted values from `first` to a query's sums.
-static void add_values(ow_real *to, const ow_real *weights, stream values, int64_t first,
+static void add_values(ow_real *to, const ow_real *weights, kv_rows values, int64_t first,
                        int64_t count) {
   const ow_t *start = values.data + first * values.pitch;
   int64_t e = 0;

@@ -1,7 +1,7 @@
 // A chunk drops what has decayed below 2^-52 of its size. That is under rounding while newer tokens
-// keep the state's column from fading too. This finds the columns where they do not.
-#ifndef OPS_GATED_DELTA_RULE_FADING_H_
-#define OPS_GATED_DELTA_RULE_FADING_H_
+// keep the state's column from decaying too. This finds the columns where they do not.
+#ifndef OPS_GATED_DELTA_RULE_UNDERFLOW_H_
+#define OPS_GATED_DELTA_RULE_UNDERFLOW_H_
 
 #include "opwright/kernel.h"
 
@@ -17,9 +17,9 @@ OW_KERNEL bool decays_strongly(const float *g, int64_t count) {
   return false;
 }
 
-// Sets `faults` to NaN for each such column. `state` is that before these tokens, or NULL.
-static void mark_fading(sizes size, const ow_t *k, const ow_t *v, const float *g, const float *beta,
-                        const float *state, float *faults) {
+// Sets `redo` to NaN for each such column. `state` is that before these tokens, or NULL.
+static void mark_decayed(sizes size, const ow_t *k, const ow_t *v, const float *g,
+                         const float *beta, const float *state, float *redo) {
   const ow_row columns = ow_row_of(size.V);
   float *level = ow_scratch(float, size.V), *peak = ow_scratch(float, size.V);
   OW_FOR(i, columns, ow_store(level, i, ow_splat(0)));
@@ -33,8 +33,8 @@ static void mark_fading(sizes size, const ow_t *k, const ow_t *v, const float *g
     OW_FOR(i, columns, ({
              const ow_vec now = ow_max(ow_load(level, i) * decay, ow_abs(ow_load(v, i) * rate));
              const ow_vec highest = ow_store(peak, i, ow_max(ow_load(peak, i), now));
-             const ow_mask has_faded = ow_store(level, i, now) < highest * LEAST_SHARE;
-             ow_store(faults, i, ow_select(has_faded, ow_splat(NAN), ow_load(faults, i)));
+             const ow_mask has_decayed = ow_store(level, i, now) < highest * LEAST_SHARE;
+             ow_store(redo, i, ow_select(has_decayed, ow_splat(NAN), ow_load(redo, i)));
            }));
   }
 }
