@@ -1,8 +1,11 @@
+// Sums the gradient over the dimensions along which the operand was broadcast, in two stages.
+//
+// It is read in strips along its innermost dimension, which is either kept or summed. The terms are
+// cut into groups, by their number alone. sum_groups gives each group a Kahan sum, which takes
+// RECENT terms at a time, and merge_groups adds those in order.
 #include "opwright/kernel.h"
 #include "opwright/sum.h"
 
-// The gradient is read in strips along its innermost dimension, which is either kept or summed. The
-// terms are cut into groups, by their number alone, and each group has partial sums of its own.
 enum { STRIP = 2048, GROUP_ELEMENTS = 1 << 16, MOST_GROUPS = 16, RECENT = 16 };
 
 typedef struct {
@@ -12,7 +15,7 @@ typedef struct {
   ow_t *out;
   ow_real *partial;  // [group][result]
   int64_t groups;
-  bool sums_along;  // the strips
+  bool sums_strips;  // else each strip is added to a strip of results
   // The innermost dimension, and its strips.
   int64_t length, step, strips;
 } job;
@@ -37,22 +40,23 @@ static int64_t strip_start(const job *j, int64_t index, int64_t *count) {
 }
 
 // The strips of a space, or its points if the strips lie in the other one.
-static int64_t units(const job *j, int64_t points, bool has_strips) {
+static int64_t items_in(const job *j, int64_t points, bool has_strips) {
   return has_strips && points ? points / j->length * j->strips : points;
 }
 
-static void add_one(const job *j, const ow_t *from, int64_t term, int64_t count, ow_real *recent) {
+static void add_term(const job *j, const ow_t *from, int64_t term, int64_t count, ow_real *recent) {
   ow_t buffer[STRIP];
-  const int64_t point = j->sums_along ? strip_start(j, term, &count) : term;
+  const int64_t point = j->sums_strips ? strip_start(j, term, &count) : term;
   const ow_t *strip = consecutive(j, from + offset_in(&j->plan.summed, point, 0), count, buffer);
   // A sum prefetches from `result` on.
-  const ow_row row = {count, .fetches = j->sums_along, .result = (const char *)strip + 1536};
-  if (j->sums_along) recent[0] += OW_SUM(i, row, ow_load(strip, i))[0];
+  const ow_row row = {count, .fetches = j->sums_strips, .result = (const char *)strip + 1536};
+  if (j->sums_strips) recent[0] += OW_SUM(i, row, ow_load(strip, i))[0];
   else OW_FOR(i, ow_row_of(count), ow_accumulate(recent, i, ow_load(strip, i)));
 }
 
 // Four streams keep more reads in flight, and the sums are stored a quarter as often.
-static void add_four(const job *j, const ow_t *from, int64_t term, int64_t count, ow_real *recent) {
+static void add_four_terms(const job *j, const ow_t *from, int64_t term, int64_t count,
+                           ow_real *recent) {
   const ow_t *s[4];
   for (int k = 0; k < 4; k++) s[k] = from + offset_in(&j->plan.summed, term + k, 0);
   OW_FOR(
@@ -63,22 +67,22 @@ static void add_four(const job *j, const ow_t *from, int64_t term, int64_t count
 
 static void sum_groups(void *context, int64_t begin, int64_t end) {
   const job *j = context;
-  const int64_t terms = units(j, j->terms, j->sums_along);
-  const int64_t results = units(j, j->results, !j->sums_along);
+  const int64_t terms = items_in(j, j->terms, j->sums_strips);
+  const int64_t results = items_in(j, j->results, !j->sums_strips);
   ow_real recent[STRIP];
   for (int64_t task = begin; task < end; task++) {
     const int64_t group = task / results, last = terms * (group + 1) / j->groups;
     int64_t width = 1;
-    const int64_t first = j->sums_along ? task % results : strip_start(j, task % results, &width);
+    const int64_t first = j->sums_strips ? task % results : strip_start(j, task % results, &width);
     const ow_t *from = j->grad + offset_in(&j->plan.kept, first, 0);
     ow_real *sums = j->partial + group * j->results + first;
     memset(sums, 0, width * sizeof *sums);
     memset(recent, 0, width * sizeof *sums);
     for (int64_t term = terms * group / j->groups; term < last;) {
       for (const int64_t stop = ow_min_i64(term + RECENT, last); term < stop;) {
-        const bool takes_four = !j->sums_along && j->step == 1 && term + 4 <= stop;
-        if (takes_four) add_four(j, from, term, width, recent);
-        else add_one(j, from, term, width, recent);
+        const bool takes_four = !j->sums_strips && j->step == 1 && term + 4 <= stop;
+        if (takes_four) add_four_terms(j, from, term, width, recent);
+        else add_term(j, from, term, width, recent);
         term += takes_four ? 4 : 1;
       }
       ow_carry(sums, recent, width);
@@ -86,7 +90,7 @@ static void sum_groups(void *context, int64_t begin, int64_t end) {
   }
 }
 
-static void add_groups(void *context, int64_t begin, int64_t end) {
+static void merge_groups(void *context, int64_t begin, int64_t end) {
   const job *j = context;
   const ow_space *kept = &j->plan.kept;
   const int64_t length = kept->shape[kept->ndim - 1], step = kept->stride[1][kept->ndim - 1];
@@ -110,8 +114,8 @@ OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *operand, const ow_
   j.results = ow_space_size(kept), j.terms = ow_space_size(summed);
   const int64_t across = ow_abs_i64(kept->stride[0][kept->ndim - 1]);
   const int64_t along = ow_abs_i64(summed->stride[0][summed->ndim - 1]);
-  j.sums_along = j.terms > 1 && (j.results == 1 || along < across);
-  const ow_space *inner = j.sums_along ? summed : kept;
+  j.sums_strips = j.terms > 1 && (j.results == 1 || along < across);
+  const ow_space *inner = j.sums_strips ? summed : kept;
   j.length = inner->shape[inner->ndim - 1];
   j.step = inner->stride[0][inner->ndim - 1];
   j.strips = ow_ceil_div(j.length, STRIP);
@@ -119,8 +123,8 @@ OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *operand, const ow_
   j.groups = ow_max_i64(1, ow_min_i64(j.groups, MOST_GROUPS));
   j.partial = ow_scratch(ow_real, j.groups * j.results);
 
-  const int64_t tasks = j.groups * units(&j, j.results, !j.sums_along);
+  const int64_t tasks = j.groups * items_in(&j, j.results, !j.sums_strips);
   const int64_t elements = ow_ceil_div(j.results * ow_max_i64(j.terms, 1), tasks);
   ow_parallel_for(tasks, GROUP_ELEMENTS / elements, sum_groups, &j);
-  ow_parallel_for(j.results, GROUP_ELEMENTS, add_groups, &j);
+  ow_parallel_for(j.results, GROUP_ELEMENTS, merge_groups, &j);
 }

@@ -1,9 +1,10 @@
+// grad_logits = (softmax(logits) - one_hot(target)) * the gradient of that position's loss.
+// The softmax is recomputed, a row or a panel of rows at a time.
 #include "panels.h"
 #include "targets.h"
 
-// grad_logits = (softmax(logits) - one_hot(target)) * the gradient of that position's loss.
 typedef struct {
-  by_position logits, out;
+  class_rows logits, out;
   targets targets;
   const ow_t *grad;
   bool is_reduced;  // `grad` is one element for all positions
@@ -35,7 +36,7 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
   for (int64_t k = begin; k < end; k++) {
     const ow_t *x = start_of(&j->logits, k);
     ow_t *out = start_of(&j->out, k);
-    if (!counts(&j->targets, k)) {
+    if (!is_counted(&j->targets, k)) {
       memset(out, 0, classes * sizeof *out);
       continue;
     }
@@ -50,13 +51,13 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
 // The panel's logits are replaced by their gradient.
 static void run_panels(void *context, int64_t begin, int64_t end) {
   const job *j = context;
-  const span classes = {0, j->logits.classes};
+  const range classes = {0, j->logits.classes};
   ow_t *panel = new_panel(classes.end);
   ow_real *weights = ow_scratch(ow_real, classes.end * PANEL_WIDTH);
   ow_real grads[PANEL_WIDTH] = {}, totals[PANEL_WIDTH];
   for (int64_t first = begin; first < end; first += PANEL_WIDTH) {
     const int64_t width = ow_min_i64(PANEL_WIDTH, end - first);
-    exchange(&j->logits, (span){first, first + width}, classes, panel, true);
+    copy_panel(&j->logits, (range){first, first + width}, classes, panel, true);
     for (int64_t k = 0; k < width; k++) grads[k] = grad_of(j, first + k);
     for (int64_t k = 0; k < width; k += OW_LANES) {
       const ow_row row = panel_row(classes.end, PANEL_WIDTH);
@@ -65,14 +66,14 @@ static void run_panels(void *context, int64_t begin, int64_t end) {
                scaled_softmax(row, panel + k, ow_load(grads, own), weights + k, panel + k));
     }
     for (int64_t k = 0; k < width; k++) {
-      if (counts(&j->targets, first + k)) {
+      if (is_counted(&j->targets, first + k)) {
         const int64_t at = j->targets.classes[first + k] * PANEL_WIDTH + k;
         ow_put(panel + at, at_target(weights[at], totals[k], grads[k]));
       } else {
         for (int64_t c = 0; c < classes.end; c++) ow_put(panel + c * PANEL_WIDTH + k, 0);
       }
     }
-    exchange(&j->out, (span){first, first + width}, classes, panel, false);
+    copy_panel(&j->out, (range){first, first + width}, classes, panel, false);
   }
 }
 

@@ -3,10 +3,10 @@
 // grad_logits = (softmax(logits) - one_hot(target)) * the gradient of that position's loss.
 template <class T>
 __global__ void gradient_kernel(const __grid_constant__ ow_tensor grad,
-                                const __grid_constant__ by_position logits,
+                                const __grid_constant__ class_rows logits,
                                 const __grid_constant__ ow_tensor target, int64_t positions,
                                 int64_t ignore_index, const unsigned long long *divisor,
-                                const __grid_constant__ by_position out) {
+                                const __grid_constant__ class_rows out) {
   each_position(positions, [&](int64_t position, bool is_present) {
     const int64_t wanted = checked_target(target, position, logits.classes, ignore_index);
     const bool counts = wanted != ignore_index;
@@ -27,7 +27,7 @@ __global__ void gradient_kernel(const __grid_constant__ ow_tensor grad,
 template <class T>
 void enqueue(ow::Stream &stream, const ow_tensor *grad, const ow_tensor *logits,
              const ow_tensor *target, int64_t ignore_index, int reduction, const ow_tensor *out) {
-  const by_position split = split_classes(logits);
+  const class_rows split = split_classes(logits);
   const int64_t positions = ow_numel(target);
   if (!positions) return;
   stream.launch(gradient_kernel<T>, grid_over(split, positions), *grad, split, *target, positions,

@@ -1,14 +1,18 @@
+// loss = logsumexp(x) - x[target], reading the logits once and storing no probabilities.
+//
+// blocks.h reduces each block of a row to its peak and its sum of exponentials, and losses_from
+// merges those as an online softmax does. Rows that are short, or lie across memory, go side by
+// side through panels.h.
 #include "blocks.h"
 
 typedef struct {
-  by_position logits;
+  class_rows logits;
   targets targets;
-  int64_t tile;  // the positions that are summarised together
+  int64_t tile;  // the positions that are reduced together
   ow_real *losses;
 } job;
 
-// loss = log(sum(exp(x))) - x[target], from each block's peak and total.
-static void losses_from(const summary *s, ow_real *losses) {
+static void losses_from(const partials *s, ow_real *losses) {
   const ow_row blocks = panel_row(s->blocks, s->pitch);
   const int64_t count = s->positions.end - s->positions.begin;
   for (int64_t k = 0; k < count; k += OW_LANES) {
@@ -17,18 +21,18 @@ static void losses_from(const summary *s, ow_real *losses) {
     ow_vec total = OW_SUM(i, blocks, ow_load(totals, i) * ow_exp(ow_load(peaks, i) - peak));
     const ow_index own = {k, (int)ow_min_i64(count - k, OW_LANES)};
     // The difference comes first: a large peak would round the logarithm away.
-    ow_store(losses, own, ow_log(total) + (peak - ow_load(s->picked, own)));
+    ow_store(losses, own, ow_log(total) + (peak - ow_load(s->target_logits, own)));
   }
   for (int64_t k = 0; k < count; k++) {
-    if (!counts(s->targets, s->positions.begin + k)) losses[k] = 0;
+    if (!is_counted(s->targets, s->positions.begin + k)) losses[k] = 0;
   }
 }
 
 static void losses_of_tiles(void *context, int64_t begin, int64_t end) {
   const job *j = context;
-  summary s = new_summary(&j->logits, &j->targets, j->tile);
+  partials s = new_partials(&j->logits, &j->targets, j->tile);
   for (int64_t k = begin; k < end; k += j->tile) {
-    summarise_positions(&s, (span){k, ow_min_i64(k + j->tile, end)});
+    reduce_positions(&s, (range){k, ow_min_i64(k + j->tile, end)});
     losses_from(&s, j->losses + k);
   }
 }

@@ -3,7 +3,7 @@
 // loss = log(sum(exp(x))) - x[target]. Each goes to `out`; or, if there are `sums`, into its
 // block's.
 template <class T>
-__global__ void losses_kernel(const __grid_constant__ by_position logits,
+__global__ void losses_kernel(const __grid_constant__ class_rows logits,
                               const __grid_constant__ ow_tensor target, int64_t positions,
                               int64_t ignore_index, const __grid_constant__ ow_tensor out,
                               double *sums) {
@@ -36,7 +36,7 @@ __global__ void total_kernel(const double *sums, int count, const unsigned long 
 template <class T>
 void enqueue(ow::Stream &stream, const ow_tensor *logits, const ow_tensor *target,
              int64_t ignore_index, int reduction, const ow_tensor *out) {
-  const by_position split = split_classes(logits);
+  const class_rows split = split_classes(logits);
   const int64_t positions = ow_numel(target);
   const ow::Grid grid = grid_over(split, positions);
   double *sums = reduction == REDUCTION_NONE ? nullptr : stream.scratch<double>(grid.blocks.x);

@@ -14,17 +14,17 @@
 // sets.
 #define PANEL_WIDTH (3 * OW_PANEL)
 
-OW_KERNEL bool needs_panels(const by_position *t) {
+OW_KERNEL bool needs_panels(const class_rows *t) {
   return t->step != 1 || t->classes < FEW_CLASSES;
 }
 
 // The positions that make a thread's smallest share.
-OW_KERNEL int64_t grain_of(const by_position *t, bool in_panels) {
+OW_KERNEL int64_t grain_of(const class_rows *t, bool in_panels) {
   const int64_t unit = in_panels ? PANEL_WIDTH : 1;
   return ow_ceil_div(GRAIN, ow_max_i64(t->classes, 1) * unit) * unit;
 }
 
-OW_KERNEL ow_t *start_of(const by_position *t, int64_t position) {
+OW_KERNEL ow_t *start_of(const class_rows *t, int64_t position) {
   return (ow_t *)t->starts.data + ow_offset(&t->starts, position);
 }
 
@@ -39,11 +39,11 @@ OW_KERNEL ow_t *new_panel(int64_t classes) {
 
 typedef struct {
   int64_t begin, end;
-} span;
+} range;
 
 // Copies some classes of some positions into a panel, or out of it.
-static void exchange(const by_position *t, span positions, span classes, ow_t *panel,
-                     bool inwards) {
+static void copy_panel(const class_rows *t, range positions, range classes, ow_t *panel,
+                       bool into_panel) {
   const ow_tensor *starts = &t->starts;
   const int last = starts->ndim - 1;
   const int64_t line = last < 0 ? 1 : starts->shape[last], length = classes.end - classes.begin;
@@ -52,8 +52,8 @@ static void exchange(const by_position *t, span positions, span classes, ow_t *p
   for (int64_t k = positions.begin, run; k < positions.end; k += run, panel += run) {
     run = ow_min_i64(positions.end - k, line - k % line);
     ow_t *home = start_of(t, k) + classes.begin * t->step;
-    ow_t *to = inwards ? panel : home, *from = inwards ? home : panel;
-    ow_copy_2d(to, inwards ? packed : strided, from, inwards ? strided : packed, length, run,
+    ow_t *to = into_panel ? panel : home, *from = into_panel ? home : panel;
+    ow_copy_2d(to, into_panel ? packed : strided, from, into_panel ? strided : packed, length, run,
                sizeof *to);
   }
 }

@@ -8,11 +8,11 @@
 typedef struct {
   ow_tensor starts;  // class 0 of every position
   int64_t classes, step;
-} by_position;
+} class_rows;
 
-static inline by_position split_classes(const ow_tensor *t) {
+static inline class_rows split_classes(const ow_tensor *t) {
   const int axis = t->ndim > 1;
-  by_position split = {*t, t->shape[axis], t->stride[axis]};
+  class_rows split = {*t, t->shape[axis], t->stride[axis]};
   split.starts.ndim--;
   for (int d = axis; d < split.starts.ndim; d++) {
     split.starts.shape[d] = t->shape[d + 1], split.starts.stride[d] = t->stride[d + 1];

@@ -12,7 +12,7 @@
 #define MOST_BLOCKS 4096
 
 // Where classes lie across memory, each thread has a position, so that neighbours read neighbours.
-inline ow::Grid grid_over(const by_position &logits, int64_t positions) {
+inline ow::Grid grid_over(const class_rows &logits, int64_t positions) {
   unsigned threads = 1;
   while (logits.step == 1 && threads < BLOCK_THREADS && threads * THREAD_CLASSES < logits.classes)
     threads *= 2;
@@ -40,7 +40,7 @@ struct Classes {
   T *data;
   int64_t count, step;
 
-  OW_DEVICE Classes(const by_position &t, int64_t position, bool is_wanted)
+  OW_DEVICE Classes(const class_rows &t, int64_t position, bool is_wanted)
       : data(ow::element<T>(t.starts, position)), count(is_wanted ? t.classes : 0), step(t.step) {}
 
   template <class F>

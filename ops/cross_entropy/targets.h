@@ -26,7 +26,7 @@ static targets checked_targets(const ow_tensor *target, int64_t classes, int64_t
   return t;
 }
 
-OW_KERNEL bool counts(const targets *t, int64_t position) {
+OW_KERNEL bool is_counted(const targets *t, int64_t position) {
   return t->classes[position] != t->ignored;
 }
 

@@ -1,6 +1,7 @@
+// grad_x is grad rotated back. The tables' gradients are sums over the rows that share them.
 #include "rotate.h"
 
-// This many rows are added plainly, and then carried into a compensated sum.
+// This many rows are added plainly, and then carried into a Kahan sum.
 #define RECENT_ROWS 8
 
 // The transpose of the forward rotation.
@@ -33,12 +34,12 @@ OW_KERNEL void add_row(int64_t half, bool is_sin, const ow_t *grad, const ow_t *
 static void sum_table_rows(void *context, int64_t begin, int64_t end) {
   const table_sum *t = context;
   const int64_t *shape = t->x.shape, length = shape[FEATURE];
-  const int64_t sharers = shape[BATCH] / t->out.shape[BATCH] * shape[HEAD];
+  const int64_t terms = shape[BATCH] / t->out.shape[BATCH] * shape[HEAD];
   ow_real *sums = ow_scratch(ow_real, 2 * length), *recent = sums + length;
   for (int64_t k = begin; k < end; k++) {
     const int64_t own = k / shape[POSITION], position = k % shape[POSITION];
     memset(sums, 0, 2 * length * sizeof *sums);
-    for (int64_t n = 0; n < sharers; n++) {
+    for (int64_t n = 0; n < terms; n++) {
       const int64_t batch = own + n / shape[HEAD], head = n % shape[HEAD];
       if (n % RECENT_ROWS == 0) ow_carry(sums, recent, length);
       add_row(length / 2, t->is_sin, row_at(&t->grad, batch, head, position),
@@ -51,17 +52,17 @@ static void sum_table_rows(void *context, int64_t begin, int64_t end) {
 static void sum_table(const ow_tensor *grad, const ow_tensor *x, bool is_sin,
                       const ow_tensor *out) {
   if (!ow_numel(out)) return;
-  const ow_tensor computed = writable(out);
-  table_sum t = {*grad, readable(x), as_heads(&computed), is_sin};
+  const ow_tensor computed = output_rows(out);
+  table_sum t = {*grad, input_rows(x), as_heads(&computed), is_sin};
   const int64_t rows = t.out.shape[BATCH] * t.out.shape[POSITION];
   ow_parallel_for(rows, rows * GRAIN_BYTES / (ow_numel(x) * sizeof(ow_t) + 1), sum_table_rows, &t);
-  deliver(out, &computed);
+  copy_back(out, &computed);
 }
 
 OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *x, const ow_tensor *cos,
                       const ow_tensor *sin, bool need_cos, bool need_sin, const ow_tensor *grad_x,
                       const ow_tensor *grad_cos, const ow_tensor *grad_sin) {
-  const ow_tensor given = readable(grad);
+  const ow_tensor given = input_rows(grad);
   rotate(&given, cos, sin, grad_x);
   sum_table(&given, x, false, grad_cos);
   sum_table(&given, x, true, grad_sin);

@@ -5,15 +5,15 @@
 // thousands.
 template <class T>
 __global__ void sum_table_kernel(Heads<T, 1> grad, Heads<T, 1> x, bool is_sin, Heads<T, 1> out,
-                                 Place sharers, int64_t positions, int64_t count) {
+                                 Place terms, int64_t positions, int64_t count) {
   OW_GRID_STRIDE(k, count) {
     Place own = {k};
     own.feature = ow::take_digit(own.batch, x.half);
     const bool second = ow::take_digit(own.batch, 2);
     own.position = ow::take_digit(own.batch, positions);
     double sum = 0;
-    for (Place at = own; at.batch < own.batch + sharers.batch; at.batch++) {
-      for (at.head = 0; at.head < sharers.head; at.head++) {
+    for (Place at = own; at.batch < own.batch + terms.batch; at.batch++) {
+      for (at.head = 0; at.head < terms.head; at.head++) {
         sum += (grad.load(at, second) * x.load(at, second != is_sin)).lane[0];
       }
     }
@@ -28,9 +28,9 @@ void sum_table(ow::Stream &stream, const ow_tensor *grad, const ow_tensor *x, bo
   if (!count) return;
   using View = Heads<T, 1>;
   const ow_tensor table = as_heads(out);
-  const Place sharers = {x->shape[BATCH] / table.shape[BATCH], x->shape[HEAD]};
+  const Place terms = {x->shape[BATCH] / table.shape[BATCH], x->shape[HEAD]};
   stream.launch(sum_table_kernel<T>, ow::grid_for(count), View(*grad), View(*x), is_sin,
-                View(table), sharers, x->shape[POSITION], count);
+                View(table), terms, x->shape[POSITION], count);
 }
 
 template <class T>

@@ -1,3 +1,5 @@
+// Rotary position embedding. With a and b the halves of a row, each pair (a[i], b[i]) is rotated:
+// out = (a cos - b sin, b cos + a sin). rotate.h spreads the rows over the threads.
 #include "rotate.h"
 
 OW_KERNEL void rotate_row(int64_t half, const ow_t *x, const ow_t *cos, const ow_t *sin,

@@ -1,3 +1,4 @@
+// Rotary position embedding, as in kernel.c. rotate.cuh has it together with its transpose.
 #include "rotate.cuh"
 
 template <class T>

@@ -49,15 +49,15 @@ static void rotate_runs(void *context, int64_t begin, int64_t end) {
 static void rotate(const ow_tensor *x, const ow_tensor *cos, const ow_tensor *sin,
                    const ow_tensor *out) {
   if (!ow_numel(x)) return;
-  const ow_tensor cos_rows = readable(cos), sin_rows = readable(sin);
-  rotation r = {readable(x), as_heads(&cos_rows), as_heads(&sin_rows), writable(out)};
+  const ow_tensor cos_rows = input_rows(cos), sin_rows = input_rows(sin);
+  rotation r = {input_rows(x), as_heads(&cos_rows), as_heads(&sin_rows), output_rows(out)};
   const int64_t *shape = x->shape, row_bytes = shape[FEATURE] * sizeof(ow_t);
   if (has_heads_inside(&r.out)) r.inner = HEAD, r.outer = POSITION, r.run = shape[HEAD];
   else r.inner = POSITION, r.outer = HEAD, r.run = ow_ceil_div(RUN_BYTES, row_bytes);
   r.runs = ow_ceil_div(shape[r.inner], r.run);
   const int64_t run_bytes = ow_min_i64(r.run, shape[r.inner]) * row_bytes;
   ow_parallel_for(shape[BATCH] * r.runs * shape[r.outer], GRAIN_BYTES / run_bytes, rotate_runs, &r);
-  deliver(out, &r.out);
+  copy_back(out, &r.out);
 }
 
 #endif

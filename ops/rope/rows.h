@@ -10,12 +10,14 @@
 
 OW_KERNEL bool has_rows(const ow_tensor *t) { return t->stride[t->ndim - 1] == 1; }
 
-OW_KERNEL ow_tensor readable(const ow_tensor *t) { return has_rows(t) ? *t : ow_contiguous(t); }
+OW_KERNEL ow_tensor input_rows(const ow_tensor *t) { return has_rows(t) ? *t : ow_contiguous(t); }
 
-// Where to compute the result `t`. `deliver` then puts it in place.
-OW_KERNEL ow_tensor writable(const ow_tensor *t) { return has_rows(t) ? *t : ow_scratch_like(t); }
+// Where to compute the result `t`. `copy_back` then puts it in place.
+OW_KERNEL ow_tensor output_rows(const ow_tensor *t) {
+  return has_rows(t) ? *t : ow_scratch_like(t);
+}
 
-OW_KERNEL void deliver(const ow_tensor *t, const ow_tensor *computed) {
+OW_KERNEL void copy_back(const ow_tensor *t, const ow_tensor *computed) {
   if (!has_rows(t)) ow_copy(t, computed);
 }
 
