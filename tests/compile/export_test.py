@@ -63,12 +63,12 @@ def net_inputs(batch, length):
     return torch.randn(batch, 32, 16, 16), torch.randint(50, (batch, length))
 
 
-def export_net(folder, seed):
+def export_net(folder, seed, **options):
     torch.manual_seed(seed)
     net, batch = Net().eval(), Dim("batch", max=4)
     shapes = {"image": {0: batch}, "tokens": {0: batch, 1: Dim("length", max=300)}}
     given = dict(zip(("image", "tokens"), net_inputs(2, 20), strict=True))
-    opwright.export_c(net, dict(reversed(given.items())), folder, "net", shapes)
+    opwright.export_c(net, dict(reversed(given.items())), folder, "net", shapes, **options)
     return net
 
 
@@ -134,7 +134,7 @@ def test_make_check_passes(net, other):
 )
 def test_make_check_passes_on_arm(root, eager):
     flags = ["CC=aarch64-linux-gnu-gcc", "LDFLAGS=-static", "RUN=qemu-aarch64", "BUILD=arm"]
-    assert "PASSED" in make(root / "a net", *flags, "check")
+    assert "PASSED" in make(root / "a net", QUICK, *flags, "check")
     assert "net_ow_layer_kernels_neon" in command("nm", root / "a net/arm/check").stdout
 
 
@@ -144,7 +144,7 @@ def test_make_check_passes_with_clang(root, eager):
 
 
 def test_other_values_load_and_fail_the_check(net, tmp_path):
-    export_net(tmp_path, 1)
+    export_net(tmp_path, 1, trust_size_one=True)
     done = command(net.folder / "build/check", tmp_path / "net.weights", net.folder / "net.example")
     assert done.returncode == 1
     assert "FAILED" in done.stdout
@@ -293,9 +293,9 @@ def test_nothing_is_allocated(net, tmp_path):
 
 
 def test_only_what_is_used_is_copied(net, other):
-    assert [path.name for path in net.folder.glob("operators/*/*.float*.c")] == [
-        "attention.float32.c"
-    ]
+    for model, operators in [(net, {"attention"}), (other, {"gelu", "rms_norm"})]:
+        kernels = {path.name for path in model.folder.glob("operators/*/*float*.c")}
+        assert kernels == {f"{name}.float32.c" for name in operators}
     assert not list(net.folder.glob("runtime/gemm/**/*.c"))
     assert not (other.folder / "runtime/conv").exists()
     assert not (other.folder / "runtime/image").exists()

@@ -31,7 +31,7 @@ _FUNCTIONS = {
 
 @dataclass(frozen=True)
 class Unit:
-    """A C file that is compiled. A kernel's symbols end with its ISA, which is left out here."""
+    """A C file that is compiled. A kernel's symbols end with its ISA, which is `*` here."""
 
     path: str  # in the export
     defines: frozenset[str]
@@ -39,22 +39,23 @@ class Unit:
 
     @property
     def is_kernel(self) -> bool:
-        return any(symbol.endswith("_") for symbol in self.defines)
+        return any(symbol.endswith("*") for symbol in self.defines)
 
 
 def _without_isa(symbol: str) -> str:
     start, _, end = symbol.rpartition("_")
-    return f"{start}_" if end in ISAS else symbol
+    is_named_by_author = symbol.startswith(("ow_op_", "opwright_"))
+    return f"{start}_*" if end in ISAS and not is_named_by_author else symbol
 
 
 def _for_each_isa(symbol: str) -> list[str]:
-    return [symbol + isa for isa in ISAS] if symbol.endswith("_") else [symbol]
+    return [symbol[:-1] + isa for isa in ISAS] if symbol.endswith("*") else [symbol]
 
 
 def _files(root: Path) -> dict[str, Path]:
     walk = os.walk(root, followlinks=True)
-    files = (Path(folder, name) for folder, _, names in walk for name in names)
-    return {file.relative_to(root).as_posix(): file for file in files}
+    files = (f"{folder}/{name}" for folder, _, names in walk for name in names)
+    return {file.removeprefix(f"{root}/"): Path(file) for file in files}
 
 
 def _units(root: Path, place: Callable[[str], str]) -> list[Unit]:
@@ -100,11 +101,11 @@ class Sources:
         if contract := call.attributes.get("contract"):
             name, dtype = contract.name, call.inputs[contract.leading.name].dtype
             self._add_operator(name)
-            roots, kernel = [f"ow_op_{name}", "ow_invoke"], f"ow_kernel_{name}_{{}}_".format
+            roots, kernel = [f"ow_op_{name}", "ow_invoke"], f"ow_kernel_{name}_{{}}_*".format
             unused = {kernel(other): kernel(dtype) for other in contract.dtypes if other != dtype}
         else:
             roots = [_FUNCTIONS[call.template]] if call.template.startswith("calls/") else []
-            wide = [s for s in self._homes if s.endswith("_float64_") and "ow_kernel_" not in s]
+            wide = [s for s in self._homes if s.endswith("_float64_*") and "ow_kernel_" not in s]
             is_wide = any(x.dtype == "float64" for x in call.writes)
             unused = {} if is_wide else {s: s.replace("_float64_", "_float32_") for s in wide}
         self._stand_ins |= unused
@@ -151,12 +152,13 @@ def with_relative_includes(texts: Mapping[str, str]) -> dict[str, str]:
             _, name, file = path.split("/")
             places[f"{posixpath.dirname(entries()[name].contract.build_file)}/{file}"] = path
 
-    def moved(line: str, folder: str) -> str:
-        name = line.split()[1] if line.startswith("#include ") else ""
-        place = places.get(name[1:-1])
-        return line.replace(name, f'"{posixpath.relpath(place, folder)}"') if place else line
+    def moved(path: str, text: str) -> str:
+        first, *includes = text.split("#include ")
+        for k, rest in enumerate(includes):
+            name = rest.split(maxsplit=1)[0]
+            if place := places.get(name[1:-1]):
+                relative = posixpath.relpath(f"/{place}", f"/{posixpath.dirname(path)}")
+                includes[k] = rest.replace(name, f'"{relative}"', 1)
+        return "#include ".join([first, *includes])
 
-    return {
-        path: "\n".join(moved(line, posixpath.dirname(path)) for line in text.split("\n"))
-        for path, text in texts.items()
-    }
+    return {path: moved(path, text) for path, text in texts.items()}
