@@ -1,4 +1,4 @@
-"""What layer_norm's oracles have in common."""
+"""What the norms' oracles have in common. rms_norm's shared.py is a link to this file."""
 
 from collections.abc import Iterator
 from typing import Any
