@@ -24,15 +24,20 @@ def op_library(name, tags = [], visibility = ["//visibility:public"], **contract
     `shared.py`. A second operator in the folder uses prefixes: beside `rms_norm`, `rms_norm_backward`
     has `backward_kernel.c` and `:rms_norm_backward_py`.
 
+    `:done_test` includes the scaffold, golden, sanitized, emulated and binding tests. A wildcard such
+    as `:all` leaves those out, and `:arm_test` too. They run when they are named.
+
     Targets:
       :NAME                 the C library, with `NAME.h`
       :cuda                 the CUDA library
       :py                   `opwright.ops.NAME` and `torch.ops.opwright.NAME`
       :golden_test          the test matrix, on every ISA of this machine
-      :sanitized_test       the same under ASan and UBSan; :done_test includes it
+      :sanitized_test       the same under ASan and UBSan
       :cuda_emulated_test   the same for kernel.cu, on the CPU, under sanitizers
       :cuda_test            the same on a GPU, under --config=gpu
       :arm_test             NEON under qemu, bit for bit against this machine
+      :arm_slice_test       a seeded sixth of its cases
+      :thorough             `:arm_test`, with that of the backward operator
       :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
       :bench                the benchmark
       :scaffold_test, :done_test, :gate   the gate

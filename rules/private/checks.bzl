@@ -10,10 +10,6 @@ visibility("//rules/...")
 
 _INCOMPATIBLE = [Label("@platforms//:incompatible")]
 
-def repeated_by_the_gate(tags):
-    """The tags of a test that :done_test runs too. A manual operator's gate may never be run."""
-    return tags if "manual" in tags else tags + ["in_done_test"]
-
 def _build(op, suffix, variant, more = {}, **kwargs):
     """A folder with all that opwright.testing needs to run one build of the operator."""
     name = "%s.%s" % (op.name, suffix)
@@ -64,25 +60,36 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
     )
 
 # buildifier: disable=unnamed-macro
-def declare_tests(op, tags):
+def declare_tests(op, companions, tags):
     """Declares the golden tests, and that of the bindings.
 
     Args:
       op: From operator_layout.
+      companions: The name of its backward operator, if it has one.
       tags: Tags for the tests.
     """
-    repeated = repeated_by_the_gate(tags)
+
+    # A wildcard leaves out what :done_test runs too, and takes only a slice of :arm_test.
+    by_name = tags + ["manual"]
     builds = declare_builds(op)
     native_build = builds["native"]
-    _matrix_test(op, "golden_test", [native_build], tags = repeated)
-    _matrix_test(op, "sanitized_test", [builds["sanitized"]], tags = ["manual"])
+    _matrix_test(op, "golden_test", [native_build], tags = by_name)
+    _matrix_test(op, "sanitized_test", [builds["sanitized"]], tags = by_name)
 
     needs_qemu = [] if QEMU else _INCOMPATIBLE
     arm = _build(op, "arm", "arm", target_compatible_with = needs_qemu)
-    _matrix_test(op, "arm_test", [native_build, arm], {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}, tags = tags)
+    on_arm = {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}
+    _matrix_test(op, "arm_test", [native_build, arm], on_arm, tags = by_name)
+    _matrix_test(op, "arm_slice_test", [native_build, arm], on_arm, tags = tags)
+    native.test_suite(
+        name = op.target("thorough"),
+        tests = [op.target("arm_test")] + [":%s_thorough" % name for name in companions],
+        tags = ["manual"],
+        visibility = ["//:__pkg__"],
+    )
 
     if op.has_cuda:
-        _matrix_test(op, "cuda_emulated_test", [builds["emulated"]], tags = repeated)
+        _matrix_test(op, "cuda_emulated_test", [builds["emulated"]], tags = by_name)
         _matrix_test(
             op,
             "cuda_test",
@@ -97,8 +104,8 @@ def declare_tests(op, tags):
         name = op.target("py_test"),
         srcs = [Label("//testing/harness:binding_test.py")],
         env = {"OPWRIGHT_OP": op.name},
-        tags = repeated,
         visibility = op.visibility,
+        tags = by_name,
         deps = [op.target("py"), Label("//python:testing")],
     )
 

@@ -6,7 +6,6 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "py_binary")
 load("//testing/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "HAS_NVCC_LOGS")
-load(":checks.bzl", "repeated_by_the_gate")
 
 visibility("//rules/...")
 
@@ -90,7 +89,7 @@ def declare_gate(op, test_tags = [], modules = None):
             name = op.target(phase + "_test"),
             srcs = [Label("//testing/harness:gate_test.py")],
             args = ["--capture=no"],
-            tags = test_tags if phase == "done" else repeated_by_the_gate(test_tags),
+            tags = test_tags if phase == "done" else test_tags + ["manual"],
             timeout = "long" if phase == "done" else "moderate",
             **common
         )

@@ -30,12 +30,12 @@ def declare_operator(name, contract, tags, visibility):
         return
 
     backward = contract.get("backward")
-    companions = [":%s_py" % backward] if backward and type(backward) == "string" else []
+    companions = [backward] if backward and type(backward) == "string" else []
     declare_sources(op)
     declare_c(op)
     if op.has_cuda:
         declare_cuda(op, allow_spills = bool(contract.get("allow_spills")))
-    declare_python(op, companions)
-    declare_tests(op, tags)
+    declare_python(op, [":%s_py" % name for name in companions])
+    declare_tests(op, companions, tags)
     declare_bench(op)
     declare_gate(op, tags, declare_modules(op, contract, tags) if op.modules else None)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import zlib
 from pathlib import Path
 
 import pytest
@@ -16,9 +17,11 @@ from tools.workspace import BAZEL, GPU_FLAG
 FOLDER = Path(os.environ["OPWRIGHT_BUILD"])
 TEST = os.environ["OPWRIGHT_TEST"]
 ONLY = os.environ.get("OPWRIGHT_CASE")
+ARM = os.environ.get("OPWRIGHT_ARM_BUILD")
 CONTRACT = load(FOLDER / "contract.json")
 ON_CUDA = TEST.startswith("cuda")
 DTYPES = CONTRACT.cuda_dtypes if ON_CUDA else CONTRACT.dtypes
+SLICES = 6  # :arm_slice_test takes one case in so many
 
 
 @pytest.fixture(scope="module")
@@ -26,22 +29,28 @@ def golden():
     if reason := unavailable(CONTRACT):
         pytest.fail(f"{CONTRACT.name} cannot be tested: {reason}", pytrace=False)
     builds = [Build(FOLDER, FOLDER, ON_CUDA)]
-    if arm := os.environ.get("OPWRIGHT_ARM_BUILD"):
-        builds.append(Build(Path(arm), Path(arm), prefix=json.loads(os.environ["OPWRIGHT_QEMU"])))
+    if ARM:
+        builds.append(Build(Path(ARM), Path(ARM), prefix=json.loads(os.environ["OPWRIGHT_QEMU"])))
     with open_targets(CONTRACT, builds) as targets:
-        if arm:
+        if ARM:
             targets = [targets[0], *(t for t in targets if t.label.startswith("neon"))]
         golden = Golden(Oracle(CONTRACT, FOLDER), targets)
         yield golden
     print(f"\n{CONTRACT.name} on {'; '.join(golden.report.targets)}:\n{golden.report.summary()}")
 
 
+def _is_for_arm(case):
+    # qemu keeps a record for every page of a mapping, and the wide cases span gigabytes.
+    if "/wide" in case.id:
+        return False
+    return TEST == "arm_test" or zlib.crc32(f"{CONTRACT.name} {case.id}".encode()) % SLICES == 0
+
+
 @pytest.mark.parametrize("selection", [ONLY] if ONLY else DTYPES)
 def test_matrix(golden, selection):
     cases = [golden.find(ONLY)] if ONLY else golden.cases(selection)
-    if TEST == "arm_test":
-        # qemu keeps a record for every page of a mapping, and these span gigabytes.
-        cases = (case for case in cases if "/wide" not in case.id)
+    if ARM and not ONLY:
+        cases = filter(_is_for_arm, cases)
     before = golden.report.compared
     config = f"{GPU_FLAG} " if TEST == "cuda_test" else ""
     command = f"{BAZEL} test {config}{CONTRACT.target(TEST)} --test_env=OPWRIGHT_CASE={{}}"
