@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <new>
+#include <utility>
 
 // AddressSanitizer must be told which stack is in use. These are null without it.
 extern "C" {
@@ -40,36 +41,33 @@ namespace {
 
 constexpr size_t stack_bytes = 256 * 1024, guard_bytes = 64 * 1024;
 
-Fiber::Context scheduler;
-const void *scheduler_stack;
-size_t scheduler_stack_bytes;
-Fiber *running;
-
-void arrive_on_fiber(void *fake_stack) {
-  if (__sanitizer_finish_switch_fiber) {
-    __sanitizer_finish_switch_fiber(fake_stack, &scheduler_stack, &scheduler_stack_bytes);
-  }
-}
+Fiber *running = &Fiber::host, *previous;
 
 }  // namespace
 
+Fiber Fiber::host;
+
+// The sanitizer reports the stack that was left, which is how the host's becomes known.
+void Fiber::arrive(void *fake_stack) {
+  if (__sanitizer_finish_switch_fiber)
+    __sanitizer_finish_switch_fiber(fake_stack, &previous->stack_, &previous->stack_bytes_);
+}
+
 void Fiber::start() {
-  arrive_on_fiber(nullptr);
+  arrive(nullptr);
   running->entry_();
 }
 
-void Fiber::restart(void (*entry)()) {
-  if (!stack_) {
-    void *memory = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED) throw std::bad_alloc();
-    mprotect(memory, guard_bytes, PROT_NONE);
-    stack_ = static_cast<char *>(memory) + guard_bytes;
-  }
-  entry_ = entry;
+Fiber::Fiber(void (*entry)()) : stack_bytes_(stack_bytes), entry_(entry) {
+  void *memory = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  mprotect(memory, guard_bytes, PROT_NONE);
+  char *stack = static_cast<char *>(memory) + guard_bytes;
+  stack_ = stack;
 #ifdef __x86_64__
   // The stacks' tops are staggered, or they would all share a few sets of the cache.
-  char *top = stack_ + stack_bytes - reinterpret_cast<uintptr_t>(stack_) / guard_bytes % 64 * 64;
+  char *top = stack + stack_bytes - reinterpret_cast<uintptr_t>(stack) / guard_bytes % 64 * 64;
   // Six saved registers, where to go, and the slot of a return address, which aligns the frame.
   void **frame = reinterpret_cast<void **>(top) - 8;
   frame[5] = frame[7] = nullptr;
@@ -77,28 +75,18 @@ void Fiber::restart(void (*entry)()) {
   context_ = frame;
 #else
   getcontext(&context_);
-  context_.uc_stack = {stack_, 0, stack_bytes};
+  context_.uc_stack = {stack, 0, stack_bytes};
   makecontext(&context_, start, 0);
 #endif
 }
 
-void Fiber::resume() {
+void Fiber::switch_to(Fiber &next) {
   void *fake_stack = nullptr;
-  running = this;
+  previous = std::exchange(running, &next);
   if (__sanitizer_start_switch_fiber)
-    __sanitizer_start_switch_fiber(&fake_stack, stack_, stack_bytes);
-  ow_switch_stack(&scheduler, &context_);
-  if (__sanitizer_finish_switch_fiber)
-    __sanitizer_finish_switch_fiber(fake_stack, nullptr, nullptr);
-}
-
-void Fiber::suspend() {
-  void *fake_stack = nullptr;
-  if (__sanitizer_start_switch_fiber) {
-    __sanitizer_start_switch_fiber(&fake_stack, scheduler_stack, scheduler_stack_bytes);
-  }
-  ow_switch_stack(&context_, &scheduler);
-  arrive_on_fiber(fake_stack);
+    __sanitizer_start_switch_fiber(&fake_stack, next.stack_, next.stack_bytes_);
+  ow_switch_stack(&previous->context_, &next.context_);
+  arrive(fake_stack);
 }
 
 }  // namespace ow::emulation

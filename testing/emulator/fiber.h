@@ -11,12 +11,12 @@ namespace ow::emulation {
 
 class Fiber {
  public:
-  // Makes the next resume() call `entry`, which must end in a suspend() that is never resumed.
-  void restart(void (*entry)());
-  // From the scheduler: runs the fiber until it suspends.
-  void resume();
-  // From the fiber.
-  void suspend();
+  // Its first turn calls `entry`, which must never return.
+  explicit Fiber(void (*entry)());
+  // The stack that the program started on.
+  static Fiber host;
+  // Suspends the running fiber, until another switches to it.
+  static void switch_to(Fiber &next);
 
 #ifdef __x86_64__
   using Context = void *;
@@ -25,8 +25,11 @@ class Fiber {
 #endif
 
  private:
+  Fiber() = default;
   static void start();
-  char *stack_ = nullptr;
+  static void arrive(void *fake_stack);
+  const void *stack_ = nullptr;
+  size_t stack_bytes_ = 0;
   void (*entry_)() = nullptr;
   Context context_;
 };

@@ -33,13 +33,15 @@ struct Thread {
   uint64_t offered, received;
   const char *file;
   int line;
-  Fiber fiber;
+  Fiber *fiber;  // null until it starts
 };
 
 Thread threads[1024], *current;
 int thread_count;
 const Closure *body;
-bool has_failed;  // an assertion, in this launch
+bool has_failed;                           // an assertion, in this launch
+Thread *turns[warpSize + 1], **next_turn;  // the lanes that go on in this round, then null
+std::vector<Fiber *> idle_fibers;
 
 [[noreturn, gnu::format(printf, 2, 3)]] void fault(const Thread &thread, const char *format, ...) {
   fprintf(stderr, "emulated CUDA: thread (%u, %u, %u) of block (%u, %u, %u) ", thread.index.x,
@@ -52,14 +54,34 @@ bool has_failed;  // an assertion, in this launch
   _Exit(1);
 }
 
-void wait(State state) {
-  current->state = state;
-  current->fiber.suspend();
+void run_threads();
+
+// Lets the next lane of the round run; after the last, the scheduler. `spare` is the running fiber,
+// if its thread has returned: a thread that starts takes it over, and so needs no switch.
+void hand_over(Fiber *spare) {
+  if (spare) idle_fibers.push_back(spare);
+  if (has_failed || !*next_turn) return Fiber::switch_to(Fiber::host);
+  current = *next_turn++;
+  threadIdx = current->index;
+  if (!current->fiber) {
+    if (idle_fibers.empty()) idle_fibers.push_back(new Fiber(run_threads));
+    current->fiber = idle_fibers.back();
+    idle_fibers.pop_back();
+  }
+  if (current->fiber != spare) Fiber::switch_to(*current->fiber);
 }
 
-void thread_main() {
-  body->run();
-  wait(State::done);
+void wait(State state) {
+  current->state = state;
+  hand_over(nullptr);
+}
+
+void run_threads() {
+  for (;;) {
+    body->run();
+    current->state = State::done;
+    hand_over(current->fiber);
+  }
 }
 
 template <class T>
@@ -102,13 +124,13 @@ bool complete_exchange(Thread *warp, int lanes, int first) {
 
 void run_warp(Thread *warp, int lanes, const std::vector<int> &lane_order) {
   for (bool progress = true; progress;) {
+    Thread **last = next_turn = turns;
     for (int k : lane_order) {
-      if (k >= lanes || warp[k].state != State::ready) continue;
-      current = &warp[k];
-      threadIdx = current->index;
-      current->fiber.resume();
-      if (has_failed) return;
+      if (k < lanes && warp[k].state == State::ready) *last++ = &warp[k];
     }
+    *last = nullptr;
+    if (*turns) hand_over(nullptr);
+    if (has_failed) return;
     progress = false;
     for (int k = 0; k < lanes; k++) {
       if (warp[k].state == State::at_exchange) progress |= complete_exchange(warp, lanes, k);
@@ -129,7 +151,8 @@ bool pass_barrier() {
   if (first == end) return false;
   unsigned votes = 0;
   for (const Thread *t = threads; t < end; t++) {
-    if (t->state == State::done || t->line != first->line || strcmp(t->file, first->file)) {
+    if (t->state == State::done || t->line != first->line ||
+        (t->file != first->file && strcmp(t->file, first->file))) {
       fault(*t, "%s, so not all threads reach the barrier at %s:%d",
             t->state == State::done ? "has returned" : "waits at another barrier", first->file,
             first->line);
@@ -191,7 +214,7 @@ bool run_grid(const cudaLaunchConfig_t &config, const Closure &kernel) {
     std::fill(shared.begin(), shared.end(), char(0xff));
     for (int t = 0; t < thread_count; t++) {
       threads[t].state = State::ready;
-      threads[t].fiber.restart(thread_main);
+      threads[t].fiber = nullptr;
     }
     do {
       for (int w : warp_order) {

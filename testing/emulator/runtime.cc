@@ -137,11 +137,13 @@ cudaError_t cudaSetDevice(int device) {
   return cudaSuccess;
 }
 
-// Address space only, so that a very widely strided tensor costs just the pages that it touches.
+// A large allocation is address space only, so that a very widely strided tensor costs just the
+// pages that it touches.
 cudaError_t cudaMalloc(void **memory, size_t bytes) {
   if (cudaError_t error = refuse_during_capture("cudaMalloc")) return error;
-  *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  *memory =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | (bytes < 64 << 20 ? MAP_POPULATE : MAP_NORESERVE), -1, 0);
   if (*memory == MAP_FAILED) return fail(cudaErrorMemoryAllocation, "out of memory");
   mappings[*memory] = bytes;
   return cudaSuccess;

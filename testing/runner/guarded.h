@@ -15,7 +15,11 @@ typedef struct {
 
 typedef struct {
   DLTensor tensor;
-  ow_tensor host;
+  // A run is the elements that follow each other in memory, in row-major order. These are in bytes,
+  // and the dimensions are those outside a run.
+  size_t bytes, run, start;
+  int ndim;
+  int64_t shape[OW_MAX_DIMS], step[OW_MAX_DIMS];
   const ow_device *device;  // NULL on the CPU
   char *mapping, *mirror;   // the mirror is the same bytes on the device
   size_t size;
@@ -36,7 +40,10 @@ ow_status guarded_transfer(const guarded *g, bool to_device);
 // Tells AddressSanitizer that the gaps are out of bounds, or that they no longer are.
 void guarded_fence(const guarded *g, bool on);
 
-// Gathers the elements in row-major order. Returns what changed.
-int guarded_inspect(const guarded *g, char *elements);
+// Copies out the elements, in row-major order.
+void guarded_gather(const guarded *g, char *elements);
+
+// What has changed since guarded_create. It can be asked once.
+int guarded_changes(const guarded *g);
 
 #endif

@@ -163,10 +163,11 @@ static void serve(void) {
   write_integer(status);
   write_text(status ? ow_last_error() : "");
   for (guarded *g = r->tensors; g < r->tensors + r->count; g++) {
-    size_t size = r->no_room ? 0 : ow_numel(&g->host) * g->host.itemsize;
+    const size_t size = !r->no_room && is_output(r, g) ? g->bytes : 0;
     char *elements = request_memory(size);
-    write_integer(size ? guarded_inspect(g, elements) : 0);
-    write_bytes(elements, is_output(r, g) ? size : 0);
+    if (size) guarded_gather(g, elements);
+    write_integer(r->no_room ? 0 : guarded_changes(g));
+    write_bytes(elements, size);
     guarded_destroy(g);
   }
   end_reply();
