@@ -8,7 +8,7 @@ visibility("//...")
 _MAIN = Label("//testing/harness:pytest_main.py")
 
 # With tests side by side on few cores, spinning threads starve the working ones.
-_ENV = {"OMP_WAIT_POLICY": "passive"}
+_ENV = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 
 # tools/bazel puts the machine into every test's key. Without it, a result stays with this boot.
 _MACHINE_ENV = {"OPWRIGHT_MACHINE": BOOT} if BOOT else {}

@@ -32,19 +32,20 @@ def _counts(subject: Subject, folder: Path) -> dict[tuple[str, int], int]:
 
 
 def line_counts(evidence: Evidence) -> dict[tuple[str, int], int]:
-    """How often each line of the author's C files ran, in all dtypes together.
+    """How often each line of the author's C files ran. The matrix runs only until all have.
 
-    If one thread leaves a line out, the large cases run on several too, as in the matrix.
+    Most lines serve every dtype, so the first comes alone. Last, large cases run on many threads.
     """
     subject, contract = evidence.subject, evidence.contract
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         Workshop(subject, folder, ["-O0", "--coverage"]).build_cpu(contract.dtypes)
-        for threads in (1, 5):
+        stages = [(contract.dtypes[:1], 1), (contract.dtypes[1:], 1), (contract.dtypes, 5)]
+        for dtypes, threads in stages:
             runner = Runner(contract, replace(evidence.build("native"), folder=folder))
             target = Target("baseline", runner, Settings(threads=threads), large_only=threads > 1)
             golden = evidence.golden([target])
-            for dtype in contract.dtypes:
+            for dtype in dtypes:
                 golden.run(evidence.cases(dtype))
             runner.close()
             if all((counts := _counts(subject, folder)).values()):

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from opwright import registry
+from opwright.contract import Contract
 from opwright.testing import matrix
 from opwright.testing.case import Case
-from opwright.testing.compare import Expectation
-from opwright.testing.golden import Golden
+from opwright.testing.golden import Answer, Golden
 from opwright.testing.oracle import Oracle, unavailable
-from opwright.testing.recipe import CaseBuilder
+from opwright.testing.recipe import CaseBuilder, Recipe
 from opwright.testing.report import Report
 from opwright.testing.runner import Build
 from opwright.testing.targets import Target, open_targets
@@ -43,8 +43,27 @@ class NoEvidenceError(Exception):
 
 @dataclass(frozen=True)
 class PythonRun:
-    output: str
-    ranges: list[str]  # as nvtx_recorder.c logs them
+    """Ranges are as nvtx_recorder.c logs them."""
+
+    errors: dict[str, str | None]  # of each check of opwright.testing.bindings
+    ranges: list[str]  # of those checks
+    profile_error: str | None  # of the benchmark's profiling loop
+    profile_ranges: list[str]
+
+
+class _KeepingBuilder(CaseBuilder):
+    """Every build gets mostly the same cases, so each is drawn once."""
+
+    def __init__(self, contract: Contract, oracle: Oracle) -> None:
+        super().__init__(contract, oracle)
+        self._kept: dict[str, Case] = {}
+
+    def build(
+        self, recipe: Recipe, fixed: Mapping[str, Any] | None = None, suffix: str = ""
+    ) -> Case:
+        if (name := recipe.id + suffix) not in self._kept:
+            self._kept[name] = super().build(recipe, fixed, suffix)
+        return self._kept[name]
 
 
 @dataclass
@@ -53,9 +72,8 @@ class Evidence:
     device: str = "cpu"
     mutate: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)  # for all that is run
-    # Every build gets the same cases, so they are drawn once, and the reference answers once.
     _cases: dict[tuple[str, bool], list[Case]] = field(default_factory=dict)
-    _answers: dict[str, list[Expectation]] = field(default_factory=dict)
+    _answers: dict[str, Answer] = field(default_factory=dict)
     _done: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -103,10 +121,13 @@ class Evidence:
         folder = self.subject.build(variant)
         return Build(folder, folder, variant == "emulated", environment=self.environment)
 
+    @cached_property
+    def _builder(self) -> CaseBuilder:
+        return _KeepingBuilder(self.contract, self.oracle)
+
     def cases(self, dtype: str, on_cuda: bool = False) -> list[Case]:
         if (dtype, on_cuda) not in self._cases:
-            builder = CaseBuilder(self.contract, self.oracle)
-            self._cases[dtype, on_cuda] = list(matrix.cases(builder, dtype, on_cuda))
+            self._cases[dtype, on_cuda] = list(matrix.cases(self._builder, dtype, on_cuda))
         return self._cases[dtype, on_cuda]
 
     def golden(self, targets: Sequence[Target]) -> Golden:
@@ -125,8 +146,9 @@ class Evidence:
     def report(self, variant: str) -> Report:
         return self.once(variant, lambda: self.run_matrix(self.build(variant)))
 
-    def python(self, *arguments: str) -> PythonRun:
-        """Runs a module apart, since a kernel may crash, and records its ranges."""
+    @cached_property
+    def python(self) -> PythonRun:
+        """It runs apart, since a kernel may crash."""
         with tempfile.NamedTemporaryFile("r") as log:
             recorder = {
                 "NVTX_INJECTION64_PATH": os.path.abspath(self.subject.nvtx_recorder),
@@ -134,7 +156,7 @@ class Evidence:
             }
             environment = {**os.environ, **self.environment, **recorder}
             done = subprocess.run(
-                [sys.executable, "-m", *arguments],
+                [sys.executable, "-m", "tools.gate.in_torch", self.contract.name],
                 env=environment,
                 capture_output=True,
                 text=True,
@@ -144,17 +166,9 @@ class Evidence:
                 last = "".join((done.stderr + done.stdout).strip().splitlines()[-1:])[:300]
                 fix = f"mend what `{BAZEL} test {self.contract.target('py_test')}` reports"
                 raise NoEvidenceError(
-                    f"`python -m {' '.join(arguments)}` ended with status {done.returncode}: "
-                    f"{last}",
-                    fix,
+                    f"the calls from Python ended with status {done.returncode}: {last}", fix
                 )
-            return PythonRun(done.stdout, log.read().splitlines())
-
-    @cached_property
-    def bindings(self) -> tuple[dict[str, str | None], list[str]]:
-        """The error of each check of opwright.testing.bindings, and the ranges of them all."""
-        run = self.python("opwright.testing.bindings", self.contract.name)
-        return json.loads(run.output.splitlines()[-1]), run.ranges
+            return PythonRun(*json.loads(done.stdout.splitlines()[-1]))
 
     def symbols(self, *flags: str) -> list[str]:
         library = Path(self.subject.build("native"), "cpu.so")

@@ -1,12 +1,5 @@
-"""Checks of one operator's Python and torch bindings. Each raises if it fails.
+"""Checks of one operator's Python and torch bindings. Each raises if it fails."""
 
-`python -m opwright.testing.bindings NAME` runs them all, and prints each one's error as JSON.
-"""
-
-import gc
-import json
-import sys
-import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -16,7 +9,7 @@ import torch
 
 import opwright
 from opwright._torch.compat import version_of
-from opwright.registry import Entry, entries, wiring_of
+from opwright.registry import Entry, wiring_of
 from opwright.testing.case import Case, as_tuple
 from opwright.testing.compare import Expectation
 from opwright.testing.convert import from_torch, to_torch
@@ -212,18 +205,3 @@ CHECKS: dict[str, Callable[[Subject], None]] = {
     "autocast": check_autocast,
     "gradients": check_gradients,
 }
-
-
-def _error_of(check: Callable[[Subject], None], subject: Subject) -> str | None:
-    try:
-        check(subject)
-    except Exception as error:
-        return "".join(traceback.format_exception_only(error)).strip()[:600]
-    return None
-
-
-if __name__ == "__main__":
-    gc.disable()  # the process is short, and collecting would take a third of its time
-    _subject = Subject(entries()[sys.argv[1]])
-    print(json.dumps({name: _error_of(CHECKS[name], _subject) for name in sys.argv[2:] or CHECKS}))
-    gc.freeze()

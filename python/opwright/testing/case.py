@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class Refusal:
     names: tuple[str, ...]  # the message must have one of these
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     id: str
     dtype: str
@@ -51,7 +52,7 @@ class Case:
     def tensors(self) -> dict[str, Tensor]:
         return {name: value for name, value in self.arguments.items() if isinstance(value, Tensor)}
 
-    @property
+    @cached_property
     def size(self) -> int:
         tensors = (t for case in self.members for t in (*case.tensors.values(), *case.outputs))
         return sum(math.prod(tensor.shape) for tensor in tensors)

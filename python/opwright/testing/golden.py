@@ -1,5 +1,6 @@
 """Runs cases on targets, and judges what comes back."""
 
+import hashlib
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ import numpy as np
 from opwright.contract.resolve import image_layout, result_layout
 from opwright.testing import matrix, numerics
 from opwright.testing.case import Case, Tensor
-from opwright.testing.compare import Expectation, difference
+from opwright.testing.compare import Expectation, Verdict, difference
 from opwright.testing.oracle import Oracle, from_nhwc, to_nhwc
 from opwright.testing.placement import place
 from opwright.testing.recipe import CaseBuilder, Recipe
@@ -31,20 +32,43 @@ class _NoRoomError(Exception):
     pass
 
 
+def _same(a: Outcome, b: Outcome) -> bool:
+    return a.stored == b.stored or not any(
+        numerics.differs(x, y).any() for x, y in zip(a.outputs, b.outputs, strict=True)
+    )
+
+
+class Answer:
+    """What the oracle and a sample say of one case. Builds mostly agree, so verdicts are kept."""
+
+    def __init__(self, oracle: Oracle, case: Case) -> None:
+        exacts = [None] if case.expected is None else [None, case.expected]
+        self._expectations = [
+            Expectation(oracle, case.plain_arguments(), case.dtype, exact) for exact in exacts
+        ]
+        self._verdicts: dict[tuple[bytes, ...], list[Verdict]] = {}
+
+    def judge(self, outputs: list[np.ndarray]) -> list[Verdict]:
+        key = tuple(hashlib.sha256(output.data).digest() for output in outputs)
+        if key not in self._verdicts:
+            self._verdicts[key] = [each.judge(outputs) for each in self._expectations]
+        return self._verdicts[key]
+
+
 class Golden:
     def __init__(
         self,
         oracle: Oracle,
         targets: Sequence[Target],
-        expectations: dict[str, list[Expectation]] | None = None,
+        answers: dict[str, Answer] | None = None,
     ) -> None:
-        """`expectations` keeps the oracle's answers, for running the same cases on many builds."""
+        """`answers` keeps the oracle's, for running the same cases on many builds."""
         self.contract, self.oracle, self.targets = oracle.contract, oracle, targets
         self.builder = CaseBuilder(oracle.contract, oracle)
         self.on_cuda = targets[0].runner.build.on_cuda
         self.dtypes = self.contract.cuda_dtypes if self.on_cuda else self.contract.dtypes
         self.report = Report([target.label for target in targets])
-        self._expectations = expectations
+        self._answers = answers
 
     def cases(self, dtype: str) -> Iterator[Case]:
         return matrix.cases(self.builder, dtype, self.on_cuda)
@@ -76,27 +100,25 @@ class Golden:
     def check(self, case: Case, record: bool = True) -> Failure | None:
         targets = [t for t in self.targets if case.size > _LARGE or not t.large_only]
         targets = targets[:1] if case.refusal else targets
-        first: list[np.ndarray] = []
+        first: Outcome | None = None
         worst = 0.0
         for target in targets:
             try:
                 if case.refusal:
                     self._expect_refusal(case, self._call(case, target))
                     continue
-                outputs = self._expect_success(case, self._call(case, target))
-                # The order of atomic additions may differ from run to run on a GPU.
-                same = bool(first) and not any(
-                    numerics.differs(a, b).any() for a, b in zip(first, outputs, strict=True)
-                )
-                if not same:
-                    worst = max(worst, self._expect_right(case, outputs))
+                outcome = self._expect_success(case, self._call(case, target))
+                if first and _same(first, outcome):
+                    continue
+                worst = max(worst, self._expect_right(case, outcome.outputs))
                 if not first and not case.rest:
-                    self._expect_same_when_interleaved(case, target, outputs)
-                elif first and not same and not self.on_cuda:
+                    self._expect_same_when_interleaved(case, target, outcome.outputs)
+                # The order of atomic additions may differ from run to run on a GPU.
+                elif first and not self.on_cuda:
                     self._refuse_difference(
-                        Fault.VARIES, f"Against {targets[0].label}", outputs, first
+                        Fault.VARIES, f"Against {targets[0].label}", outcome.outputs, first.outputs
                     )
-                first = first or outputs
+                first = first or outcome
             except _FaultError as error:
                 return Failure(error.fault, case, target.label, error.detail)
             except _NoRoomError:
@@ -137,7 +159,7 @@ class Golden:
                 f"{outcome.changed[0]} changed before the error: {outcome.message}",
             )
 
-    def _expect_success(self, case: Case, outcome: Outcome) -> list[np.ndarray]:
+    def _expect_success(self, case: Case, outcome: Outcome) -> Outcome:
         if outcome.status:
             raise _FaultError(Fault.REFUSED, outcome.message)
         for name, tensor in case.tensors.items():
@@ -145,23 +167,17 @@ class Golden:
                 raise _FaultError(
                     Fault.INPUT_CHANGED, f"{name} changed, and the schema does not say that it may"
                 )
-        return outcome.outputs
+        return outcome
 
     def _expect_right(self, case: Case, outputs: list[np.ndarray]) -> float:
         if case.rest:
             return self._expect_each_right(case, outputs)
         if not any(output.size for output in outputs):
             return 0.0
-        expectations = (self._expectations or {}).get(case.id)
-        if expectations is None:
-            answers = [None] if case.expected is None else [None, case.expected]
-            expectations = [
-                Expectation(self.oracle, case.plain_arguments(), case.dtype, exact)
-                for exact in answers
-            ]
-            if self._expectations is not None:
-                self._expectations[case.id] = expectations
-        verdicts = [expectation.judge(outputs) for expectation in expectations]
+        answers = {} if self._answers is None else self._answers
+        if case.id not in answers:
+            answers[case.id] = Answer(self.oracle, case)
+        verdicts = answers[case.id].judge(outputs)
         for verdict in verdicts:
             if verdict.problem:
                 raise _FaultError(Fault.WRONG, verdict.problem)
@@ -216,7 +232,7 @@ class Golden:
             arguments=arguments,
             outputs=(interleaved(outputs[0], case.outputs[0].dtype, False),),
         )
-        (result,) = self._expect_success(twin, self._call(twin, target))
+        (result,) = self._expect_success(twin, self._call(twin, target)).outputs
         self._refuse_difference(
             Fault.LAYOUT, f"Against {other}", outputs, [from_nhwc(to_nhwc(result, others), own)]
         )
@@ -228,7 +244,7 @@ class Golden:
             return
         report.compared += 1
         report.worst[case.dtype] = max(report.worst.get(case.dtype, 0.0), worst)
-        if not any(np.prod(out.shape) for out in case.outputs):
+        if not any(all(out.shape) for out in case.outputs):
             return
         report.variants["dtype", case.dtype] += 1
         report.variants.update((p.name, case.arguments[p.name]) for p in contract.options)

@@ -127,9 +127,7 @@ def _combinations(builder: CaseBuilder, dtype: str) -> Iterator[Case]:
 
 def cases(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Case]:
     """All cases of one declared dtype."""
-    for number, sample in enumerate(builder.oracle.samples()):
-        if (case := builder.from_sample(number, sample)).dtype == dtype:
-            yield case
+    yield from (case for case in builder.samples if case.dtype == dtype)
     yield from map(builder.build, recipes(builder, dtype, on_cuda))
     yield from _combinations(builder, dtype)
     if builder.contract.kind == "image":

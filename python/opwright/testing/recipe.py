@@ -2,7 +2,8 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class Recipe:
     @property
     def id(self) -> str:
         return "/".join(
-            "x".join(map(str, v)) if isinstance(v, tuple) else str(v) for v in astuple(self)
+            "x".join(map(str, v)) if isinstance(v, tuple) else str(v) for v in vars(self).values()
         )
 
     @staticmethod
@@ -85,6 +86,10 @@ class CaseBuilder:
                 k: _expand(rng, v) if isinstance(v, np.ndarray) else v for k, v in drawn.items()
             }
         return self._place(rng, recipe, recipe.id + suffix, drawn, dtypes, binding)
+
+    @cached_property
+    def samples(self) -> list[Case]:
+        return [self.from_sample(*numbered) for numbered in enumerate(self.oracle.samples())]
 
     def from_sample(self, number: int, sample: Mapping[str, Any]) -> Case:
         contract = self.contract

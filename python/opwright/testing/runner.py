@@ -6,8 +6,10 @@ import signal
 import struct
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,11 @@ NO_ROOM = -1  # the status of a case whose tensors could not be allocated
 ERRORS: dict[int, type[Exception]] = {1: TypeError, 2: ValueError, 3: MemoryError, 4: RuntimeError}
 _ELEMENTS_CHANGED, _GAPS_CHANGED = 1, 2
 _COMPLEX64 = (5, 64)
-_ASAN_OPTIONS = "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1"
+# The quarantine outlasts a case. With a larger one, most memory would be fresh pages.
+_ASAN_OPTIONS = (
+    "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1:"
+    "quarantine_size_mb=32"
+)
 
 
 class CrashError(Exception):
@@ -55,9 +61,15 @@ class Settings:
 class Outcome:
     status: int
     message: str
-    outputs: list[np.ndarray]
+    results: list[Tensor]
+    stored: list[bytes]  # each result's elements
     changed: list[str]  # tensors whose elements changed
     overrun: list[str]  # tensors whose surroundings changed
+
+    @cached_property
+    def outputs(self) -> list[np.ndarray]:
+        pairs = zip(self.stored, self.results, strict=True)
+        return [numerics.from_bytes(data, out.dtype, out.shape) for data, out in pairs]
 
 
 def _integers(*values: int) -> bytes:
@@ -87,6 +99,36 @@ def _encode_attribute(param: Param, value: Any) -> bytes:
     if param.type.endswith("[]"):
         return _counted(struct.pack(f"<{len(value)}{code}", *value))
     return struct.pack(f"<{code}", value)
+
+
+class _Request:
+    """A case as the runner reads it."""
+
+    def __init__(self, contract: Contract, case: Case) -> None:
+        self.tensors: list[tuple[str, Tensor]] = []  # in the order of the reply
+        parts = [_integers(len(case.members))]
+        for member in case.members:
+            for param in contract.params:
+                value = member.arguments[param.name]
+                parts.append(_integers(value is None))
+                if value is not None and param.is_tensor:
+                    parts.append(self._tensor(param.name, value))
+                elif value is not None:
+                    parts.append(_encode_attribute(param, value))
+            results = zip(contract.results, member.outputs, strict=True)
+            parts += [self._tensor(result.name, out) for result, out in results]
+        self.data = b"".join(parts)
+
+    def _tensor(self, name: str, value: Tensor) -> bytes:
+        for number, (_, earlier) in enumerate(self.tensors):
+            if earlier is value:
+                return _integers(number)
+        self.tensors.append((name, value))
+        return _encode_tensor(value)
+
+
+# A case is sent to many targets, and encoded once.
+_REQUESTS: weakref.WeakKeyDictionary[Case, _Request] = weakref.WeakKeyDictionary()
 
 
 class Runner:
@@ -161,14 +203,14 @@ class Runner:
     def _read_counted(self) -> bytes:
         return self._read(self._read_integer())
 
-    def _send(self, request: bytes) -> None:
+    def _send(self, *parts: bytes) -> None:
         if not self._process:
             self._start()
         assert self._process
         assert self._process.stdin
         assert self._process.stdout
         try:
-            self._process.stdin.write(request)
+            self._process.stdin.writelines(parts)
             self._process.stdin.flush()
         except BrokenPipeError:
             raise self._crashed() from None
@@ -176,42 +218,22 @@ class Runner:
             raise self._crashed(hung=True)
 
     def run(self, case: Case, settings: Settings) -> Outcome:
-        sent: list[tuple[str, Tensor]] = []
-
-        def tensor(name: str, value: Tensor) -> bytes:
-            for number, (_, earlier) in enumerate(sent):
-                if earlier is value:
-                    return _integers(number)
-            sent.append((name, value))
-            return _encode_tensor(value)
-
-        parts = [
-            _counted(settings.isa.encode()),
-            _integers(settings.threads, settings.poison, settings.in_graph, len(case.members)),
-        ]
-        for member in case.members:
-            for param in self.contract.params:
-                value = member.arguments[param.name]
-                parts.append(_integers(value is None))
-                if value is not None and param.is_tensor:
-                    parts.append(tensor(param.name, value))
-                elif value is not None:
-                    parts.append(_encode_attribute(param, value))
-            results = zip(self.contract.results, member.outputs, strict=True)
-            parts += [tensor(result.name, out) for result, out in results]
-        self._send(b"".join(parts))
+        if not (request := _REQUESTS.get(case)):
+            request = _REQUESTS[case] = _Request(self.contract, case)
+        numbers = _integers(settings.threads, settings.poison, settings.in_graph)
+        self._send(_counted(settings.isa.encode()), numbers, request.data)
 
         status, message = self._read_integer(), self._read_counted().decode(errors="replace")
         replies = {
-            id(value): (name, self._read_integer(), self._read_counted()) for name, value in sent
+            id(value): (name, self._read_integer(), self._read_counted())
+            for name, value in request.tensors
         }
-        outputs = [out for member in case.members for out in member.outputs]
+        results = [] if status else [out for member in case.members for out in member.outputs]
         return Outcome(
             status,
             message,
-            []
-            if status
-            else [numerics.from_bytes(replies[id(o)][2], o.dtype, o.shape) for o in outputs],
+            results,
+            [replies[id(out)][2] for out in results],
             [name for name, changes, _ in replies.values() if changes & _ELEMENTS_CHANGED],
             [name for name, changes, _ in replies.values() if changes & _GAPS_CHANGED],
         )

@@ -235,7 +235,9 @@ def _spills(evidence: Evidence) -> Verdict:
 
 
 def _python(evidence: Evidence) -> Verdict:
-    errors = {check: error for check, error in evidence.bindings[0].items() if check != "gradients"}
+    errors = {
+        check: error for check, error in evidence.python.errors.items() if check != "gradients"
+    }
     for check, error in errors.items():
         if error:
             return gap(
@@ -247,7 +249,7 @@ def _python(evidence: Evidence) -> Verdict:
 
 def _gradients(evidence: Evidence) -> Verdict:
     contract = evidence.contract
-    if error := evidence.bindings[0]["gradients"]:
+    if error := evidence.python.errors["gradients"]:
         return gap(
             error,
             f"mend {contract.backward or 'it'} until `{BAZEL} test "
@@ -294,7 +296,7 @@ def expected_ranges(name: str) -> list[str]:
 
 
 def _ranges(evidence: Evidence) -> Verdict:
-    wanted, recorded = expected_ranges(evidence.contract.name), evidence.bindings[1]
+    wanted, recorded = expected_ranges(evidence.contract.name), evidence.python.ranges
     if "\n".join(wanted) not in "\n".join(recorded) or 2 * recorded.count("-") != len(recorded):
         fix = "remove any range that the kernel opens or closes without its pair"
         return gap(

@@ -121,8 +121,11 @@ def _profiler(evidence: Evidence) -> Verdict:
     contract = evidence.contract
     if not contract.bench:
         return gap("there is no case to profile", f"add `bench` to {contract.build_file}")
-    run = evidence.python("opwright", "bench", "--op", contract.name, "--profile", "0")
-    if behaviour.expected_ranges(contract.name)[2] not in run.ranges or not any(
+    run = evidence.python
+    if run.profile_error:
+        fix = f"mend what `{BAZEL} run {contract.target('bench')} -- --profile 0` reports"
+        return gap(f"the profiling loop failed: {run.profile_error}", fix)
+    if behaviour.expected_ranges(contract.name)[2] not in run.profile_ranges or not any(
         s.startswith("ow_run_") for s in evidence.symbols("--defined-only")
     ):
         return gap(
