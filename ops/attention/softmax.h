@@ -46,8 +46,8 @@ static void read_bias(ow_real *bias, const ow_tensor *mask, const void *row, int
   const int64_t step = stride_of(mask, -1);
   const bool is_bool = mask->dtype == ow_bool8;
   const void *start = (const char *)row + first * step * mask->itemsize;
-  prefetch((const char *)start + count * mask->itemsize,
-           count * mask->itemsize);  // the next tile's
+  // The next tile's part.
+  prefetch((const char *)start + count * mask->itemsize, count * mask->itemsize);
   ow_mask nonzero = (ow_vec){} != 0;
   OW_FOR(i, ow_row_of(count), ({
            const ow_vec x = is_bool ? load_flags(start, step, i) : load_strided(start, step, i);

@@ -38,9 +38,9 @@ __global__ void __launch_bounds__(WIDTH *WARPS)
       __syncthreads();
       load_tile<BT>(solve, solver + chunk * BT * BT, BT, 0);
       EACH_OWN_ROW(r, t) {
-        const float kept = expf(since_start[chunk * BT + t]);
-        rows[t][lane] = column < size.VP ? fmaf(-kept, predicted[r], values[at + t * size.VP]) : 0;
-        if (column < size.VP) recalled[at + t * size.VP] = read[r] * kept;
+        const float decay = expf(since_start[chunk * BT + t]);
+        rows[t][lane] = column < size.VP ? fmaf(-decay, predicted[r], values[at + t * size.VP]) : 0;
+        if (column < size.VP) recalled[at + t * size.VP] = read[r] * decay;
       }
       __syncthreads();
       multiply_add(written, solve, rows);
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(WIDTH *WARPS)
         rows[t][lane] = written[r] * expf(between[(chunk * BT + BT - 1) * BT + t]);
         if (column < size.VP) updates[at + t * size.VP] = written[r];
       }
-      const float kept = expf(since_start[chunk * BT + BT - 1]);
+      const float decay = expf(since_start[chunk * BT + BT - 1]);
       for (int64_t first = 0; first < size.KP; first += DEPTH) {
         __syncthreads();
         load_tile<DEPTH>(k, keys + chunk * BT * size.KP, size.KP, first);
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(WIDTH *WARPS)
 #pragma unroll
         for (int s = 0; s < SHARE; s++) {
           if (holds(first + own + s))
-            final_state[start + (first + own + s) * size.V] = fmaf(before[s], kept, sums[s]);
+            final_state[start + (first + own + s) * size.V] = fmaf(before[s], decay, sums[s]);
         }
       }
     }
