@@ -1,6 +1,8 @@
-#include "convolve.h"
-#include "depthwise_gradient.h"
-#include "filter_gradient.h"
+// The three gradients of a convolution, by the runtime's engine.
+//
+// Those of the filters and the bias are sums over all pixels. That of x is itself a convolution, of
+// the result's gradient with the flipped filters; with a stride, it is one for each phase
+// (phases.h). Where that would be slow or wrong, each pixel's shares are scattered (scatter.h).
 #include "phases.h"
 #include "scatter.h"
 
@@ -9,16 +11,6 @@ static void fill_with_zeros(const ow_tensor *t) {
   zeros.data = &(ow_t){0};
   memset(zeros.stride, 0, sizeof zeros.stride);
   ow_copy(t, &zeros);
-}
-
-typedef struct {
-  layer l;
-  bool is_right;
-} phase_job;
-
-static void phase_task(void *context, int64_t begin, int64_t end) {
-  phase_job *j = context;
-  j->is_right &= convolve(&j->l);
 }
 
 // False if a filter is not finite. The result is then wrong.
@@ -30,17 +22,16 @@ static bool convolve_phases(const layer *l, const ow_tensor *grad_x) {
                             ? l->images
                             : ow_ceil_div(ROUND_BYTES, ow_numel(grad_x) / l->images * sizeof(ow_t));
   if (has_unread_phase(l)) fill_with_zeros(grad_x);
-  phase_job j = {.is_right = true};
   for (int64_t n = 0; n < l->images; n += round) {
     for (int64_t phase = 0; phase < phases; phase++) {
-      j.l = transposed_layer(l, phase, sizeof(ow_t));
-      j.l.images = ow_min_i64(round, l->images - n);
-      j.l.x.data = (ow_t *)j.l.x.data + n * j.l.x.image,
-      j.l.y.data = (ow_t *)j.l.y.data + n * j.l.y.image;
-      if (depth_of(&j.l)) run_and_release(phase_task, &j);
+      layer part = transposed_layer(l, phase, sizeof(ow_t));
+      part.images = ow_min_i64(round, l->images - n);
+      part.x.data = (ow_t *)part.x.data + n * part.x.image;
+      part.y.data = (ow_t *)part.y.data + n * part.y.image;
+      if (ow_depth_of(&part) && !ow_convolve(&part)) return false;
     }
   }
-  return j.is_right;
+  return true;
 }
 
 OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *x, const ow_tensor *weight,
@@ -55,8 +46,7 @@ OW_KERNEL void kernel(const ow_tensor *grad, const ow_tensor *x, const ow_tensor
   layer l = layer_of(x, weight, NULL, stride, padding, dilation, groups, grad);
   if (ow_numel(grad_weight) || ow_numel(grad_bias)) {
     const layer f = with_filter_gradients(l, grad_weight, grad_bias);
-    if (suits_streaming(&f)) stream_filter_gradients(&f);
-    else sum_filter_gradients(&f);
+    ow_filter_gradients(&f);
   }
   if (ow_numel(grad_x)) {
     l.x = planes_of(grad_x);

@@ -1,43 +1,12 @@
-// A convolution's sizes and strides, for the kernels of both devices. Steps count elements.
+// conv2d's arguments as the engine's description of a convolution, for the kernels of both devices.
 #ifndef OPS_CONV2D_LAYER_H_
 #define OPS_CONV2D_LAYER_H_
 
-#include "opwright/tensor.h"
+#include "opwright/convolution.h"
 
-typedef struct {
-  void *data;
-  int64_t image, channel, step[2];
-} planes;
-
-typedef struct {
-  void *data;
-  int64_t group, output, input, step[2];
-} filters;
-
-// Tap t of output position p reads input position p * stride + t * dilation - padding, or zero.
-typedef struct {
-  int64_t in, out, taps, stride, padding, dilation;
-} axis;
-
-typedef struct {
-  int64_t images, groups, inputs, outputs;  // the channels are those of one group
-  axis axes[2];                             // down, across
-  planes x, y;
-  filters w;
-  void *bias;  // or NULL
-  int64_t bias_step;
-  bool flipped;  // whether the filters' last tap reads the first position
-} layer;
-
-// The positions from the first to the last that `count` neighbouring outputs read.
-static inline int64_t span_of(axis a, int64_t count) {
-  return (count - 1) * a.stride + (a.taps - 1) * a.dilation + 1;
-}
-
-// How many of `count` positions, from `first` on and `step` apart, are below `edge`.
-static inline int64_t count_below(int64_t edge, int64_t first, int64_t step, int64_t count) {
-  return ow_min_i64(ow_ceil_div(ow_max_i64(edge - first, 0), step), count);
-}
+typedef ow_convolution layer;
+typedef ow_planes planes;
+typedef ow_axis axis;
 
 static inline void *data_of(const ow_tensor *t) { return t && ow_numel(t) ? t->data : NULL; }
 
@@ -46,9 +15,9 @@ static inline planes planes_of(const ow_tensor *t) {
   return (planes){data_of(t), t->stride[0], step[0], {step[1], step[2]}};
 }
 
-static inline filters filters_of(const ow_tensor *t, int64_t outputs) {
+static inline ow_filters filters_of(const ow_tensor *t, int64_t outputs) {
   const int64_t *step = t->stride;
-  return (filters){data_of(t), outputs * step[0], step[0], step[1], {step[2], step[3]}};
+  return (ow_filters){data_of(t), outputs * step[0], step[0], step[1], {step[2], step[3]}};
 }
 
 static inline layer layer_of(const ow_tensor *x, const ow_tensor *weight, const ow_tensor *bias,
@@ -60,7 +29,7 @@ static inline layer layer_of(const ow_tensor *x, const ow_tensor *weight, const 
     l.axes[d] = (axis){ow_size(x, d - 2), ow_size(y, d - 2), weight->shape[d + 2],
                        stride.items[d],   padding.items[d],  dilation.items[d]};
   }
-  l.x = planes_of(x), l.y = planes_of(y), l.w = filters_of(weight, outputs);
+  l.x = planes_of(x), l.y = planes_of(y), l.w = filters_of(weight, outputs), l.dtype = x->dtype;
   if (bias) l.bias = bias->data, l.bias_step = bias->stride[0];
   return l;
 }

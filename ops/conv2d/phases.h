@@ -38,7 +38,7 @@ static inline bool has_unread_phase(const layer *l) {
 static inline layer transposed_layer(const layer *l, int64_t phase, int64_t itemsize) {
   const int64_t phases[2] = {phase / count_phases(l, 1), phase % count_phases(l, 1)};
   layer t = {l->images, l->groups, l->outputs, l->inputs};
-  t.x = l->y, t.y = l->x, t.w = l->w, t.flipped = true;
+  t.x = l->y, t.y = l->x, t.w = l->w, t.flipped = true, t.dtype = l->dtype;
   t.w.output = l->w.input, t.w.input = l->w.output;
   for (int d = 0; d < 2; d++) {
     int64_t first, step;

@@ -4,8 +4,9 @@
 #ifndef OPS_CONV2D_SCATTER_H_
 #define OPS_CONV2D_SCATTER_H_
 
+#include "layer.h"
 #include "opwright/gemm.h"
-#include "panels.h"
+#include "opwright/kernel.h"
 
 // A band is the rows of grad_x that BAND rows of the result step over.
 enum { BAND = 16, SHARE_PIXELS = 256 };
@@ -24,11 +25,11 @@ static void add_shares(const layer *l, const ow_real *shares, int64_t pitch, int
     const int64_t y = row * down.stride + k % down.taps * down.dilation - down.padding - top;
     for (int64_t tap = 0; y >= 0 && y < height && tap < across.taps; tap++) {
       const int64_t left = tap * across.dilation - across.padding;
-      const int64_t end = count_below(across.in, left, across.stride, across.out);
+      const int64_t end = ow_count_below(across.in, left, across.stride, across.out);
       const ow_real *from = shares + (k * across.taps + tap) * pitch;
       ow_real *to = totals + (k / down.taps * height + y) * across.in + left;
       OW_UNROLL_TWICE
-      for (int64_t x = count_below(0, left, across.stride, end); x < end; x++)
+      for (int64_t x = ow_count_below(0, left, across.stride, end); x < end; x++)
         to[x * across.stride] += from[x];
     }
   }
@@ -47,7 +48,7 @@ static void scatter_bands(void *context, int64_t begin, int64_t end) {
   const layer *l = j->l;
   const axis down = l->axes[0], across = l->axes[1];
   const planes *y = &l->y;
-  const int64_t depth = depth_of(l);
+  const int64_t depth = ow_depth_of(l);
   const int64_t rows =
       y->step[0] == across.out * y->step[1] ? ow_ceil_div(SHARE_PIXELS, across.out) : 1;
   ow_real *shares = ow_scratch(ow_real, depth * rows * across.out);
@@ -57,9 +58,9 @@ static void scatter_bands(void *context, int64_t begin, int64_t end) {
     const int64_t group = item / j->bands % l->groups, n = item / j->bands / l->groups;
     const int64_t height = ow_min_i64(j->height, down.in - top);
     const int64_t reach = (down.taps - 1) * down.dilation;
-    const int64_t stop = count_below(top + height, -down.padding, down.stride, down.out);
+    const int64_t stop = ow_count_below(top + height, -down.padding, down.stride, down.out);
     memset(totals, 0, l->inputs * height * across.in * sizeof(ow_real));
-    for (int64_t row = count_below(top, reach - down.padding, down.stride, stop); row < stop;
+    for (int64_t row = ow_count_below(top, reach - down.padding, down.stride, stop); row < stop;
          row += rows) {
       const int64_t count = ow_min_i64(rows, stop - row), pixels = count * across.out;
       ow_t *grad =

@@ -128,6 +128,10 @@ _LAYERS = (
     Layer((1,), 6, 5, (9, 8), (3, 4), (4, 6), (1, 3), (2, 4)),
     Layer((1,), 131, 33, (7, 6)),  # these by Winograd's algorithm
     Layer((2,), 32, 32, (7, 9), padding=(2, 3), dilation=(2, 3), groups=2),
+    Layer((1,), 1, 1, (7, 19), stride=(2, 2), groups=17),  # channels-last, these slide in place
+    Layer((1,), 8, 8, (4, 9), groups=3),
+    Layer((1,), 1, 1, (5, 24), padding=(2, 2), dilation=(2, 2), groups=19),
+    Layer((1,), 1, 1, (6, 9), (5, 5), padding=(2, 2), groups=3),
 )
 # These are too slow to emulate, so they come in the dtype that only the CPU has.
 _LARGE_LAYERS = (
@@ -152,13 +156,13 @@ def _sample(
 
 def _uneven_samples(rng: np.random.Generator, names: Sequence[str]) -> Iterator[dict[str, Any]]:
     """Values that a faster algorithm must leave to the direct sum."""
-    quads, regions = (
+    tiles, regions = (
         Layer((1,), 32, 32, (7, 8)),
         Layer((1,), 8, 8, (6, 7), (3, 3), (1, 1), (5, 5), (5, 5)),
     )
     for layer, name, odd in [
-        *itertools.product([quads], names, [1e9, np.inf]),
-        (quads, names[0], np.nan),
+        *itertools.product([tiles], names, [1e9, np.inf]),
+        (tiles, names[0], np.nan),
         (regions, "weight", np.inf),
         (Layer((2,), 32, 32, (15, 16)), names[0], 1e9),  # in one box of several
     ]:
@@ -166,14 +170,14 @@ def _uneven_samples(rng: np.random.Generator, names: Sequence[str]) -> Iterator[
         sample[name][-1, 5, 0, 2] = odd
         yield sample
     for spread in (names, names[:1]):
-        sample = _sample(rng, quads, names)
+        sample = _sample(rng, tiles, names)
         yield sample | {k: sample[k] * 10 ** rng.uniform(-3, 3, sample[k].shape) for k in spread}
     # A mask hides rows that are far larger than the one that counts.
-    sample = _sample(rng, quads, names)
+    sample = _sample(rng, tiles, names)
     rows = np.where(np.arange(7) % 3, 1e6, 1)[:, None]
     yield sample | {"weight": sample["weight"] * [[1], [0], [0]], names[0]: sample[names[0]] * rows}
     # The transforms overflow, though the result does not.
-    sample = _sample(rng, quads, names)
+    sample = _sample(rng, tiles, names)
     yield sample | {"weight": np.sign(sample["weight"]) * 2e38} | {names[0]: sample[names[0]] / 1e4}
 
 

@@ -1,5 +1,5 @@
-// The packed layers on random shapes: right, the same on every ISA and thread count, within their
-// scratch memory, and with one call of the epilogue for each result.
+// The convolution engine on random shapes, with filters packed once and not: right, the same on
+// every ISA and thread count, within its scratch memory, and with one epilogue for each result.
 #include "opwright/layers.h"
 
 #include <math.h>
@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "opwright/convolution.h"
 #include "runtime/base/scratch.h"
 
 // The linker sends the layers' requests here. They release nothing before a task ends, so what is
@@ -24,6 +25,7 @@ void *__wrap_ow_scratch_bytes(int64_t count, size_t size) {
 typedef struct {
   ow_conv_layer conv;
   bool is_linear;
+  ow_convolution unpacked;  // if it has a y, this is run in place of the packed layer
   int64_t out[2], rows, pixel, strides[4];
   float *w;
   atomic_int *visits;
@@ -59,7 +61,9 @@ static void pack_and_run(void *context) {
   const trial *t = context;
   const ow_conv_layer *c = &t->conv;
   const int64_t n = c->shape.filters, k = c->shape.channels;
-  if (t->is_linear) {
+  if (t->unpacked.y.data) {
+    ow_convolve(&t->unpacked);
+  } else if (t->is_linear) {
     ow_linear_pack((float *)c->packed, (ow_matrix){t->w, ow_float32, t->strides[1], t->strides[0]},
                    n, k);
     ow_linear(
@@ -159,6 +163,37 @@ static void check_everywhere(trial *t, int64_t packed_floats) {
   free(first);
 }
 
+// The same layer by ow_convolve, with x as it is or in planes.
+static void check_unpacked(trial *t) {
+  const ow_conv_layer *c = &t->conv;
+  const ow_conv_shape *s = &c->shape;
+  const int64_t pixels = c->height * c->width, count = c->batch * pixels * s->channels;
+  ow_convolution *u = &t->unpacked;
+  *u = (ow_convolution){c->batch, s->groups, s->channels / s->groups, s->filters / s->groups};
+  for (int d = 0; d < 2; d++) {
+    u->axes[d] = (ow_axis){d ? c->width : c->height,
+                           t->out[d],
+                           s->kernel[d],
+                           s->stride[d],
+                           s->padding[d],
+                           s->dilation[d]};
+  }
+  u->x = (ow_planes){(float *)c->x, pixels * s->channels, 1, {c->width * s->channels, s->channels}};
+  float *planes = malloc(count * sizeof(float) + 1);
+  for (int64_t at = 0; at < count; at++)
+    planes[at % s->channels * c->batch * pixels + at / s->channels] = c->x[at];
+  if (ANY(0, 1)) u->x = (ow_planes){planes, pixels, c->batch * pixels, {c->width, 1}};
+  u->y =
+      (ow_planes){c->y, t->rows / c->batch * s->filters, 1, {t->out[1] * s->filters, s->filters}};
+  const int64_t *steps = t->strides;
+  u->w = (ow_filters){t->w, u->outputs * steps[0], steps[0], steps[1], {steps[2], steps[3]}};
+  u->bias = (float *)c->bias, u->bias_step = 1, u->dtype = ow_float32;
+  t->conv.epilogue.run = NULL;
+  scratch_bound = INT64_MAX;
+  check_everywhere(t, 0);
+  free(planes);
+}
+
 static void check_layer(ow_conv_layer layer, bool is_linear) {
   trial t = {layer, is_linear};
   ow_conv_layer *c = &t.conv;
@@ -198,6 +233,7 @@ static void check_layer(ow_conv_layer layer, bool is_linear) {
   largest_scratch = ow_max_i64(largest_scratch, scratch_bound);
   check_scratch_grows(c);
   check_everywhere(&t, floats);
+  if (!is_linear && t.rows && ANY(0, 1)) check_unpacked(&t);
   free(t.w), free(x), free(bias), free((float *)c->packed), free(c->y), free(t.visits);
 }
 
@@ -295,6 +331,10 @@ int main(int argc, char **argv) {
     CHECK_CONV(ANY(257, 273, 530), 1, ANY(1, 1, 2), 3, 1, round % 8 ? 8 : 30);
   }
   CHECK_CONV(1, 420, 40, 3, 1, 9);
+  // Larger than the caches, and with more taps than are packed at a time.
+  check_layer((ow_conv_layer){{1100, 1100, 1100, {3, 3}, {16, 2}, {1, 1}, {1, 1}}, 1, 128, 30},
+              false);
+  check_layer((ow_conv_layer){{2, 17, 1, {2, 700}, {1, 1}, {0, 2}, {1, 1}}, 1, 2, 703}, false);
   CHECK_LINEAR(300, 120, 400);
   CHECK(largest_scratch > 100000, "no layer took Winograd's algorithm");
   check_batch(0, 3, 4, 5), check_batch(500, 3, 4, 5), check_batch(3, 130, 130, 130);

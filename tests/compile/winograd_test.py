@@ -1,7 +1,7 @@
 """Winograd's algorithm under its guard, in conv2d and in the layers that are packed or exported.
 
-opwright/winograd_guard.h proves that a result is within 256 or 3072 times the direct sum's error
-bound. Roundings do not all fall one way, so these hold it to that bound itself.
+runtime/conv/kernels/winograd_guard.h proves that a result is within 256 or 3072 times the direct
+sum's error bound. Roundings do not all fall one way, so these hold it to that bound itself.
 """
 
 import itertools
@@ -75,7 +75,7 @@ def gradient(x, weight):
     return ops.conv2d_backward(x, like, flipped, padding=1, need_weight=False)[0]
 
 
-# The engine, the filters' shape, and the side of the image.
+# The caller, the filters' shape, and the side of the image.
 ENGINES = {
     "conv2d": (lambda *_: operator, (40, 33, 3, 3), 13),
     "conv2d in slabs": (lambda *_: operator, (32, 140, 3, 3), 7),

@@ -3,7 +3,6 @@
 #define OPWRIGHT_RUNTIME_CONV_KERNELS_GRID_H_
 
 #include "layout.h"
-#include "runtime/base/threads.h"
 
 typedef struct {
   int64_t size, unit;
@@ -34,11 +33,18 @@ static block block_at(const grid *g, int64_t index) {
 }
 
 // Blocks hold whole groups, and an epilogue's first column is a multiple of LINE.
-static int64_t column_unit(const plan *p, int64_t ungrouped) {
-  if (p->shape.groups == 1 || p->outputs % ungrouped == 0) return ungrouped;
-  int64_t unit = p->outputs;
+static int64_t column_unit(const ow_convolution *c, int64_t ungrouped) {
+  if (c->groups == 1 || c->outputs % ungrouped == 0) return ungrouped;
+  int64_t unit = c->outputs;
   while (unit % LINE) unit *= 2;
   return unit;
+}
+
+// The part of `b` that is in a group, with columns that count from the group's first.
+static block within_group(const ow_convolution *c, block b, int64_t group) {
+  b.column = ow_max_i64(b.column - group * c->outputs, 0);
+  b.column_end = ow_min_i64(b.column_end - group * c->outputs, c->outputs);
+  return b;
 }
 
 // The time that the busiest thread takes.

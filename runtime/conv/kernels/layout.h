@@ -1,7 +1,7 @@
 // Where the packed weights lie, and what else the algorithms share.
 //
 //   direct       [plane][group][chain][panel][turn][filter]
-//   Winograd     [plane][group][block][point][chain][panel][turn][filter], then [group][norm]
+//   Winograd     [plane][group][block][point][chain][panel][turn][filter], then [group][squares]
 //   channelwise  [vector][row of the kernel][input][column of the kernel][filter]
 //
 // Product k of a segment is in plane k % PLANES. So whatever a thread reads next is one run in each
@@ -10,50 +10,57 @@
 #define OPWRIGHT_RUNTIME_CONV_KERNELS_LAYOUT_H_
 
 #include "../plan.h"
+#include "opwright/transpose.h"
+#include "runtime/base/threads.h"
 #include "runtime/gemm/kernels/elements.h"
 
 enum {
   ROWS = OW_TILE_ROWS,
   PANEL = OW_TILE_COLUMNS,
-  UNIT = (int)PANEL > LINE ? PANEL : LINE,  // filters are shared out in these
-  BLOCK = OW_LANES == 16 ? 64 : 32,         // of Winograd's filters
+  UNIT = (int)PANEL > LINE ? PANEL : LINE,         // filters are shared out in these
+  BLOCK = (OW_VECTOR_BYTES == 64 ? 4 : 2) * LINE,  // of Winograd's filters
 };
 
-#define EACH(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
-#define NOINLINE static __attribute__((noinline))
+#if OW_IS_BASELINE
+#define EACH(i, count) for (int i = 0; i < (count); i++)
+#else
+#define EACH OW_UNROLLED
+#endif
 
 // Makes no code. It hides where a value came from, so that the compiler keeps none of its relatives
 // in registers.
 #define PIN(integer) __asm__ volatile("" : "+r"(integer))
 
-// ow_fma that stays in its place and in its sum's register. Left to itself in an unrolled loop, the
-// compiler moves sums about until one is spilled.
-OW_INLINE ow_vec accumulate(ow_vec sum, ow_vec a, ow_vec b) {
-#if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512)
-  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-#elif defined(OW_TARGET_NEON)
-  __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b));
-#else
-  sum = ow_fma(a, b, sum);
-#endif
-  return sum;
+OW_INLINE ow_vec get(const ow_real *p) { return ow_load(p, ow_vector_at(0)); }
+OW_INLINE void put(ow_real *p, ow_vec v) { ow_store(p, ow_vector_at(0), v); }
+
+// `offset` elements on, in one of the tensors of `c`.
+OW_INLINE void *advance(const ow_convolution *c, const void *p, int64_t offset) {
+  return (char *)p + offset * size_of(c->dtype);
 }
 
-// NEON multiplies by one lane, where a splat would take a turn of the arithmetic units.
-OW_INLINE ow_vec accumulate_scaled(ow_vec sum, float a, ow_vec b) {
-#ifdef OW_TARGET_NEON
-  __asm__ volatile("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(b), "w"(a));
-  return sum;
-#else
-  return accumulate(sum, ow_splat(a), b);
-#endif
+typedef struct {
+  int64_t image, y, x;
+} place;
+
+OW_INLINE int64_t offset_of(const ow_planes *p, place at) {
+  return at.image * p->image + at.y * p->step[0] + at.x * p->step[1];
 }
 
-OW_INLINE ow_vec get(const float *p) { return ow_load_f32(p, OW_LANES); }
-OW_INLINE void put(float *p, ow_vec v) { ow_store_f32(p, OW_LANES, v); }
+// Counting along the rows of images with `height` x `width` places.
+OW_INLINE place place_at(int64_t height, int64_t width, int64_t index) {
+  const int64_t line = index / width;
+  return (place){line / height, line % height, index % width};
+}
+
+OW_INLINE void step_on(place *p, int64_t height, int64_t width) {
+  if (++p->x < width) return;
+  p->x = 0;
+  if (++p->y == height) p->y = 0, p->image++;
+}
 
 // Stands in for padding.
-static _Alignas(64) const float zeros[MOST_CHANNELS];
+static _Alignas(64) const ow_real zeros[MOST_CHANNELS];
 
 typedef struct {
   int64_t first, count;    // segments
@@ -61,13 +68,23 @@ typedef struct {
   int64_t start, turns;    // among the turns of a result
 } chain;
 
-static chain chain_at(const segments *s, int64_t index) {
-  chain c = {.first = index / s->pieces * s->together, .offset = index % s->pieces * s->piece};
-  c.count = ow_min_i64(s->together, s->count - c.first);
-  c.length = ow_min_i64(s->piece, s->length - c.offset);
-  c.start = c.first * turns_of(s->length) + c.offset / PLANES;
+OW_INLINE chain chain_from(const segments *s, int64_t first, int64_t offset) {
+  chain c = {.first = first, .offset = offset};
+  c.count = ow_min_i64(s->together, s->count - first);
+  c.length = ow_min_i64(s->piece, s->length - offset);
+  c.start = first * turns_of(s->length) + offset / PLANES;
   c.turns = c.count * turns_of(c.length);
   return c;
+}
+
+static chain chain_at(const segments *s, int64_t index) {
+  return chain_from(s, index / s->pieces * s->together, index % s->pieces * s->piece);
+}
+
+// The chain that has element `k` of a segment.
+OW_INLINE chain chain_with(const segments *s, int64_t segment, int64_t k) {
+  return s->pieces > 1 ? chain_from(s, segment, k - k % s->piece)
+                       : chain_from(s, segment - segment % s->together, 0);
 }
 
 // Of a chain's panel, among those of `filters` filters. The last panel has only the vectors it
@@ -81,9 +98,9 @@ OW_INLINE int64_t panel_width(int64_t filters, int64_t first) {
 }
 
 // Of the Winograd block that starts at a group's filter `first`.
-OW_INLINE int64_t block_offset(const plan *p, int64_t group, int64_t first) {
-  return p->shape.groups * group_floats(p) + group * transformed_floats(p) +
-         first * turns_of(p->inputs) * filter_points(p);
+OW_INLINE int64_t block_offset(const layer *l, int64_t group, int64_t first) {
+  return l->conv.groups * group_size(l) + group * transformed_size(l) +
+         first * l->point_turns * filter_points(l);
 }
 
 // The last vector of `count` things overlaps the one before it, where there is one.

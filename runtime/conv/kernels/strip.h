@@ -6,27 +6,27 @@
 #include "layout.h"
 
 typedef struct {
-  const float *(*a)[ROWS];  // for each segment
+  const ow_real *(*a)[ROWS];  // for each segment
   int64_t segments, length;
-  const float *b;
+  const ow_real *b;
   int64_t plane, columns;
-  float *y;
+  ow_real *y;
   int64_t pitch;
-  const float *addend;  // the bias, y itself or NULL
+  const ow_real *addend;  // the bias, y itself or NULL
   int64_t addend_pitch;
 
   // The strips over these weights prefetch those at `next`, each at `pace` 256ths of the rate at
   // which it reads. If they are few, each does so in all the planes, and else in one.
-  const float *next;
+  const ow_real *next;
   int64_t pace, share;
   bool in_all_planes;
 
   // Where it has got to, in its own weights and in the next.
-  const float *panel;
+  const ow_real *panel;
   const char *ahead;
 } strip;
 
-OW_INLINE void plan_prefetch(strip *s, int64_t tiles, const float *next) {
+OW_INLINE void plan_prefetch(strip *s, int64_t tiles, const ow_real *next) {
   enum { LEAD = 4 };  // turns, of a lone strip over its own reading
   s->in_all_planes = tiles < PLANES;
   const uint32_t shares = s->in_all_planes ? tiles : tiles / PLANES;
@@ -35,7 +35,7 @@ OW_INLINE void plan_prefetch(strip *s, int64_t tiles, const float *next) {
   s->share = s->segments * turns_of(s->length) * ow_round_up(s->columns, OW_LANES) * s->pace >> 8;
 }
 
-NOINLINE void store_ragged(const strip *s, const ow_sums *sums, int rows, int64_t at) {
+OW_OUTLINE void store_ragged(const strip *s, const ow_sums *sums, int rows, int64_t at) {
   for (int r = 0; r < rows; r++) {
     for (int v = 0; at + v * OW_LANES < s->columns; v++) {
       const ow_index i = lanes_at(at + v * OW_LANES, s->columns);
@@ -46,30 +46,20 @@ NOINLINE void store_ragged(const strip *s, const ow_sums *sums, int rows, int64_
   }
 }
 
-OW_INLINE void add_product(ow_sums *sums, int rows, int vectors, const float *const a[ROWS],
-                           int64_t k, const float *b) {
-  ow_vec weights[OW_TILE_VECTORS];
-  EACH(v, vectors) weights[v] = get(b + v * OW_LANES);
-  EACH(r, rows) {
-    const float x = a[r][k];
-    EACH(v, vectors) sums->at[r][v] = accumulate_scaled(sums->at[r][v], x, weights[v]);
-  }
-}
-
 // The next panel, which is at column `at`.
 OW_INLINE void multiply_panel(strip *s, int rows, int vectors, int64_t at) {
   const int width = vectors * OW_LANES, lines = (width + LINE - 1) / LINE;
-  const int64_t plane = s->plane, step = (s->pace * width * (int)sizeof(float) + 255) >> 8;
+  const int64_t plane = s->plane, step = (s->pace * width * (int)sizeof(ow_real) + 255) >> 8;
   const bool in_all_planes = s->in_all_planes;
-  const float *b = s->panel;
+  const ow_real *b = s->panel;
   const char *ahead = s->ahead;
   ow_sums sums = ow_sums_zero();
   OW_EACH_SUM(r, line, rows, lines) __builtin_prefetch(s->y + at + r * s->pitch + line * LINE, 1);
-  const float *(*segment)[ROWS] = s->a;
+  const ow_real *(*segment)[ROWS] = s->a;
   do {
     // k counts up to 0, where the whole turns end.
     int64_t k = -(s->length & -PLANES);
-    const float *a[ROWS];
+    const ow_real *a[ROWS];
     EACH(r, rows) a[r] = (*segment)[r] - k;
     for (; k; k += PLANES, b += width, ahead += step) {
       PIN(k);
@@ -77,22 +67,22 @@ OW_INLINE void multiply_panel(strip *s, int rows, int vectors, int64_t at) {
       if (__builtin_expect(in_all_planes, false)) {
         const char *other = ahead;
         EACH(u, PLANES - 1) {
-          other += plane * sizeof(float);
+          other += plane * sizeof(ow_real);
           PIN(other);
           EACH(line, lines) __builtin_prefetch(other + 64 * line, 0, 2);
         }
       }
-      const float *from = b;
+      const ow_real *from = b;
       OW_UNROLL
       for (int u = 0; u < PLANES; u++, from += plane) {
         PIN(from);
-        add_product(&sums, rows, vectors, a, k + u, from);
+        ow_multiply_step(&sums, rows, vectors, true, a, k + u, from);
       }
     }
     PIN(s);
     if (s->length & (PLANES - 1)) {
-      for (const float *from = b; k < (s->length & (PLANES - 1)); k++, from += plane)
-        add_product(&sums, rows, vectors, a, k, from);
+      for (const ow_real *from = b; k < (s->length & (PLANES - 1)); k++, from += plane)
+        ow_multiply_step(&sums, rows, vectors, true, a, k, from);
       b += width, ahead += step;
     }
   } while (++segment < s->a + s->segments);
@@ -103,13 +93,13 @@ OW_INLINE void multiply_panel(strip *s, int rows, int vectors, int64_t at) {
     return store_ragged(s, &copy, rows, at);
   }
   if (s->addend) {
-    const float *addend = s->addend + at;
+    const ow_real *addend = s->addend + at;
     EACH(r, rows) {
       EACH(v, vectors) sums.at[r][v] += get(addend + v * OW_LANES);
       addend += s->addend_pitch;
     }
   }
-  float *y = s->y + at;
+  ow_real *y = s->y + at;
   const int64_t pitch = s->pitch;
   EACH(r, rows) {
     EACH(v, vectors) put(y + v * OW_LANES, sums.at[r][v]);

@@ -63,7 +63,8 @@ OW_INLINE void write_row_as(ow_dtype dtype, ow_matrix x, const ow_real *from, in
 }
 
 // The first `count` elements of the first row of `x`.
-static void read_row(ow_real *to, const ow_matrix *x, int64_t row, int64_t count) {
+static __attribute__((unused)) void read_row(ow_real *to, const ow_matrix *x, int64_t row,
+                                             int64_t count) {
   BY_DTYPE(x->dtype, read_row_as, to, corner(*x, row, 0), count);
 }
 static __attribute__((unused)) void write_row(const ow_matrix *x, int64_t row, const ow_real *from,
@@ -92,7 +93,8 @@ OW_INLINE void turn_as(ow_dtype dtype, ow_real *to, int64_t pitch, ow_matrix x, 
   }
 }
 
-static void turn(ow_real *to, int64_t pitch, ow_matrix x, int rows, int64_t count) {
+static __attribute__((unused)) void turn(ow_real *to, int64_t pitch, ow_matrix x, int rows,
+                                         int64_t count) {
   BY_DTYPE(x.dtype, turn_as, to, pitch, x, rows, count);
 }
 

@@ -1,0 +1,69 @@
+// The choice of an algorithm for filters that are not packed ahead. It depends on neither the ISA
+// nor the threads.
+#ifndef OPWRIGHT_RUNTIME_CONV_KERNELS_CONVOLVE_H_
+#define OPWRIGHT_RUNTIME_CONV_KERNELS_CONVOLVE_H_
+
+#include "../entries.h"
+#include "depthwise_gradient.h"
+#include "filter_gradient.h"
+#include "regions.h"
+
+// The guard refuses most results of pruned or masked filters, so the direct sum is faster for them.
+// Judged by the taps from each of the first `count` inputs to the output of the same number.
+static bool has_few_zero_taps(const ow_convolution *c, int count) {
+  int found = 0;
+  for (int k = 0; k < 9 * count; k++) {
+    const int64_t at =
+        k / 9 * (c->w.input + c->w.output) + k / 3 % 3 * c->w.step[0] + k % 3 * c->w.step[1];
+    found += load_as(c->dtype, c->w.data, (ow_index){at, 1})[0] == 0;
+  }
+  return found < 9 * count / 5;
+}
+
+// With fewer channels or pixels, the transforms cost more than they save.
+static bool suits_winograd(const ow_convolution *c) {
+  enum { FEWEST_CHANNELS = 32, FEWEST_PIXELS = 36, MOST_DILATION = 4 };
+  bool suits =
+      ow_min_i64(c->inputs, c->outputs) >= FEWEST_CHANNELS && pixels_of(c) >= FEWEST_PIXELS;
+  for (int d = 0; d < 2; d++) {
+    const ow_axis a = c->axes[d];
+    suits &= a.taps == 3 && a.stride == 1 && a.dilation <= MOST_DILATION && a.out >= 3 * a.dilation;
+  }
+  return suits && has_few_zero_taps(c, FEWEST_CHANNELS);
+}
+
+// The channelwise kernel reads channels-last images in place, and its sums are one chain. Groups of
+// several filters gain from it only where neighbouring results share their inputs.
+static bool suits_channelwise(const ow_convolution *c) {
+  const ow_axis a = c->axes[1];
+  const int64_t channels = c->groups * c->inputs;
+  if (c->x.channel != 1 || c->y.channel != 1 || c->x.step[1] != channels) return false;
+  if (!has_narrow_groups(c) || ow_depth_of(c) > SHORT_CHAIN) return false;
+  if (is_depthwise(c)) return c->dtype == OW_DTYPE || (channels >= OW_LANES && ow_depth_of(c) <= 9);
+  return c->dtype == OW_DTYPE && a.taps == 3 && a.stride <= 2 && a.dilation == 1;
+}
+
+static bool convolve_channelwise(const ow_convolution *c) {
+  layer l = {*c, c->groups * c->outputs, CHANNELWISE};
+  l.packed = ow_scratch(ow_real, packed_size(&l));
+  l.skips_padding = pack_layer(&l);
+  if (c->bias) move_bias(c, l.conv.bias = ow_scratch(ow_real, l.filters + LINE), pack_run);
+  // Unlike in a model, x need not have been written just before.
+  run_channelwise(&l, CACHED_BYTES / 4);
+  return l.skips_padding || !c->flipped;
+}
+
+static bool convolve(const ow_convolution *c) {
+  if (suits_channelwise(c)) return convolve_channelwise(c);
+  if (suits_winograd(c)) return convolve_winograd(c);
+  if (!suits_regions(c)) return convolve_indexed(c);
+  convolve_regions(c);
+  return true;
+}
+
+static void filter_gradients(const ow_convolution *c) {
+  if (suits_streaming(c)) stream_filter_gradients(c);
+  else sum_filter_gradients(c);
+}
+
+#endif
