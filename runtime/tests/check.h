@@ -18,6 +18,11 @@
     }                                                                 \
   } while (0)
 
+// The size of a sweep under //:thorough, or else that of its slice.
+static inline int64_t whole_or_slice(int64_t whole, int64_t slice) {
+  return getenv("OPWRIGHT_THOROUGH") ? whole : slice;
+}
+
 static inline uint64_t random_bits(void) {
   static unsigned short state[3] = {1, 2, 3};
   return (uint64_t)jrand48(state) << 32 | (uint32_t)jrand48(state);

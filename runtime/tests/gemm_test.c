@@ -117,12 +117,12 @@ int main(void) {
   // The largest m, n and k of each family.
   const int64_t limits[][3] = {{9, 9, 9},     {70, 70, 70},   {5, 2500, 300}, {2500, 5, 300},
                                {5, 40, 9000}, {20, 20, 9000}, {100, 600, 20}, {2500, 70, 10}};
-  for (int round = 0; round < 480; round++) {
+  for (int round = 0; round < whole_or_slice(480, 120); round++) {
     const int64_t *most = limits[round % 8], unit = round % 5 ? 1 : 16;
     check_product(random_between(0, most[0]), random_between(0, most[1] / unit) * unit,
                   random_between(0, most[2]));
   }
-  for (int round = 0; round < 6; round++)
+  for (int round = 0; round < whole_or_slice(6, 2); round++)
     check_product(random_between(100, 130), random_between(200, 290), 600);
 
   ow_product mixed = {1, 1, 1, {NULL, ow_float64}, {NULL, ow_float32}, {NULL, ow_float32}};

@@ -123,6 +123,6 @@ int main(int argc, char **argv) {
   printf("on %s\n", ow_available_isas());
   for (int p = 0; p < probe_count; p++) check_f16(probes[p]), check_bf16(probes[p]);
   for (size_t f = 0; f < sizeof functions / sizeof *functions; f++)
-    check_function(f, argc > 1 ? 1 : 2003);
+    check_function(f, argc > 1 ? 1 : whole_or_slice(2003, 16001));
   return 0;
 }

@@ -1,6 +1,6 @@
-"""A seeded slice of OpInfo. The database changes torch's state, so it gets its own process.
+"""OpInfo: a seeded slice, or under //:thorough all. It changes torch's state, so it runs apart.
 
-Each compiled program is run again with NaN and infinities among its data.
+Each compiled program of the seeded entries is run again with NaN and infinities among its data.
 """
 
 import json
@@ -9,14 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
-SEED, ENTRIES, ROUNDS = 0, 24, 3
-SHARDS = int(os.environ.get("TEST_TOTAL_SHARDS", 2))
-OWN_SHARDS = range(SHARDS)
-if status_file := os.environ.get("TEST_SHARD_STATUS_FILE"):
-    Path(status_file).touch()  # tells Bazel that this test shards itself
-    OWN_SHARDS = [int(os.environ["TEST_SHARD_INDEX"])]
+THOROUGH = bool(os.environ.get("OPWRIGHT_THOROUGH"))
+ENTRIES = 24 if THOROUGH else 6
+EXTREMES = ["--extremes", "3"]
 PAGE = Path(__file__).parents[2] / "docs/support.md"
 SABOTAGE = """
 import os, torch
@@ -36,38 +31,44 @@ def _run(folder, *arguments, first=""):
     code = f"import gc\ngc.disable()\n{first}\nfrom tests.compile.opinfo import main\n"
     code += "status = main()\ngc.freeze()\nraise SystemExit(status)"
     command = [sys.executable, "-c", code, "--out", folder, "--against", PAGE, *arguments]
-    command += ["--extremes", str(ROUNDS)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     status = subprocess.run(command, env=environment, check=False).returncode
     verdicts = {}
-    for line in (folder / f"results_extremes_{SEED}.jsonl").read_text().splitlines():
+    (results,) = folder.glob("*.jsonl")
+    for line in results.read_text().splitlines():
         name, _, verdict, *_ = json.loads(line)
         verdicts.setdefault(name, set()).add(verdict)
     return status, verdicts
 
 
-@pytest.mark.parametrize("shard", OWN_SHARDS)
-def test_none_is_wrong_and_what_the_manual_lists_is_right(shard, tmp_path):
-    choice = ["--entries", str(ENTRIES), "--seed", str(SEED), "--shard", f"{shard}/{SHARDS}"]
-    status, verdicts = _run(tmp_path, "--dtype", "all", *choice)
-    assert {name: found for name, found in verdicts.items() if found - {"right", "refused"}} == {}
-    assert len(verdicts) == len(range(shard, ENTRIES, SHARDS))
-    assert status == 0
+def _wrong(verdicts):
+    return {name: found for name, found in verdicts.items() if found - {"right", "refused"}}
 
 
-if 0 in OWN_SHARDS:
+def test_none_is_wrong_and_what_the_manual_lists_is_right(tmp_path):
+    status, verdicts = _run(tmp_path, "--dtype", "all", "--entries", str(ENTRIES), *EXTREMES)
+    assert (_wrong(verdicts), len(verdicts), status) == ({}, ENTRIES, 0)
 
-    def test_planted_faults_are_found(tmp_path):
-        status, verdicts = _run(
-            tmp_path, "--only", "^(floor|fmax|sinh?|cos|tanh?)$", first=SABOTAGE
-        )
-        assert status == 1
-        assert verdicts == {
-            "floor": {"WRONG"},
-            "fmax": {"WRONG"},  # only for NaN
-            "sinh": {"WRONG"},
-            "sin": {"crashed"},
-            "cos": {"crashed"},
-            "tan": {"refused"},
-            "tanh": {"right"},
-        }
+
+if THOROUGH:
+
+    def test_every_entry_is_as_the_manual_lists(tmp_path):
+        jobs = str(min(len(os.sched_getaffinity(0)), 4))
+        status, verdicts = _run(tmp_path, "--dtype", "all", "--jobs", jobs)
+        assert (_wrong(verdicts), status) == ({}, 0)
+        assert len(verdicts) > 600
+
+
+def test_planted_faults_are_found(tmp_path):
+    only = ["--only", "^(floor|fmax|sinh?|cos|tanh?)$"]
+    status, verdicts = _run(tmp_path, *only, *EXTREMES, first=SABOTAGE)
+    assert status == 1
+    assert verdicts == {
+        "floor": {"WRONG"},
+        "fmax": {"WRONG"},  # only for NaN
+        "sinh": {"WRONG"},
+        "sin": {"crashed"},
+        "cos": {"crashed"},
+        "tan": {"refused"},
+        "tanh": {"right"},
+    }
