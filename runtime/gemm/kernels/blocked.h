@@ -53,7 +53,7 @@ OW_INLINE void multiply_panels(const strip *s, int rows, bool by_columns) {
   for (int64_t at = 0, line = 0; at < s->columns; at += OW_TILE_COLUMNS, b += s->panel_size) {
     for (const int64_t last = ow_min_i64(line + share, lines); line < last; line++) {
       for (int r = 0; r < OW_TILE_ROWS; r++)
-        __builtin_prefetch((char *)corner(s->next, r, 0).data + 64 * line, 0, 2);
+        __builtin_prefetch((char *)submatrix(s->next, r, 0).data + 64 * line, 0, 2);
     }
     const int64_t vectors = ow_ceil_div(s->columns - at, OW_LANES);
     if (vectors >= OW_TILE_VECTORS)
@@ -91,13 +91,14 @@ static void multiply_group(strip s, ow_matrix a, int rows, ow_real *packed) {
     const int row = (by_columns ? step % tiles : step / chains) * OW_TILE_ROWS;
     const int k = (by_columns ? step / tiles : step % chains) * CHAIN;
     const int count = ow_min_i64(OW_TILE_ROWS, rows - row);
-    const ow_matrix part = corner(a, row, k);
+    const ow_matrix part = submatrix(a, row, k);
     s.depth = ow_min_i64(CHAIN, slab.depth - k);
     s.b = slab.b + k * OW_TILE_COLUMNS;
     s.sums = slab.sums + row * s.pitch;
     s.is_first = slab.is_first && !k;
     if (a.column == 1)
-      s.next = k + CHAIN < slab.depth ? corner(part, 0, CHAIN) : corner(a, row + OW_TILE_ROWS, 0);
+      s.next =
+          k + CHAIN < slab.depth ? submatrix(part, 0, CHAIN) : submatrix(a, row + OW_TILE_ROWS, 0);
     if (by_columns) {
       if (!row) pack_columns_of_a(packed, part, rows, s.depth);
       s.a = packed + row * PADDED_CHAIN;
@@ -117,14 +118,15 @@ static bool lies_by_columns(const ow_product *p) {
 
 static void finish_group(const ow_product *p, int64_t row, int64_t column, ow_matrix sums, int rows,
                          int64_t columns, ow_real *transposed) {
-  if (sums.data == corner(p->c, row, column).data && !p->bias.data && !p->activation) return;
+  if (sums.data == submatrix(p->c, row, column).data && !p->bias.data && !p->activation) return;
   if (!lies_by_columns(p)) {
-    for (int r = 0; r < rows; r++) finish_row(p, row + r, column, corner(sums, r, 0).data, columns);
+    for (int r = 0; r < rows; r++)
+      finish_row(p, row + r, column, submatrix(sums, r, 0).data, columns);
     return;
   }
   const ow_product across = transposed_product(p);
   for (int r = 0; r < rows; r += OW_LANES)
-    turn(transposed + r, GROUP, corner(sums, r, 0), lanes_at(r, rows).count, columns);
+    pack_transposed(transposed + r, GROUP, submatrix(sums, r, 0), lanes_at(r, rows).count, columns);
   for (int64_t c = 0; c < columns; c++)
     finish_row(&across, column + c, row, transposed + c * GROUP, rows);
 }
@@ -139,7 +141,7 @@ static void multiply_block(const ow_product *p, int64_t row, int64_t column, int
                          columns % OW_LANES == 0 && rows % 2 == 0 && in_one_slab;
   ow_real *slab = ow_scratch(ow_real, (slab_depth | 1) * width);
   ow_real *packed = ow_scratch(ow_real, GROUP * ow_max_i64(PADDED_CHAIN, width));
-  ow_matrix sums = corner(p->c, row, column);
+  ow_matrix sums = submatrix(p->c, row, column);
   if (!sums_in_c) {
     sums = (ow_matrix){NULL, OW_DTYPE, width | 64 / sizeof(ow_real), 1};
     sums.data = ow_scratch(ow_real, (in_one_slab ? GROUP : rows + 1) * sums.row);
@@ -147,10 +149,10 @@ static void multiply_block(const ow_product *p, int64_t row, int64_t column, int
   for (int64_t k = 0; !k || k < p->k; k += slab_depth + !slab_depth) {
     const int64_t depth = ow_min_i64(slab_depth, p->k - k);
     if (k) ow_check_interrupt();
-    pack_b(slab, corner(p->b, k, column), depth, columns);
+    pack_b(slab, submatrix(p->b, k, column), depth, columns);
     for (int64_t first = 0; first < rows; first += GROUP) {
       const int count = ow_min_i64(GROUP, rows - first);
-      const ow_matrix own = corner(sums, in_one_slab && !sums_in_c ? 0 : first, 0);
+      const ow_matrix own = submatrix(sums, in_one_slab && !sums_in_c ? 0 : first, 0);
       const strip whole = {.b = slab,
                            .depth = depth,
                            .columns = columns,
@@ -158,7 +160,7 @@ static void multiply_block(const ow_product *p, int64_t row, int64_t column, int
                            .sums = own.data,
                            .pitch = own.row,
                            .is_first = !k};
-      multiply_group(whole, corner(p->a, row + first, k), count, packed);
+      multiply_group(whole, submatrix(p->a, row + first, k), count, packed);
       if (k + depth == p->k) finish_group(p, row + first, column, own, count, columns, packed);
     }
   }

@@ -4,7 +4,6 @@
 
 #include "opwright/gemm.h"
 #include "opwright/gemm/tile.h"
-#include "opwright/transpose.h"
 
 // A sum is cut into chains of this many products, which are then added in order.
 enum { CHAIN = 256 };
@@ -34,7 +33,7 @@ OW_INLINE void store_as(ow_dtype dtype, void *p, ow_index i, ow_vec v) {
 OW_INLINE int64_t size_of(ow_dtype dtype) { return dtype == OW_DTYPE ? sizeof(ow_real) : 2; }
 
 // The part of `x` that starts at a row and a column.
-OW_INLINE ow_matrix corner(ow_matrix x, int64_t row, int64_t column) {
+OW_INLINE ow_matrix submatrix(ow_matrix x, int64_t row, int64_t column) {
   if (x.data) x.data = (char *)x.data + (row * x.row + column * x.column) * size_of(x.dtype);
   return x;
 }
@@ -50,7 +49,7 @@ OW_INLINE void read_row_as(ow_dtype dtype, ow_real *to, ow_matrix x, int64_t cou
     return;
   }
   for (int64_t k = 0; k < count; k++)
-    to[k] = load_as(dtype, corner(x, 0, k).data, (ow_index){0, 1})[0];
+    to[k] = load_as(dtype, submatrix(x, 0, k).data, (ow_index){0, 1})[0];
 }
 
 OW_INLINE void write_row_as(ow_dtype dtype, ow_matrix x, const ow_real *from, int64_t count) {
@@ -59,43 +58,17 @@ OW_INLINE void write_row_as(ow_dtype dtype, ow_matrix x, const ow_real *from, in
     return;
   }
   for (int64_t k = 0; k < count; k++)
-    store_as(dtype, corner(x, 0, k).data, (ow_index){0, 1}, ow_splat(from[k]));
+    store_as(dtype, submatrix(x, 0, k).data, (ow_index){0, 1}, ow_splat(from[k]));
 }
 
 // The first `count` elements of the first row of `x`.
 static __attribute__((unused)) void read_row(ow_real *to, const ow_matrix *x, int64_t row,
                                              int64_t count) {
-  BY_DTYPE(x->dtype, read_row_as, to, corner(*x, row, 0), count);
+  BY_DTYPE(x->dtype, read_row_as, to, submatrix(*x, row, 0), count);
 }
 static __attribute__((unused)) void write_row(const ow_matrix *x, int64_t row, const ow_real *from,
                                               int64_t count) {
-  BY_DTYPE(x->dtype, write_row_as, corner(*x, row, 0), from, count);
-}
-
-// Row r of `x`, whose columns are consecutive, becomes lane r of `count` vectors, `pitch` apart.
-// Lanes from `rows` on repeat the last row.
-OW_INLINE void turn_as(ow_dtype dtype, ow_real *to, int64_t pitch, ow_matrix x, int rows,
-                       int64_t count) {
-  int64_t at = 0;
-  for (; at + OW_LANES <= count; at += OW_LANES) {
-    ow_vec v[OW_LANES];
-    OW_UNROLLED(r, OW_LANES) {
-      v[r] = load_as(dtype, x.data, (ow_index){ow_min_i64(r, rows - 1) * x.row + at, OW_LANES});
-    }
-    ow_transpose(v);
-    OW_UNROLLED(k, OW_LANES) ow_store(to + (at + k) * pitch, ow_vector_at(0), v[k]);
-  }
-  for (; at < count; at++) {
-    for (int r = 0; r < OW_LANES; r++) {
-      const ow_index i = {ow_min_i64(r, rows - 1) * x.row + at, 1};
-      to[at * pitch + r] = load_as(dtype, x.data, i)[0];
-    }
-  }
-}
-
-static __attribute__((unused)) void turn(ow_real *to, int64_t pitch, ow_matrix x, int rows,
-                                         int64_t count) {
-  BY_DTYPE(x.dtype, turn_as, to, pitch, x, rows, count);
+  BY_DTYPE(x->dtype, write_row_as, submatrix(*x, row, 0), from, count);
 }
 
 #endif

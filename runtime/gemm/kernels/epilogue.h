@@ -33,7 +33,7 @@ static void finish_row(const ow_product *p, int64_t row, int64_t column, ow_real
                        int64_t count) {
   enum { PIECE = 256 };
   for (int64_t at = 0; p->bias.data && at < count; at += PIECE) {
-    const ow_matrix part = corner(p->bias, row, column + at);
+    const ow_matrix part = submatrix(p->bias, row, column + at);
     const int64_t length = ow_min_i64(PIECE, count - at);
     ow_real bias[PIECE];
     read_row(bias, &part, 0, part.column ? length : 1);
@@ -41,7 +41,7 @@ static void finish_row(const ow_product *p, int64_t row, int64_t column, ow_real
            ow_accumulate(sums + at, i, part.column ? ow_load(bias, i) : ow_splat(bias[0])));
   }
   if (p->activation) activate(p->activation, sums, count);
-  const ow_matrix c = corner(p->c, row, column);
+  const ow_matrix c = submatrix(p->c, row, column);
   if (c.data != sums) write_row(&c, 0, sums, count);
 }
 

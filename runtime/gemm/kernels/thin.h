@@ -34,7 +34,7 @@ OW_INLINE void dots_as(ow_dtype dtype, const thin_job *j, int rows, int together
     // Each of them runs on through memory from one iteration to the next.
     OW_UNROLL
     for (int c = 0; c < together; c++)
-      columns[c] = corner(b, 0, ow_min_i64(first + c * apart, count - 1)).data;
+      columns[c] = submatrix(b, 0, ow_min_i64(first + c * apart, count - 1)).data;
     for (int64_t begin = 0; begin < depth; begin += CHAIN * SLOTS) {
       const int64_t end = ow_min_i64(depth, begin + CHAIN * SLOTS);
       ow_vec dots[FEW_ROWS][FEW_ROWS][PARTS];
@@ -91,7 +91,7 @@ OW_INLINE void add_rows(ow_dtype dtype, int steps, const ow_real *a, ow_matrix b
            ow_vec chain = ow_load(chains, i);
            OW_UNROLL
            for (int s = 0; s < steps; s++)
-             chain = ow_fma(factors[s], load_as(dtype, corner(b, s, 0).data, i), chain);
+             chain = ow_fma(factors[s], load_as(dtype, submatrix(b, s, 0).data, i), chain);
            ow_store(chains, i, chain);
          }));
 }
@@ -109,8 +109,8 @@ OW_INLINE void axpys_as(ow_dtype dtype, const thin_job *j, ow_matrix b, int64_t 
       steps = end - k >= 8 ? 8 : 1;
       for (int r = 0; r < rows; r++) {
         const ow_real *a = j->a + r * j->pitch + k;
-        if (steps == 8) add_rows(dtype, 8, a, corner(b, k, 0), count, chains[r]);
-        else add_rows(dtype, 1, a, corner(b, k, 0), count, chains[r]);
+        if (steps == 8) add_rows(dtype, 8, a, submatrix(b, k, 0), count, chains[r]);
+        else add_rows(dtype, 1, a, submatrix(b, k, 0), count, chains[r]);
       }
     }
     for (int r = 0; r < rows; r++)
@@ -126,7 +126,7 @@ static void thin_columns(void *context, int64_t begin, int64_t end) {
       ow_round_up(ow_ceil_div(end - begin, ow_ceil_div(end - begin, STRIP)), SLOTS);
   for (int64_t first = begin; first < end; first += width) {
     const int64_t count = ow_min_i64(width, end - first);
-    const ow_matrix b = corner(p->b, 0, first);
+    const ow_matrix b = submatrix(p->b, 0, first);
     if (j->by_columns) BY_DTYPE(b.dtype, dots_by_rows, j, b, count, sums);
     else BY_DTYPE(b.dtype, axpys_as, j, b, count, sums);
     for (int r = 0; r < p->m; r++) finish_row(p, r, first, sums[r], count);
