@@ -21,6 +21,19 @@ typedef struct {
   bool by_columns;  // how b is read
 } thin_job;
 
+// With ow_fold_parts in its place, GCC spills more in the loop for three rows.
+OW_INLINE ow_real fold(ow_vec parts[PARTS]) {
+#pragma GCC unroll 2
+  for (int half = PARTS / 2; half; half /= 2) {
+    for (int k = 0; k < half; k++) parts[k] += parts[k + half];
+  }
+  ow_vec v = parts[0];
+#pragma GCC unroll 4
+  for (int half = OW_LANES / 2; half; half /= 2)
+    v += __builtin_shuffle(v, ow_lane_numbers() ^ half);
+  return v[0];
+}
+
 #define EACH_DOT(r, c, part)                      \
   OW_EACH_SUM(c, part, together, PARTS) OW_UNROLL \
   for (int r = 0; r < rows; r++)
@@ -64,7 +77,7 @@ OW_INLINE void dots_as(ow_dtype dtype, const thin_job *j, int rows, int together
       }
       OW_EACH_SUM(r, c, rows, together) {
         ow_real *sum = &sums[r][first + c * apart];
-        *sum = (begin ? *sum : 0) + ow_fold_parts(OW_REDUCE_SUM, dots[r][c], PARTS)[0];
+        *sum = (begin ? *sum : 0) + fold(dots[r][c]);
       }
     }
   }
