@@ -29,6 +29,16 @@ def test_the_readmes_first_command_takes_a_photograph(workspace):
     )
 
 
+def test_no_check_runs_twice_and_no_sweep_is_left_out_of_the_thorough_suite(workspace):
+    def query(expression):
+        return set(workspace.run(f"tools/bazel query '{expression}'").stdout.split())
+
+    by_default = query('tests(//ops/flip:all) - attr(tags, "manual", //ops/flip:all)')
+    assert by_default == {f"//ops/flip:{name}_test" for name in ("done", "arm_slice", "cuda")}
+    sweeps = 'filter("[:_]arm_test$", //ops/...) + filter("_thorough_test$", //...)'
+    assert query(sweeps) == query("tests(//:thorough)")
+
+
 def test_the_tools_may_be_under_tmp(workspace, tmp_path, monkeypatch):
     """As they are with a trial's home folder. The sandbox would hide DLPack's header."""
     monkeypatch.syspath_prepend(ROOT / "tools/bootstrap")
