@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import without_ipp
+
 from .shared import with_opencv
 
 _FROM_COLOUR = ["rgb2gray", "bgr2gray", "rgb2bgr", "bgr2rgb", "rgb2rgba", "rgb2hsv", "rgb2yuv"]
@@ -18,18 +20,11 @@ _WIDEST_VECTOR = 64  # in pixels. OpenCV has other code for what is left of a ro
 
 def reference(x: np.ndarray, code: str) -> np.ndarray:
     """Converts one [H, W, C] image."""
-    import cv2
-
     is_real_hsv = x.dtype == np.float32 and "hsv" in code
     # OpenCV wraps a negative hue only in its code for single pixels, which otherwise agrees.
     image = x.reshape(-1, 1, 3) if is_real_hsv and code == "hsv2rgb" else x
-    # Only some builds have Intel's IPP, which takes over grey in float32 and sums in another order.
-    had_ipp = cv2.ipp.useIPP()
-    cv2.ipp.setUseIPP(False)
-    try:
+    with without_ipp():
         result = np.atleast_3d(with_opencv(image, code))
-    finally:
-        cv2.ipp.setUseIPP(had_ipp)
     if is_real_hsv:
         # There, what OpenCV gives depends on the pixel's place in its row.
         is_finite = np.isfinite(x[..., :3]).all(axis=2, keepdims=True)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import resized
+
 from .shared import centre, resized_size
 
 _INTERPOLATIONS = ("nearest", "bilinear", "bicubic", "lanczos")
@@ -25,57 +27,9 @@ def reference(
 ) -> np.ndarray:
     """One [H, W, C] image."""
     size = resized_size(x.shape[0], x.shape[1], resize)
-    if alpha and interpolation != "nearest" and size != x.shape[:2]:
-        resized = _unpremultiplied(_resized(_premultiplied(x), size, interpolation, order))
-    else:
-        resized = _resized(x, size, interpolation, order)
-    scaled = resized[centre(size, crop)].astype(np.float32) / np.float32(max_value or 255)
+    whole = resized(x, size, interpolation, True, order, alpha)
+    scaled = whole[centre(size, crop)].astype(np.float32) / np.float32(max_value or 255)
     return (scaled - np.array(mean, np.float32)) / np.array(std, np.float32)
-
-
-def _resized(x: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
-    if interpolation == "nearest":
-        import cv2
-
-        return np.atleast_3d(cv2.resize(x, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT))
-    return np.dstack([_pillow(x[..., c], size, interpolation, order) for c in range(x.shape[2])])
-
-
-def _premultiplied(x: np.ndarray) -> np.ndarray:
-    colours, alpha = x[..., :-1], x[..., -1:]
-    if x.dtype == np.float32:
-        return np.dstack([colours * alpha, alpha])
-    return np.dstack([np.rint(colours * (alpha / np.iinfo(x.dtype).max)), alpha]).astype(x.dtype)
-
-
-def _unpremultiplied(x: np.ndarray) -> np.ndarray:
-    colours, alpha = x[..., :-1], x[..., -1:]
-    if x.dtype == np.float32:
-        quotients = colours / alpha
-    else:
-        opaque = np.iinfo(x.dtype).max
-        quotients = np.minimum(colours.astype(np.int64) * opaque // np.maximum(alpha, 1), opaque)
-    return np.dstack([np.where(alpha > 0, quotients, colours), alpha]).astype(x.dtype)
-
-
-def _pillow(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
-    from PIL import Image
-
-    def resized(plane: np.ndarray, height: int, width: int) -> np.ndarray:
-        image = Image.fromarray(np.ascontiguousarray(plane))
-        return np.asarray(image.resize((width, height), Image.Resampling[interpolation.upper()]))
-
-    if plane.dtype != np.int32:
-        if order == "horizontal_first":
-            plane = resized(plane, len(plane), size[1])
-        return resized(plane, *size)
-    # On x86, Pillow turns a sum above the range of int32 into its lowest value, in either pass.
-    rows_lost, columns_lost = np.subtract(plane.shape, size)
-    vertical_first = order == "auto" and rows_lost > max(0, 2 * columns_lost)
-    for step in ((size[0], plane.shape[1]) if vertical_first else (len(plane), size[1]), size):
-        whole, rough = resized(plane, *step), resized(plane.astype(np.float32), *step)
-        plane = np.where((whole == -(2**31)) & (rough > 0), np.int32(2**31 - 1), whole)
-    return plane
 
 
 def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import premultiplied, resized
+
 _FILTERS = ("bilinear", "bicubic", "lanczos")
 _MODES: list[dict[str, Any]] = [
     {"interpolation": "nearest", "antialias": False},
@@ -23,65 +25,7 @@ def reference(
     alpha: bool | None,
 ) -> np.ndarray:
     """Resizes one [H, W, C] image."""
-    if alpha and interpolation != "nearest" and x.shape[:2] != tuple(size):
-        return _unpremultiplied(
-            reference(_premultiplied(x), size, interpolation, antialias, order, False)
-        )
-    if interpolation == "nearest" or not antialias:
-        return _opencv(x, size, interpolation)
-    planes = [_pillow(x[..., c], size, interpolation, order) for c in range(x.shape[2])]
-    return np.stack(planes, axis=-1)
-
-
-def _premultiplied(x: np.ndarray) -> np.ndarray:
-    colours, alpha = x[..., :-1], x[..., -1:]
-    if x.dtype == np.float32:
-        return np.dstack([colours * alpha, alpha])
-    return np.dstack([np.rint(colours * (alpha / np.iinfo(x.dtype).max)), alpha]).astype(x.dtype)
-
-
-def _unpremultiplied(x: np.ndarray) -> np.ndarray:
-    colours, alpha = x[..., :-1], x[..., -1:]
-    if x.dtype == np.float32:
-        quotients = colours / alpha
-    else:
-        opaque = np.iinfo(x.dtype).max
-        quotients = np.minimum(colours.astype(np.int64) * opaque // np.maximum(alpha, 1), opaque)
-    return np.dstack([np.where(alpha > 0, quotients, colours), alpha]).astype(x.dtype)
-
-
-def _opencv(x: np.ndarray, size: Sequence[int], interpolation: str) -> np.ndarray:
-    import cv2
-
-    flag = cv2.INTER_NEAREST_EXACT if interpolation == "nearest" else cv2.INTER_LINEAR_EXACT
-    # Only some builds have Intel's IPP, which takes over float32 and gives other values.
-    had_ipp = cv2.ipp.useIPP()
-    cv2.ipp.setUseIPP(False)
-    try:
-        resized = cv2.resize(np.ascontiguousarray(x), (size[1], size[0]), interpolation=flag)
-    finally:
-        cv2.ipp.setUseIPP(had_ipp)
-    return resized.reshape(*size, x.shape[2])
-
-
-def _pillow(plane: np.ndarray, size: Sequence[int], interpolation: str, order: str) -> np.ndarray:
-    from PIL import Image
-
-    def resized(plane: np.ndarray, height: int, width: int) -> np.ndarray:
-        image = Image.fromarray(np.ascontiguousarray(plane))
-        return np.asarray(image.resize((width, height), Image.Resampling[interpolation.upper()]))
-
-    if plane.dtype != np.int32:
-        if order == "horizontal_first":
-            plane = resized(plane, len(plane), size[1])
-        return resized(plane, *size)
-    # On x86, Pillow turns a sum above the range of int32 into its lowest value, in either pass.
-    rows_lost, columns_lost = np.subtract(plane.shape, size)
-    vertical_first = order == "auto" and rows_lost > max(0, 2 * columns_lost)
-    for step in ((size[0], plane.shape[1]) if vertical_first else (len(plane), size[1]), size):
-        whole, rough = resized(plane, *step), resized(plane.astype(np.float32), *step)
-        plane = np.where((whole == -(2**31)) & (rough > 0), np.int32(2**31 - 1), whole)
-    return plane
+    return resized(x, size, interpolation, antialias, order, alpha)
 
 
 def magnitude(
@@ -96,8 +40,10 @@ def magnitude(
     if interpolation == "nearest" or antialias:
         return 0.0
     if alpha and x.dtype == np.float32:
-        sums = _opencv(_premultiplied(x), size, interpolation).astype(np.float64)
-        own = np.maximum(magnitude(_premultiplied(x), size, interpolation, False, False), 2.0**-123)
+        sums = resized(premultiplied(x), size, interpolation, False, "auto", False).astype(
+            np.float64
+        )
+        own = np.maximum(magnitude(premultiplied(x), size, interpolation, False, False), 2.0**-123)
         opacity = sums[..., -1:]
         carried = (own + np.abs(sums / opacity) * own[..., -1:]) / opacity
         is_quotient = (

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import premultiplied, unpremultiplied, without_ipp
+
 from .shared import BORDERS, FILTERS, opencv_warp
 
 _DTYPES: tuple[type, ...] = (np.uint8, np.uint16, np.float32)
@@ -22,15 +24,13 @@ def reference(
     alpha: bool | None,
 ) -> np.ndarray:
     """Warps one [H, W, C] image."""
-    import cv2
-
     if alpha and interpolation != "nearest":
         pixel = np.broadcast_to(value, (1, 1, 4))
         if x.dtype != np.float32:
             pixel = np.rint(pixel).clip(0, np.iinfo(x.dtype).max)
-        value = _premultiplied(pixel.astype(x.dtype)).ravel().tolist()
-        return _unpremultiplied(
-            reference(_premultiplied(x), matrix, size, interpolation, border, value, inverse, False)
+        value = premultiplied(pixel.astype(x.dtype)).ravel().tolist()
+        return unpremultiplied(
+            reference(premultiplied(x), matrix, size, interpolation, border, value, inverse, False)
         )
 
     def warp(image: np.ndarray, border: str) -> np.ndarray:
@@ -39,10 +39,7 @@ def reference(
         wide = opencv_warp(image, matrix, whole, interpolation, border, value, inverse)
         return wide[:, : size[1]]
 
-    # Only some builds have Intel's IPP, which rounds in a third way.
-    had_ipp = cv2.ipp.useIPP()
-    cv2.ipp.setUseIPP(False)
-    try:
+    with without_ipp():
         warped = warp(x, border)
         if interpolation == "bicubic" and border == "constant" and x.dtype == np.float32:
             # OpenCV takes a tap outside as 0 * the edge's pixel + 1 * the constant, and one inside
@@ -51,30 +48,11 @@ def reference(
             framed[...] = value
             framed[:-4, :-4] = x
             warped = np.where(np.isnan(warped), warp(framed, "wrap"), warped)
-    finally:
-        cv2.ipp.setUseIPP(had_ipp)
     if interpolation != "nearest" and border == "constant" and x.dtype == np.float32:
         # OpenCV gives the constant itself only where a whole vector of pixels misses the image. In
         # a mixed one it blends copies of the constant, which can change it.
         warped[_misses(x.shape, matrix, size, interpolation == "bicubic", inverse)] = value
     return warped
-
-
-def _premultiplied(x: np.ndarray) -> np.ndarray:
-    colours, alpha = x[..., :-1], x[..., -1:]
-    if x.dtype == np.float32:
-        return np.dstack([colours * alpha, alpha])
-    return np.dstack([np.rint(colours * (alpha / np.iinfo(x.dtype).max)), alpha]).astype(x.dtype)
-
-
-def _unpremultiplied(x: np.ndarray) -> np.ndarray:
-    colours, alpha = x[..., :-1], x[..., -1:]
-    if x.dtype == np.float32:
-        quotients = colours / alpha
-    else:
-        opaque = np.iinfo(x.dtype).max
-        quotients = np.minimum(colours.astype(np.int64) * opaque // np.maximum(alpha, 1), opaque)
-    return np.dstack([np.where(alpha > 0, quotients, colours), alpha]).astype(x.dtype)
 
 
 def _misses(

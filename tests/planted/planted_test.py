@@ -107,7 +107,12 @@ def test_a_wide_tolerance_is_a_gap():
 
 @pytest.mark.parametrize(
     "text",
-    ["from opwright import ops", "import torch\ntorch.ops.opwright.planted", "import ctypes"],
+    [
+        "from opwright import ops",
+        "import torch\ntorch.ops.opwright.planted",
+        "import ctypes",
+        "from opwright.testing import images, runner",
+    ],
 )
 def test_a_reference_that_can_reach_the_kernel_is_a_gap(tmp_path, text):
     (tmp_path / "reference.py").write_text(text)

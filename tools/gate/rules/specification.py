@@ -11,7 +11,8 @@ from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
 from tools.workspace import own_file
 
 # The ways for Python to reach compiled code, and for C to reach an interpreter or another program.
-_KERNEL_ROUTES = re.compile(r"\b(opwright|ctypes|cffi|subprocess)\b")
+# opwright.testing.images is reference code itself.
+_KERNEL_ROUTES = re.compile(r"\b(opwright(?!\.testing\.images import )|ctypes|cffi|subprocess)\b")
 _REFERENCE_ROUTES = re.compile(
     r"_?Py[A-Z_]\w*|system|popen|fork|exec[lv]p?e?|posix_spawnp?|dl(open|sym)|f?open(64|at)?|socket"
 )
