@@ -51,6 +51,11 @@ template <class Pass>
   requires requires { Pass::BLOCKS; }
 constexpr int blocks_of<Pass> = Pass::BLOCKS;
 
+// Whether a pass says `static constexpr bool IN_SHARED = true`. Its members are then read from
+// shared memory, which spares registers in a list, and one kernel serves images and lists alike.
+template <class Pass>
+constexpr bool is_in_shared = requires { requires Pass::IN_SHARED; };
+
 namespace detail {
 
 template <class Pass>
@@ -59,19 +64,40 @@ __global__ void __launch_bounds__(threads_of<Pass>, blocks_of<Pass>)
   pass({blockIdx.x, gridDim.x});
 }
 
-// Image k has the blocks from starts[k] to starts[k + 1].
-template <class Pass>
-__global__ void __launch_bounds__(threads_of<Pass>, blocks_of<Pass>)
-    pass_of_list(const unsigned *starts, const Pass *passes, int count) {
-  constexpr int WAYS = threads_of<Pass>;
+// Image k has the blocks from starts[k] to starts[k + 1]. Each of WAYS threads probes one.
+template <int WAYS>
+OW_DEVICE int image_of_block(const unsigned *starts, int count) {
   int step = 1, k = 0;
   while (step * WAYS < count) step *= WAYS;
   for (; step; step /= WAYS) {
     const int probe = k + threadIdx.x * step;
     k += (__syncthreads_count(probe < count && starts[probe] <= blockIdx.x) - 1) * step;
   }
+  return k;
+}
+
+template <class Pass>
+__global__ void __launch_bounds__(threads_of<Pass>, blocks_of<Pass>)
+    pass_of_list(const unsigned *starts, const Pass *passes, int count) {
+  const int k = image_of_block<threads_of<Pass>>(starts, count);
   const Pass pass = passes[k];
   pass({blockIdx.x - starts[k], starts[k + 1] - starts[k]});
+}
+
+// Runs `only` if there is no list.
+template <class Pass>
+__global__ void __launch_bounds__(threads_of<Pass>, blocks_of<Pass>)
+    pass_in_shared(const __grid_constant__ Pass only, const unsigned *starts, const Pass *passes,
+                   int count) {
+  __shared__ Pass pass;
+  const int k = count ? image_of_block<threads_of<Pass>>(starts, count) : 0;
+  if (threadIdx.x == 0) {
+    if (count) pass = passes[k];
+    else pass = only;
+  }
+  __syncthreads();
+  pass(count ? Block{blockIdx.x - starts[k], starts[k + 1] - starts[k]}
+             : Block{blockIdx.x, gridDim.x});
 }
 
 // Bytes reach the device as a kernel's argument, which a graph keeps. It would not keep host
@@ -101,18 +127,12 @@ class Passes : public Stream {
   template <class Pass>
   void run_blocks(const Pass &pass, int64_t blocks, size_t shared_bytes = 0) {
     static_assert(std::is_trivially_copyable_v<Pass> && alignof(Pass) <= ALIGNMENT);
-    constexpr int threads = threads_of<Pass>;
     if (!blocks) return;
-    if (!is_list_) {
-      const Grid grid = {dim3(unsigned(ow_min_i64(blocks, INT32_MAX))), dim3(threads),
-                         shared_bytes};
-      return Stream::launch(detail::pass_of_image<Pass>, grid, pass);
-    }
-    Group &group = group_for(launch_group<Pass>);
-    group.starts.push_back(group.starts.back() + ow_min_i64(blocks, INT32_MAX / OW_MAX_IMAGES));
-    group.shared_bytes = std::max(group.shared_bytes, shared_bytes);
-    const char *bytes = reinterpret_cast<const char *>(&pass);
-    group.passes.insert(group.passes.end(), bytes, bytes + sizeof pass);
+    if (is_list_) return add_to_group(launch_group<Pass>, &pass, sizeof pass, blocks, shared_bytes);
+    const Grid grid = {dim3(unsigned(ow_min_i64(blocks, INT32_MAX))), dim3(threads_of<Pass>),
+                       shared_bytes};
+    if constexpr (!is_in_shared<Pass>) Stream::launch(detail::pass_of_image<Pass>, grid, pass);
+    else Stream::launch(detail::pass_in_shared<Pass>, grid, pass, nullptr, nullptr, 0);
   }
 
   // A kernel of its own is launched once for each image of a list.
@@ -160,19 +180,27 @@ class Passes : public Stream {
   template <class Pass>
   static void launch_group(Stream &stream, const Group &group, const char *table) {
     const Grid grid = {dim3(group.starts.back()), dim3(threads_of<Pass>), group.shared_bytes};
-    stream.launch(detail::pass_of_list<Pass>, grid,
-                  reinterpret_cast<const unsigned *>(table + group.starts_at),
-                  reinterpret_cast<const Pass *>(table + group.passes_at),
-                  int(group.starts.size() - 1));
+    const auto *starts = reinterpret_cast<const unsigned *>(table + group.starts_at);
+    const auto *passes = reinterpret_cast<const Pass *>(table + group.passes_at);
+    const int count = group.starts.size() - 1;
+    if constexpr (!is_in_shared<Pass>)
+      stream.launch(detail::pass_of_list<Pass>, grid, starts, passes, count);
+    else stream.launch(detail::pass_in_shared<Pass>, grid, Pass{}, starts, passes, count);
   }
 
-  Group &group_for(decltype(Group::launch) launch) {
+  // Out of line, since a copy for each type of pass would take longer to compile than its launch.
+  __attribute__((noinline)) void add_to_group(decltype(Group::launch) launch, const void *pass,
+                                              size_t size, int64_t blocks, size_t shared_bytes) {
     const int stage = stage_++;
-    auto at = groups_.begin();
-    for (; at != groups_.end() && at->stage <= stage; ++at) {
-      if (at->stage == stage && at->launch == launch) return *at;
-    }
-    return *groups_.insert(at, {launch, stage});
+    auto group = std::find_if(groups_.begin(), groups_.end(), [&](const Group &other) {
+      return other.stage > stage || (other.stage == stage && other.launch == launch);
+    });
+    if (group == groups_.end() || group->stage > stage)
+      group = groups_.insert(group, {launch, stage});
+    group->starts.push_back(group->starts.back() + ow_min_i64(blocks, INT32_MAX / OW_MAX_IMAGES));
+    group->shared_bytes = std::max(group->shared_bytes, shared_bytes);
+    const char *bytes = static_cast<const char *>(pass);
+    group->passes.insert(group->passes.end(), bytes, bytes + size);
   }
 
   template <int WORDS>
