@@ -1,3 +1,4 @@
+// A crop copies a rectangle row by row. A large one is written with non-temporal stores.
 #include "opwright/image/writing.h"
 
 // The driver counts all of the source when it judges whether a call is too large for the caches.

@@ -1,37 +1,46 @@
-// Colour conversion is pointwise, but for NV12. formulas.h and hsv.h have the arithmetic.
-#include "bytes.h"
+// A run of pixels is deinterleaved into one vector for each channel, converted with OpenCV's
+// arithmetic, and interleaved again. Integers use fixed point.
+//
+//   formulas.h, hsv.h   one pixel's BT.601 grey and YUV, and its HSV; for both devices
+//   lanes.h             those formulas on vectors, in 32-bit lanes
+//   uint8.h             the same sums for uint8, in 16-bit lanes
+//   swap_red_blue.h     RGB to BGR by byte shuffles, without deinterleaving
+//   nv12.h              4:2:0 chroma subsampling, the one conversion that is not pointwise
 #include "nv12.h"
 #include "opwright/image/pointwise.h"
-#include "swap.h"
+#include "swap_red_blue.h"
+#include "uint8.h"
 
-enum { SIZE = sizeof(ow_t), HALF_OF_SHORT = 32768 };
+enum { SIZE = sizeof(ow_t), UINT16_MIDDLE = 32768 };
 
-OW_KERNEL wholes gray_pixel(wholes p) { return wholes_of(whole_gray(p), p.of[1], p.of[2]); }
+OW_KERNEL int_pixel gray_pixel(int_pixel p) {
+  return int_pixel_of(fixed_gray(p), p.of[1], p.of[2]);
+}
 
 OW_KERNEL ow_channels to_gray(ow_channels run, bool blue_first) {
-  if (OW_FLOATING) return (ow_channels){{(ow_px)real_gray(as_reals(run), blue_first)}};
+  if (OW_FLOATING) return (ow_channels){{(ow_px)real_gray(as_real_pixel(run), blue_first)}};
   const ow_channels rgb = blue_first ? swapped(run) : run;
-  return SIZE == 1 ? (ow_channels){{bytes_gray(rgb)}} : MAP_SHORTS(gray_pixel, rgb);
+  return SIZE == 1 ? (ow_channels){{uint8_gray(rgb)}} : MAP_UINT16(gray_pixel, rgb);
 }
 
 OW_KERNEL ow_channels rgb2yuv(ow_channels run) {
-  if (OW_FLOATING) return from_reals(real_rgb2yuv(as_reals(run)));
-  if (SIZE == 2) return MAP_SHORTS(whole_rgb2yuv, run, HALF_OF_SHORT);
-  return packed_bytes(half_rgb2yuv(run, false), half_rgb2yuv(run, true));
+  if (OW_FLOATING) return from_real_pixel(real_rgb2yuv(as_real_pixel(run)));
+  if (SIZE == 2) return MAP_UINT16(fixed_rgb2yuv, run, UINT16_MIDDLE);
+  return packed_bytes(rgb2yuv_of_half(run, false), rgb2yuv_of_half(run, true));
 }
 
 OW_KERNEL ow_channels yuv2rgb(ow_channels run) {
-  if (OW_FLOATING) return from_reals(real_yuv2rgb(as_reals(run)));
-  if (SIZE == 2) return MAP_SHORTS(whole_yuv2rgb, run, HALF_OF_SHORT);
-  return packed_bytes(half_yuv2rgb(run, false), half_yuv2rgb(run, true));
+  if (OW_FLOATING) return from_real_pixel(real_yuv2rgb(as_real_pixel(run)));
+  if (SIZE == 2) return MAP_UINT16(fixed_yuv2rgb, run, UINT16_MIDDLE);
+  return packed_bytes(yuv2rgb_of_half(run, false), yuv2rgb_of_half(run, true));
 }
 
 OW_KERNEL ow_channels rgb2hsv(ow_channels run) {
-  return OW_FLOATING ? from_reals(real_rgb2hsv(as_reals(run))) : bytes_rgb2hsv(run);
+  return OW_FLOATING ? from_real_pixel(real_rgb2hsv(as_real_pixel(run))) : uint8_rgb2hsv(run);
 }
 
 OW_KERNEL ow_channels hsv2rgb(ow_channels run) {
-  return OW_FLOATING ? from_reals(real_hsv2rgb(as_reals(run))) : bytes_hsv2rgb(run);
+  return OW_FLOATING ? from_real_pixel(real_hsv2rgb(as_real_pixel(run))) : uint8_hsv2rgb(run);
 }
 
 // Grey stands for three equal channels, and a missing alpha is opaque.
@@ -61,7 +70,7 @@ static void convert_runs(ow_pixels to, ow_pixels from, int code) {
 }
 
 // A loop with nothing left to decide, for a row that is interleaved and stays in the caches.
-static void convert_plain(ow_pixels to, ow_pixels from, int channels, int code) {
+static void convert_interleaved(ow_pixels to, ow_pixels from, int channels, int code) {
   from.channels = channels;
   to.planar = from.planar = to.streams = from.streams = false;
   if (channels == 3 && code == CODE_RGB2BGR) swap_row(to, from);
@@ -74,9 +83,9 @@ static void convert(ow_pixels to, int channels, ow_pixels from, int code) {
   const bool moves = code == CODE_RGB2BGR || code == CODE_RGB2RGBA;
   const bool is_light = moves || channels == 1 || OW_FLOATING;
   const bool plain = is_light && !to.planar && !from.planar && !to.streams;
-  if (plain && from.channels == 3) convert_plain(to, from, 3, code);
-  else if (plain && moves && from.channels == 1) convert_plain(to, from, 1, code);
-  else if (plain && moves) convert_plain(to, from, 4, code);
+  if (plain && from.channels == 3) convert_interleaved(to, from, 3, code);
+  else if (plain && moves && from.channels == 1) convert_interleaved(to, from, 1, code);
+  else if (plain && moves) convert_interleaved(to, from, 4, code);
   else convert_runs(to, from, code);
 }
 

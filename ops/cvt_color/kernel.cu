@@ -3,18 +3,19 @@
 #include "lanes.cuh"
 #include "nv12.cuh"
 
-OW_KERNEL wholes byte_rgb2hsv(wholes p) {
-  const whole r = p.of[0], g = p.of[1], b = p.of[2];
-  const whole v = max(max(r, g), b), range = v - min(min(r, g), b);
-  const whole place = v == r ? g - b + range : v == g ? b - r + 3 * range : r - g + 5 * range;
-  const wholes hsv = hue_and_saturation(wholes_of(place, range, v));
-  return wholes_of(hsv.of[0] >= 180 ? hsv.of[0] - 180 : hsv.of[0], hsv.of[1], v);
+OW_KERNEL int_pixel uint8_rgb2hsv(int_pixel p) {
+  const integer r = p.of[0], g = p.of[1], b = p.of[2];
+  const integer v = max(max(r, g), b), range = v - min(min(r, g), b);
+  const integer place = v == r ? g - b + range : v == g ? b - r + 3 * range : r - g + 5 * range;
+  const int_pixel hsv = hue_and_saturation(int_pixel_of(place, range, v));
+  return int_pixel_of(hsv.of[0] >= 180 ? hsv.of[0] - 180 : hsv.of[0], hsv.of[1], v);
 }
 
-OW_KERNEL wholes byte_hsv2rgb(wholes p) {
-  const wholes shade = byte_shades(p);
+OW_KERNEL int_pixel uint8_hsv2rgb(int_pixel p) {
+  const int_pixel shade = uint8_shades(p);
   const unsigned sixth = unsigned(p.of[0]) / 30 % 6;
-  return wholes_of(SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade), SHADE_IN(sixth, 3, shade));
+  return int_pixel_of(SHADE_IN(sixth, 5, shade), SHADE_IN(sixth, 1, shade),
+                      SHADE_IN(sixth, 3, shade));
 }
 
 template <class T>
@@ -30,7 +31,7 @@ struct Convert {
       return Run<T, 1>::Plane::of([&](int k) { return real_gray(pixel_of(run, k), blue_first); });
     } else {
       if (blue_first) run = {run.of[2], run.of[1], run.of[0]};
-      return Run<T, 1>::Plane::of([&](int k) { return whole_gray(pixel_of(run, k)); });
+      return Run<T, 1>::Plane::of([&](int k) { return fixed_gray(pixel_of(run, k)); });
     }
   }
 
@@ -40,20 +41,20 @@ struct Convert {
       set_pixels(result, [&](int k) { return formula(pixel_of(run, k)); });
     };
     if constexpr (sizeof(T) == 4) {
-      if (code == CODE_RGB2YUV) apply([](reals p) { return real_rgb2yuv(p); });
-      else if (code == CODE_YUV2RGB) apply([](reals p) { return real_yuv2rgb(p); });
-      else if (code == CODE_RGB2HSV) apply([](reals p) { return real_rgb2hsv(p); });
-      else if (code == CODE_HSV2RGB) apply([](reals p) { return real_hsv2rgb(p); });
+      if (code == CODE_RGB2YUV) apply([](real_pixel p) { return real_rgb2yuv(p); });
+      else if (code == CODE_YUV2RGB) apply([](real_pixel p) { return real_yuv2rgb(p); });
+      else if (code == CODE_RGB2HSV) apply([](real_pixel p) { return real_rgb2hsv(p); });
+      else if (code == CODE_HSV2RGB) apply([](real_pixel p) { return real_hsv2rgb(p); });
     } else {
       constexpr int HALF = LARGEST<T> / 2 + 1;
       if (code == CODE_RGB2YUV)
-        apply([](wholes p) { return saturated<T>(whole_rgb2yuv(p, HALF)); });
+        apply([](int_pixel p) { return saturated<T>(fixed_rgb2yuv(p, HALF)); });
       else if (code == CODE_YUV2RGB)
-        apply([](wholes p) { return saturated<T>(whole_yuv2rgb(p, HALF)); });
+        apply([](int_pixel p) { return saturated<T>(fixed_yuv2rgb(p, HALF)); });
       else if (sizeof(T) == 1 && code == CODE_RGB2HSV)
-        apply([](wholes p) { return byte_rgb2hsv(p); });
+        apply([](int_pixel p) { return uint8_rgb2hsv(p); });
       else if (sizeof(T) == 1 && code == CODE_HSV2RGB)
-        apply([](wholes p) { return byte_hsv2rgb(p); });
+        apply([](int_pixel p) { return uint8_hsv2rgb(p); });
     }
     return result;
   }

@@ -5,14 +5,14 @@
 #include "opwright/image/channels.cuh"
 
 using real = float;
-using whole = int;
+using integer = int;
 
 OW_KERNEL real splat(float x) { return x; }
-OW_KERNEL real fused(real a, real b, real c) { return fmaf(a, b, c); }
+OW_KERNEL real multiply_add(real a, real b, real c) { return fmaf(a, b, c); }
 OW_KERNEL real greater(real a, real b) { return a > b ? a : b; }
 OW_KERNEL real lesser(real a, real b) { return a < b ? a : b; }
-OW_KERNEL real to_real(whole x) { return real(x); }
-OW_KERNEL whole truncated(real x) { return whole(x); }
+OW_KERNEL real to_real(integer x) { return real(x); }
+OW_KERNEL integer truncated(real x) { return integer(x); }
 OW_KERNEL real rough_quotient(float a, real b) { return __fdividef(a, b); }
 
 #include "hsv.h"
@@ -25,14 +25,14 @@ constexpr int LARGEST = (1 << 8 * sizeof(T)) - 1;
 
 template <class T, int C>
 OW_DEVICE auto pixel_of(const Run<T, C> &run, int k) {
-  if constexpr (sizeof(T) == 4) return reals_of(run.of[0][k], run.of[1][k], run.of[2][k]);
-  else return wholes_of(run.of[0][k], run.of[1][k], run.of[2][k]);
+  if constexpr (sizeof(T) == 4) return real_pixel_of(run.of[0][k], run.of[1][k], run.of[2][k]);
+  else return int_pixel_of(run.of[0][k], run.of[1][k], run.of[2][k]);
 }
 
 template <class T>
-OW_DEVICE wholes saturated(wholes p) {
-  const auto clamp = [](whole x) { return min(max(x, 0), LARGEST<T>); };
-  return wholes_of(clamp(p.of[0]), clamp(p.of[1]), clamp(p.of[2]));
+OW_DEVICE int_pixel saturated(int_pixel p) {
+  const auto clamp = [](integer x) { return min(max(x, 0), LARGEST<T>); };
+  return int_pixel_of(clamp(p.of[0]), clamp(p.of[1]), clamp(p.of[2]));
 }
 
 // Sets each pixel of `run` to pixel(k), which must be in range. Packing a word's worth at a time

@@ -12,7 +12,7 @@ OW_KERNEL ow::Span chroma_of(ow::Span span, int64_t height) {
   return span;
 }
 
-OW_KERNEL whole video_y(wholes p) {
+OW_KERNEL integer video_y(int_pixel p) {
   return descale(p.of[0] * VIDEO_R + p.of[1] * VIDEO_G + p.of[2] * VIDEO_B, 20) + VIDEO_BLACK;
 }
 
@@ -26,8 +26,8 @@ struct FromNv12 {
     const Bytes uv = ow::load_run<1, RUN>(x, chroma_of(span, out.height)).of[0];
     Run<uint8_t, 3> rgb;
     set_pixels(rgb, [&](int k) {
-      const wholes tint = video_tint(uv[k & ~1], uv[k | 1]);
-      return saturated<uint8_t>(video_rgb(max(whole(luma[k]), VIDEO_BLACK), tint));
+      const int_pixel terms = chroma_terms(uv[k & ~1], uv[k | 1]);
+      return saturated<uint8_t>(video_rgb(max(integer(luma[k]), VIDEO_BLACK), terms));
     });
     ow::store_run(out, span, rgb);
   }

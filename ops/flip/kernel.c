@@ -1,3 +1,5 @@
+// A vertical flip copies the rows in reverse order. A horizontal one reverses the pixels of each
+// row by byte shuffles, a strip of rows at a time.
 #include "opwright/image/writing.h"
 
 // The source of the result's rows from `y` on.

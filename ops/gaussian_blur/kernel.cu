@@ -1,4 +1,5 @@
-// The same pixels as kernel.c, in one pass: down from global memory, then across shared memory.
+// The separable convolution of kernel.c, in one launch: the vertical sums read global memory, and
+// the horizontal ones read those from shared memory.
 #include "opwright/image/stencil.cuh"
 #include "sums.cuh"
 #include "weights.h"
@@ -8,7 +9,7 @@ template <class T, int N>
 struct Weights {
   Weight<T> at[2 * N];
 
-  static Weights of(const bell &down, const bell &across) {
+  static Weights of(const kernel_1d &down, const kernel_1d &across) {
     Weights weights = {};
     for (int j = 0; j < N && j <= down.radius; j++) weights.at[j] = down.at[j];
     for (int j = 0; j < N && j <= across.radius; j++) weights.at[N + j] = across.at[j];
@@ -23,7 +24,7 @@ constexpr int FEW = 8, ALL = MOST_RADIUS + 1;
 constexpr int WEIGHT_CELLS = 2 * ALL / 4;
 
 template <class T>
-struct Upload {
+struct UploadWeights {
   static constexpr int THREADS = 2 * ALL;
   Weights<T, ALL> weights;
   Weight<T> *to;
@@ -56,21 +57,21 @@ struct Blur {
     const auto source = tile.read_column(column);
     unsigned middle[ROWS];
     source.read(top, ROWS, middle);
-    Spread<T> sums[ROWS], rising[ROWS + SLIDE], falling[ROWS + SLIDE];
+    Widened<T> sums[ROWS], rising[ROWS + SLIDE], falling[ROWS + SLIDE];
     for (int done = 0; done == 0 || (TALL && done < radius); done += SLIDE) {
       unsigned above[SLIDE], below[SLIDE];
       source.read(top - done - 1, radius - done, above, -1);
       source.read(top + done + ROWS, radius - done, below);
 #pragma unroll
       for (int r = 0; r < ROWS; r++) {
-        falling[r] = done ? falling[r + SLIDE] : spread<T>(middle[r]);
-        rising[r] = done ? rising[r + SLIDE] : spread<T>(middle[ROWS - 1 - r]);
+        falling[r] = done ? falling[r + SLIDE] : widened<T>(middle[r]);
+        rising[r] = done ? rising[r + SLIDE] : widened<T>(middle[ROWS - 1 - r]);
         if (!done) sums[r] = falling[r] * weights[0];
       }
 #pragma unroll
       for (int j = 1; j <= SLIDE; j++) {
-        rising[ROWS - 1 + j] = spread<T>(above[j - 1]);
-        falling[ROWS - 1 + j] = spread<T>(below[j - 1]);
+        rising[ROWS - 1 + j] = widened<T>(above[j - 1]);
+        falling[ROWS - 1 + j] = widened<T>(below[j - 1]);
         if (done + j > radius) continue;
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
@@ -129,13 +130,13 @@ template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_ints ksize, ow_floats sigma,
              ow::Images<T> out) {
   static_assert(ow::Stencil<T>::THREADS == 2 * ALL, "each thread fetches one weight");
-  bell down, across;
-  weigh_axis(&down, DOWN, x.height, ksize, sigma, sizeof(T));
-  weigh_axis(&across, ACROSS, x.width, ksize, sigma, sizeof(T));
+  kernel_1d down, across;
+  gaussian_kernel(&down, DOWN, x.height, ksize, sigma, sizeof(T));
+  gaussian_kernel(&across, ACROSS, x.width, ksize, sigma, sizeof(T));
   Weight<T> *all = nullptr;
   if (std::max(down.radius, across.radius) >= FEW) {
     all = passes.scratch<Weight<T>>(2 * ALL);
-    passes.run_blocks(Upload<T>{Weights<T, ALL>::of(down, across), all}, 1);
+    passes.run_blocks(UploadWeights<T>{Weights<T, ALL>::of(down, across), all}, 1);
   }
   const auto shape = ow::PlaneShape::of(x, out);
   const auto stencil =

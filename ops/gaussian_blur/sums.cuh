@@ -3,7 +3,7 @@
 #ifndef OPS_GAUSSIAN_BLUR_SUMS_CUH_
 #define OPS_GAUSSIAN_BLUR_SUMS_CUH_
 
-#include "opwright/image/planes.cuh"
+#include "opwright/image/stencil/planes.cuh"
 
 constexpr int ROWS = 8;
 
@@ -14,17 +14,17 @@ using Weight = std::conditional_t<std::is_integral_v<T>, unsigned, float>;
 
 // A word's pixels, with room for their sums down. Two bytes still share a register.
 template <class T>
-using Spread = ow::Pack<Weight<T>, std::is_integral_v<T> ? 2 : 1>;
+using Widened = ow::Pack<Weight<T>, std::is_integral_v<T> ? 2 : 1>;
 
 template <class T>
-OW_DEVICE Spread<T> spread(unsigned word) {
+OW_DEVICE Widened<T> widened(unsigned word) {
   if constexpr (sizeof(T) == 1) return {word & 0x00ff00ff, __byte_perm(word, 0, 0x4341)};
   else if constexpr (sizeof(T) == 2) return {word & 0xffff, word >> 16};
   else return {__uint_as_float(word)};
 }
 
 template <class T>
-OW_DEVICE Spread<T> add_down(Spread<T> taps, Weight<T> weight, Spread<T> sums) {
+OW_DEVICE Widened<T> add_down(Widened<T> taps, Weight<T> weight, Widened<T> sums) {
   if constexpr (std::is_integral_v<T>) return taps * weight + sums;
   else return {fmaf(taps.lane[0], weight, sums.lane[0])};
 }
@@ -37,7 +37,7 @@ struct Cells {
 
   OW_DEVICE unsigned word(int k) const { return cell[k / 4].lane[k % 4]; }
 
-  static OW_DEVICE Cells of(const Spread<T> (&sums)[ROWS], int element) {
+  static OW_DEVICE Cells of(const Widened<T> (&sums)[ROWS], int element) {
     Cells cells;
 #pragma unroll
     for (int k = 0; k < 4 * COUNT; k++) {

@@ -45,8 +45,7 @@ OW_KERNEL void store_doubles(double *to, sums down) {
 OW_KERNEL void round_doubles(void *to, int count, ow_vf64 first, ow_vf64 second) {
   const double offset = 0x1p52 + 0x1p47 + 0x1p31;
   ow_vu32 upper;
-#pragma GCC unroll 16
-  for (int k = 0; k < LANES; k++) upper[k] = 2 * k + 1;
+  OW_UNROLLED(k, LANES) upper[k] = 2 * k + 1;
   const ow_vu32 words =
       __builtin_shuffle((ow_vu32)(first + offset), (ow_vu32)(second + offset), upper);
   ow_store_half(to, count, ow_truncate_u32(words & 0xffff));

@@ -4,9 +4,9 @@
 #define OPS_MEDIAN_BLUR_HISTOGRAMS_CUH_
 
 #include "opwright/image/border.h"
-#include "opwright/image/planes.cuh"
+#include "opwright/image/stencil/planes.cuh"
 
-struct Histograms {
+struct HuangHistograms {
   // Two 16-bit counts share a word, and a thread's words are all in one bank.
   static constexpr int THREADS = 64, BLOCKS = 4, WORDS = 128;
   static constexpr size_t SHARED_BYTES = THREADS * WORDS * sizeof(unsigned);

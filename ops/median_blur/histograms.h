@@ -27,7 +27,8 @@ static void count_column(columns c, int64_t x, void *const *rows, int size, int6
 }
 
 // Counts the pixels of one channel of `entering`, in place of those of `leaving`.
-static void exchange(columns c, const uint8_t *entering, const uint8_t *leaving, int64_t channels) {
+static void slide_columns_down(columns c, const uint8_t *entering, const uint8_t *leaving,
+                               int64_t channels) {
   for (int64_t x = 0; x < c.count; x++) {
     const size_t in = entering[x * channels], gone = leaving[x * channels];
     c.upper[x] += ow_tally_of(in / OW_DIGITS) - ow_tally_of(gone / OW_DIGITS);
@@ -42,7 +43,7 @@ OW_KERNEL ow_counts sum_of(const ow_tally *tallies, int count) {
   return sum;
 }
 
-static void slide(uint8_t *to, columns c, int size, int channels) {
+static void slide_window_across(uint8_t *to, columns c, int size, int channels) {
   const int rank = size * size / 2;
   ow_counts upper = sum_of(c.upper, size - 1), lowers[OW_DIGITS];
   int64_t summed_at[OW_DIGITS];
@@ -83,10 +84,10 @@ static void slide_strip(ow_band band, ow_image x, int size, int64_t left, int64_
       if (r > 0) {
         ow_read_line((ow_t *)entering, rows[r - 1 + size], stretch);
         ow_read_line((ow_t *)leaving, rows[r - 1], stretch);
-        exchange(c, entering + channel, leaving + channel, x.channels);
+        slide_columns_down(c, entering + channel, leaving + channel, x.channels);
       }
       uint8_t *to = ow_image_row(out, band.begin + r);
-      slide(to + left * x.channels + channel, c, size, x.channels);
+      slide_window_across(to + left * x.channels + channel, c, size, x.channels);
     }
   }
 }

@@ -1,10 +1,12 @@
-// The same pixels as kernel.c. Small windows walk the same networks, a word of pixels at a time.
+// 3 x 3 and 5 x 5 use kernel.c's sorting networks, on a word of pixels at a time. Larger windows
+// use Huang's sliding histogram.
 #include "histograms.cuh"
-#include "networks.h"
 #include "opwright/image/stencil.cuh"
+#include "opwright/image/window.cuh"
+#include "sorting_networks.h"
 
 template <class T, int SIZE>
-struct Walks {
+struct SortingNetworks {
   using Tile = ow::Tile<T, OW_BORDER_REPLICATE>;
   using Keys = ow::Keys<T>;
   static constexpr int ROWS = 16;
@@ -66,40 +68,22 @@ struct Walks {
     constexpr int RADIUS = SIZE / 2;
     const auto stencil = ow::Stencil<T>::of(x, shape, {RADIUS, RADIUS, RADIUS, RADIUS}, ROWS);
     const size_t staged = stencil.groups * STAGED_ROWS * stencil.staged * sizeof(unsigned);
-    ow::run_tiles(passes, Walks{stencil, out}, staged);
-  }
-};
-
-template <class T>
-struct Copy {
-  static constexpr int ROWS = 8;
-  ow::Stencil<T> stencil;
-  ow::Planes<T> out;
-
-  OW_DEVICE void operator()(ow::Block block) const {
-    const auto tile = ow::open_tile<OW_BORDER_REPLICATE>(stencil, block);
-    tile.each_result([&](int group, int column) {
-      unsigned words[ROWS];
-      stencil.x.load(stencil.shape, tile.spot(group * ROWS, column), words);
-      out.store(stencil.shape, tile.spot(group * ROWS, column), words);
-    });
+    ow::run_tiles(passes, SortingNetworks{stencil, out}, staged);
   }
 };
 
 template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, int64_t ksize, ow::Images<T> out) {
+  if (ksize == 1) return ow::copy_rectangle(passes, x, 0, 0, out);
   const auto shape = ow::PlaneShape::of(x, out);
   const auto from = ow::Planes<const T>::of(x, shape);
   const auto to = ow::Planes<T>::of(out, shape);
-  if (ksize == 1) {
-    const auto stencil = ow::Stencil<T>::of(from, shape, {}, Copy<T>::ROWS);
-    ow::run_tiles(passes, Copy<T>{stencil, to}, 0);
-  } else if (ksize == 3) {
-    Walks<T, 3>::run(passes, from, shape, to);
+  if (ksize == 3) {
+    SortingNetworks<T, 3>::run(passes, from, shape, to);
   } else if (ksize == 5) {
-    Walks<T, 5>::run(passes, from, shape, to);
+    SortingNetworks<T, 5>::run(passes, from, shape, to);
   } else if constexpr (sizeof(T) == 1) {
-    const Histograms pass = {from, to, shape, int(ksize), std::max(32, int(ksize))};
-    passes.run(pass, pass.items(), Histograms::SHARED_BYTES);
+    const HuangHistograms pass = {from, to, shape, int(ksize), std::max(32, int(ksize))};
+    passes.run(pass, pass.items(), HuangHistograms::SHARED_BYTES);
   }
 }

@@ -58,11 +58,11 @@ struct Erosion {
     }
 #pragma unroll
     for (int r = ROWS - 2; r >= 0; r--) lowest[r] = ow_lower(lowest[r], lowest[r + 1]);
-    Keys since = Keys::of(~0u);
+    Keys prefix = Keys::of(~0u);
 #pragma unroll
     for (int r = 1; r < ROWS; r++) {
-      since = ow_lower(since, keys_of(tail[r - 1]));
-      lowest[r] = ow_lower(lowest[r], since);
+      prefix = ow_lower(prefix, keys_of(tail[r - 1]));
+      lowest[r] = ow_lower(lowest[r], prefix);
     }
   }
 

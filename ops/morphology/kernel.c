@@ -1,7 +1,11 @@
-// Rows stream through one filter or two. Between them, only as many as the rectangle has are kept.
-#include "opwright/kernel.h"
-
-// The kernel's own headers build on kernel.h.
+// An erosion is the minimum over a rectangle, and a dilation the maximum. Both are separable: a
+// tall rectangle uses van Herk and Gil-Werman's running extremes, and a wide one triples its span
+// in each round. Rows stream through one such filter or two, and only as many as the rectangle has
+// are kept between them.
+//
+//   modes.h      which filters a mode is made of
+//   filter.h     one erosion or dilation: the vertical pass, then the horizontal one
+//   extremes.h   the minimum or maximum of a few lines, of which both passes are made
 #include "filter.h"
 
 // The image as keys. A replicated row changes no extreme. Integers are their own keys.

@@ -1,4 +1,4 @@
-// The same pixels as kernel.c. Each filter of a chain is a pass, and the last one subtracts.
+// Each erosion or dilation of a chain is a pass over tiles, in erosion.cuh. The last one subtracts.
 #include "erosion.cuh"
 #include "modes.h"
 

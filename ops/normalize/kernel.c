@@ -1,8 +1,5 @@
-// A row is taken as plain elements, in blocks of three vectors: whether there are 1, 3 or 4
-// channels, every block has them in the same lanes.
-#include "opwright/kernel.h"
-
-#include "opwright/image/arithmetic.h"
+// (x - mean) / std. A row is taken as plain elements, in blocks of three vectors: whether there are
+// 1, 3 or 4 channels, every block has them in the same lanes.
 #include "opwright/image/channels.h"
 
 enum { LANES = OW_PX_BYTES / sizeof(float), VECTORS = 3, BLOCK = VECTORS * LANES };
@@ -24,8 +21,7 @@ OW_KERNEL block for_each_lane(ow_floats values, ow_image x) {
 OW_KERNEL ow_px_f32 load_as_floats(const ow_t *p) {
   if (OW_FLOATING) return (ow_px_f32)ow_px_load(p);
   ow_px_i32 wide;
-#pragma GCC unroll 8
-  for (int k = 0; k < LANES; k++) wide[k] = p[k];
+  OW_UNROLLED(k, LANES) wide[k] = p[k];
   return __builtin_convertvector(wide, ow_px_f32);
 }
 
@@ -39,8 +35,7 @@ OW_KERNEL void normalize_row(float *to, const ow_t *from, int64_t count, block m
     const int64_t at = ow_min_i64(next, count - BLOCK);  // the last block overlaps the one before
     const bool past_caches = streams && ow_can_stream_to(to + at);
     if (streams) ow_read_ahead(from + at, BLOCK * sizeof(ow_t));
-#pragma GCC unroll 3
-    for (int k = 0; k < VECTORS; k++) {
+    OW_UNROLLED(k, VECTORS) {
       const ow_px_f32 x = load_as_floats(from + at + k * LANES);
       ow_px_put(to + at + k * LANES, (ow_px)((x - mean.vector[k]) / std.vector[k]), past_caches);
     }

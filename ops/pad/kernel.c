@@ -1,4 +1,5 @@
-#include "opwright/image/constant.h"
+// A padded image is a window of the source that reaches beyond its edges. It falls into rectangles:
+// the image itself, and for the border fills, mirror images or further copies.
 #include "opwright/image/window.h"
 #include "opwright/image/writing.h"
 #include "sides.h"
@@ -7,11 +8,7 @@
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints padding, int border, ow_floats value,
                       ow_image out) {
   ow_t constant[4];
-  for (int c = 0; c < x.channels; c++) {
-    const int channel = x.first_channel + c;
-    constant[c] = OW_DTYPE == ow_int32 ? ow_int32_constant_of(value, channel)
-                                       : ow_constant_of(value, channel, sizeof(ow_t));
-  }
+  ow_constant_pixel(constant, value, x);
   for (ow_strip s = ow_first_strip(out, band); s.height; ow_next_strip(&s)) {
     ow_copy_window(s.to, s.height, out.width, x, s.top - top_of(padding), -left_of(padding), border,
                    constant);

@@ -1,7 +1,9 @@
-// Resizes only what the crop keeps, and normalises each row as it comes, while it is in the cache.
-#include "opwright/kernel.h"
-
-// These build on kernel.h.
+// Resize, centre crop and normalisation, fused: only the pixels that the crop keeps are resampled,
+// and each row is normalised into the result's planes while it is in the cache.
+//
+//   geometry.h            the resize, and the part of it that is kept
+//   resample/resample.h   the resampling, as in `resize`
+//   normalise.h           one channel of a row, as (x / max_value - mean) / std
 #include "geometry.h"
 #include "normalise.h"
 #include "opwright/image/resample/resample.h"
@@ -16,7 +18,7 @@ typedef struct {
   ow_floats mean, std;
 } destination;
 
-static void take_row(const void *context, int64_t y, char *row) {
+static void normalise_row(const void *context, int64_t y, char *row) {
   const destination *d = context;
   const ow_image out = d->out;
   for (int k = 0; k < d->channels; k++) {
@@ -49,7 +51,7 @@ OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints resize, ow_ints crop, ow
       .mean = mean, .std = std};
   for (int k = 0; k < part.channels; k++) d.readers[k] = reader_of(k, part.channels);
   const int64_t bytes = ow_round_up(out.width, PIXELS) * ow_pixel_bytes(part) + OVERREAD;
-  const ow_sink sink = {ring_of_rows(band.end - band.begin, STRIP, bytes), take_row, &d};
+  const ow_sink sink = {ring_of_rows(band.end - band.begin, STRIP, bytes), normalise_row, &d};
   for (; d.first_channel < x.channels; d.first_channel += part.channels) {
     part.data = ow_plane_row(x, d.first_channel, 0);
     ow_resample(band, part, sink);

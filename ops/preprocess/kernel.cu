@@ -1,6 +1,5 @@
 // The same values as kernel.c. The resize's last pass normalises what it stores.
 #include "geometry.h"
-#include "opwright/image/chunks.cuh"
 #include "opwright/image/resample/resample.cuh"
 #include "scale.h"
 

@@ -2,10 +2,8 @@
 #ifndef OPS_PREPROCESS_NORMALISE_H_
 #define OPS_PREPROCESS_NORMALISE_H_
 
-#include "opwright/pixels.h"
+#include "opwright/image/arithmetic.h"
 #include "scale.h"
-
-typedef OW_PX(float) floats;
 
 // A segment of floats is made of four pixels, which lie in as many segments as an element has
 // bytes, at most. Loads pass the last pixel of a vector by less than OVERREAD.
@@ -28,13 +26,13 @@ OW_KERNEL channel_reader reader_of(int channel, int channels) {
   return reader;
 }
 
-OW_KERNEL floats read_channel(char *pixels, const channel_reader *reader) {
+OW_KERNEL ow_px_f32 read_channel(char *pixels, const channel_reader *reader) {
   char *const quads[] = {pixels, pixels + 4 * reader->size};
   ow_px bits = ow_px_lookup(ow_px_load_rows(quads, 1, 0), reader->lookups[0]);
   for (int k = 1; k < PIECES && k * OW_SEGMENT_BYTES < 4 * reader->size; k++) {
     bits |= ow_px_lookup(ow_px_load_rows(quads, 1, k * OW_SEGMENT_BYTES), reader->lookups[k]);
   }
-  return OW_FLOATING ? (floats)bits : __builtin_convertvector((ow_px_i32)bits, floats);
+  return OW_FLOATING ? (ow_px_f32)bits : __builtin_convertvector((ow_px_i32)bits, ow_px_f32);
 }
 
 // `step` is the distance between results.
@@ -42,8 +40,8 @@ OW_KERNEL void normalise_channel(float *to, int step, char *row, const channel_r
                                  int64_t width, float max_value, float mean, float std) {
   const channel_reader reader = *shared;
   for (int64_t i = 0; i < width; i += PIXELS) {
-    const floats x = read_channel(row + i * reader.size, &reader);
-    const floats v = (SCALED(x, sizeof(ow_t) == 1, max_value) - mean) / std;
+    const ow_px_f32 x = read_channel(row + i * reader.size, &reader);
+    const ow_px_f32 v = (SCALED(x, sizeof(ow_t) == 1, max_value) - mean) / std;
     if (__builtin_expect(step == 1 && i + PIXELS <= width, true)) {
       ow_px_store(to + i, (ow_px)v);
     } else {

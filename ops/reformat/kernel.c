@@ -1,6 +1,5 @@
-// The pixels stay the same. Only the way that they lie may differ between `x` and `out`.
-#include "opwright/kernel.h"
-
+// Interleaves planes, or deinterleaves pixels: a run of pixels is loaded as one vector for each
+// channel, and stored in the other layout. Between equal layouts, it is a copy.
 #include "opwright/image/pointwise.h"
 
 OW_KERNEL void move_runs(ow_pixels to, ow_pixels from, int channels, bool to_planar) {

@@ -4,7 +4,7 @@
 
 #include "linear.h"
 
-// `halve_covered` returns how many elements of the row it wrote, a whole number of pixels.
+// `halve_vectors` returns how many elements of the row it wrote, a whole number of pixels.
 #if OW_FLOATING
 typedef struct {
   int channels;
@@ -14,7 +14,7 @@ typedef struct {
 
 OW_KERNEL halving halving_for(ow_image x) { return (halving){x.channels}; }
 
-OW_KERNEL int64_t halve_covered(float *to, float *above, float *below, halving h, int64_t count) {
+OW_KERNEL int64_t halve_vectors(float *to, float *above, float *below, halving h, int64_t count) {
   int64_t i = 0;
   if (h.channels == 1) {
     for (; i + 4 <= count; i += 4) {
@@ -36,9 +36,9 @@ OW_KERNEL int64_t halve_covered(float *to, float *above, float *below, halving h
 
 // A pair of pixels is 16 bytes at most. A piece is as many such pairs as a segment holds.
 typedef struct {
-  int bytes;       // of a piece
-  ow_px pair_up;   // puts each element of a piece beside its right neighbour
-  ow_px close_up;  // joins the results of two pieces, which start 8 bytes apart
+  int bytes;      // of a piece
+  ow_px pair_up;  // puts each element of a piece beside its right neighbour
+  ow_px compact;  // joins the results of two pieces, which start 8 bytes apart
 } halving;
 
 OW_KERNEL halving halving_for(ow_image x) {
@@ -48,7 +48,7 @@ OW_KERNEL halving halving_for(ow_image x) {
     const int at = k % OW_SEGMENT_BYTES, i = at / (2 * element), side = at / element % 2;
     const int from = (i / x.channels * 2 + side) * size + i % x.channels * element + at % element;
     h.pair_up[k] = at < h.bytes ? from : OW_PX_ZERO;
-    h.close_up[k] = at < h.bytes ? at % (h.bytes / 2) + at / (h.bytes / 2) * 8 : OW_PX_ZERO;
+    h.compact[k] = at < h.bytes ? at % (h.bytes / 2) + at / (h.bytes / 2) * 8 : OW_PX_ZERO;
   }
   return h;
 }
@@ -60,7 +60,7 @@ OW_KERNEL wide_vector sum_pairs(char *const *pieces, int64_t at, halving h) {
 }
 
 // Each segment turns two pieces of each row into as many bytes as one piece has.
-OW_KERNEL int64_t halve_covered(ow_t *to, ow_t *above, ow_t *below, halving h, int64_t count) {
+OW_KERNEL int64_t halve_vectors(ow_t *to, ow_t *above, ow_t *below, halving h, int64_t count) {
   enum { SEGMENTS = OW_PX_BYTES / OW_SEGMENT_BYTES };
   char *const results[] = {(char *)to, (char *)to + h.bytes};
   char *const upper[] = {(char *)above, (char *)above + 2 * h.bytes};
@@ -71,7 +71,7 @@ OW_KERNEL int64_t halve_covered(ow_t *to, ow_t *above, ow_t *below, halving h, i
     const int64_t first = 2 * at, second = first + h.bytes;
     const wide_vector a = sum_pairs(upper, first, h) + sum_pairs(lower, first, h);
     const wide_vector b = sum_pairs(upper, second, h) + sum_pairs(lower, second, h);
-    ow_px_store_rows(results, 1, at, ow_px_lookup(narrow(MEAN(a), MEAN(b)), h.close_up));
+    ow_px_store_rows(results, 1, at, ow_px_lookup(narrow(MEAN(a), MEAN(b)), h.compact));
   }
   return at / sizeof(ow_t);
 }
@@ -79,7 +79,7 @@ OW_KERNEL int64_t halve_covered(ow_t *to, ow_t *above, ow_t *below, halving h, i
 
 OW_KERNEL void halve_row(ow_t *to, ow_t *above, ow_t *below, halving h, ow_image out) {
   const int64_t channels = out.channels, count = out.width * channels;
-  for (int64_t i = halve_covered(to, above, below, h, count); i < count; i += channels) {
+  for (int64_t i = halve_vectors(to, above, below, h, count); i < count; i += channels) {
     for (int c = 0; c < channels; c++) {
       const int64_t left = 2 * i + c, right = left + channels;
       to[i + c] = MEAN((above[left] + below[left]) + (above[right] + below[right]));

@@ -1,8 +1,8 @@
 // Resizing is separable: each mode treats the width and the height in passes of their own.
-// image/resample/ has Pillow's filters and nearest neighbour, and this folder OpenCV's bilinear.
-#include "opwright/kernel.h"
-
-// These build on kernel.h.
+//
+//   antialiased, nearest     Pillow's convolution; OpenCV's indices     resample/resample.h
+//   bilinear, no antialias   OpenCV's, in fixed point for integers      linear.h
+//   the same, to half size   the mean of each 2 x 2 pixels              halve.h
 #include "halve.h"
 #include "linear.h"
 #include "opwright/image/resample/resample.h"
@@ -37,12 +37,12 @@ static void resize_linear(ow_band band, ow_image x, char *room, ow_image out) {
     const int64_t above = ow_max_i64(whole, 0), below = ow_min_i64(whole + 1, x.height - 1);
     wide *const rows[] = {stretched[above % 2], stretched[below % 2]};
     if (above > latest && below > above)
-      stretch_rows(rows, 2, band.plan, rows_from(x, above, 2, room), out);
+      lerp_horizontally(rows, 2, band.plan, rows_from(x, above, 2, room), out);
     else if (below > latest)
-      stretch_rows(rows + 1, 1, band.plan, rows_from(x, below, 1, room), out);
+      lerp_horizontally(rows + 1, 1, band.plan, rows_from(x, below, 1, room), out);
     latest = below;
-    mix_rows(ow_image_row(out, y), out.width * out.channels, rows[0], rows[1],
-             weight_of(position - whole));
+    lerp_vertically(ow_image_row(out, y), out.width * out.channels, rows[0], rows[1],
+                    weight_of(position - whole));
     if (room) ow_unpremultiply(ow_image_row(out, y), out.width, out.channels);
   }
 }
@@ -53,7 +53,7 @@ OW_KERNEL bool halves(ow_image x, ow_image out) {
 
 // The contract refuses OpenCV's bilinear for int32, which leaves its code out there.
 OW_KERNEL bool is_linear(ow_resize r, bool antialias) {
-  return OW_DTYPE != ow_int32 && !antialias && !only_picks(r);
+  return OW_DTYPE != ow_int32 && !antialias && !is_nearest(r);
 }
 
 OW_KERNEL const void *prepare(ow_image x, ow_ints size, int interpolation, bool antialias,

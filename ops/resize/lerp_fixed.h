@@ -5,7 +5,7 @@
 #ifndef OPS_RESIZE_LERP_FIXED_H_
 #define OPS_RESIZE_LERP_FIXED_H_
 
-#include "opwright/image/resample/gather.h"
+#include "opwright/image/resample/shuffles.h"
 
 typedef __typeof__(_Generic((ow_t)0, uint8_t: (uint16_t)0, default: (uint32_t)0)) wide;
 typedef OW_PX(wide) wide_vector;
@@ -19,20 +19,19 @@ enum { BITS = 4 * sizeof(wide) };
 OW_KERNEL wide weight_of(double fraction) { return lrint(fraction * ONE); }
 
 // The right neighbours lie a pixel further on, so they take the same look-ups.
-OW_KERNEL gather plan_neighbours(const int32_t *indices, ow_image x, ow_image out) {
-  return plan_gather(indices, x.width - 1, out, sizeof(wide), INT64_MAX);
+OW_KERNEL shuffle_plan plan_neighbours(const int32_t *indices, ow_image x, ow_image out) {
+  return plan_shuffles(indices, x.width - 1, out, sizeof(wide), INT64_MAX);
 }
 
-OW_KERNEL void stretch_covered(wide *const *to, const ow_t *const *from, int rows, gather g,
+OW_KERNEL void stretch_vectors(wide *const *to, const ow_t *const *from, int rows, shuffle_plan g,
                                const wide *weights, int channels) {
   for (int64_t k = 0; k < g.count; k++) {
-    const run r = g.runs[k];
+    const shuffle r = g.shuffles[k];
     const ow_px lookup = g.lookups[k];
     const wide_vector weight = (wide_vector)ow_px_load((const char *)weights + r.to);
-#pragma GCC unroll 2
-    for (int n = 0; n < rows; n++) {
-      const wide_vector a = (wide_vector)gather_run(from[n], r, lookup);
-      const wide_vector b = (wide_vector)gather_run(from[n] + channels, r, lookup);
+    OW_UNROLLED(n, rows) {
+      const wide_vector a = (wide_vector)shuffled(from[n], r, lookup);
+      const wide_vector b = (wide_vector)shuffled(from[n] + channels, r, lookup);
       ow_px_store((char *)to[n] + r.to, (ow_px)LERP(a, b, weight));
     }
   }

@@ -2,7 +2,7 @@
 #ifndef OPS_RESIZE_LERP_FLOAT_H_
 #define OPS_RESIZE_LERP_FLOAT_H_
 
-#include "opwright/image/resample/gather.h"
+#include "opwright/image/resample/shuffles.h"
 
 typedef float wide;
 typedef OW_PX(float) wide_vector;
@@ -17,10 +17,10 @@ OW_KERNEL wide weight_of(double fraction) { return fraction; }
 
 // Floats are too wide for look-ups to pay. A quad holds one pixel, or four of a single channel.
 // With 2 or 3 channels it reaches into the next pixel.
-OW_KERNEL gather plan_neighbours(const int32_t *indices, ow_image x, ow_image out) {
+OW_KERNEL shuffle_plan plan_neighbours(const int32_t *indices, ow_image x, ow_image out) {
   const int64_t covered =
       count_below(indices, out.width, x.width - (x.channels == 2 || x.channels == 3 ? 2 : 1));
-  return (gather){indices, x.channels == 1 ? covered / 4 * 4 : covered};
+  return (shuffle_plan){indices, x.channels == 1 ? covered / 4 * 4 : covered};
 }
 
 OW_KERNEL quad even_lanes(quad a, quad b) { return (quad){a[0], a[2], b[0], b[2]}; }
@@ -33,14 +33,13 @@ OW_KERNEL quad two_pairs(const float *first, const float *second) {
   return (quad)(double __attribute__((vector_size(16)))){pairs[0], pairs[1]};
 }
 
-OW_KERNEL void stretch_covered(wide *const *to, const float *const *from, int rows, gather g,
+OW_KERNEL void stretch_vectors(wide *const *to, const float *const *from, int rows, shuffle_plan g,
                                const wide *weights, int channels) {
   if (channels == 1) {
     for (int64_t i = 0; i < g.covered; i += 4) {
       const int64_t at[] = {g.indices[i], g.indices[i + 1], g.indices[i + 2], g.indices[i + 3]};
       const quad weight = *(const quad *)(weights + i);
-#pragma GCC unroll 2
-      for (int n = 0; n < rows; n++) {
+      OW_UNROLLED(n, rows) {
         const quad p = two_pairs(from[n] + at[0], from[n] + at[1]),
                    q = two_pairs(from[n] + at[2], from[n] + at[3]);
         *(quad *)(to[n] + i) = LERP(even_lanes(p, q), odd_lanes(p, q), weight);
@@ -52,8 +51,7 @@ OW_KERNEL void stretch_covered(wide *const *to, const float *const *from, int ro
   for (int64_t i = 0; i < g.covered; i++) {
     const int64_t left = (int64_t)g.indices[i] * channels;
     const quad weight = *(const quad *)(weights + i * channels);
-#pragma GCC unroll 2
-    for (int n = 0; n < rows; n++) {
+    OW_UNROLLED(n, rows) {
       const quad a = *(const quad *)(from[n] + left),
                  b = *(const quad *)(from[n] + left + channels);
       *(quad *)(to[n] + i * channels) = LERP(a, b, weight);

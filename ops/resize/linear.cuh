@@ -35,7 +35,7 @@ struct Lerp<float> {
 
 // `down` and `across` come from linear_step. HALVES is for floats, whose mean rounds differently.
 template <class T, bool HALVES>
-struct Interpolate {
+struct BilinearPass {
   ow::Images<const T> x;
   double down, across;
   Quads<T> out;
@@ -82,8 +82,8 @@ void resize_linear(ow::Passes &passes, ow::Images<const T> x, ow::Images<T> out)
   const double down = linear_step(x.height, out.height), across = linear_step(x.width, out.width);
   const auto quads = Quads<T>::of(out, is_interleaved(out), 4);
   if (halves)
-    passes.run(Interpolate<T, std::is_same_v<T, float>>{x, down, across, quads}, quads.count());
-  else passes.run(Interpolate<T, false>{x, down, across, quads}, quads.count());
+    passes.run(BilinearPass<T, std::is_same_v<T, float>>{x, down, across, quads}, quads.count());
+  else passes.run(BilinearPass<T, false>{x, down, across, quads}, quads.count());
 }
 
 #endif

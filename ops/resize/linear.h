@@ -12,8 +12,8 @@
 #endif
 
 typedef struct {
-  gather left;    // the left neighbours
-  wide *weights;  // of the right neighbour, for each element of a row
+  shuffle_plan left;  // the left neighbours
+  wide *weights;      // of the right neighbour, for each element of a row
 } linear_plan;
 
 // A row of `out` in wide elements, with room for the vectors that run past its end.
@@ -37,14 +37,14 @@ OW_KERNEL const linear_plan *plan_linear(ow_image x, ow_image out) {
 }
 
 // Resizes `count` rows of `x`, from its first on, to the width of `out`.
-OW_KERNEL void stretch_rows(wide *const *rows, int count, const linear_plan *plan, ow_image x,
-                            ow_image out) {
-  const gather g = plan->left;
+OW_KERNEL void lerp_horizontally(wide *const *rows, int count, const linear_plan *plan, ow_image x,
+                                 ow_image out) {
+  const shuffle_plan g = plan->left;
   const wide *weights = plan->weights;
   const ow_t *const from[] = {ow_image_row(x, 0), ow_image_row(x, count - 1)};
-  if (OW_FLOATING && x.channels == 3) stretch_covered(rows, from, count, g, weights, 3);
-  else if (OW_FLOATING && x.channels == 4) stretch_covered(rows, from, count, g, weights, 4);
-  else stretch_covered(rows, from, count, g, weights, x.channels);
+  if (OW_FLOATING && x.channels == 3) stretch_vectors(rows, from, count, g, weights, 3);
+  else if (OW_FLOATING && x.channels == 4) stretch_vectors(rows, from, count, g, weights, 4);
+  else stretch_vectors(rows, from, count, g, weights, x.channels);
   for (int n = 0; n < count; n++) {
     for (int64_t i = g.covered; i < out.width; i++) {
       const ow_t *a = from[n] + g.indices[i] * x.channels, *b = a + x.channels;
@@ -58,7 +58,7 @@ OW_KERNEL void stretch_rows(wide *const *rows, int count, const linear_plan *pla
 }
 
 // The last vector may overlap the one before it.
-OW_KERNEL void mix_rows(ow_t *to, int64_t count, const wide *a, const wide *b, wide weight) {
+OW_KERNEL void lerp_vertically(ow_t *to, int64_t count, const wide *a, const wide *b, wide weight) {
   const int64_t lanes = OW_PX_BYTES / sizeof(ow_t), last = count - lanes;
 #pragma GCC unroll 2
   for (int64_t at = 0; at < last; at += lanes) {

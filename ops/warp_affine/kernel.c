@@ -1,9 +1,16 @@
+// Inverse mapping: each pixel of the result finds its position in the source, and interpolates the
+// 1, 2 x 2 or 4 x 4 pixels there, which are its taps.
+//
 // The result is computed in tiles, so that at any angle the source of one is a compact box that
 // stays in the cache. No tap is checked against the edges: where a box crosses one, it is first
 // copied with its border.
+//
+//   mapping.h   the inverse matrix, and a pixel's position; for both devices
+//   locate.h    the offsets and fractions of a vector of pixels
+//   sample.h    gathers the taps and interpolates them, with the arithmetic of filters.h
+//   tile.h      those two steps for a tile, from the source itself or from a copy
 #include <stdlib.h>
 
-#include "opwright/image/constant.h"
 #include "tile.h"
 
 // A box is copied if it has at most this many bytes for each pixel of its tile.
@@ -35,7 +42,7 @@ OW_KERNEL bool is_near(box source) {
 
 // Rows that are a large power of two apart fall in few sets of the first-level cache. If a row of a
 // tile crosses many more of them than those sets have ways, a copy of the box is faster to read.
-OW_KERNEL bool collides(const warp *w) {
+OW_KERNEL bool has_cache_conflicts(const warp *w) {
   const int sets = 4096 >> __builtin_ctzll(w->x.pitch | 4096);
   return fabsf(w->map.y.per_column) * TILE_WIDTH > 12 * sets;
 }
@@ -49,7 +56,7 @@ static void warp_tile(const warp *w, box tile) {
   if (is_constant(w, source)) {
     ow_fill_rectangle(ow_corner_at(w->out, tile.top, tile.left, 1), (ow_corner){(char *)w->outside},
                       height, width * size, size);
-  } else if (!w->alpha && is_within(w->x, source) && !(can_stage && collides(w))) {
+  } else if (!w->alpha && is_within(w->x, source) && !(can_stage && has_cache_conflicts(w))) {
     sample_tile(w, tile, ow_corner_at(w->x, source.top, source.left, 1), &source);
   } else if (can_stage) {
     const ow_corner stage = {w->stage, pitch};
@@ -82,7 +89,7 @@ OW_KERNEL bool is_whole(float shift) { return shift == rintf(shift) && fabsf(shi
 
 // A shift by whole pixels is a copy, unless floats are blended: there an infinity spreads even with
 // a weight of 0. Nor is it for bicubic, whose reach is short.
-OW_KERNEL bool only_shifts(mapping map, int taps) {
+OW_KERNEL bool is_whole_translation(mapping map, int taps) {
   const coordinate x = map.x, y = map.y;
   if (taps > (OW_FLOATING ? 1 : 2)) return false;
   return x.per_column == 1 && x.per_row == 0 && y.per_column == 0 && y.per_row == 1 &&
@@ -103,11 +110,10 @@ OW_KERNEL void kernel(ow_band band, ow_image x, ow_floats matrix, ow_ints size, 
             .stage = ow_scratch(char, STAGED_BYTES * TILE_HEIGHT * TILE_WIDTH),
             .spare = ow_scratch(char, sizeof w.constant *STRIP_PIXELS)};
   w.ahead = step_of(w.map.y) * x.pitch + step_of(w.map.x) * ow_pixel_bytes(x);
-  for (int c = 0; c < x.channels; c++) {
-    w.outside[c] = w.constant[c] = ow_constant_of(value, x.first_channel + c, sizeof(ow_t));
-  }
+  ow_constant_pixel(w.constant, value, x);
   if (w.alpha) ow_premultiply(w.outside, w.constant, 1, x.channels);
-  if (!w.alpha && only_shifts(w.map, taps)) {
+  else memcpy(w.outside, w.constant, sizeof w.outside);
+  if (!w.alpha && is_whole_translation(w.map, taps)) {
     ow_copy_window(ow_corner_at(out, band.begin, 0, 1), band.end - band.begin, out.width, x,
                    band.begin + (int)w.map.y.origin, w.map.x.origin, border, w.constant);
     return;

@@ -41,15 +41,15 @@ struct Warp {
   // This thread's pixels, whether or not the result has them.
   OW_DEVICE void compute(T *to, const T *image, int plane, float row, float column) const {
     unsigned done = 0;
-    if (sample.easy_columns) {
+    if (sample.interior_columns) {
 #pragma unroll IN_FLIGHT
       for (int k = 0; k < TILE; k += ACROSS) {
-        done |= sample.try_easy(to + k * C, image, row, column + k) << k;
+        done |= sample.try_interior(to + k * C, image, row, column + k) << k;
       }
     }
 #pragma unroll 1
     for (int k = 0; k < TILE; k += ACROSS) {
-      if (!(done >> k & 1)) sample.anywhere(to + k * C, image, plane, row, column + k);
+      if (!(done >> k & 1)) sample.with_border(to + k * C, image, plane, row, column + k);
     }
   }
 
@@ -72,8 +72,8 @@ void warp(ow::Passes &passes, ow::Images<const T> x, mapping map, int border,
           ow::Pack<T, 4> constant, ow::Images<T> out) {
   Sampler<T, C, TAPS> sample = {x, map, ow_border(border), constant};
   sample.plan();
-  const bool in_words = out.pixel_step == C && ow::rows_align<C>(out, 4) &&
-                        reinterpret_cast<uintptr_t>(out.data) % 4 == 0;
+  const bool in_words =
+      out.pixel_step == C && ow::rows_align(out, C, 4) && ow::is_aligned<ow::per_word<T>>(out.data);
   const Warp<T, C, TAPS> pass = {sample, out, in_words};
   passes.run_blocks(pass, pass.tiles());
 }
@@ -92,13 +92,13 @@ void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_floats matrix, ow_int
   const mapping map = mapping_of(matrix.items, inverse, x.height, x.width, taps);
   ow::Pack<T, 4> constant = {};
   for (int c = 0; c < x.channels; c++) constant.lane[c] = ow_constant_of(value, c, sizeof(T));
-  const auto blend = [&](ow::Images<const T> from, ow::Images<T> to) {
+  const auto interpolate = [&](ow::Images<const T> from, ow::Images<T> to) {
     const auto run = (taps == 1   ? warp_of<T, 1>
                       : taps == 2 ? warp_of<T, 2>
-                                  : warp_of<T, 4>)(ow::is_interleaved(to) ? to.channels : 1);
+                                  : warp_of<T, 4>)(ow::merged_channels(to));
     run(passes, from, map, border, constant, to);
   };
-  if (!ow_has_alpha(alpha) || taps == 1) return blend(x, out);
+  if (!ow_has_alpha(alpha) || taps == 1) return interpolate(x, out);
   for (int c = 0; c < 3; c++) constant.lane[c] = premultiplied(constant.lane[c], constant.lane[3]);
-  blend_with_alpha(passes, x, Unchanged<T>{}, out, blend);
+  blend_with_alpha(passes, x, Unchanged<T>{}, out, interpolate);
 }

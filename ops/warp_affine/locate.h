@@ -27,7 +27,7 @@ typedef struct {
 // position_of, for a vector of columns. Beyond FARTHEST the fraction is 0, clamped or not.
 OW_KERNEL real positions_of(coordinate axis, float start, real columns, int taps) {
   if (taps < 4) return multiply_add(columns, splat(axis.per_column), splat(start));
-  return ow_lanes_clamp(columns * axis.per_column + start, axis.low, axis.high);
+  return ow_px_clamp(columns * axis.per_column + start, axis.low, axis.high);
 }
 
 OW_KERNEL void locate(strip *s, mapping map, int top, addressing from, int taps) {
@@ -39,11 +39,10 @@ OW_KERNEL void locate(strip *s, mapping map, int top, addressing from, int taps)
     for (int64_t k = 0; k < vectors; k++, v++) {
       const real x = positions_of(map.x, start_x, s->columns[k], taps);
       const real y = positions_of(map.y, start_y, s->columns[k], taps);
-      const real whole_x = taps == 1 ? x : ow_lanes_floor(x);
-      const real whole_y = taps == 1 ? y : ow_lanes_floor(y);
-      const ow_lanes_u32 offsets = (ow_lanes_u32)ow_lanes_round(whole_y) * from.pitch +
-                                   (ow_lanes_u32)ow_lanes_round(whole_x) * from.pixel_bytes -
-                                   origin;
+      const real whole_x = taps == 1 ? x : ow_px_floor(x);
+      const real whole_y = taps == 1 ? y : ow_px_floor(y);
+      const ow_px_u32 offsets = (ow_px_u32)ow_px_round(whole_y) * from.pitch +
+                                (ow_px_u32)ow_px_round(whole_x) * from.pixel_bytes - origin;
       memcpy(s->offsets + v * LANES, &offsets, sizeof offsets);
       if (taps > 1) s->across[v] = x - whole_x, s->down[v] = y - whole_y;
     }

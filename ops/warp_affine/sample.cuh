@@ -4,7 +4,7 @@
 
 #include "mapping.h"
 #include "opwright/image/border.h"
-#include "opwright/image/chunks.cuh"
+#include "opwright/image/words.cuh"
 
 using real = float;
 OW_KERNEL real multiply_add(real a, real b, real c) { return fmaf(a, b, c); }
@@ -13,7 +13,7 @@ OW_KERNEL real splat(float x) { return x; }
 
 // The low bits of a float just above this are an integer's. Adding it is several times as fast as
 // a conversion, and rounds the same way.
-constexpr float INTEGERS = 0x1p23f;
+constexpr float ROUNDING_BIAS = 0x1p23f;
 
 // Element `k` of the words that a row of taps was read as.
 template <class T, int BYTES>
@@ -21,12 +21,13 @@ OW_DEVICE float element_of(const ow::Words<T, BYTES> &words, int k) {
   const int at = k * sizeof(T);
   if (sizeof(T) == 4) return __uint_as_float(words[k]);
   const unsigned bytes = sizeof(T) == 1 ? 0x7650 + at % 4 : 0x7610 + at % 4 * 0x11;
-  return __uint_as_float(__byte_perm(words[at / 4], __float_as_uint(INTEGERS), bytes)) - INTEGERS;
+  return __uint_as_float(__byte_perm(words[at / 4], __float_as_uint(ROUNDING_BIAS), bytes)) -
+         ROUNDING_BIAS;
 }
 
 // One channel, from `tap(row, column)`.
 template <class T, int TAPS, class Tap>
-OW_DEVICE T blend(float x, float y, Tap tap) {
+OW_DEVICE T interpolate(float x, float y, Tap tap) {
   const float across = x - floorf(x), down = y - floorf(y);
   float result = 0;
   if constexpr (TAPS == 1) {
@@ -44,7 +45,7 @@ OW_DEVICE T blend(float x, float y, Tap tap) {
     }
     if constexpr (std::is_integral_v<T>) result = fminf(fmaxf(result, 0), T(~0u));
   }
-  if constexpr (std::is_integral_v<T>) return __float_as_uint(result + INTEGERS);
+  if constexpr (std::is_integral_v<T>) return __float_as_uint(result + ROUNDING_BIAS);
   else return result;
 }
 
@@ -59,36 +60,36 @@ struct Sampler {
   ow_border border;
   ow::Pack<T, 4> constant;
   // How many rows, and columns from MARGIN on, may be the first of taps that are read as words.
-  unsigned easy_rows = 0, easy_columns = 0;
+  unsigned interior_rows = 0, interior_columns = 0;
 
   // That takes adjacent elements, and offsets of 32 bits.
   void plan() {
     const bool adjacent = x.pixel_step == C && (C == 1 || x.channel_step == 1);
     if (!adjacent || x.height * (llabs(x.row_step) + x.width * C) > INT32_MAX) return;
-    easy_rows = ow_max_i64(x.height - TAPS + 1, 0);
-    easy_columns = easy_rows ? ow_max_i64(x.width - TAPS + 1 - 2 * MARGIN, 0) : 0;
+    interior_rows = ow_max_i64(x.height - TAPS + 1, 0);
+    interior_columns = interior_rows ? ow_max_i64(x.width - TAPS + 1 - 2 * MARGIN, 0) : 0;
   }
 
   // It has no branch, so the loads of several pixels are in flight together. If it returns false,
-  // what it wrote is from another place. `easy_columns` is not 0.
-  OW_DEVICE bool try_easy(T *to, const T *image, float row, float column) const {
+  // what it wrote is from another place. `interior_columns` is not 0.
+  OW_DEVICE bool try_interior(T *to, const T *image, float row, float column) const {
     const float at_x = position_of(map.x, row, column, TAPS);
     const float at_y = position_of(map.y, row, column, TAPS);
     const unsigned top = first_tap(at_y, TAPS), left = first_tap(at_x, TAPS) - MARGIN;
-    const bool easy = top < easy_rows && left < easy_columns;
-    const int step = x.row_step, first = (easy ? top * step + left * C : 0) + MARGIN * C;
+    const bool is_interior = top < interior_rows && left < interior_columns;
+    const int step = x.row_step, first = (is_interior ? top * step + left * C : 0) + MARGIN * C;
     ow::Words<T, TAPS * C * sizeof(T)> rows[TAPS];
 #pragma unroll
     for (int k = 0; k < TAPS; k++) rows[k].load(image + (first + k * step));
 #pragma unroll
     for (int c = 0; c < C; c++) {
-      to[c] =
-          blend<T, TAPS>(at_x, at_y, [&](int i, int j) { return element_of(rows[i], j * C + c); });
+      to[c] = interpolate<T, TAPS>(at_x, at_y,
+                                   [&](int i, int j) { return element_of(rows[i], j * C + c); });
     }
-    return easy;
+    return is_interior;
   }
 
-  OW_DEVICE void anywhere(T *to, const T *image, int plane, float row, float column) const {
+  OW_DEVICE void with_border(T *to, const T *image, int plane, float row, float column) const {
     const float at_x = position_of(map.x, row, column, TAPS);
     const float at_y = position_of(map.y, row, column, TAPS);
     const int top = first_tap(at_y, TAPS), left = first_tap(at_x, TAPS);
@@ -107,7 +108,7 @@ struct Sampler {
     }
 #pragma unroll 1
     for (int c = 0; c < C; c++, image += x.channel_step) {
-      to[c] = blend<T, TAPS>(at_x, at_y, [&](int i, int j) -> float {
+      to[c] = interpolate<T, TAPS>(at_x, at_y, [&](int i, int j) -> float {
         if (rows[i] < 0 || columns[j] < 0) return ow::pick(constant, plane + c);
         return __ldg(image + rows[i] * x.row_step + columns[j] * x.pixel_step);
       });

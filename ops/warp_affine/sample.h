@@ -2,19 +2,14 @@
 #ifndef OPS_WARP_AFFINE_SAMPLE_H_
 #define OPS_WARP_AFFINE_SAMPLE_H_
 
-#include "lanes.h"
 #include "locate.h"
-
-// It builds on lanes.h.
-#include "filters.h"
 
 // A sampler reads this many pixels beyond a row of taps, at most.
 enum { OVERREAD = 2 };
 
 // A pixel of three channels moves as if it had four, unless it is a vector's last.
 OW_KERNEL void nearest(char *to, const char *from, const int32_t *offsets, int channels) {
-#pragma GCC unroll 8
-  for (int k = 0; k < LANES; k++) {
+  OW_UNROLLED(k, LANES) {
     const int moved = channels == 3 && k + 1 < LANES ? 4 : channels;
     memcpy(to + k * channels * SIZE, from + offsets[k], moved * SIZE);
   }
@@ -22,12 +17,10 @@ OW_KERNEL void nearest(char *to, const char *from, const int32_t *offsets, int c
 
 OW_KERNEL void bilinear(real *result, ow_corner from, const int32_t *offsets, real across,
                         real down, int channels) {
-#pragma GCC unroll 2
-  for (int row = 0; row < 2; row++) {
+  OW_UNROLLED(row, 2) {
     ow_px words[8];
     ow_gather(words, from.data + row * from.pitch, offsets, 2 * channels * SIZE);
-#pragma GCC unroll 4
-    for (int c = 0; c < channels; c++) {
+    OW_UNROLLED(c, channels) {
       const real between = mix(element_of(words, c), element_of(words, channels + c), across);
       result[c] = row ? mix(result[c], between, down) : between;
     }
@@ -43,8 +36,7 @@ OW_KERNEL void bicubic(real *result, ow_corner from, const int32_t *offsets, rea
   for (int row = 0; row < 4; row++) {
     ow_px words[16];
     ow_gather(words, from.data + row * from.pitch, offsets, 4 * channels * SIZE);
-#pragma GCC unroll 4
-    for (int c = 0; c < channels; c++) {
+    OW_UNROLLED(c, channels) {
       const real sum =
           weighted_sum(for_columns, element_of(words, c), element_of(words, channels + c),
                        element_of(words, 2 * channels + c), element_of(words, 3 * channels + c));
@@ -52,8 +44,7 @@ OW_KERNEL void bicubic(real *result, ow_corner from, const int32_t *offsets, rea
     }
   }
   if (OW_FLOATING) return;
-#pragma GCC unroll 4
-  for (int c = 0; c < channels; c++) result[c] = ow_lanes_clamp(result[c], 0, LARGEST);
+  OW_UNROLLED(c, channels) result[c] = ow_px_clamp(result[c], 0, LARGEST);
 }
 
 // It also fetches the next tile's pixels, whose pattern the processor would not foresee.
@@ -62,8 +53,7 @@ OW_KERNEL void sample(ow_corner to, ow_corner from, const strip *s, int taps, in
   const char *const next = from.data + s->ahead;
   for (int64_t y = 0, v = 0; y < height; y++) {
     char *pixels = to.data + y * to.pitch;
-#pragma GCC unroll 16
-    for (int k = 0; k < size; k++) __builtin_prefetch(pixels + TILE_WIDTH * (size + k));
+    OW_UNROLLED(k, size) __builtin_prefetch(pixels + TILE_WIDTH * (size + k));
     for (const int64_t end = v + vectors; v < end; v++, pixels += LANES * size) {
       const int32_t *offsets = s->offsets + v * LANES;
       __builtin_prefetch(next + offsets[y % LANES]);

@@ -75,10 +75,10 @@ static void sample_tile(const warp *w, box tile, ow_corner from, const box *sour
   strip s;
   s.vectors = ow_ceil_div(width, LANES), s.ahead = w->ahead;
   // Spare lanes repeat the last column.
-  const ow_px_i32 lanes = ((ow_px_i32)ow_px_counting() & 0xff) / 4;
+  const ow_px_i32 lanes = ((ow_px_i32)ow_px_byte_numbers() & 0xff) / 4;
   for (int v = 0; v < s.vectors; v++) {
     const real columns = __builtin_convertvector(tile.left + v * LANES + lanes, real);
-    s.columns[v] = ow_lanes_clamp(columns, tile.left, tile.right);
+    s.columns[v] = ow_px_clamp(columns, tile.left, tile.right);
   }
   for (int y = tile.top; y <= tile.bottom; y += STRIP_HEIGHT) {
     s.height = ow_min_i64(STRIP_HEIGHT, tile.bottom + 1 - y);

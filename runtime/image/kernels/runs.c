@@ -17,12 +17,10 @@ OW_INLINE void copy_rows(ow_run_copy copy, int size, int read, int kept) {
       const ow_channels given = ow_load_whole_run(from, source);
       ow_channels run = given;
       if (copy.swapped) {
-#pragma GCC unroll 4
-        for (int c = 0; c < kept; c++) run.of[c] = given.of[kept - 1 - c];
+        OW_UNROLLED(c, kept) run.of[c] = given.of[kept - 1 - c];
       }
       if (copy.mirrored) {
-#pragma GCC unroll 4
-        for (int c = 0; c < kept; c++) run.of[c] = backwards(run.of[c], size);
+        OW_UNROLLED(c, kept) run.of[c] = backwards(run.of[c], size);
       }
       ow_store_whole_run(to, at, run);
     }

@@ -5,11 +5,36 @@
 #ifndef OPWRIGHT_IMAGE_CHANNELS_CUH_
 #define OPWRIGHT_IMAGE_CHANNELS_CUH_
 
-#include "opwright/cuda/image.cuh"
-#include "opwright/image/run.cuh"
-#include "opwright/image/staging.cuh"
+#include "opwright/image/channels/staging.cuh"
+#include "opwright/image/words.cuh"
 
 namespace ow {
+
+// N pixels, as one pack for each channel.
+template <class T, int C, int N>
+struct Run {
+  using Plane = Packed<T, N>;
+  using Interleaved = Packed<T, N * C>;
+  static constexpr unsigned PER_WORD = Plane::PER_WORD;
+  Plane of[C];
+
+  static OW_DEVICE Run from(const Interleaved &pixels) {
+    Run run;
+#pragma unroll
+    for (int c = 0; c < C; c++) {
+      run.of[c] = Plane::gather([&](int k) -> typename Plane::Place {
+        return {pixels.words[(k * C + c) / PER_WORD], (k * C + c) % PER_WORD};
+      });
+    }
+    return run;
+  }
+
+  OW_DEVICE Interleaved interleaved() const {
+    return Interleaved::gather([&](int k) -> typename Interleaved::Place {
+      return {of[k % C].words[k / C / PER_WORD], k / C % PER_WORD};
+    });
+  }
+};
 
 struct Span {
   Pixel first;
@@ -40,7 +65,7 @@ struct SpanPass {
 // How a span lies in memory. In the warp's stage it is interleaved if it is so there, and else
 // planar.
 template <int C, int N, class T>
-struct Lie {
+struct SpanLayout {
   static_assert(C * N * sizeof(T) <= STAGED_BYTES);
   using Element = std::remove_const_t<T>;
   using Value = Run<Element, C, N>;
@@ -50,7 +75,7 @@ struct Lie {
   bool interleaved;
   bool in_runs;  // every thread has a whole run, which is aligned, or none
 
-  OW_DEVICE Lie(const Images<T> &images, Span span)
+  OW_DEVICE SpanLayout(const Images<T> &images, Span span)
       : first(&images(span.first, 0)),
         pixel_step(images.pixel_step),
         channel_step(C > 1 ? images.channel_step : 0),
@@ -101,17 +126,17 @@ void for_each_span(Passes &passes, int64_t count, int64_t height, int64_t width,
 template <int C, int N, class T>
 OW_DEVICE Run<T, C, N> load_run(const Images<const T> &images, Span span) {
   using Value = Run<T, C, N>;
-  const detail::Lie<C, N, const T> lie(images, span);
-  const T *first = lie.first;
-  int64_t channel_step = lie.channel_step;
-  if (!lie.in_runs) {
+  const detail::SpanLayout<C, N, const T> layout(images, span);
+  const T *first = layout.first;
+  int64_t channel_step = layout.channel_step;
+  if (!layout.in_runs) {
     __syncwarp();
-    lie.copy();
+    layout.copy();
     __syncwarp();
     first = warp_stage<T>(), channel_step = WARP * N;
   }
   const int at = lane_in_warp() * N < span.count ? lane_in_warp() * N : 0;
-  if (lie.interleaved) return Value::from(Value::Interleaved::load(first + at * C));
+  if (layout.interleaved) return Value::from(Value::Interleaved::load(first + at * C));
   Value run;
 #pragma unroll
   for (int c = 0; c < C; c++) run.of[c] = Value::Plane::load(first + c * channel_step + at);
@@ -120,7 +145,7 @@ OW_DEVICE Run<T, C, N> load_run(const Images<const T> &images, Span span) {
 
 template <int C, int N, class T>
 OW_DEVICE void store_run(const Images<T> &images, Span span, const Run<T, C, N> &run) {
-  const detail::Lie<C, N, T> lie(images, span);
+  const detail::SpanLayout<C, N, T> layout(images, span);
   const int at = lane_in_warp() * N;
   const auto write_planes = [&](T *first, int64_t channel_step) {
 #pragma unroll
@@ -128,22 +153,22 @@ OW_DEVICE void store_run(const Images<T> &images, Span span, const Run<T, C, N> 
   };
   constexpr int PART = N < pack_size<T> ? N : pack_size<T>;
   static_assert(C == 1 || PART == N);
-  if (lie.in_runs && !lie.interleaved && PART == N) {
-    if (at < span.count) write_planes(lie.first, lie.channel_step);
+  if (layout.in_runs && !layout.interleaved && PART == N) {
+    if (at < span.count) write_planes(layout.first, layout.channel_step);
     return;
   }
   // A run of several parts goes by the stage even if it is aligned: stored from its thread, each
   // part would fill only some of a memory sector.
   T *const stage = warp_stage<T>();
   __syncwarp();
-  if (lie.interleaved) run.interleaved().store(stage + at * C);
+  if (layout.interleaved) run.interleaved().store(stage + at * C);
   else write_planes(stage, WARP * N);
   __syncwarp();
-  if (!lie.in_runs) return lie.copy();
+  if (!layout.in_runs) return layout.copy();
 #pragma unroll
   for (int k = 0; k < C * N / PART; k++) {
     const int part = (k * WARP + lane_in_warp()) * PART;
-    if (part < span.count * C) Packed<T, PART>::load(stage + part).store(lie.first + part);
+    if (part < span.count * C) Packed<T, PART>::load(stage + part).store(layout.first + part);
   }
 }
 

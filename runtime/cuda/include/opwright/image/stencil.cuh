@@ -7,7 +7,7 @@
 #define OPWRIGHT_IMAGE_STENCIL_CUH_
 
 #include "opwright/image/border.h"
-#include "opwright/image/planes.cuh"
+#include "opwright/image/stencil/planes.cuh"
 
 namespace ow {
 

@@ -7,7 +7,7 @@
 #define OPWRIGHT_IMAGE_WINDOW_CUH_
 
 #include "opwright/image/border.h"
-#include "opwright/image/chunks.cuh"
+#include "opwright/image/words.cuh"
 
 namespace ow {
 
@@ -18,117 +18,174 @@ struct Window {
   Pack<T, 4> constant = {};
 };
 
-// A row has C channels: all of the image's, or one plane's.
-template <class T, int C, bool MIRRORED>
+namespace detail {
+
+// Word `k` of a mirrored chunk of C channels, whose first element is of `channel`. Mirroring
+// reverses the elements, and then each pixel's again, so `source` has C - 1 more on both sides.
+template <int C, class T, int BYTES>
+OW_DEVICE unsigned mirrored_word(const Words<T, BYTES> &source, int k, unsigned channel) {
+  constexpr int SIZE = sizeof(T);
+  constexpr unsigned REVERSE = SIZE == 1 ? 0x123 : SIZE == 2 ? 0x1032 : 0x3210;
+  unsigned word = 0;
+#pragma unroll
+  for (int c = 0; c < C; c++) {
+    unsigned mask = 0;  // of the elements of channel c
+#pragma unroll
+    for (int e = 0; e < per_word<T>; e++) {
+      const bool is_of_c = channel == unsigned(((c - k * per_word<T> - e) % C + C) % C);
+      mask |= is_of_c ? ~0u >> (32 - 8 * SIZE) << 8 * SIZE * e : 0;
+    }
+    word |= __byte_perm(source.from_byte(12 - 4 * k + 2 * c * SIZE), 0, REVERSE) & mask;
+  }
+  return word;
+}
+
+// Only a BORDERED window may reach beyond the image. MIRRORED is 0, or the channels of a row.
+template <class T, bool BORDERED, int MIRRORED = 0>
 struct CopyWindow {
-  using Chunk = ow::Chunk<T, C, MIRRORED>;
-  static constexpr int ROWS = 4;
+  static constexpr int ROWS = 4, CHUNK = pack_size<T>, REACH = MIRRORED ? MIRRORED - 1 : 0;
 
   Images<const T> x;
   Images<T> out;
   Window<T> window;
+  int merged;  // the channels of a row: all of the image's, or one plane's
   // A row's chunks start at the first aligned element from `start` on.
   int start = 0, chunks = 0;
   // Its first `head` and last `tail` elements go singly. In some rows chunks write them as well.
   int head = 0, tail = 0;
 
+  __host__ __device__ int channels() const { return MIRRORED ? MIRRORED : merged; }
+  __host__ __device__ int planes() const { return channels() == 1 ? out.channels : 1; }
   __host__ __device__ int slots() const { return chunks + head + tail; }
   __host__ __device__ int64_t groups() const { return (out.height + ROWS - 1) / ROWS; }
-  __host__ __device__ int64_t items() const {
-    return out.count * (out.channels / C) * groups() * slots();
-  }
+  __host__ __device__ int64_t items() const { return out.count * planes() * groups() * slots(); }
 
   OW_DEVICE void operator()(Block block) const {
     OW_PASS_STRIDE(index, block, items()) {
       int64_t rest = index;
       const int slot = take_digit(rest, slots()), y = take_digit(rest, groups()) * ROWS;
-      const int plane = C == 1 ? take_digit(rest, out.channels) : 0;
+      const int plane = channels() == 1 ? take_digit(rest, out.channels) : 0;
       const T *source = &x({rest, 0, 0}, plane);
       T *row = &out({rest, y, 0}, plane);
-      const int single = slot - chunks;
-      if (single < 0) copy_chunks(row, source, plane, y, slot);
-      else if (single < head) copy_elements(row, source, plane, y, single);
-      else copy_elements(row, source, plane, y, int(out.width) * C - head - tail + single);
+      // -1 for a row that is the constant, or below the result.
+      const auto from = make_pack<int, ROWS>([&](int k) {
+        return y + k < int(out.height) ? index_in(window.top + y + k, x.height) : -1;
+      });
+      const int single = slot - chunks, skipped = int(out.width) * channels() - head - tail;
+      if (single < 0) copy_chunks(row, source, from, plane, y, slot);
+      else copy_elements(row, source, from, plane, y, single < head ? single : single + skipped);
     }
   }
 
-  // -1 if the row is the constant, or below the result.
-  OW_DEVICE int source_row(int y) const {
-    return y < int(out.height) ? ow_border_index(window.top + y, x.height, window.border) : -1;
+  OW_DEVICE int index_in(int at, int length) const {
+    return BORDERED ? ow_border_index(at, length, window.border) : at;
   }
 
-  OW_DEVICE void copy_chunks(T *row, const T *source, int plane, int y, int slot) const {
-    Chunk chunk[ROWS];
-    int at[ROWS], from[ROWS];
+  OW_DEVICE unsigned channel_of(unsigned element) const {
+    return element - pixel_of_element(element, channels()) * channels();
+  }
+
+  // The constant, from element `at` of a row on.
+  OW_DEVICE Packed<T, CHUNK> constant_chunk(int plane, int at) const {
+    const auto four =
+        make_pack<T, 4>([&](int k) { return pick(window.constant, plane + channel_of(at + k)); });
+    if (channels() == 3) return Packed<T, CHUNK>::of([&](int k) { return four.lane[k % 3]; });
+    return Packed<T, CHUNK>::of([&](int k) { return four.lane[k % 4]; });
+  }
+
+  OW_DEVICE void copy_chunks(T *row, const T *source, Pack<int, ROWS> from, int plane, int y,
+                             int slot) const {
+    Words<T, 16 + 2 * REACH * sizeof(T)> loaded[ROWS];
+    int at[ROWS];
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
       const unsigned address = reinterpret_cast<uintptr_t>(row) / sizeof(T) + k * out.row_step;
-      at[k] = start + -(address + start) % pack_size<T> + slot * pack_size<T>;
-      from[k] = source_row(y + k);
+      at[k] = start + -(address + start) % CHUNK + slot * CHUNK;
       const int first =
-          MIRRORED ? int(x.width) * C - pack_size<T> - at[k] : window.left * C + at[k];
-      if (from[k] >= 0) chunk[k].load(source + from[k] * x.row_step + first);
+          MIRRORED ? int(x.width) * MIRRORED - CHUNK - REACH - at[k] : window.left * merged + at[k];
+      if (from.lane[k] >= 0) loaded[k].load(source + from.lane[k] * x.row_step + first);
     }
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
       if (y + k >= int(out.height)) break;
-      const unsigned channel = unsigned(at[k]) % C;
-      *reinterpret_cast<uint4 *>(row + k * out.row_step + at[k]) =
-          MIRRORED || from[k] >= 0 ? chunk[k].get(channel)
-                                   : Chunk::repeating(window.constant, plane, channel);
+      Packed<T, CHUNK> chunk;
+      if (BORDERED && from.lane[k] < 0) {
+        chunk = constant_chunk(plane, at[k]);
+      } else {
+#pragma unroll
+        for (int w = 0; w < chunk.WORDS; w++) {
+          if constexpr (!MIRRORED) chunk.words[w] = loaded[k][w];
+          else chunk.words[w] = mirrored_word<MIRRORED>(loaded[k], w, channel_of(at[k]));
+        }
+      }
+      chunk.store(row + k * out.row_step + at[k]);
     }
   }
 
-  OW_DEVICE void copy_elements(T *row, const T *source, int plane, int y, unsigned at) const {
-    const int column = at / C, channel = at % C;
-    const int from_column = MIRRORED
-                                ? int(x.width) - 1 - column
-                                : ow_border_index(window.left + column, x.width, window.border);
+  OW_DEVICE void copy_elements(T *row, const T *source, Pack<int, ROWS> from, int plane, int y,
+                               unsigned at) const {
+    const int column = pixel_of_element(at, channels()), channel = channel_of(at);
+    const int from_column =
+        MIRRORED ? int(x.width) - 1 - column : index_in(window.left + column, x.width);
     const int64_t offset = from_column * x.pixel_step + channel * x.channel_step;
-    T values[ROWS];
-#pragma unroll
-    for (int k = 0; k < ROWS; k++) {
-      const int from = source_row(y + k);
-      values[k] = from >= 0 && from_column >= 0 ? __ldg(source + from * x.row_step + offset)
-                                                : pick(window.constant, plane + channel);
-    }
+    const T constant = BORDERED ? pick(window.constant, plane + channel) : 0;
+    const auto values = make_pack<T, ROWS>([&](int k) {
+      const bool is_inside = from.lane[k] >= 0 && from_column >= 0;
+      return is_inside ? __ldg(source + from.lane[k] * x.row_step + offset) : constant;
+    });
     row += column * out.pixel_step + channel * out.channel_step;
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
-      if (y + k < int(out.height)) row[k * out.row_step] = values[k];
+      if (y + k < int(out.height)) row[k * out.row_step] = values.lane[k];
     }
   }
 
-  CopyWindow &planned() {
-    const int elements = head = out.width * C;
-    if (x.pixel_step != C || out.pixel_step != C || (C > 1 && x.channel_step != 1)) return *this;
+  // Shares a row between chunks and single elements.
+  void plan() {
+    const int elements = head = out.width * merged;
+    if (x.pixel_step != merged || out.pixel_step != merged || (merged > 1 && x.channel_step != 1))
+      return;
     const auto place = [](const T *p) { return reinterpret_cast<uintptr_t>(p) / sizeof(T); };
-    const int per_word = 4 / sizeof(T);
     const uintptr_t apart = MIRRORED ? place(x.data) + elements + place(out.data)
-                                     : place(x.data) + window.left * C - place(out.data);
-    const bool words_align =
-        rows_align<C>(x, 4) && rows_align<C>(out, 4) && (apart | Chunk::REACH) % per_word == 0;
-    const int margin = Chunk::REACH + (words_align ? 0 : per_word - 1);
-    start = ow_max_i64(margin - window.left * C, 0);
-    const int end = ow_min_i64((x.width - window.left) * C - margin, elements);
-    const int skip = -(place(out.data) + start) % pack_size<T>;
-    const bool same_skip = rows_align<C>(out, 16);
-    const int latest = start + (same_skip ? skip : pack_size<T> - 1);
-    if (end - latest < pack_size<T>) return *this;
-    chunks = (end - latest) / pack_size<T>;
+                                     : place(x.data) + window.left * merged - place(out.data);
+    const bool words_align = rows_align(x, merged, 4) && rows_align(out, merged, 4) &&
+                             (apart | REACH) % per_word<T> == 0;
+    const int margin = REACH + (words_align ? 0 : per_word<T> - 1);
+    start = ow_max_i64(margin - window.left * merged, 0);
+    const int end = ow_min_i64((x.width - window.left) * merged - margin, elements);
+    const int skip = -(place(out.data) + start) % CHUNK;
+    const bool same_skip = rows_align(out, merged, 16);
+    const int latest = start + (same_skip ? skip : CHUNK - 1);
+    if (end - latest < CHUNK) return;
+    chunks = (end - latest) / CHUNK;
     head = latest;
-    tail = elements - (same_skip ? latest : start) - chunks * pack_size<T>;
-    return *this;
+    tail = elements - (same_skip ? latest : start) - chunks * CHUNK;
+  }
+
+  static void run(Passes &passes, Images<const T> x, Window<T> window, Images<T> out) {
+    const int merged = MIRRORED ? MIRRORED : out.channels <= 4 ? merged_channels(out) : 1;
+    CopyWindow pass = {x, out, window, merged};
+    pass.plan();
+    passes.run(pass, pass.items());
   }
 };
 
+}  // namespace detail
+
+// A mirrored window is the whole image.
 template <bool MIRRORED = false, class T>
 void copy_window(Passes &passes, Images<const T> x, Window<T> window, Images<T> out) {
-  const auto run = [&](auto pass) { passes.run(pass, pass.items()); };
-  const int channels = is_interleaved(out) ? out.channels : 1;
-  if (channels == 3) run(CopyWindow<T, 3, MIRRORED>{x, out, window}.planned());
-  else if (channels == 4) run(CopyWindow<T, 4, MIRRORED>{x, out, window}.planned());
-  else run(CopyWindow<T, 1, MIRRORED>{x, out, window}.planned());
+  using detail::CopyWindow;
+  if constexpr (!MIRRORED) CopyWindow<T, true>::run(passes, x, window, out);
+  else if (merged_channels(out) == 3) CopyWindow<T, false, 3>::run(passes, x, window, out);
+  else if (merged_channels(out) == 4) CopyWindow<T, false, 4>::run(passes, x, window, out);
+  else CopyWindow<T, false, 1>::run(passes, x, window, out);
+}
+
+// A window that lies inside the image.
+template <class T>
+void copy_rectangle(Passes &passes, Images<const T> x, int top, int left, Images<T> out) {
+  detail::CopyWindow<T, false>::run(passes, x, {top, left}, out);
 }
 
 }  // namespace ow

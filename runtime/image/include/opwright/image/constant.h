@@ -15,8 +15,4 @@ static inline double ow_constant_of(ow_floats values, int channel, size_t elemen
   return value > largest ? largest : value > 0 ? rint(value) : 0;
 }
 
-static inline int32_t ow_int32_constant_of(ow_floats values, int channel) {
-  return fmin(fmax(rint(ow_for_channel(values, channel)), INT32_MIN), INT32_MAX);
-}
-
 #endif

@@ -25,9 +25,9 @@ OW_INLINE ow_tally ow_tally_of(size_t digit) {
 OW_INLINE ow_tally ow_cumulate(ow_tally each) {
   const ow_tally lanes = {16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
   ow_tally sums = each;
-#pragma GCC unroll 4
-  for (int stage = 0; stage < 4; stage++)
+  OW_UNROLLED(stage, 4) {
     sums += __builtin_shuffle((ow_tally){0}, sums, lanes - (uint8_t)(1 << stage));
+  }
   return sums - each;
 }
 

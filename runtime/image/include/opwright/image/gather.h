@@ -2,31 +2,18 @@
 #ifndef OPWRIGHT_IMAGE_GATHER_H_
 #define OPWRIGHT_IMAGE_GATHER_H_
 
-#include "opwright/pixels.h"
+#include "opwright/image/arithmetic.h"
 
 enum { OW_PIXEL_LANES = OW_PX_BYTES / 4 };
-typedef OW_PX(float) ow_lanes_f32;
-typedef OW_PX(uint32_t) ow_lanes_u32;
 typedef uint64_t ow_segment __attribute__((vector_size(OW_SEGMENT_BYTES)));
 
 // Each branch defines:
 //
-//   ow_lanes_fma(a, b, c), ow_lanes_floor(v)
-//   ow_lanes_clamp(v, low, high)       `v` is not NaN
-//   ow_lanes_round(v)                  to the nearest integer, ties to even; |v| < 2^31
 //   ow_segment_of(v, s)
 //   ow_gather_word(base, offsets)      lane k gets the word at base + offsets[k], at any alignment
 //   ow_gather_pair(to, base, offsets)  likewise, two consecutive words into two vectors
 #if OW_PX_BYTES == 32
 
-OW_INLINE ow_lanes_f32 ow_lanes_fma(ow_lanes_f32 a, ow_lanes_f32 b, ow_lanes_f32 c) {
-  return _mm256_fmadd_ps(a, b, c);
-}
-OW_INLINE ow_lanes_f32 ow_lanes_floor(ow_lanes_f32 v) { return _mm256_floor_ps(v); }
-OW_INLINE ow_lanes_f32 ow_lanes_clamp(ow_lanes_f32 v, float low, float high) {
-  return _mm256_min_ps(_mm256_max_ps(v, _mm256_set1_ps(low)), _mm256_set1_ps(high));
-}
-OW_INLINE ow_px_i32 ow_lanes_round(ow_lanes_f32 v) { return (ow_px_i32)_mm256_cvtps_epi32(v); }
 OW_INLINE ow_segment ow_segment_of(ow_px v, int s) {
   return (ow_segment)(s ? _mm256_extracti128_si256((__m256i)v, 1)
                         : _mm256_castsi256_si128((__m256i)v));
@@ -48,8 +35,7 @@ OW_INLINE __m256d ow_broadcast_pair(const char *p) {
 
 OW_INLINE ow_px ow_gather_word(const char *base, const int32_t *offsets) {
   __m256 two[4];
-#pragma GCC unroll 4
-  for (int k = 0; k < 4; k++) {
+  OW_UNROLLED(k, 4) {
     two[k] = _mm256_blend_ps(ow_broadcast_word(base + offsets[2 * k]),
                              ow_broadcast_word(base + offsets[2 * k + 1]), 0xaa);
   }
@@ -59,8 +45,7 @@ OW_INLINE ow_px ow_gather_word(const char *base, const int32_t *offsets) {
 
 OW_INLINE void ow_gather_pair(ow_px *to, const char *base, const int32_t *offsets) {
   __m256d two[4];
-#pragma GCC unroll 4
-  for (int k = 0; k < 4; k++) {
+  OW_UNROLLED(k, 4) {
     two[k] = _mm256_blend_pd(ow_broadcast_pair(base + offsets[2 * k]),
                              ow_broadcast_pair(base + offsets[2 * k + 1]), 0xa);
   }
@@ -72,40 +57,17 @@ OW_INLINE void ow_gather_pair(ow_px *to, const char *base, const int32_t *offset
 
 #else
 
-OW_INLINE ow_lanes_f32 ow_lanes_fma(ow_lanes_f32 a, ow_lanes_f32 b, ow_lanes_f32 c) {
-  return ow_fma_f32(a, b, c);
-}
-
-#ifdef OW_TARGET_NEON
-OW_INLINE ow_lanes_f32 ow_lanes_floor(ow_lanes_f32 v) { return vrndmq_f32(v); }
-OW_INLINE ow_px_i32 ow_lanes_round(ow_lanes_f32 v) { return vcvtnq_s32_f32(v); }
-#else
-static inline ow_lanes_f32 ow_lanes_floor(ow_lanes_f32 v) {
-  for (int k = 0; k < OW_PIXEL_LANES; k++) v[k] = floorf(v[k]);
-  return v;
-}
-static inline ow_px_i32 ow_lanes_round(ow_lanes_f32 v) {
-  for (int k = 0; k < OW_PIXEL_LANES; k++) v[k] = rintf(v[k]);
-  return __builtin_convertvector(v, ow_px_i32);
-}
-#endif
-
-OW_INLINE ow_lanes_f32 ow_lanes_clamp(ow_lanes_f32 v, float low, float high) {
-  return ow_select(v > high, ow_splat_f32(high), ow_select(v < low, ow_splat_f32(low), v));
-}
 OW_INLINE ow_segment ow_segment_of(ow_px v, int s) { return (ow_segment)v; }
 
 OW_INLINE ow_px ow_gather_word(const char *base, const int32_t *offsets) {
   uint32_t words[OW_PIXEL_LANES];
-#pragma GCC unroll 4
-  for (int k = 0; k < OW_PIXEL_LANES; k++) memcpy(&words[k], base + offsets[k], sizeof words[k]);
-  return (ow_px)(ow_lanes_u32){words[0], words[1], words[2], words[3]};
+  OW_UNROLLED(k, OW_PIXEL_LANES) memcpy(&words[k], base + offsets[k], sizeof words[k]);
+  return (ow_px)(ow_px_u32){words[0], words[1], words[2], words[3]};
 }
 
 OW_INLINE void ow_gather_pair(ow_px *to, const char *base, const int32_t *offsets) {
   uint64_t pairs[OW_PIXEL_LANES];
-#pragma GCC unroll 4
-  for (int k = 0; k < OW_PIXEL_LANES; k++) memcpy(&pairs[k], base + offsets[k], sizeof pairs[k]);
+  OW_UNROLLED(k, OW_PIXEL_LANES) memcpy(&pairs[k], base + offsets[k], sizeof pairs[k]);
   const ow_px_i32 a = (ow_px_i32)(ow_segment){pairs[0], pairs[1]};
   const ow_px_i32 b = (ow_px_i32)(ow_segment){pairs[2], pairs[3]};
   to[0] = (ow_px)__builtin_shuffle(a, b, (ow_px_i32){0, 2, 4, 6});
@@ -125,10 +87,8 @@ OW_INLINE void ow_gather(ow_px *to, const char *base, const int32_t *offsets, in
       ow_gather_pair(to, base + at, offsets);
     } else {
       char *places[OW_PIXEL_LANES];
-#pragma GCC unroll 8
-      for (int k = 0; k < OW_PIXEL_LANES; k++) places[k] = (char *)base + offsets[k];
-#pragma GCC unroll 4
-      for (int k = 0; k < 4; k++) to[k] = ow_px_load_rows(places + k, 4, at);
+      OW_UNROLLED(k, OW_PIXEL_LANES) places[k] = (char *)base + offsets[k];
+      OW_UNROLLED(k, 4) to[k] = ow_px_load_rows(places + k, 4, at);
       ow_px_transpose(to, 4);
     }
   }

@@ -3,8 +3,8 @@
 #ifndef OPWRIGHT_IMAGE_MOVES_H_
 #define OPWRIGHT_IMAGE_MOVES_H_
 
+#include "opwright/image/arithmetic.h"
 #include "opwright/image/rows.h"
-#include "opwright/pixels.h"
 
 // A rectangle's first pixel, and the bytes from each row to the next.
 typedef struct {
@@ -51,12 +51,6 @@ static inline void ow_copy_rectangle(ow_corner to, ow_corner from, int64_t heigh
   }
 }
 
-OW_INLINE ow_px ow_px_counting(void) {
-  static const uint8_t numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
-                                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-  return ow_px_load(numbers);
-}
-
 // Each of `numbers` modulo a pixel's size. The compiler works out the divisions.
 OW_INLINE ow_px ow_place_in_pixel(ow_px numbers, int size) {
   if (size % 3) return numbers & (uint8_t)(size - 1);
@@ -76,7 +70,7 @@ OW_INLINE void ow_mirror_vector(char *to, char *end, ow_px order, int turned) {
 // a later one is fetched meanwhile.
 static inline void ow_mirror_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
                                        int size) {
-  const ow_px numbers = ow_px_counting() % OW_SEGMENT_BYTES;
+  const ow_px numbers = ow_px_byte_numbers() % OW_SEGMENT_BYTES;
   const ow_px places = ow_place_in_pixel(numbers, size);
   const ow_px order = ((uint8_t)-size - numbers + places + places) % OW_SEGMENT_BYTES;
   const int turned = OW_SEGMENT_BYTES / size * size, step = OW_PX_BYTES / OW_SEGMENT_BYTES * turned;
@@ -110,8 +104,7 @@ OW_INLINE ow_px ow_load_ends(const char *pixel, int size, int piece) {
   memcpy(&first, pixel, piece);
   memcpy(&last, pixel + size - piece, piece);
   OW_PX(uint64_t) halves = {0};
-#pragma GCC unroll 4
-  for (int k = 0; k < OW_PX_BYTES / 8; k++) halves[k] = k % 2 ? last : first;
+  OW_UNROLLED(k, OW_PX_BYTES / 8) halves[k] = k % 2 ? last : first;
   return (ow_px)halves;
 }
 
@@ -119,7 +112,7 @@ OW_INLINE ow_px ow_load_ends(const char *pixel, int size, int piece) {
 static inline void ow_fill_rectangle(ow_corner to, ow_corner from, int64_t height, int64_t bytes,
                                      int size) {
   const int piece = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
-  ow_px places = ow_place_in_pixel(ow_px_counting(), size), pixels = {0};
+  ow_px places = ow_place_in_pixel(ow_px_byte_numbers(), size), pixels = {0};
   places += (ow_px)(places >= (uint8_t)piece) & (uint8_t)(8 + piece - size);
   const int filled = OW_PX_BYTES / size * size;
   for (int64_t y = 0; y < height; y++) {

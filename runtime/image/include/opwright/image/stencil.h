@@ -34,8 +34,8 @@ enum { OW_LINE_SLACK = 256 };
       }                                                    \
     }                                                      \
   } while (0)
-// The baseline is a fallback, and not worth the compiler's time.
-#if defined(OW_TARGET_AVX2) || defined(OW_TARGET_AVX512) || defined(OW_TARGET_NEON)
+// A sanitizer checks the same lines without the copies.
+#if !OW_IS_BASELINE && !defined(__SANITIZE_ADDRESS__)
 #define OW_UNROLLED_(k, name, first, last, statement) \
   case k:                                             \
     if ((first) + k <= (last)) {                      \
@@ -51,25 +51,13 @@ static inline void *ow_scratch_line(int64_t bytes) {
   return ow_scratch(char, bytes + OW_LINE_SLACK);
 }
 
-// `count` pointers that go round `slots` scratch lines. These are an odd number of cache lines
-// apart, so that a column of them spreads over the cache's sets.
+// `count` pointers that go round `slots` scratch lines.
 static inline void **ow_ring(int64_t count, int64_t slots, int64_t bytes) {
-  const int64_t pitch = ow_round_up(bytes + OW_LINE_SLACK, 64) | 64;
-  char *memory = ow_scratch(char, ow_min_i64(count, slots) * pitch);
-  void **lines = ow_scratch(void *, count);
-  for (int64_t k = 0; k < count; k++) lines[k] = k < slots ? memory + k * pitch : lines[k - slots];
-  return lines;
+  return ow_ring_at_pitch(count, slots, ow_odd_pitch(bytes + OW_LINE_SLACK));
 }
 
-// Rows `top` to `bottom`, either of which may be outside the image. Not for the constant border.
-static inline void **ow_bordered_rows(ow_image image, int64_t top, int64_t bottom,
-                                      ow_border border) {
-  void **rows = ow_scratch(void *, bottom - top);
-  for (int64_t y = top; y < bottom; y++) rows[y - top] = (void *)ow_bordered_row(image, y, border);
-  return rows;
-}
-
-// Likewise with a replicated border, for an image of which only the latest `slots` rows are kept.
+// As ow_bordered_rows with a replicated border, for an image of which only the latest `slots` rows
+// are kept.
 static inline void **ow_replicated_ring(ow_image like, int64_t top, int64_t bottom, int64_t slots) {
   const int64_t first = ow_max_i64(top, 0);
   void **ring = ow_ring(ow_min_i64(bottom, like.height) - first, slots, ow_row_bytes(like));

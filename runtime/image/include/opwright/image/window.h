@@ -3,7 +3,16 @@
 #ifndef OPWRIGHT_IMAGE_WINDOW_H_
 #define OPWRIGHT_IMAGE_WINDOW_H_
 
+#include "opwright/image/constant.h"
 #include "opwright/image/moves.h"
+
+// The pixel of a constant border around `image`, from a `float[C]` argument.
+static inline void ow_constant_pixel(ow_t *pixel, ow_floats values, ow_image image) {
+  for (int c = 0; c < image.channels; c++) {
+    const double value = ow_constant_of(values, image.first_channel + c, sizeof(ow_t));
+    pixel[c] = OW_DTYPE == ow_int32 ? fmin(fmax(rint(value), INT32_MIN), INT32_MAX) : value;
+  }
+}
 
 // Along one side, `count` pixels that are first, first + step, and so on. `first` is -1 for the
 // constant.

@@ -17,11 +17,12 @@ OW_ANYWHERE T unpremultiplied(T colour, T alpha) {
   else return ow_over_alpha_f32(colour, alpha);
 }
 
-template <class T, bool MULTIPLIES, class Finish>
-struct ConvertColours {
+template <class T, class Epilogue>
+struct AlphaPass {
   ow::Images<const T> x;
-  Finish finish;
-  Results<Finish> out;
+  Epilogue epilogue;
+  Results<Epilogue> out;
+  bool multiplies;
 
   OW_DEVICE void operator()(ow::Block block) const {
     OW_PASS_STRIDE(index, block, out.pixels()) {
@@ -32,22 +33,22 @@ struct ConvertColours {
       for (int c = 0; c < last; c++) {
         const T colour = x(p, c);
         out(p, c) =
-            finish(MULTIPLIES ? premultiplied(colour, alpha) : unpremultiplied(colour, alpha), c);
+            epilogue(multiplies ? premultiplied(colour, alpha) : unpremultiplied(colour, alpha), c);
       }
-      out(p, last) = finish(alpha, last);
+      out(p, last) = epilogue(alpha, last);
     }
   }
 };
 
 // `blend(from, to)` enqueues the passes between premultiplied images of the sizes of `x` and `out`.
-template <class T, class Finish, class Blend>
-void blend_with_alpha(ow::Passes &passes, ow::Images<const T> x, Finish finish, Results<Finish> out,
-                      Blend blend) {
+template <class T, class Epilogue, class Blend>
+void blend_with_alpha(ow::Passes &passes, ow::Images<const T> x, Epilogue epilogue,
+                      Results<Epilogue> out, Blend blend) {
   const auto from = ow::Images<T>::scratch(passes, x.count, x.height, x.width, x.channels);
   const auto to = ow::Images<T>::scratch(passes, out.count, out.height, out.width, out.channels);
-  passes.run(ConvertColours<T, true, Unchanged<T>>{x, {}, from}, x.pixels());
+  passes.run(AlphaPass<T, Unchanged<T>>{x, {}, from, true}, x.pixels());
   blend(from.read_only(), to);
-  passes.run(ConvertColours<T, false, Finish>{to.read_only(), finish, out}, out.pixels());
+  passes.run(AlphaPass<T, Epilogue>{to.read_only(), epilogue, out, false}, out.pixels());
 }
 
 #endif

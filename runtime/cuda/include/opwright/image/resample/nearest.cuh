@@ -24,12 +24,12 @@ OW_KERNEL double running_centre(double scale, int steps) {
 }
 
 // The input pixel for each wanted output pixel of a side.
-struct Picks {
+struct NearestIndices {
   double scale;
   int first, count;
   int *table;  // if there is one
 
-  static Picks of(ow_side side) {
+  static NearestIndices of(ow_side side) {
     return {double(side.length) / side.new_length, side.first, side.count};
   }
 
@@ -45,8 +45,8 @@ struct Picks {
   }
 };
 
-struct Tabulate {
-  Picks rows, columns;
+struct TabulateIndices {
+  NearestIndices rows, columns;
 
   OW_DEVICE void operator()(ow::Block block) const {
     OW_PASS_STRIDE(k, block, rows.count + columns.count) {
@@ -57,12 +57,12 @@ struct Tabulate {
   }
 };
 
-template <class T, class Finish>
-struct Pick {
+template <class T, class Epilogue>
+struct NearestPass {
   ow::Images<const T> x;
-  Picks rows, columns;
-  Finish finish;
-  Quads<typename Finish::Result> out;
+  NearestIndices rows, columns;
+  Epilogue epilogue;
+  Quads<typename Epilogue::Result> out;
 
   OW_DEVICE void operator()(ow::Block block) const {
     OW_PASS_STRIDE(index, block, out.count()) {
@@ -74,24 +74,24 @@ struct Pick {
       for (int y = q.top; y < q.bottom; y++) {
         const int64_t row = rows[y] * x.row_step;
         out.store(q, y, [&](int k) {
-          return finish(__ldg(tops.lane[k] + row), out.place(q, k).channel);
+          return epilogue(__ldg(tops.lane[k] + row), out.place(q, k).channel);
         });
       }
     }
   }
 };
 
-template <class T, class Finish>
-void pick_nearest(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish finish,
-                  Results<Finish> out) {
-  Picks rows = Picks::of(r.down), columns = Picks::of(r.across);
-  if (Picks::needs_table(r.down) || Picks::needs_table(r.across)) {
+template <class T, class Epilogue>
+void nearest_pass(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Epilogue epilogue,
+                  Results<Epilogue> out) {
+  NearestIndices rows = NearestIndices::of(r.down), columns = NearestIndices::of(r.across);
+  if (NearestIndices::needs_table(r.down) || NearestIndices::needs_table(r.across)) {
     rows.table = passes.scratch<int>(rows.count + columns.count);
     columns.table = rows.table + rows.count;
-    passes.run(Tabulate{rows, columns}, rows.count + columns.count);
+    passes.run(TabulateIndices{rows, columns}, rows.count + columns.count);
   }
-  const auto quads = Quads<typename Finish::Result>::of(out, is_interleaved(out), 4);
-  passes.run(Pick<T, Finish>{x, rows, columns, finish, quads}, quads.count());
+  const auto quads = Quads<typename Epilogue::Result>::of(out, is_interleaved(out), 4);
+  passes.run(NearestPass<T, Epilogue>{x, rows, columns, epilogue, quads}, quads.count());
 }
 
 #endif

@@ -2,12 +2,12 @@
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_PASSES_CUH_
 #define OPWRIGHT_IMAGE_RESAMPLE_PASSES_CUH_
 
-#include "opwright/image/resample/lines.cuh"
+#include "opwright/image/resample/horizontal_sums.cuh"
 
 // Row `y` of a quad. `load` reads the quad at an address, and `top` is its address in row 0.
 template <class T, class Load>
-OW_KERNEL ow::Pack<Weight<T>, QUAD> blend_quad(const T *top, int64_t row_step, const Axis<T> &axis,
-                                               int y, Load load) {
+OW_KERNEL ow::Pack<Weight<T>, QUAD> sum_rows(const T *top, int64_t row_step,
+                                             const Axis<Weight<T>> &axis, int y, Load load) {
   const window w = axis.windows[y];
   ow::Pack<Weight<T>, QUAD> sums = {};
 #pragma unroll 4
@@ -21,12 +21,12 @@ OW_KERNEL ow::Pack<Weight<T>, QUAD> blend_quad(const T *top, int64_t row_step, c
 }
 
 // The channels of `x` are merged if those of `out` are.
-template <class T, class Finish>
-struct BlendRows {
+template <class T, class Epilogue>
+struct VerticalPass {
   ow::Images<const T> x;
-  Axis<T> axis;
-  Finish finish;
-  Quads<typename Finish::Result> out;
+  Axis<Weight<T>> axis;
+  Epilogue epilogue;
+  Quads<typename Epilogue::Result> out;
 
   OW_DEVICE void operator()(ow::Block block) const {
     OW_PASS_STRIDE(index, block, out.count()) {
@@ -40,48 +40,41 @@ struct BlendRows {
       const bool aligned = q.count == QUAD && x.pixel_step == 1 && x.row_step % QUAD == 0 &&
                            ow::is_aligned<QUAD>(top);
       for (int y = q.top; y < q.bottom; y++) {
-        const auto sums = aligned ? blend_quad(top, x.row_step, axis, y, at_once)
-                                  : blend_quad(top, x.row_step, axis, y, one_by_one);
+        const auto sums = aligned ? sum_rows(top, x.row_step, axis, y, at_once)
+                                  : sum_rows(top, x.row_step, axis, y, one_by_one);
         out.store(q, y, [&](int e) {
-          return finish(round_sum<T>(sums.lane[e]), out.place(q, e).channel);
+          return epilogue(round_sum<T>(sums.lane[e]), out.place(q, e).channel);
         });
       }
     }
   }
 };
 
-template <class T, class Finish>
-void vertical_pass(ow::Passes &passes, ow::Images<const T> x, Axis<T> axis, Finish finish,
-                   Results<Finish> out) {
+template <class T, class Epilogue>
+void vertical_pass(ow::Passes &passes, ow::Images<const T> x, Axis<Weight<T>> axis,
+                   Epilogue epilogue, Results<Epilogue> out) {
   const bool merge = is_interleaved(x) && is_interleaved(out);
   // About 16 taps for each thread outweigh the divisions that find its quad.
-  const auto quads = Quads<typename Finish::Result>::of(out, merge, ow_ceil_div(16, axis.widest));
-  passes.run(BlendRows<T, Finish>{merge ? merge_channels(x) : x, axis, finish, quads},
+  const auto quads = Quads<typename Epilogue::Result>::of(out, merge, ow_ceil_div(16, axis.widest));
+  passes.run(VerticalPass<T, Epilogue>{merge ? merge_channels(x) : x, axis, epilogue, quads},
              quads.count());
 }
 
 // A tile is COLUMNS output pixels of LINES lines.
-template <class T, class Finish>
-struct BlendColumns {
+template <class T, class Epilogue>
+struct HorizontalPass {
   static constexpr int THREADS = COLUMNS, BLOCKS = 5;
+  static constexpr bool IN_SHARED = true;  // or in a list its members take half of the registers
   ow::Images<const T> x;
-  Axis<T> axis;
-  Finish finish;
-  Results<Finish> out;
+  Axis<Weight<T>> axis;
+  Epilogue epilogue;
+  Results<Epilogue> out;
   int64_t tiles;
 
-  // In a list the members would take half of the registers.
   OW_DEVICE void operator()(ow::Block block) const {
-    __shared__ BlendColumns copy;
-    if (threadIdx.x == 0) copy = *this;
-    __syncthreads();
-    copy.blend_tiles(block);
-  }
-
-  OW_DEVICE void blend_tiles(ow::Block block) const {
-    __shared__ typename Lines<T>::Piece piece;
+    __shared__ typename HorizontalSums<T>::Piece piece;
     __shared__ const T *sources[LINES];
-    __shared__ typename Finish::Result *results[LINES];
+    __shared__ typename Epilogue::Result *results[LINES];
     __shared__ int channels[LINES];
 
     const int64_t line_count = x.count * x.height * x.channels;
@@ -103,18 +96,18 @@ struct BlendColumns {
       const window last = axis.windows[min(left + COLUMNS, axis.length) - 1];
       const int span_end = last.first + last.count;
 
-      Lines<T> sums = {};
+      HorizontalSums<T> sums = {};
       for (int begin = axis.windows[left].first & -QUAD; begin < span_end; begin += sums.PIECE) {
         const int end = min(begin + sums.PIECE, span_end);
         __syncthreads();
-        Lines<T>::stage(piece, sources, x, begin, end);
+        HorizontalSums<T>::stage(piece, sources, x, begin, end);
         __syncthreads();
         sums.add(piece, axis, i, own, begin, end);
       }
 #pragma unroll
       for (int k = 0; k < LINES; k++) {
         if (k < lines && i < axis.length) {
-          results[k][i * out.pixel_step] = finish(round_sum<T>(sums.sum(k)), channels[k]);
+          results[k][i * out.pixel_step] = epilogue(round_sum<T>(sums.sum(k)), channels[k]);
         }
       }
       if (tile + block.count < tiles) __syncthreads();  // before `results` is overwritten
@@ -122,12 +115,12 @@ struct BlendColumns {
   }
 };
 
-template <class T, class Finish>
-void horizontal_pass(ow::Passes &passes, ow::Images<const T> x, Axis<T> axis, Finish finish,
-                     Results<Finish> out) {
+template <class T, class Epilogue>
+void horizontal_pass(ow::Passes &passes, ow::Images<const T> x, Axis<Weight<T>> axis,
+                     Epilogue epilogue, Results<Epilogue> out) {
   const int64_t tiles =
       ow_ceil_div(x.count * x.height * x.channels, LINES) * ow_ceil_div(out.width, COLUMNS);
-  passes.run_blocks(BlendColumns<T, Finish>{x, axis, finish, out, tiles}, tiles);
+  passes.run_blocks(HorizontalPass<T, Epilogue>{x, axis, epilogue, out, tiles}, tiles);
 }
 
 #endif

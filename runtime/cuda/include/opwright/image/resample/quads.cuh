@@ -7,7 +7,7 @@
 
 constexpr int QUAD = 4;
 
-// The last pass stores finish(pixel, channel), which is a `Finish::Result`. This one changes
+// The last pass stores epilogue(pixel, channel), which is an `Epilogue::Result`. This one changes
 // nothing.
 template <class T>
 struct Unchanged {
@@ -15,8 +15,8 @@ struct Unchanged {
   OW_DEVICE T operator()(T pixel, int) const { return pixel; }
 };
 
-template <class Finish>
-using Results = ow::Images<typename Finish::Result>;
+template <class Epilogue>
+using Results = ow::Images<typename Epilogue::Result>;
 
 // Interleaved images, as wider ones of a single channel.
 template <class T>
@@ -64,8 +64,7 @@ struct Quads {
   };
   OW_DEVICE Place place(Quad q, int k) const {
     const int at = q.left + min(k, q.count - 1);
-    // Division by a constant is a multiplication.
-    const int x = merged == 3 ? at / 3 : at >> merged / 2;
+    const int x = ow::pixel_of_element(at, merged);
     return {x, q.plane + at - x * merged};
   }
 

@@ -14,7 +14,7 @@
 // pass, and every row is aligned for quads.
 template <class T, class U>
 ow::Images<T> scratch_like(ow::Passes &passes, ow::Images<U> like, int64_t height) {
-  const int channels = like.channels, merged = is_interleaved(like) ? channels : 1;
+  const int channels = like.channels, merged = merged_channels(like);
   const int64_t row = ow_round_up(like.width * merged, QUAD), plane = height * row;
   const int64_t image = channels / merged * plane;
   return {.data = passes.scratch<T>(like.count * image),
@@ -40,35 +40,35 @@ ow::Images<const T> source_of(ow_resize r, ow::Images<const T> x) {
 }
 
 // `x` is from `source_of`. Between the passes, pixels are rounded to T.
-template <class T, class Finish>
-void filter_passes(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish finish,
-                   Results<Finish> out) {
-  auto down = Axis<T>::of(r.interpolation, r.down, false);
-  auto across = Axis<T>::of(r.interpolation, r.across, true);
-  weigh_axes(passes, down, across);
+template <class T, class Epilogue>
+void convolve(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Epilogue epilogue,
+              Results<Epilogue> out) {
+  auto down = Axis<Weight<T>>::of(r.interpolation, r.down, false);
+  auto across = Axis<Weight<T>>::of(r.interpolation, r.across, true);
+  weights_pass(passes, down, across);
   if (!down.length) {
-    horizontal_pass(passes, x, across, finish, out);
+    horizontal_pass(passes, x, across, epilogue, out);
   } else if (!across.length) {
-    vertical_pass(passes, x, down, finish, out);
+    vertical_pass(passes, x, down, epilogue, out);
   } else if (is_vertical_first(r)) {
     const auto between = scratch_like<T>(passes, x, out.height);
     vertical_pass(passes, x, down, Unchanged<T>{}, between);
-    horizontal_pass(passes, between.read_only(), across, finish, out);
+    horizontal_pass(passes, between.read_only(), across, epilogue, out);
   } else {
     const auto between = scratch_like<T>(passes, out, x.height);
     horizontal_pass(passes, x, across, Unchanged<T>{}, between);
-    vertical_pass(passes, between.read_only(), down, finish, out);
+    vertical_pass(passes, between.read_only(), down, epilogue, out);
   }
 }
 
-// Stores finish(pixel, channel) for each wanted pixel.
-template <class T, class Finish>
-void ow_resample(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Finish finish,
-                 Results<Finish> out) {
-  if (only_picks(r)) return pick_nearest(passes, x, r, finish, out);
-  if (!r.alpha) return filter_passes(passes, source_of(r, x), r, finish, out);
-  blend_with_alpha(passes, source_of(r, x), finish, out,
-                   [&](auto from, auto to) { filter_passes(passes, from, r, Unchanged<T>{}, to); });
+// Stores epilogue(pixel, channel) for each wanted pixel.
+template <class T, class Epilogue>
+void ow_resample(ow::Passes &passes, ow::Images<const T> x, ow_resize r, Epilogue epilogue,
+                 Results<Epilogue> out) {
+  if (is_nearest(r)) return nearest_pass(passes, x, r, epilogue, out);
+  if (!r.alpha) return convolve(passes, source_of(r, x), r, epilogue, out);
+  blend_with_alpha(passes, source_of(r, x), epilogue, out,
+                   [&](auto from, auto to) { convolve(passes, from, r, Unchanged<T>{}, to); });
 }
 
 #endif

@@ -27,8 +27,9 @@ struct alignas(16) FourTaps {
 
 // Tables hold one tap of every output pixel after another, so neighbouring threads read
 // neighbouring entries. The largest has fewer than 2^20.
-template <class T>
+template <class W>
 struct Axis {
+  static constexpr bool IS_FIXED = std::is_integral_v<W>;
   filter f;
   int first, length;  // of the wanted output pixels; none for a side that keeps its length
   int origin;         // the start of the side's span, from which windows are counted
@@ -36,7 +37,7 @@ struct Axis {
   bool in_fours;      // whether the weights are FourTaps, as the horizontal pass has them for uint8
   window *windows;
   double *responses;
-  Weight<T> *weights;
+  W *weights;
 
   static Axis of(int interpolation, ow_side side, bool is_across) {
     const filter f = filter_for(interpolation, side);
@@ -45,7 +46,7 @@ struct Axis {
             keeps_length(side) ? 0 : side.count,
             span_of(interpolation, side).first,
             2 * int(f.radius) + 2,
-            is_across && sizeof(T) == 1};
+            is_across && IS_FIXED};
   }
 
   // In doubles: the size of the weights, and of all the tables. Both are even, to align FourTaps.
@@ -56,7 +57,7 @@ struct Axis {
 
   void place_at(double *memory) {
     static_assert(sizeof(window) == sizeof(double));
-    weights = reinterpret_cast<Weight<T> *>(memory);
+    weights = reinterpret_cast<W *>(memory);
     responses = memory + weights_room();
     windows = reinterpret_cast<window *>(responses + length * widest);
   }
@@ -65,7 +66,7 @@ struct Axis {
     return reinterpret_cast<FourTaps *>(weights)[group * length + i];
   }
 
-  OW_DEVICE Weight<T> weight(int i, int tap) const { return __ldg(weights + tap * length + i); }
+  OW_DEVICE W weight(int i, int tap) const { return __ldg(weights + tap * length + i); }
 };
 
 // `weight_of(k)` is the weight of tap `k`, and the group begins at tap `first`.
@@ -84,23 +85,24 @@ OW_KERNEL FourTaps split_four(int first, int count, WeightOf weight_of) {
 
 // A block takes 2^`shift` output pixels, and the threads of a pixel share its taps. The first
 // `blocks_down` blocks serve `down`.
-template <class T>
-struct Weigh {
+template <class W>
+struct WeightsPass {
   static constexpr int THREADS = 256;
-  Axis<T> down, across;
+  static constexpr bool IN_SHARED = true;
+  Axis<W> down, across;
   int shift, blocks_down, blocks;
 
   OW_DEVICE void operator()(ow::Block block) const {
     const int own = threadIdx.x >> shift, sharing = THREADS >> shift;
     OW_BLOCK_STRIDE(b, block, blocks) {
-      Axis<T> axis = down;
+      Axis<W> axis = down;
       if (b >= blocks_down) axis = across;
       const int i =
           ((b < blocks_down ? b : b - blocks_down) << shift) + (threadIdx.x & ((1 << shift) - 1));
       const window w = i < axis.length ? window_of(axis.f, axis.first + i) : window{};
       for (int k = own; k < w.count; k += sharing) {
         axis.responses[k * axis.length + i] =
-            response(axis.f, distance_of(axis.f, axis.first + i, w.first + k));
+            filter_at(axis.f, distance_of(axis.f, axis.first + i, w.first + k));
       }
       __syncthreads();
       if (own >= w.count) continue;
@@ -110,7 +112,7 @@ struct Weigh {
 #pragma unroll 8
       for (int k = 0; k < w.count; k++) sum += axis.responses[k * axis.length + i];
       const auto weight_of = [&](int k) { return axis.responses[k * axis.length + i] / sum; };
-      if (sizeof(T) == 1 && axis.in_fours) {
+      if (axis.IS_FIXED && axis.in_fours) {
         const int skipped = (w.first - axis.origin) % 4;
         for (int g = own; 4 * g - skipped < w.count; g += sharing) {
           axis.four_taps(i, g) = split_four(4 * g - skipped, w.count, weight_of);
@@ -119,22 +121,22 @@ struct Weigh {
       }
       for (int k = own; k < w.count; k += sharing) {
         axis.weights[k * axis.length + i] =
-            sizeof(T) == 1 ? fixed_weight(weight_of(k)) : weight_of(k);
+            axis.IS_FIXED ? fixed_weight(weight_of(k)) : weight_of(k);
       }
     }
   }
 };
 
-template <class T>
-void weigh_axes(ow::Passes &passes, Axis<T> &down, Axis<T> &across) {
+template <class W>
+void weights_pass(ow::Passes &passes, Axis<W> &down, Axis<W> &across) {
   double *memory = passes.scratch<double>(down.room() + across.room());
   down.place_at(memory);
   across.place_at(memory + down.room());
   int shift = 3;
-  while (Weigh<T>::THREADS >> (shift + 1) >= std::max(down.widest, across.widest)) shift++;
+  while (WeightsPass<W>::THREADS >> (shift + 1) >= std::max(down.widest, across.widest)) shift++;
   const int blocks_down = ow_ceil_div(down.length, 1 << shift);
   const int blocks = blocks_down + ow_ceil_div(across.length, 1 << shift);
-  passes.run_blocks(Weigh<T>{down, across, shift, blocks_down, blocks}, blocks);
+  passes.run_blocks(WeightsPass<W>{down, across, shift, blocks_down, blocks}, blocks);
 }
 
 #endif

@@ -13,16 +13,15 @@ OW_INLINE ow_px ow_px_half(const ow_channels *run, int k) {
 // of pixels, a power of two, takes it from its pixel to its channel.
 OW_INLINE ow_channels ow_riffle(ow_channels run, int channels, int size) {
   ow_channels next = {0};
-#pragma GCC unroll 4
-  for (int k = 0; k < channels; k++)
+  OW_UNROLLED(k, channels) {
     next.of[k] = ow_px_zip_low(ow_px_half(&run, k), ow_px_half(&run, k + channels), size);
+  }
   return next;
 }
 
 OW_INLINE ow_channels ow_deinterleave(const void *pixels, int channels, int size) {
   ow_channels run = {0};
-#pragma GCC unroll 4
-  for (int k = 0; k < channels; k++) run.of[k] = ow_px_load((const char *)pixels + k * OW_PX_BYTES);
+  OW_UNROLLED(k, channels) run.of[k] = ow_px_load((const char *)pixels + k * OW_PX_BYTES);
   for (int factor = 1; factor < OW_PX_BYTES / size; factor *= 2)
     run = channels == 3 ? ow_riffle(run, 3, size) : ow_riffle(run, 4, size);
   return run;

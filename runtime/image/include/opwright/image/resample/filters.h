@@ -8,8 +8,9 @@
 
 #ifdef __cplusplus
 #include "opwright/image/resample/sine.cuh"
-#define SINE nearest_sine
+#define SINE rounded_sine
 #else
+#include "opwright/elements.h"
 #define SINE sin
 #endif
 
@@ -33,7 +34,7 @@ typedef struct {
 OW_ANYWHERE bool keeps_length(ow_side side) { return side.length == side.new_length; }
 
 // An image that keeps its size is copied, whatever the filter.
-OW_ANYWHERE bool only_picks(ow_resize r) {
+OW_ANYWHERE bool is_nearest(ow_resize r) {
   return r.interpolation == OW_FILTER_NEAREST || (keeps_length(r.down) && keeps_length(r.across));
 }
 
@@ -127,7 +128,7 @@ OW_KERNEL double distance_of(filter f, int i, int j) {
 }
 
 // A weight is this, divided by its sum over the window.
-OW_KERNEL double response(filter f, double x) {
+OW_KERNEL double filter_at(filter f, double x) {
   if (f.interpolation == OW_FILTER_BILINEAR) return triangle(x);
   return f.interpolation == OW_FILTER_BICUBIC ? cubic(x) : lanczos(x);
 }

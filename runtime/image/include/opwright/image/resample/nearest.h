@@ -3,7 +3,7 @@
 #define OPWRIGHT_IMAGE_RESAMPLE_NEAREST_H_
 
 #include "opwright/image/resample/filters.h"
-#include "opwright/image/resample/gather.h"
+#include "opwright/image/resample/shuffles.h"
 
 // The input pixel for each wanted output pixel. OpenCV keeps a running sum, whose rounding errors
 // decide which way a centre that falls between two pixels goes. They stay below 2^-22 of a pixel,
@@ -18,17 +18,17 @@ static const int32_t *nearest_indices(ow_side side) {
 
 typedef struct {
   const int32_t *rows;
-  gather columns;  // empty where the width stays
-  int64_t inner;   // leading output pixels that have a pixel after them, in both rows
+  shuffle_plan columns;  // empty where the width stays
+  int64_t inner;         // leading output pixels that have a pixel after them, in both rows
 } nearest_plan;
 
 OW_KERNEL nearest_plan plan_nearest(ow_resize r, ow_image out) {
   nearest_plan plan = {nearest_indices(r.down)};
   if (keeps_length(r.across)) return plan;
   const int32_t *columns = nearest_indices(r.across);
-  plan.columns = plan_gather(columns, r.across.length, out, sizeof(ow_t), ow_row_bytes(out));
-  // A run costs about as much as moving two pixels one by one.
-  if (plan.columns.covered < 2 * plan.columns.count) plan.columns = (gather){columns};
+  plan.columns = plan_shuffles(columns, r.across.length, out, sizeof(ow_t), ow_row_bytes(out));
+  // A shuffle costs about as much as moving two pixels one by one.
+  if (plan.columns.covered < 2 * plan.columns.count) plan.columns = (shuffle_plan){columns};
   plan.inner = count_below(columns, out.width - 1, r.across.length - 1);
   return plan;
 }
@@ -44,10 +44,10 @@ OW_KERNEL void move_pixels(char *to, const char *from, const int32_t *indices, i
 
 OW_KERNEL void nearest_row(char *to, const char *from, const nearest_plan *plan, ow_image out) {
   enum { SIZE = sizeof(ow_t) };
-  const gather g = plan->columns;
+  const shuffle_plan g = plan->columns;
 #pragma GCC unroll 4
   for (int64_t k = 0; k < g.count; k++) {
-    ow_px_store(to + g.runs[k].to, gather_run(from, g.runs[k], g.lookups[k]));
+    ow_px_store(to + g.shuffles[k].to, shuffled(from, g.shuffles[k], g.lookups[k]));
   }
   if (out.channels == 1) {
     move_pixels(to, from, g.indices, g.covered, out.width, SIZE, SIZE);

@@ -1,31 +1,35 @@
-// Resizes a band of rows on the CPU, with Pillow's antialiasing filters or by nearest neighbour.
-// filters.h says which pixels an output pixel reads, and with what weights.
+// Resizes a band of rows on the CPU: by nearest neighbour, or as Pillow does, by a separable
+// convolution whose filter widens with the reduction.
+//
+//   filters.h    which pixels an output pixel reads, and the filters; for both devices
+//   weights.h    a table of weights for each axis, in fixed point for uint8
+//   passes.h     the horizontal and the vertical pass
+//   nearest.h    nearest neighbour
+//   alpha.h      premultiplied alpha
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_RESAMPLE_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_RESAMPLE_H_
 
-#include "opwright/image/resample/passes.h"
-
-// These build on kernel.h, which passes.h includes.
 #include "opwright/image/resample/alpha.h"
 #include "opwright/image/resample/nearest.h"
+#include "opwright/image/resample/passes.h"
 
 typedef struct {
   ow_resize resize;
   ow_image result;                    // its sizes alone
   const axis_weights *across, *down;  // NULL for a side that keeps its length
-  nearest_plan nearest;               // if the resize only picks
+  nearest_plan nearest;               // if is_nearest(resize)
 } resampling;
 
 // For `prepare` to return.
 static const resampling *ow_plan_resampling(ow_resize r, int channels) {
   resampling *plan = ow_scratch(resampling, 1);
   *plan = (resampling){r, {.height = r.down.count, .width = r.across.count, .channels = channels}};
-  if (only_picks(r)) {
+  if (is_nearest(r)) {
     plan->nearest = plan_nearest(r, plan->result);
   } else {
-    plan->across = weigh_axis(r.interpolation, r.across);
+    plan->across = plan_weights(r.interpolation, r.across);
     const bool alike = !memcmp(&r.down, &r.across, sizeof r.down);
-    plan->down = alike ? plan->across : weigh_axis(r.interpolation, r.down);
+    plan->down = alike ? plan->across : plan_weights(r.interpolation, r.down);
   }
   return plan;
 }
@@ -39,14 +43,14 @@ typedef struct {
 } ow_sink;
 
 OW_KERNEL ow_sink ow_sink_into(ow_image out, ow_band band) {
-  return (ow_sink){rows_of(out, band.begin, band.end)};
+  return (ow_sink){(char **)ow_bordered_rows(out, band.begin, band.end, OW_BORDER_REPLICATE)};
 }
 
-OW_KERNEL void hand_over(ow_sink sink, int64_t begin, int64_t end) {
+OW_KERNEL void emit_rows(ow_sink sink, int64_t begin, int64_t end) {
   for (int64_t y = begin; sink.take && y < end; y++) sink.take(sink.context, y, sink.rows[y]);
 }
 
-OW_KERNEL void pick_band(ow_band band, ow_image x, ow_sink sink) {
+OW_KERNEL void nearest_band(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
   const ow_side across = plan->resize.across;
   const int32_t *rows = plan->nearest.rows + band.begin;
@@ -57,7 +61,7 @@ OW_KERNEL void pick_band(ow_band band, ow_image x, ow_sink sink) {
     if (keeps_length(across)) memcpy(to, from + across.first * ow_pixel_bytes(x), bytes);
     else if (y > 0 && rows[y] == rows[y - 1]) memcpy(to, sink.rows[y - 1], bytes);
     else nearest_row(to, from, &plan->nearest, plan->result);
-    hand_over(sink, y, y + 1);
+    emit_rows(sink, y, y + 1);
   }
 }
 
@@ -84,7 +88,7 @@ OW_KERNEL source_rows source_rows_of(ow_image x, int64_t top, int64_t bottom, bo
                                      int64_t most) {
   x.data = ow_image_row(x, top), x.height = bottom - top;
   if (alpha) return (source_rows){ring_of_rows(x.height, most, ow_row_bytes(x)), x, 0};
-  return (source_rows){loadable_rows_of(x, 0, x.height), x, x.height};
+  return (source_rows){loadable_rows_of(x), x, x.height};
 }
 
 // `count` rows from `first` on, or those that there are. Neither end may move up between calls.
@@ -99,17 +103,17 @@ OW_KERNEL void finish_rows(const resampling *plan, ow_sink sink, int64_t begin, 
   for (int64_t y = begin; plan->resize.alpha && y < end; y++) {
     ow_unpremultiply(sink.rows[y], plan->result.width, plan->result.channels);
   }
-  hand_over(sink, begin, end);
+  emit_rows(sink, begin, end);
 }
 
 // Between the passes, pixels are rounded to ow_t. Only the rows that are still needed are kept.
-OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
+OW_KERNEL void convolve_band(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
   const axis_weights *down = plan->down;
   const bool alpha = plan->resize.alpha;
   const int64_t height = band.end - band.begin, bytes = ow_row_bytes(plan->result);
-  const horizontal across =
-      plan->across ? horizontal_for(plan->across, x, plan->result.width) : (horizontal){};
+  const horizontal_plan across =
+      plan->across ? plan_horizontal(plan->across, x, plan->result.width) : (horizontal_plan){};
   if (!down) {
     source_rows sources = source_rows_of(x, band.begin, band.end, alpha, STRIP);
     for (int64_t y = 0; y < height; y += STRIP) {
@@ -153,8 +157,8 @@ OW_KERNEL void filter_band(ow_band band, ow_image x, ow_sink sink) {
 // `band.plan` is from ow_plan_resampling, and `x` is the whole interleaved image, or a plane.
 static void ow_resample(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
-  if (only_picks(plan->resize)) pick_band(band, x, sink);
-  else filter_band(band, source_of(plan->resize, x), sink);
+  if (is_nearest(plan->resize)) nearest_band(band, x, sink);
+  else convolve_band(band, source_of(plan->resize, x), sink);
 }
 
 #endif

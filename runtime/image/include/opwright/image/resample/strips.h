@@ -15,41 +15,34 @@ enum {
 // Hardware prefetchers do not follow so many rows at once. Each tile does a quarter of them.
 OW_KERNEL void prefetch_strip(char *const *rows, int64_t at) {
   rows += (at / OW_SEGMENT_BYTES & 3) * (STRIP / 4);
-#pragma GCC unroll 8
-  for (int k = 0; k < STRIP / 4; k++) __builtin_prefetch(rows[k] + at + 2 * CACHE_LINE);
+  OW_UNROLLED(k, STRIP / 4) __builtin_prefetch(rows[k] + at + 2 * CACHE_LINE);
 }
 
-static __attribute__((noinline)) void read_tile(ow_px *restrict columns, char *const *rows,
-                                                int64_t at) {
+OW_OUTLINE void read_tile(ow_px *restrict columns, char *const *rows, int64_t at) {
   ow_px v[TILE];
-#pragma GCC unroll 16
-  for (int k = 0; k < TILE; k++) v[k] = ow_px_load_rows(rows + k, TILE, at);
+  OW_UNROLLED(k, TILE) v[k] = ow_px_load_rows(rows + k, TILE, at);
   ow_px_transpose(v, sizeof(ow_t));
-#pragma GCC unroll 16
-  for (int k = 0; k < TILE; k++) columns[k] = v[k];
+  OW_UNROLLED(k, TILE) columns[k] = v[k];
 }
 
-static __attribute__((noinline)) void write_tile(char *const *restrict rows, const ow_px *columns,
-                                                 int64_t at) {
+OW_OUTLINE void write_tile(char *const *restrict rows, const ow_px *columns, int64_t at) {
   ow_px v[TILE];
-#pragma GCC unroll 16
-  for (int k = 0; k < TILE; k++) v[k] = columns[k];
+  OW_UNROLLED(k, TILE) v[k] = columns[k];
   ow_px_transpose(v, sizeof(ow_t));
-#pragma GCC unroll 16
-  for (int k = 0; k < TILE; k++) ow_px_store_rows(rows + k, TILE, at, v[k]);
+  OW_UNROLLED(k, TILE) ow_px_store_rows(rows + k, TILE, at, v[k]);
 }
 
-// A stage holds RUN calls' worth of each row. Its lines are an odd number of cache lines apart.
+// Staging holds RUN calls' worth of each row, in lines that are an odd number of cache lines apart.
 enum { RUN = 16 };
 
 // A line for each row, through which bytes pass when tiles cannot reach the rows themselves.
 typedef struct {
   _Alignas(CACHE_LINE) char lines[STRIP][(RUN + 1) * CACHE_LINE];
   char *rows[STRIP];
-} stage;
+} staging;
 
-OW_KERNEL stage *new_stage(void) {
-  stage *s = ow_scratch(stage, 1);
+OW_KERNEL staging *new_staging(void) {
+  staging *s = ow_scratch(staging, 1);
   for (int k = 0; k < STRIP; k++) s->rows[k] = memset(s->lines[k], 0, CACHE_LINE);
   return s;
 }
@@ -61,7 +54,7 @@ OW_KERNEL bool rows_collide(char *const *rows) {
 }
 
 // The end of a row may cut a tile short.
-OW_KERNEL bool needs_stage(char *const *rows, int64_t bytes) {
+OW_KERNEL bool needs_staging(char *const *rows, int64_t bytes) {
   return bytes % OW_SEGMENT_BYTES || rows_collide(rows);
 }
 
@@ -80,7 +73,7 @@ OW_KERNEL void copy_lines(char *const *to, int64_t to_offset, char *const *from,
 // Colliding rows are staged a run at a time, one row after another, as prefetchers like it. Each
 // tile then prefetches its share of the next run: all at once, the requests would stall.
 OW_KERNEL void read_colliding(ow_px *columns, char *const *rows, int64_t from, int64_t step,
-                              int64_t end, stage *s) {
+                              int64_t end, staging *s) {
   enum { ROWS = STRIP / RUN, SHARE = RUN * OW_SEGMENT_BYTES };
   const int64_t turn = (uint32_t)from / (uint32_t)step % RUN, run = RUN * step;
   if (turn == 0) copy_lines(s->rows, 0, rows, from, ow_min_i64(run, end - from));
@@ -99,13 +92,13 @@ OW_KERNEL void read_colliding(ow_px *columns, char *const *rows, int64_t from, i
 // Reads `step` bytes of each row from offset `from`, or up to `end`. Calls must walk along the rows
 // from their start.
 static void read_columns(ow_px *columns, char *const *rows, int64_t from, int64_t step, int64_t end,
-                         stage *s) {
+                         staging *s) {
   if (rows_collide(rows)) {
     read_colliding(columns, rows, from, step, end, s);
     return;
   }
   const int64_t bytes = ow_min_i64(step, end - from);
-  const bool staged = needs_stage(rows, bytes);
+  const bool staged = needs_staging(rows, bytes);
   if (staged) copy_lines(s->rows, 0, rows, from, bytes);
   for (int64_t at = 0; at < bytes; at += OW_SEGMENT_BYTES, columns += TILE) {
     prefetch_strip(rows, from + at);
@@ -114,8 +107,8 @@ static void read_columns(ow_px *columns, char *const *rows, int64_t from, int64_
 }
 
 static void write_columns(char *const *rows, const ow_px *columns, int64_t to, int64_t bytes,
-                          stage *s) {
-  const bool staged = needs_stage(rows, bytes);
+                          staging *s) {
+  const bool staged = needs_staging(rows, bytes);
   for (int64_t at = 0; at < bytes; at += OW_SEGMENT_BYTES, columns += TILE) {
     write_tile(staged ? s->rows : rows, columns, staged ? at : to + at);
   }

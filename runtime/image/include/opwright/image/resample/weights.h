@@ -1,11 +1,9 @@
-// The antialiasing weights of one axis, in the form that blend.h multiplies by.
+// The antialiasing weights of one axis, in the form that weighted_sum.h multiplies by.
 #ifndef OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_H_
 #define OPWRIGHT_IMAGE_RESAMPLE_WEIGHTS_H_
 
-#include "opwright/elements.h"
-
-// It builds on kernel.h.
 #include "opwright/image/resample/filters.h"
+#include "opwright/task.h"
 
 enum { FIXED_POINT = OW_DTYPE == ow_uint8 };
 
@@ -21,7 +19,7 @@ typedef union {
 
 enum { TAPS_PER_TERM = FIXED_POINT ? 2 : 1 };
 
-// dots.h takes two terms at a step, and its output pixels in groups. Tables are padded for it.
+// Tables are padded for dot_products.h: it takes two terms at a step, and output pixels in groups.
 enum { TAPS_PER_STEP = FIXED_POINT ? 4 : 1, GROUP = FIXED_POINT ? 4 : 1 };
 
 // For the wanted output pixels alone.
@@ -37,7 +35,8 @@ OW_KERNEL term *terms_of(const axis_weights *axis, int64_t i) {
 
 OW_KERNEL void exact_weights(filter f, int i, window w, double *weights) {
   double sum = 0;
-  for (int k = 0; k < w.count; k++) sum += weights[k] = response(f, distance_of(f, i, w.first + k));
+  for (int k = 0; k < w.count; k++)
+    sum += weights[k] = filter_at(f, distance_of(f, i, w.first + k));
   for (int k = 0; k < w.count; k++) weights[k] /= sum;
 }
 
@@ -72,7 +71,7 @@ OW_KERNEL void fill_terms(term *terms, double *weights, int count) {
 }
 
 // NULL where the length stays.
-static const axis_weights *weigh_axis(int interpolation, ow_side side) {
+static const axis_weights *plan_weights(int interpolation, ow_side side) {
   if (keeps_length(side)) return NULL;
   const filter f = filter_for(interpolation, side);
   const int padded = ow_round_up(side.count, GROUP);

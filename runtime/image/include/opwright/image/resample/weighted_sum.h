@@ -1,6 +1,6 @@
 // A weighted sum of lines, with Pillow's arithmetic. Both antialiasing passes are made of it.
-#ifndef OPWRIGHT_IMAGE_RESAMPLE_BLEND_H_
-#define OPWRIGHT_IMAGE_RESAMPLE_BLEND_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_WEIGHTED_SUM_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_WEIGHTED_SUM_H_
 
 #include "opwright/image/resample/weights.h"
 #include "opwright/pixels.h"
@@ -24,8 +24,7 @@ typedef struct {
 OW_KERNEL void add_fixed(sums *s, char *const *lines, int64_t at, const term *t) {
   const ow_px a = ow_px_load(lines[0] + at), b = ow_px_load(lines[1] + at), zero = {0};
   const ow_px_i16 low = (ow_px_i16)splat_word(t->low);
-#pragma GCC unroll 2
-  for (int h = 0; h < 2; h++) {
+  OW_UNROLLED(h, 2) {
     const ow_px pairs = h ? ow_px_zip_high(a, b, 1) : ow_px_zip_low(a, b, 1);
     s->high[h] += ow_px_dot_bytes(pairs, splat_word(t->high));
     s->low[2 * h] += ow_px_dot_pairs((ow_px_i16)ow_px_zip_low(pairs, zero, 1), low);
@@ -96,8 +95,8 @@ OW_KERNEL int64_t term_count(const axis_weights *axis, int64_t i) {
   return (uint32_t)(axis->windows[i].count + TAPS_PER_TERM - 1) / TAPS_PER_TERM;
 }
 
-OW_KERNEL void blend_terms(char *restrict to, int64_t bytes, char *const *restrict lines,
-                           int64_t from, const term *restrict terms, int64_t count) {
+OW_KERNEL void sum_terms(char *restrict to, int64_t bytes, char *const *restrict lines,
+                         int64_t from, const term *restrict terms, int64_t count) {
   int64_t at = 0;
   do {
     sums s = {};
@@ -110,15 +109,15 @@ OW_KERNEL void blend_terms(char *restrict to, int64_t bytes, char *const *restri
 
 // `bytes` of line `i` of the result, a whole number of vectors, from `lines` at offset `from`.
 // `lines` begins at the window. The line after the window may be read too, and counts for nothing.
-OW_KERNEL void blend(char *to, int64_t bytes, char *const *lines, int64_t from,
-                     const axis_weights *axis, int64_t i) {
+OW_KERNEL void weighted_sum(char *to, int64_t bytes, char *const *lines, int64_t from,
+                            const axis_weights *axis, int64_t i) {
   const int64_t count = term_count(axis, i);
   const term *terms = terms_of(axis, i);
   // With a constant count, the weights stay in registers.
-  if (FIXED_POINT && count == 1) blend_terms(to, bytes, lines, from, terms, 1);
-  else if (count == 2) blend_terms(to, bytes, lines, from, terms, 2);
-  else if (FIXED_POINT && count == 3) blend_terms(to, bytes, lines, from, terms, 3);
-  else blend_terms(to, bytes, lines, from, terms, count);
+  if (FIXED_POINT && count == 1) sum_terms(to, bytes, lines, from, terms, 1);
+  else if (count == 2) sum_terms(to, bytes, lines, from, terms, 2);
+  else if (FIXED_POINT && count == 3) sum_terms(to, bytes, lines, from, terms, 3);
+  else sum_terms(to, bytes, lines, from, terms, count);
 }
 
 // Prefetchers follow only so many rows at once, and rows may share a set of the L1 cache. A tall
@@ -140,9 +139,9 @@ OW_KERNEL bool pays_to_sweep(int64_t bytes, const axis_weights *axis, int64_t i)
   return bytes >= 2048 && term_count(axis, i) > 2 * SWEEP_TERMS;
 }
 
-// As `blend`, for a window of at least SWEEP_TERMS terms.
-OW_KERNEL void blend_in_sweeps(char *to, int64_t bytes, char *const *lines, int64_t from,
-                               const axis_weights *axis, int64_t i) {
+// As `weighted_sum`, for a window of at least SWEEP_TERMS terms.
+OW_KERNEL void weighted_sum_in_sweeps(char *to, int64_t bytes, char *const *lines, int64_t from,
+                                      const axis_weights *axis, int64_t i) {
   const int64_t count = term_count(axis, i);
   const term *terms = terms_of(axis, i);
   sums all[SWEEP_VECTORS];

@@ -1,26 +1,10 @@
 // Images as planes of rows of elements, and those rows as 32-bit words.
-#ifndef OPWRIGHT_IMAGE_PLANES_CUH_
-#define OPWRIGHT_IMAGE_PLANES_CUH_
+#ifndef OPWRIGHT_IMAGE_STENCIL_PLANES_CUH_
+#define OPWRIGHT_IMAGE_STENCIL_PLANES_CUH_
 
-#include "opwright/cuda/image.cuh"
+#include "opwright/image/words.cuh"
 
 namespace ow {
-
-template <class T>
-constexpr int per_word = 4 / sizeof(T);
-
-// An element as the low bits of a word, and back.
-template <class T>
-OW_DEVICE unsigned bits_of(T element) {
-  if constexpr (std::is_integral_v<T>) return element;
-  else return __float_as_uint(element);
-}
-
-template <class T>
-OW_DEVICE T element_of(unsigned bits) {
-  if constexpr (std::is_integral_v<T>) return T(bits);
-  else return __uint_as_float(bits);
-}
 
 // What the input and the result of a filter have in common. If both are interleaved, an image is
 // one plane in which the channels are `merged`; otherwise each channel is a plane.
@@ -30,10 +14,7 @@ struct PlaneShape {
 
   template <class T>
   static PlaneShape of(Images<const T> x, Images<T> out) {
-    const auto interleaved = [](auto i) {
-      return i.channel_step == 1 && i.pixel_step == i.channels;
-    };
-    const int merged = interleaved(x) && interleaved(out) ? x.channels : 1;
+    const int merged = is_interleaved(x) && is_interleaved(out) ? x.channels : 1;
     return {x.count, x.channels / merged, int(x.height), int(x.width), merged};
   }
 
@@ -58,14 +39,13 @@ struct Planes {
 
   static Planes of(Images<T> images, PlaneShape shape) {
     const int64_t step = shape.merged > 1 ? 1 : images.pixel_step;
-    const int64_t starts = (shape.count > 1 ? images.image_step : 0) |
-                           (shape.planes > 1 ? images.channel_step : 0) | images.row_step;
-    return {images.data,
-            images.image_step,
-            images.channel_step,
-            images.row_step,
-            step,
-            step == 1 && starts % per_word<T> == 0 && is_aligned<per_word<T>>(images.data)};
+    return {
+        images.data,
+        images.image_step,
+        images.channel_step,
+        images.row_step,
+        step,
+        step == 1 && rows_align(images, shape.merged, 4) && is_aligned<per_word<T>>(images.data)};
   }
 
   static Planes scratch(Passes &passes, PlaneShape shape) {

@@ -1,6 +1,6 @@
 // A warp's own shared memory, through which it turns any access into coalesced ones.
-#ifndef OPWRIGHT_IMAGE_STAGING_CUH_
-#define OPWRIGHT_IMAGE_STAGING_CUH_
+#ifndef OPWRIGHT_IMAGE_CHANNELS_STAGING_CUH_
+#define OPWRIGHT_IMAGE_CHANNELS_STAGING_CUH_
 
 #include "opwright/cuda/values.cuh"
 

@@ -1,15 +1,14 @@
 // RGB to BGR in an interleaved row, without taking the channels apart. No element moves further
 // than two places, so a segment's bytes are all in one load that far behind it, or in one ahead.
-#ifndef OPS_CVT_COLOR_SWAP_H_
-#define OPS_CVT_COLOR_SWAP_H_
+#ifndef OPS_CVT_COLOR_SWAP_RED_BLUE_H_
+#define OPS_CVT_COLOR_SWAP_RED_BLUE_H_
 
 #include "lanes.h"
 
 // The run at pixel `x`. There must be a pixel on each side of it.
 OW_KERNEL void swap_inner_run(ow_pixels to, ow_pixels from, int64_t x) {
   const uint8_t size = sizeof(ow_t), reach = 2 * size;
-#pragma GCC unroll 3
-  for (int k = 0; k < 3; k++) {
+  OW_UNROLLED(k, 3) {
     const int64_t at = 3 * size * x + k * OW_PX_BYTES;
     const ow_px bytes = ow_px_byte_numbers() + (uint8_t)(k * OW_PX_BYTES);
     const ow_px source = bytes % OW_SEGMENT_BYTES + (2 - bytes / size % 3) * reach;

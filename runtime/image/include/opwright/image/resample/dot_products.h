@@ -3,19 +3,19 @@
 // A segment holds four pixels of one row, and its sums are that row's channels. That takes more
 // instructions than a transposed strip does, but needs few rows at once: it suits the end of a
 // band, and rows that would evict each other from the cache.
-#ifndef OPWRIGHT_IMAGE_RESAMPLE_DOTS_H_
-#define OPWRIGHT_IMAGE_RESAMPLE_DOTS_H_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_DOT_PRODUCTS_H_
+#define OPWRIGHT_IMAGE_RESAMPLE_DOT_PRODUCTS_H_
 
-#include "opwright/image/resample/blend.h"
+#include "opwright/image/resample/weighted_sum.h"
 #include "opwright/image/rows.h"
 
 enum { DOT_VECTORS = 2, DOT_ROWS = DOT_VECTORS * OW_PX_BYTES / OW_SEGMENT_BYTES };
 
 typedef struct {
   ow_px widen[2];  // for each term of a step: every channel's two taps, as 16 bits
-  ow_px gather;    // every channel's four taps, as bytes
+  ow_px taps;      // every channel's four taps, as bytes
   ow_px highs;     // from two terms, the high parts of their weights, for every channel
-  ow_px close_up;  // the result's pixels, from four bytes each
+  ow_px compact;   // the result's pixels, from four bytes each
   axis_weights axis;
   int size;  // of a pixel
   int64_t new_width;
@@ -23,28 +23,22 @@ typedef struct {
   // computed from a copy of its tail, and into a line of their own.
   int64_t inner, tail_at, tail_bytes;
   char *tails[DOT_ROWS], *ends[DOT_ROWS];
-} dots;
+} dot_plan;
 
 // The baseline has no instruction for look-ups.
-OW_KERNEL bool can_dot(ow_image x) {
-#if OW_PX_BYTES == 32 || defined(OW_TARGET_NEON)
-  return FIXED_POINT && x.channels > 1;
-#else
-  return false;
-#endif
-}
+enum { HAS_DOT_PRODUCTS = FIXED_POINT && !OW_IS_BASELINE };
 
-static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_width) {
-  dots *d = ow_scratch(dots, 1);
+static const dot_plan *plan_dot_products(const axis_weights *axis, ow_image x, int64_t new_width) {
+  dot_plan *d = ow_scratch(dot_plan, 1);
   const int size = x.channels;
-  *d = (dots){.axis = *axis, .size = size, .new_width = new_width};
+  *d = (dot_plan){.axis = *axis, .size = size, .new_width = new_width};
   for (int k = 0; k < OW_PX_BYTES; k++) {
     const int at = k % OW_SEGMENT_BYTES, channel = at / 4, tap = at % 4;
     d->widen[0][k] = tap % 2 ? OW_PX_ZERO : tap / 2 * size + channel;
     d->widen[1][k] = tap % 2 ? OW_PX_ZERO : (2 + tap / 2) * size + channel;
-    d->gather[k] = tap * size + channel;
+    d->taps[k] = tap * size + channel;
     d->highs[k] = tap / 2 * sizeof(term) + offsetof(term, high) + tap % 2;
-    d->close_up[k] = (at / size * 4 + at % size) % OW_SEGMENT_BYTES;
+    d->compact[k] = (at / size * 4 + at % size) % OW_SEGMENT_BYTES;
   }
   const int64_t reach = (axis->widest - TAPS_PER_STEP) * size + OW_SEGMENT_BYTES;
   // A group of three channels stores four bytes too many, and one of two channels eight. The pixels
@@ -63,18 +57,16 @@ static const dots *plan_dots(const axis_weights *axis, ow_image x, int64_t new_w
 
 // One output pixel of every row, as 32 bits a channel. Its window begins at byte `at`.
 OW_KERNEL void dot_pixel(ow_px_i32 *pixels, char *const *rows, int64_t at, const term *t,
-                         const term *end, const dots *d) {
+                         const term *end, const dot_plan *d) {
   ow_px_i32 low[DOT_VECTORS];
   ow_px_i16 high[DOT_VECTORS] = {};
   for (int v = 0; v < DOT_VECTORS; v++) low[v] = (1 << (WEIGHT_BITS - 1)) + (ow_px_i32){0};
   do {
     const ow_px highs = ow_px_lookup(ow_px_repeat(t), d->highs);
-#pragma GCC unroll 2
-    for (int v = 0; v < DOT_VECTORS; v++) {
+    OW_UNROLLED(v, DOT_VECTORS) {
       const ow_px taps = ow_px_load_rows(rows + v, DOT_VECTORS, at);
-      high[v] += ow_px_dot_bytes(ow_px_lookup(taps, d->gather), highs);
-#pragma GCC unroll 2
-      for (int k = 0; k < 2; k++) {
+      high[v] += ow_px_dot_bytes(ow_px_lookup(taps, d->taps), highs);
+      OW_UNROLLED(k, 2) {
         low[v] += ow_px_dot_pairs((ow_px_i16)ow_px_lookup(taps, d->widen[k]),
                                   (ow_px_i16)splat_word(t[k].low));
       }
@@ -82,18 +74,15 @@ OW_KERNEL void dot_pixel(ow_px_i32 *pixels, char *const *rows, int64_t at, const
     at += TAPS_PER_STEP * d->size;
   } while ((t += 2) < end);
   // The two parts may wrap around; the total fits.
-#pragma GCC unroll 2
-  for (int v = 0; v < DOT_VECTORS; v++) {
+  OW_UNROLLED(v, DOT_VECTORS) {
     pixels[v] = (low[v] + ow_px_dot_pairs(high[v], 1 + (ow_px_i16){0}) * (1 << 16)) >> WEIGHT_BITS;
   }
 }
 
 // Output pixels from `begin` to `end`, at the start of `to`. `from` begins at byte `origin` of a
 // row.
-static __attribute__((noinline)) void dot_pixels(char *const *restrict to,
-                                                 char *const *restrict from, int64_t origin,
-                                                 const dots *restrict d, int64_t begin,
-                                                 int64_t end) {
+OW_OUTLINE void dot_pixels(char *const *restrict to, char *const *restrict from, int64_t origin,
+                           const dot_plan *restrict d, int64_t begin, int64_t end) {
   const term *t = terms_of(&d->axis, begin);
   const int64_t terms = d->axis.widest / TAPS_PER_TERM;
   for (int64_t i = begin; i < end; i += GROUP) {
@@ -103,18 +92,16 @@ static __attribute__((noinline)) void dot_pixels(char *const *restrict to,
       const int64_t at = (int64_t)d->axis.windows[i + k].first * d->size - origin;
       dot_pixel(pixels[k], from, at, t, t + terms, d);
     }
-#pragma GCC unroll 2
-    for (int v = 0; v < DOT_VECTORS; v++) {
+    OW_UNROLLED(v, DOT_VECTORS) {
       const ow_px bytes = ow_px_pack_u8(ow_px_pack_i16(pixels[0][v], pixels[1][v]),
                                         ow_px_pack_i16(pixels[2][v], pixels[3][v]));
-      ow_px_store_rows(to + v, DOT_VECTORS, (i - begin) * d->size,
-                       ow_px_lookup(bytes, d->close_up));
+      ow_px_store_rows(to + v, DOT_VECTORS, (i - begin) * d->size, ow_px_lookup(bytes, d->compact));
     }
   }
 }
 
 // Resizes `count` rows. Spare segments do the last one again.
-OW_KERNEL void dot_rows(char *const *to, char *const *from, int64_t count, const dots *d) {
+OW_KERNEL void dot_rows(char *const *to, char *const *from, int64_t count, const dot_plan *d) {
   for (int64_t top = 0; top < count; top += DOT_ROWS) {
     char *sources[DOT_ROWS], *results[DOT_ROWS];
     for (int k = 0; k < DOT_ROWS; k++) {

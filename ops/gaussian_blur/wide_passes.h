@@ -1,7 +1,7 @@
 // uint16 and float32: down into a line of sums, then across it. Each sum starts at the centre, and
 // adds the two taps at each distance before it weighs them. CUDA keeps to that order.
-#ifndef OPS_GAUSSIAN_BLUR_WIDE_H_
-#define OPS_GAUSSIAN_BLUR_WIDE_H_
+#ifndef OPS_GAUSSIAN_BLUR_WIDE_PASSES_H_
+#define OPS_GAUSSIAN_BLUR_WIDE_PASSES_H_
 
 #include "opwright/image/stencil.h"
 #include "sums.h"
@@ -17,13 +17,13 @@ typedef struct {
   double across_doubles[MOST_RADIUS + 1];
 } wide_plan;
 
-static bool is_in_256ths(const bell *b) {
+static bool is_in_256ths(const kernel_1d *g) {
   int all = 0;
-  for (int j = 0; j <= b->radius; j++) all |= (int)b->at[j];
+  for (int j = 0; j <= g->radius; j++) all |= (int)g->at[j];
   return all % 256 == 0;
 }
 
-static const wide_plan *plan_wide(const bell *down, const bell *across) {
+static const wide_plan *plan_wide(const kernel_1d *down, const kernel_1d *across) {
   wide_plan *plan = ow_scratch(wide_plan, 1);
   plan->above = down->radius, plan->side = across->radius;
   plan->in_doubles = !OW_FLOATING && !(is_in_256ths(down) && is_in_256ths(across));
@@ -35,11 +35,13 @@ static const wide_plan *plan_wide(const bell *down, const bell *across) {
 }
 
 // Sets `vectors` sums, where tap(j, v) is vector v at distance j.
-#define SUM_TAPS(totals, vectors, radius, weights, tap, add_weighted)                             \
-  _Pragma("GCC unroll 8") for (int v = 0; v < (vectors); v++) totals[v] = tap(0, v) * weights[0]; \
-  _Pragma("GCC unroll 2") for (int j = 1; j <= (radius); j++)                                     \
-      _Pragma("GCC unroll 8") for (int v = 0; v < (vectors); v++) totals[v] =                     \
-          add_weighted(tap(-j, v) + tap(j, v), weights[j], totals[v])
+#define SUM_TAPS(totals, vectors, radius, weights, tap, add_weighted)          \
+  OW_UNROLLED(v, vectors) totals[v] = tap(0, v) * weights[0];                  \
+  _Pragma("GCC unroll 2") for (int j = 1; j <= (radius); j++) {                \
+    OW_UNROLLED(v, vectors) {                                                  \
+      totals[v] = add_weighted(tap(-j, v) + tap(j, v), weights[j], totals[v]); \
+    }                                                                          \
+  }
 
 // Some vectors of `count` elements each, from `at` on. rows[0] is the middle row.
 OW_KERNEL void sum_down(int64_t at, int vectors, int count, int radius, void *line,
@@ -47,8 +49,7 @@ OW_KERNEL void sum_down(int64_t at, int vectors, int count, int radius, void *li
 #define PIXELS(j, v) load_pixels((ow_t *)rows[j] + at + v * LANES, count)
   sums totals[VECTORS];
   SUM_TAPS(totals, vectors, radius, plan->down, PIXELS, weigh);
-#pragma GCC unroll 4
-  for (int v = 0; v < vectors; v++) {
+  OW_UNROLLED(v, vectors) {
     if (!OW_FLOATING && plan->in_doubles) store_doubles((double *)line + at + v * LANES, totals[v]);
     else ow_store_lanes((sum_t *)line + at + v * LANES, LANES, sizeof(sum_t), (ow_vu8)totals[v]);
   }
@@ -59,8 +60,7 @@ OW_KERNEL void sum_across(int64_t at, int vectors, int count, int radius, ow_t *
 #define SUMS(j, v) (sums) ow_load_lanes(line + at + j * channels + v * LANES, LANES, sizeof *line)
   sums totals[VECTORS];
   SUM_TAPS(totals, vectors, radius, plan->across, SUMS, weigh);
-#pragma GCC unroll 4
-  for (int v = 0; v < vectors; v++) store_pixels(to + at + v * LANES, count, totals[v]);
+  OW_UNROLLED(v, vectors) store_pixels(to + at + v * LANES, count, totals[v]);
 }
 
 OW_KERNEL void sum_doubles(int64_t at, int vectors, int count, int radius, ow_t *to,
@@ -69,9 +69,9 @@ OW_KERNEL void sum_doubles(int64_t at, int vectors, int count, int radius, ow_t 
 #define WEIGH_EXACTLY(taps, weight, so_far) ((taps) * weight + so_far)
   ow_vf64 totals[2 * VECTORS];
   SUM_TAPS(totals, 2 * vectors, radius, plan->across_doubles, DOUBLES, WEIGH_EXACTLY);
-#pragma GCC unroll 4
-  for (int v = 0; v < vectors; v++)
+  OW_UNROLLED(v, vectors) {
     round_doubles(to + at + v * LANES, count, totals[2 * v], totals[2 * v + 1]);
+  }
 }
 
 OW_KERNEL void prefetch(const ow_t *row, int64_t at) {
@@ -82,7 +82,7 @@ OW_KERNEL void prefetch(const ow_t *row, int64_t at) {
 
 // Calls a sum for the elements from `begin` to `end`, and fetches those of the row `upcoming`. The
 // last block overlaps the one before.
-#define SWEEP(sum, begin, end, radius, upcoming, ...)                       \
+#define FOR_BLOCKS(sum, begin, end, radius, upcoming, ...)                  \
   if (end - begin >= BLOCK)                                                 \
     OW_UNROLL_FOR(                                                          \
         r, radius, 1, 2, for (int64_t at = begin; at < end; at += BLOCK) {  \
@@ -93,17 +93,17 @@ OW_KERNEL void prefetch(const ow_t *row, int64_t at) {
     for (int64_t at = begin; at < end; at += LANES)                         \
     sum(at, 1, ow_min_i64(end - at, LANES), radius, __VA_ARGS__)
 
-static void row_down(void *restrict line, void *const *restrict rows, int64_t begin, int64_t end,
-                     const wide_plan *restrict plan, const ow_t *upcoming) {
-  SWEEP(sum_down, begin, end, plan->above, upcoming, line, rows, plan);
+static void wide_vertical(void *restrict line, void *const *restrict rows, int64_t begin,
+                          int64_t end, const wide_plan *restrict plan, const ow_t *upcoming) {
+  FOR_BLOCKS(sum_down, begin, end, plan->above, upcoming, line, rows, plan);
 }
 
-static void row_across(ow_t *restrict to, const void *line, int64_t length, int channels,
-                       const wide_plan *restrict plan, const ow_t *upcoming) {
+static void wide_horizontal(ow_t *restrict to, const void *line, int64_t length, int channels,
+                            const wide_plan *restrict plan, const ow_t *upcoming) {
   if (!OW_FLOATING && plan->in_doubles) {
-    SWEEP(sum_doubles, 0, length, plan->side, upcoming, to, line, channels, plan);
+    FOR_BLOCKS(sum_doubles, 0, length, plan->side, upcoming, to, line, channels, plan);
   } else {
-    SWEEP(sum_across, 0, length, plan->side, upcoming, to, line, channels, plan);
+    FOR_BLOCKS(sum_across, 0, length, plan->side, upcoming, to, line, channels, plan);
   }
 }
 
@@ -121,22 +121,19 @@ static void blur_wide_strip(ow_band band, ow_image x, int64_t left, int64_t righ
   for (int64_t y = band.begin; y < band.end; y++) {
     void *const *middle = rows + y - band.begin + plan->above;
     ow_t *to = ow_image_row(out, y);
-    row_down(as_row, middle, s.first, s.first + s.inside, plan, to);
+    wide_vertical(as_row, middle, s.first, s.first + s.inside, plan, to);
     // What a margin reflects is as near the edge as the margin is wide, so it is in the line.
     if (size == sizeof(double)) ow_fill_margins(line, as_row, s, sizeof(double));
     else ow_fill_margins(line, as_row, s, sizeof(sum_t));
-    row_across(to + left * x.channels, line + plan->side * x.channels * size,
-               (right - left) * x.channels, x.channels, plan,
-               (ow_t *)middle[plan->above + 1] + s.first);
+    wide_horizontal(to + left * x.channels, line + plan->side * x.channels * size,
+                    (right - left) * x.channels, x.channels, plan,
+                    (ow_t *)middle[plan->above + 1] + s.first);
   }
 }
 
-static void blur_wide(ow_band band, ow_image x, ow_image out) {
-  const wide_plan *plan = band.plan;
+OW_KERNEL int64_t widest_wide_strip(const wide_plan *plan, ow_image x) {
   const int64_t cached = WINDOW_BYTES / (2 * plan->above + 4) / ow_pixel_bytes(x);
-  const int64_t width = ow_strip_width(x, ow_max_i64(cached, 8 * plan->side + BLOCK));
-  for (int64_t left = 0; left < x.width; left += width)
-    blur_wide_strip(band, x, left, ow_min_i64(left + width, x.width), out);
+  return ow_max_i64(cached, 8 * plan->side + BLOCK);
 }
 
 #endif

@@ -1,7 +1,7 @@
 // uint8 on the CPU. The sums of formulas.h fit in 16-bit lanes if each weight is split into two
 // signed bytes: the sum of the low ones matters only for what it carries into that of the high.
-#ifndef OPS_CVT_COLOR_BYTES_H_
-#define OPS_CVT_COLOR_BYTES_H_
+#ifndef OPS_CVT_COLOR_UINT8_H_
+#define OPS_CVT_COLOR_UINT8_H_
 
 #include "lanes.h"
 
@@ -25,12 +25,12 @@ OW_KERNEL ow_px_i16 luma(ow_channels rgb, bool upper, int red, int green, int bl
   return ow_px_scale(high + (low >> 8), 256);
 }
 
-OW_KERNEL ow_px bytes_gray(ow_channels rgb) {
+OW_KERNEL ow_px uint8_gray(ow_channels rgb) {
   return ow_px_pack_u8(luma(rgb, false, GRAY_R, GRAY_G, GRAY_B),
                        luma(rgb, true, GRAY_R, GRAY_G, GRAY_B));
 }
 
-OW_KERNEL ow_channels half_rgb2yuv(ow_channels rgb, bool upper) {
+OW_KERNEL ow_channels rgb2yuv_of_half(ow_channels rgb, bool upper) {
   const ow_channels wide = widened(rgb, 1, upper);
   const ow_px_i16 y = luma(rgb, upper, 2 * Y_R, 2 * Y_G, 2 * Y_B);
   const ow_px_i16 u = ow_px_scale((ow_px_i16)wide.of[2] - y, 2 * U_B) + 128;
@@ -42,7 +42,7 @@ OW_KERNEL ow_px_i16 weigh_chroma(ow_px uv, int16_t of_u, int16_t of_v) {
   return weigh_pairs(uv, of_u, of_v) - (int16_t)(128 * (of_u + of_v));
 }
 
-OW_KERNEL ow_channels half_yuv2rgb(ow_channels yuv, bool upper) {
+OW_KERNEL ow_channels yuv2rgb_of_half(ow_channels yuv, bool upper) {
   const ow_channels wide = widened(yuv, 1, upper);
   const ow_px_i16 y = (ow_px_i16)wide.of[0], u = (ow_px_i16)wide.of[1] - 128,
                   v = (ow_px_i16)wide.of[2] - 128;
@@ -54,19 +54,19 @@ OW_KERNEL ow_channels half_yuv2rgb(ow_channels yuv, bool upper) {
 }
 
 // The place on the circle is terms[0] - terms[1] + terms[2] * range.
-OW_KERNEL ow_channels half_rgb2hsv(ow_channels terms, ow_px range, ow_px v, bool upper) {
+OW_KERNEL ow_channels rgb2hsv_of_half(ow_channels terms, ow_px range, ow_px v, bool upper) {
   const ow_channels wide = widened(terms, 1, upper);
   ow_channels given = widened((ow_channels){{{0}, range, v}}, 1, upper);
   const ow_px_i16 primary = (ow_px_i16)wide.of[2] * (ow_px_i16)given.of[1];
   given.of[0] = (ow_px)((ow_px_i16)wide.of[0] - (ow_px_i16)wide.of[1] + primary);
-  const ow_channels result = MAP_SHORTS(hue_and_saturation, given);
+  const ow_channels result = MAP_UINT16(hue_and_saturation, given);
   const ow_px_i16 h = (ow_px_i16)result.of[0];
   return (ow_channels){{(ow_px)(h - ((h >= 180) & 180)), result.of[1]}};
 }
 
 // Red, green and blue are 1, 3 and 5 sixths from magenta. The largest channel picks one of them,
 // and the other two say how far from it the pixel is.
-OW_KERNEL ow_channels bytes_rgb2hsv(ow_channels rgb) {
+OW_KERNEL ow_channels uint8_rgb2hsv(ow_channels rgb) {
   const ow_px r = rgb.of[0], g = rgb.of[1], b = rgb.of[2];
   const ow_px v = ow_px_greater(ow_px_greater(r, g), b);
   const ow_px range = v - ow_px_lesser(ow_px_lesser(r, g), b);
@@ -75,12 +75,12 @@ OW_KERNEL ow_channels bytes_rgb2hsv(ow_channels rgb) {
                               ow_select(v == r, b, ow_select(v == g, r, g)),
                               5 - (red & 4) - (green & 2)}};
   const ow_channels hs =
-      packed_bytes(half_rgb2hsv(terms, range, v, false), half_rgb2hsv(terms, range, v, true));
+      packed_bytes(rgb2hsv_of_half(terms, range, v, false), rgb2hsv_of_half(terms, range, v, true));
   return (ow_channels){{hs.of[0], hs.of[1], v}};
 }
 
-OW_KERNEL ow_channels bytes_hsv2rgb(ow_channels hsv) {
-  const ow_channels shade = MAP_BYTES(byte_shades, hsv);
+OW_KERNEL ow_channels uint8_hsv2rgb(ow_channels hsv) {
+  const ow_channels shade = MAP_UINT8(uint8_shades, hsv);
   // Below 180 the difference wraps around, and is the greater.
   const ow_px sixth = ow_px_lesser(hsv.of[0], hsv.of[0] - 180) / 30;
   return (ow_channels){

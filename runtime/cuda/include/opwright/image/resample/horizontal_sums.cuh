@@ -3,8 +3,8 @@
 // The windows of a warp lie far apart in a reduction, so that each load would touch many cache
 // lines. A block therefore copies its input to shared memory, a piece at a time and with coalesced
 // loads, and puts four lines side by side there for one load to fetch.
-#ifndef OPWRIGHT_IMAGE_RESAMPLE_LINES_CUH_
-#define OPWRIGHT_IMAGE_RESAMPLE_LINES_CUH_
+#ifndef OPWRIGHT_IMAGE_RESAMPLE_HORIZONTAL_SUMS_CUH_
+#define OPWRIGHT_IMAGE_RESAMPLE_HORIZONTAL_SUMS_CUH_
 
 #include "opwright/image/resample/quads.cuh"
 #include "opwright/image/resample/weights.cuh"
@@ -16,7 +16,7 @@ constexpr int LINES = 12, COLUMNS = 128;
 // `stage` copies the pixels from `begin` to `end`, and `add` adds those that output pixel `i`
 // reads.
 template <class T>
-struct Lines {
+struct HorizontalSums {
   static constexpr int PIECE = 2048 / sizeof(T);  // pixels, in 24 KiB of shared memory
   using Piece = ow::Stored<T, QUAD>[LINES / QUAD][PIECE];
   double sums[LINES];
@@ -35,7 +35,7 @@ struct Lines {
     }
   }
 
-  OW_DEVICE void add(const Piece &piece, const Axis<T> &axis, int i, window own, int begin,
+  OW_DEVICE void add(const Piece &piece, const Axis<Weight<T>> &axis, int i, window own, int begin,
                      int end) {
 #pragma unroll 2
     for (int j = max(begin, own.first); j < min(end, own.first + own.count); j++) {
@@ -56,7 +56,7 @@ struct Lines {
 // signed, so 128 is taken off each pixel, and a further line of black measures what that takes off
 // a sum.
 template <>
-struct Lines<uint8_t> {
+struct HorizontalSums<uint8_t> {
   static constexpr int PIECE = 2048;
   static constexpr unsigned SIGNS = 0x80808080;
   using Piece = ow::Stored<unsigned, QUAD>[LINES / QUAD][PIECE / QUAD];
@@ -112,7 +112,7 @@ struct Lines<uint8_t> {
     highs[line] = __dp4a(taps.highs, word, highs[line]);
   }
 
-  OW_DEVICE void add(const Piece &piece, const Axis<uint8_t> &axis, int i, window own, int begin,
+  OW_DEVICE void add(const Piece &piece, const Axis<int32_t> &axis, int i, window own, int begin,
                      int end) {
     const int start = own.first & -QUAD;
 #pragma unroll 2
