@@ -90,6 +90,10 @@ OW_INLINE void ow_gather(ow_px *to, const char *base, const int32_t *offsets, in
       OW_UNROLLED(k, OW_PIXEL_LANES) places[k] = (char *)base + offsets[k];
       OW_UNROLLED(k, 4) to[k] = ow_px_load_rows(places + k, 4, at);
       ow_px_transpose(to, 4);
+#if OW_PX_BYTES == 32
+      // Otherwise GCC puts off each shuffle until its use, and spills: 7% of a bicubic warp.
+      OW_UNROLLED(k, 4) __asm__("" : "+v"(to[k]));
+#endif
     }
   }
 }
