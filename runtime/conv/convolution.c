@@ -1,6 +1,6 @@
 // The entry points for filters that are not packed: the choice of an ISA and a precision.
 // kernels/convolve.h chooses among the algorithms.
-#include "entries.h"
+#include "plan.h"
 #include "pointwise.h"
 #include "runtime/base/isa.h"
 #include "runtime/base/scratch.h"

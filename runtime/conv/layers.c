@@ -1,8 +1,6 @@
 // The entry points for filters that are packed once: the choice of an algorithm and an ISA.
 #include <string.h>
 
-#define OW_COMPUTED float
-#include "entries.h"
 #include "plan.h"
 #include "runtime/base/isa.h"
 

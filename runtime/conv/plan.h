@@ -1,5 +1,4 @@
 // What all ISAs must agree on: the algorithm, the order of its sums, and the sizes of its memory.
-// The file that includes this defines OW_COMPUTED, as a kernel's does.
 #ifndef OPWRIGHT_RUNTIME_CONV_PLAN_H_
 #define OPWRIGHT_RUNTIME_CONV_PLAN_H_
 
@@ -7,6 +6,9 @@
 #include "opwright/layers.h"
 #include "opwright/task.h"
 
+#ifndef OW_COMPUTED
+#define OW_COMPUTED float
+#endif
 typedef OW_COMPUTED ow_real;
 
 enum {
@@ -30,7 +32,7 @@ typedef struct {
 
 // A convolution as the algorithms take it. Its x and y have consecutive channels, and are of
 // ow_real unless it is depthwise. A linear layer is a 1 x 1 convolution of one row of pixels.
-typedef struct layer {
+typedef struct {
   ow_convolution conv;
   int64_t filters;  // of all groups
   algorithm algorithm;
@@ -45,6 +47,17 @@ typedef struct layer {
   bool skips_padding;  // whether its products may be left out. They are NaN for an infinite weight.
   ow_epilogue epilogue;
 } layer;
+
+// What kernels/ has for each ISA: packed.c, and each of float32.c and float64.c.
+typedef struct {
+  bool (*pack)(const layer *l);
+  void (*run)(const layer *l);
+} layer_kernels;
+
+typedef struct {
+  bool (*convolve)(const ow_convolution *c);
+  void (*filter_gradients)(const ow_convolution *c);
+} convolution_kernels;
 
 // A turn is a product from each plane. A segment's last one may have fewer.
 static inline int64_t turns_of(int64_t length) { return (uint64_t)(length + PLANES - 1) / PLANES; }

@@ -4,7 +4,9 @@
 
 #include "slide.h"
 
-enum { CACHED_BYTES = 16 << 20 };  // that the last-level cache is likely to hold
+// What the last-level cache is likely to hold: of a model's tensors, which were written just
+// before, and of any others.
+enum { CACHED_BYTES = 16 << 20, NEAR_BYTES = 4 << 20 };
 
 // How a layer is cut into strips.
 typedef struct {
@@ -18,7 +20,8 @@ typedef struct {
 static bool slides(const ow_convolution *c, const slider *s) {
   const ow_axis a = c->axes[1];
   return (s->taps == ANY || s->taps == a.taps) && s->stride == a.stride &&
-         (a.dilation == 1 || (c->inputs == 1 && a.stride == 1 && a.out >= 5 * a.dilation));
+         (a.dilation == 1 ||
+          (c->inputs == 1 && a.stride == 1 && a.out > (PACKS_ONCE ? 4 : 3) * a.dilation));
 }
 
 // One for so many taps beats one for any number, which beats one that does not slide.
@@ -26,7 +29,7 @@ static int rank_of(const ow_convolution *c, const slider *s) {
   return !slides(c, s) ? s->taps == 1 : s->taps == ANY ? 2 : 3;
 }
 
-static sliding choose_sliding(const layer *l) {
+static sliding choose_sliding(const layer *l, const slider *choices) {
   const ow_convolution *c = &l->conv;
   feeding how = c->outputs >= OW_LANES ? SHARED : SHUFFLED;
   if (c->outputs == 1) how = l->filters < OW_LANES ? FEW : OWN;
@@ -34,7 +37,7 @@ static sliding choose_sliding(const layer *l) {
   const int64_t run = ow_ceil_div(c->axes[1].out, c->axes[1].dilation);
   const slider *best = NULL;
   int highest = 0;
-  for (const slider *s = sliders; s < sliders + sizeof sliders / sizeof *s; s++) {
+  for (const slider *s = choices; s->run; s++) {
     const int rank = s->how == how ? rank_of(c, s) : 0;
     if (!rank || rank < highest) continue;
     if (rank > highest || ow_round_up(run, s->width) < ow_round_up(run, best->width))
@@ -48,7 +51,7 @@ static sliding choose_sliding(const layer *l) {
 typedef struct {
   const layer *l;
   sliding how;
-  int64_t size[3], count[3];
+  int64_t size[3], count[3], total;
   bool prefetches;
 } patches;
 
@@ -154,12 +157,13 @@ static void channelwise_patches(void *context, int64_t begin, int64_t end) {
 }
 
 // It prefetches if x and y have more than `near_bytes`.
-static void run_channelwise(const layer *l, int64_t near_bytes) {
-  enum { PATCH_ELEMENTS = 16384, GRAIN = 1 << 16 };
+static patches patches_of(const layer *l, const slider *choices, int64_t near_bytes) {
+  enum { PATCH_ELEMENTS = 16384 };
   const ow_convolution *c = &l->conv;
   const int64_t height = c->axes[0].out, width = c->axes[1].out;
-  const int64_t bytes = size_of(c->dtype) * (pixels_of(c) * l->filters + c->images * c->x.image);
-  patches job = {l, choose_sliding(l), .prefetches = bytes > near_bytes};
+  const int64_t inputs = c->images * c->axes[0].in * c->axes[1].in * c->x.step[1];
+  const int64_t bytes = (inputs + pixels_of(c) * l->filters) * size_of(c->dtype);
+  patches job = {l, choose_sliding(l, choices), .prefetches = bytes > near_bytes};
   // What no cache holds is best visited in its own order.
   const int64_t rows = bytes <= CACHED_BYTES ? 4 : l->filters < 128 ? 2 : 1;
   const int64_t most_filters = bytes <= CACHED_BYTES ? 256 : MOST_CHANNELS / 2;
@@ -172,9 +176,15 @@ static void run_channelwise(const layer *l, int64_t near_bytes) {
   const int64_t parts = ow_ceil_div(width * job.size[0] * filters, PATCH_ELEMENTS);
   job.size[1] = ow_round_up(ow_ceil_div(width, parts), job.how.slider->width * job.how.spacing);
   job.count[1] = ow_ceil_div(width, job.size[1]);
-  const int64_t work = job.size[0] * job.size[1] * filters * ow_depth_of(c);
-  ow_parallel_for(c->images * job.count[0] * job.count[1] * job.count[2], GRAIN / work,
-                  channelwise_patches, &job);
+  job.total = c->images * job.count[0] * job.count[1] * job.count[2];
+  return job;
+}
+
+static void run_channelwise(const layer *l) {
+  enum { GRAIN = 1 << 16 };
+  patches job = patches_of(l, sliders, PACKS_ONCE ? CACHED_BYTES : NEAR_BYTES);
+  const int64_t work = job.size[0] * job.size[1] * job.size[2] * ow_depth_of(&l->conv);
+  ow_parallel_for(job.total, GRAIN / work, channelwise_patches, &job);
 }
 
 #endif

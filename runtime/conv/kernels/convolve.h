@@ -3,9 +3,7 @@
 #ifndef OPWRIGHT_RUNTIME_CONV_KERNELS_CONVOLVE_H_
 #define OPWRIGHT_RUNTIME_CONV_KERNELS_CONVOLVE_H_
 
-#include "../entries.h"
 #include "depthwise_gradient.h"
-#include "filter_gradient.h"
 #include "regions.h"
 
 // The guard refuses most results of pruned or masked filters, so the direct sum is faster for them.
@@ -32,15 +30,22 @@ static bool suits_winograd(const ow_convolution *c) {
   return suits && has_few_zero_taps(c, FEWEST_CHANNELS);
 }
 
-// The channelwise kernel reads channels-last images in place, and its sums are one chain. Groups of
-// several filters gain from it only where neighbouring results share their inputs.
+// The channelwise kernels read channels-last images in place.
+static bool is_channels_last(const ow_convolution *c) {
+  return c->x.channel == 1 && c->y.channel == 1 && c->x.step[1] == c->groups * c->inputs;
+}
+
+// It has such kernels in every dtype, and for its gradients.
+static bool is_small_depthwise(const ow_convolution *c) {
+  return is_depthwise(c) && c->groups >= LINE && ow_depth_of(c) <= 9;
+}
+
+// Its sums are one chain. Larger groups gain from it only where neighbouring results share inputs.
 static bool suits_channelwise(const ow_convolution *c) {
   const ow_axis a = c->axes[1];
-  const int64_t channels = c->groups * c->inputs;
-  if (c->x.channel != 1 || c->y.channel != 1 || c->x.step[1] != channels) return false;
-  if (!has_narrow_groups(c) || ow_depth_of(c) > SHORT_CHAIN) return false;
-  if (is_depthwise(c)) return c->dtype == OW_DTYPE || (channels >= OW_LANES && ow_depth_of(c) <= 9);
-  return c->dtype == OW_DTYPE && a.taps == 3 && a.stride <= 2 && a.dilation == 1;
+  if (c->dtype != OW_DTYPE) return is_small_depthwise(c);
+  return has_narrow_groups(c) && ow_depth_of(c) <= SHORT_CHAIN &&
+         (is_depthwise(c) || (a.taps == 3 && a.stride <= 2 && a.dilation == 1));
 }
 
 static bool convolve_channelwise(const ow_convolution *c) {
@@ -48,13 +53,12 @@ static bool convolve_channelwise(const ow_convolution *c) {
   l.packed = ow_scratch(ow_real, packed_size(&l));
   l.skips_padding = pack_layer(&l);
   if (c->bias) move_bias(c, l.conv.bias = ow_scratch(ow_real, l.filters + LINE), pack_run);
-  // Unlike in a model, x need not have been written just before.
-  run_channelwise(&l, CACHED_BYTES / 4);
+  run_channelwise(&l);
   return l.skips_padding || !c->flipped;
 }
 
 static bool convolve(const ow_convolution *c) {
-  if (suits_channelwise(c)) return convolve_channelwise(c);
+  if (is_channels_last(c) && suits_channelwise(c)) return convolve_channelwise(c);
   if (suits_winograd(c)) return convolve_winograd(c);
   if (!suits_regions(c)) return convolve_indexed(c);
   convolve_regions(c);
@@ -62,7 +66,7 @@ static bool convolve(const ow_convolution *c) {
 }
 
 static void filter_gradients(const ow_convolution *c) {
-  if (suits_streaming(c)) stream_filter_gradients(c);
+  if (is_channels_last(c) && is_small_depthwise(c)) slide_filter_gradients(c);
   else sum_filter_gradients(c);
 }
 

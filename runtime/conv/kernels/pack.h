@@ -183,7 +183,7 @@ static void pack_units(void *context, int64_t begin, int64_t end) {
 static bool pack_layer(const layer *l) {
   packing job = {*l, l->conv.outputs, .is_finite = true};
   if (l->algorithm == CHANNELWISE)
-    job.columns = l->filters, job.l.segment_taps = choose_sliding(l).taps;
+    job.columns = l->filters, job.l.segment_taps = choose_sliding(l, sliders).taps;
   job.units = ow_ceil_div(job.columns, UNIT);
   const int64_t grain = OW_GRAIN_BYTES / (UNIT * ow_depth_of(&l->conv) * sizeof(ow_real));
   ow_parallel_for(l->filters / job.columns * job.units, grain, pack_units, &job);

@@ -5,14 +5,13 @@
 #define OW_FLOATING 1
 #define HAS_HALVES 1
 #define PACKS_ONCE 1
-#include "../entries.h"
 #include "pack.h"
 #include "winograd_tiles.h"
 
 static void run_layer(const layer *l) {
   switch (l->algorithm) {
     case DIRECT: return run_direct(l);
-    case CHANNELWISE: return run_channelwise(l, CACHED_BYTES);
+    case CHANNELWISE: return run_channelwise(l);
     case WINOGRAD: return run_winograd(l);
   }
 }

@@ -33,6 +33,14 @@ typedef struct {
   const char *ahead[5];
 } slide;
 
+OW_INLINE void prefetch_below(const slide *s, int64_t column, feeding how, int width) {
+  const int64_t size = width * size_of(dtype_of(how));
+  for (int run = 0; __builtin_expect(run < s->runs, false); run++) {
+    const char *from = s->ahead[run] + (column - s->column) * size;
+    EACH(line, ow_ceil_div(OW_LANES * size, 64)) __builtin_prefetch(from + 64 * line, 0, 2);
+  }
+}
+
 // In place of a number of taps: a line is a row of the kernel, however long.
 enum { ANY = 0 };
 
@@ -61,14 +69,9 @@ OW_INLINE void slide_along(const slide *s, feeding how, int taps, int stride, in
   const int64_t span = (width - 1) * stride + length, depth = ow_depth_of(conv);
   const int64_t filters = s->l->filters, inputs = is_depthwise ? 1 : conv->inputs;
   const int shift = __builtin_ctzll(conv->outputs), lanes = how == FEW ? filters : OW_LANES;
-  const int64_t size = size_of(dtype_of(how));
   const ow_real *bias = conv->bias, *first_weights = s->weights;
   for (int64_t at = s->column; at < s->column_end; at += OW_LANES) {
-    for (int run = 0; __builtin_expect(run < s->runs, false); run++) {
-      EACH(line, ow_ceil_div(width * OW_LANES * size, 64)) {
-        __builtin_prefetch(s->ahead[run] + (at - s->column) * width * size + 64 * line, 0, 2);
-      }
-    }
+    prefetch_below(s, at, how, width);
     const ow_index f = {vector_start(at, filters), lanes};
     const int64_t channel = is_depthwise ? f.offset : (f.offset >> shift) * inputs;
     const ow_real *w = first_weights;
@@ -95,7 +98,7 @@ OW_INLINE void slide_along(const slide *s, feeding how, int taps, int stride, in
       }
     }
     const ow_vec addend = bias ? ow_load(bias, f) : ow_splat(0);
-    char *y = (char *)s->y + f.offset * size;
+    char *y = (char *)s->y + f.offset * size_of(dtype_of(how));
     const int64_t count = s->count, pitch = s->pitch;
     EACH(i, width) {
       if (i < count) store_as(dtype_of(how), y, (ow_index){i * pitch, lanes}, sums[i] + addend);
@@ -129,13 +132,15 @@ typedef struct {
 #define EACH_SLIDER IN_ANY_PRECISION
 #endif
 // clang-format on
-#define SLIDER(how, taps, stride, width)                                  \
-  static void slide_##how##_##taps##_##stride##_##width(const slide *s) { \
-    slide_along(s, how, taps, stride, width);                             \
+#define SLIDER_OF(kernel, how, taps, stride, width)                          \
+  static void kernel##_##how##_##taps##_##stride##_##width(const slide *s) { \
+    kernel(s, how, taps, stride, width);                                     \
   }
-#define SLIDER_ENTRY(how, taps, stride, width) \
-  {how, taps, stride, width, slide_##how##_##taps##_##stride##_##width},
+#define ENTRY_OF(kernel, how, taps, stride, width) \
+  {how, taps, stride, width, kernel##_##how##_##taps##_##stride##_##width},
+#define SLIDER(...) SLIDER_OF(slide_along, __VA_ARGS__)
+#define SLIDER_ENTRY(...) ENTRY_OF(slide_along, __VA_ARGS__)
 EACH_SLIDER(SLIDER)
-static const slider sliders[] = {EACH_SLIDER(SLIDER_ENTRY)};
+static const slider sliders[] = {EACH_SLIDER(SLIDER_ENTRY){0}};
 
 #endif

@@ -150,22 +150,15 @@ OW_OUTLINE void store_tiles(const tile_block *t, int64_t column, int64_t columns
   const ow_convolution *c = &t->l->conv;
   const int64_t down = c->axes[0].dilation * c->y.step[0];
   const int64_t across = c->axes[1].dilation * c->y.step[1], pitch = t->product_pitch;
-  const bool is_ragged = PACKS_ONCE && columns % OW_LANES;  // working memory has whole vectors
-  ow_real bias[BLOCK] = {0}, whole_vectors[4][4][BLOCK];
+  ow_real bias[BLOCK] = {0};
   if (c->bias)
     memcpy(bias, (ow_real *)c->bias + t->group * c->outputs + column, columns * sizeof(ow_real));
   const ow_real *from = t->products + t->l->quads * pitch;
   for (const tile *each = t->tiles; each < t->tiles + t->count; each++, from += BLOCK) {
-    ow_real *to = result_at(t, each->corner, column);
-    tile_results results = {to, down, across, each->height, each->width};
-    if (is_ragged)
-      results.corner = **whole_vectors, results.down = 4 * BLOCK, results.across = BLOCK;
+    const tile_results results = {result_at(t, each->corner, column), down, across, each->height,
+                                  each->width};
     if (side_of(t->l) == 2) transform_products(2, from, pitch, columns, bias, results);
     else transform_products(4, from, pitch, columns, bias, results);
-    for (int y = 0; is_ragged && y < results.height; y++, to += down) {
-      for (int x = 0; x < results.width; x++)
-        memcpy(to + x * across, whole_vectors[y][x], columns * sizeof(ow_real));
-    }
   }
 }
 

@@ -109,13 +109,15 @@ typedef struct {
   int height, width;
 } tile_results;
 
-// The products of one tile and a whole number of vectors, to its results.
+// The products of one tile, to its results.
 OW_INLINE void transform_products(int side, const ow_real *from, int64_t pitch, int64_t columns,
                                   const ow_real *bias, tile_results to) {
   const int n = side + 2;
   for (int64_t c = 0; c < columns; c += OW_LANES) {
     ow_vec half[MOST_POINTS][MOST_POINTS], m[MOST_POINTS], v[MOST_POINTS];
     const ow_real *point = from + c;
+    // Working memory has whole vectors.
+    const ow_index lanes = {0, PACKS_ONCE ? lanes_at(c, columns).count : OW_LANES};
     EACH(y, n) {
       PIN(point);
       EACH(x, n) m[x] = get(point), point += pitch;
@@ -129,7 +131,7 @@ OW_INLINE void transform_products(int side, const ow_real *from, int64_t pitch, 
       PIN(result);
       EACH(y, side) {
         if (y >= to.height) break;
-        put(result, v[y] + get(bias + c));
+        ow_store(result, lanes, v[y] + get(bias + c));
         if (PACKS_ONCE) __builtin_prefetch(result + side * to.across, 1);
         result += to.down;
       }
