@@ -62,8 +62,9 @@ OW_OUTLINE void sum_directly(const layer *l, int64_t group, block b, destination
       place where = start;
       for (int64_t tile = 0, row = b.row, done = row; tile < tiles.count; tile++) {
         const int rows = tile_height(tiles, tile);
-        if (to.listed) find_listed(&w, to.listed + row, rows);
-        else find_inputs(&w, &where, rows);
+        if (!to.listed) find_inputs(&w, &where, 0, rows);
+        for (int r = 0; to.listed && r < rows; r++)
+          where = to.listed[row + r], find_inputs(&w, &where, r, r + 1);
         if (index) s.addend = s.y;
         // The processor follows long rows by itself, once it has seen their start.
         if (s.length > 8 * LINE && tile + 1 < tiles.count) {

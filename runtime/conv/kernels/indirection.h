@@ -60,15 +60,15 @@ OW_OUTLINE void find_rows(indirection *w, int r, int64_t corner, int64_t top, in
   }
 }
 
-// Fills w->a for `rows` results from `at` on, and moves `at` past them.
-OW_INLINE void find_inputs(indirection *w, place *at, int rows) {
+// Fills rows `r` to `rows` of w->a for the results from `at` on, and moves `at` past them.
+OW_INLINE void find_inputs(indirection *w, place *at, int r, int rows) {
   const ow_convolution *c = &w->l->conv;
   const ow_axis *down = &c->axes[0], *across = &c->axes[1];
   const int64_t count = w->chain.count;
   const int64_t lowest = down->in - 1 - (down->taps - 1) * down->dilation;
   const int64_t rightmost = across->in - 1 - (across->taps - 1) * across->dilation;
   const int64_t apart = across->stride * c->x.step[1];
-  for (int r = 0; r < rows; r++, step_on(at, down->out, across->out)) {
+  for (; r < rows; r++, step_on(at, down->out, across->out)) {
     const int64_t top = at->y * down->stride - down->padding;
     const int64_t left = at->x * across->stride - across->padding;
     const int64_t corner = offset_of(&c->x, (place){at->image, top, left});
@@ -86,18 +86,6 @@ OW_INLINE void find_inputs(indirection *w, place *at, int rows) {
       const ow_real *first = w->x + corner;
       for (int64_t k = 0; k < count; k++) w->a[k][r] = first + w->segments[k].offset;
     }
-  }
-}
-
-// The same for results anywhere.
-OW_OUTLINE void find_listed(indirection *w, const place *listed, int rows) {
-  const ow_convolution *c = &w->l->conv;
-  for (int r = 0; r < rows; r++) {
-    const int64_t top = listed[r].y * c->axes[0].stride - c->axes[0].padding;
-    const int64_t left = listed[r].x * c->axes[1].stride - c->axes[1].padding;
-    const int64_t corner = offset_of(&c->x, (place){listed[r].image, top, left});
-    if (w->l->segment_taps > 1) find_rows(w, r, corner, top, left);
-    else find_taps(w, r, corner, top, left);
   }
 }
 

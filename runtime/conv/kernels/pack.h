@@ -130,8 +130,12 @@ static void read_terms(const ow_convolution *whole, terms *t, const int64_t most
 static bool pack_filters(const layer *l, terms t) {
   const ow_convolution *c = &l->conv;
   _Alignas(64) ow_real rows[MOST_TERMS * TERM_PITCH];
-  int64_t most[3] = {[2] = ow_min_i64(c->axes[1].taps, MOST_TERMS)};
-  most[1] = ow_min_i64(c->axes[0].taps, MOST_TERMS / most[2]);
+  // A block has as much as it can of what is consecutive in memory, and all the taps of a
+  // transform.
+  const bool has_taps_last = !order_of(c).input || l->algorithm == WINOGRAD;
+  const int64_t taps = has_taps_last ? MOST_TERMS : ow_max_i64(MOST_TERMS / c->inputs, 1);
+  int64_t most[3] = {[2] = ow_min_i64(c->axes[1].taps, taps)};
+  most[1] = ow_min_i64(c->axes[0].taps, taps / most[2]);
   most[0] = MOST_TERMS / (most[1] * most[2]);
   if (most[0] > OW_LANES) most[0] -= most[0] % OW_LANES;
   bool is_finite = true;
