@@ -35,6 +35,21 @@ struct Outline {
   }
 };
 
+// A call's arguments, with outlines for tensors.
+struct Outlines {
+  Attributes attributes;
+  Outline tensors[OW_MAX_PARAMS + OW_MAX_OUTPUTS];
+  ow_value args[OW_MAX_PARAMS] = {};
+
+  Outlines(const ow_op *op, py::list given) {
+    for (int p = 0; p < op->param_count; p++) {
+      if (given[p].is_none()) args[p].none = true;
+      else if (op->params[p].type == OW_TENSOR) args[p].tensor = tensors[p].read(given[p]);
+      else args[p] = attributes.read({op, &op->params[p]}, given[p]);
+    }
+  }
+};
+
 class Operator {
  public:
   Operator(std::string name, py::bytes folder, py::object convert)
@@ -71,21 +86,21 @@ class Operator {
   }
 
   void validate(py::list given, py::list out) {
-    Attributes attributes;
-    Outline outlines[OW_MAX_PARAMS + OW_MAX_OUTPUTS];
-    ow_value args[OW_MAX_PARAMS] = {};
-    for (int p = 0; p < op()->param_count; p++) {
-      if (given[p].is_none()) args[p].none = true;
-      else if (op()->params[p].type == OW_TENSOR) args[p].tensor = outlines[p].read(given[p]);
-      else args[p] = attributes.read({op(), &op()->params[p]}, given[p]);
-    }
+    Outlines all(op(), given);
     ow_call call;
-    check(ow_plan(&call, op(), args));
+    check(ow_plan(&call, op(), all.args));
     if (out.empty()) return;
     const DLTensor *outputs[OW_MAX_OUTPUTS];
     for (int k = 0; k < op()->output_count; k++)
-      outputs[k] = outlines[OW_MAX_PARAMS + k].read(out[k]);
+      outputs[k] = all.tensors[OW_MAX_PARAMS + k].read(out[k]);
     check(ow_check_outputs(&call, outputs));
+  }
+
+  py::tuple scratch_bound(py::list given, uintptr_t of_kernel) {
+    ow_scratch_size size;
+    check(ow_scratch_bound(op(), Outlines(op(), given).args,
+                           reinterpret_cast<ow_kernel_scratch>(of_kernel), &size));
+    return py::make_tuple(size.shared, size.thread);
   }
 
  private:
@@ -190,6 +205,7 @@ PYBIND11_MODULE(_core, module) {
       .def("call_list", &Operator::run_list)
       .def("repeat", &Operator::repeat)
       .def("repeat_list", &Operator::repeat_list)
+      .def("scratch_bound", &Operator::scratch_bound)
       .def("validate", &Operator::validate);
   module.def("use_arrays", [](py::handle hooks) { arrays = new Arrays(hooks); });
   module.def("use_torch", [](py::handle hooks) {

@@ -29,6 +29,9 @@ class Operator:
     def validate(self, arguments: list[Any], out: list[Any]) -> None:
         """Checks a call whose tensors are (dtype code, bits, device type, device id, shape)."""
 
+    def scratch_bound(self, arguments: list[Any], of_kernel: int) -> tuple[int, int]:
+        """ow_scratch_bound, for arguments as `validate` takes them."""
+
 def run_program(
     entry: int, tensors: bytes, sizes: bytes, workspace: int, prepared: int, operators: bytes
 ) -> int:

@@ -15,18 +15,18 @@ _PRIVATE = ["//visibility:private"]
 # Built only when something needs them.
 _INTERNAL = {"tags": ["manual"], "visibility": _PRIVATE}
 
-def _shared_library(name, dep):
+def _shared_library(name, *deps):
     relocatable_binary(
         name = name,
         needs_runtime = True,
         linkshared = True,
-        deps = [dep],
+        deps = deps,
         **_INTERNAL
     )
 
 # buildifier: disable=unnamed-macro
 def declare_sources(op, tags = []):
-    files = ["%s.%s" % (op.name, end) for end in ["h", "op.c", "md"] + [dtype + ".c" for dtype in op.dtypes]]
+    files = ["%s.%s" % (op.name, end) for end in ["h", "op.c", "scratch.c", "md"] + [dtype + ".c" for dtype in op.dtypes]]
     files += [op.name + ".launch.cu", op.name + ".cuda.c"] if op.has_cuda else []
     op_sources(
         name = op.name + ".sources",
@@ -69,7 +69,18 @@ def declare_c(op, tags = []):
         **_INTERNAL
     )
     cc_library(name = op.name, deps = [op.name + ".header", op.name + ".code", Label("//runtime")], tags = tags, visibility = op.visibility)
-    _shared_library(op.name + ".cpu.so", op.name + ".code")
+    cc_library(
+        name = op.name + ".scratch",
+        srcs = [op.generated(op.name + ".scratch.c")] if op.scratch else [],
+        textual_hdrs = op.cpu_sources + op.cpu_wiring + op.scratch,
+        copts = COPTS + ["-Wno-unused-function"],
+        local_defines = ["OW_ISA=none"] + ["OW_SCRATCH_FILE='\"%s\"'" % op.path(file) for file in op.scratch],
+        alwayslink = True,
+        linkstatic = True,
+        deps = op.cpu_headers,
+        **_INTERNAL
+    )
+    _shared_library(op.name + ".cpu.so", op.name + ".code", op.name + ".scratch")
 
 # buildifier: disable=unnamed-macro
 def declare_cuda(op, allow_spills, tags = []):

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "opwright/scratch_size.h"
+
 typedef struct block {
   struct block *below;
   size_t size, used;
@@ -68,6 +70,12 @@ void *ow_scratch_bytes(int64_t count, size_t item_size) {
   void *memory = stack.top->bytes + stack.top->used;
   stack.top->used += bytes;
   return memory;
+}
+
+int64_t ow_scratch_held(void) {
+  int64_t bytes = 0;
+  for (const block *b = stack.top; b; b = b->below) bytes += ow_round_up(b->used, 64);
+  return bytes;
 }
 
 ow_scratch_mark ow_scratch_top(void) {

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "drivers.h"
 #include "opwright/copy.h"
 #include "runtime/base/threads.h"
 #include "runtime/base/tiling.h"
@@ -146,4 +147,8 @@ void ow_run_elementwise(ow_call *call) {
   j.tiling = ow_tiling_of(space, area, transposed ? TRANSPOSED_ROWS : 1);
   int64_t tile_bytes = j.tiling.rows * j.tiling.columns * size;
   ow_parallel_for(j.tiling.count, OW_GRAIN_BYTES / 2 / tile_bytes, run_tiles, &j);
+}
+
+ow_scratch_size ow_elementwise_scratch(const ow_call *call) {
+  return (ow_scratch_size){0, (call->op->input_count + call->op->output_count) * TILE_BYTES};
 }

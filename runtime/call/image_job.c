@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "drivers.h"
 #include "runtime/base/scratch.h"
 #include "runtime/base/streaming.h"
 #include "runtime/base/threads.h"
@@ -143,4 +144,11 @@ void ow_run_image_rows(void *context, int64_t begin, int64_t end) {
     ow_scratch_release(mark);
   }
   ow_end_streaming();
+}
+
+// x is converted whole or an image at a time, and the result at most an image at a time.
+ow_scratch_size ow_image_scratch(const ow_call *call) {
+  const ow_tensor x = ow_slice(ow_as_nhwc(call, &call->tensors[0]), N, 0, 1),
+                  out = ow_slice(ow_as_nhwc(call, &call->tensors[1]), N, 0, 1);
+  return (ow_scratch_size){ow_bytes_of(&call->tensors[0]), ow_bytes_of(&x) + ow_bytes_of(&out)};
 }

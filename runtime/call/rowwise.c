@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "drivers.h"
 #include "opwright/copy.h"
 #include "runtime/base/threads.h"
 
@@ -194,4 +195,23 @@ void ow_run_rowwise(ow_call *call) {
     j.kernel->total(sum.data, j.shared[t], groups, length);
     ow_copy(&call->tensors[t], &sum);
   }
+}
+
+// Each tensor may have a buffer, and so has the kernel. A panel is the largest kind.
+ow_scratch_size ow_rowwise_scratch(const ow_call *call) {
+  ow_rows rows;
+  ow_split_rows(call, &rows);
+  const int size = call->tensors[call->op->leading].itemsize;
+  const int64_t pitch = ow_min_i64(rows.count, LINE_BYTES / size) + 2 * OW_PANEL;
+  const int64_t buffer =
+      BUFFER_BYTES / size + rows.length + pitch * ow_min_i64(rows.length, LONGEST_IN_PANEL);
+  ow_scratch_size most = {0, buffer * ow_real_size(&call->tensors[call->op->leading])};
+  for (int t = 0; t < rows.space.count; t++) {
+    const ow_role role = call->tensor_params[t]->role;
+    if (call->tensors[t].ndim < 0 || role == OW_ROW_SCALAR) continue;
+    const int real = ow_real_size(&call->tensors[t]);
+    most.thread += (role == OW_ROW ? buffer : rows.length) * real;
+    if (role == OW_ROW_SHARED) most.shared += (buffer + SUM_GROUPS * rows.length) * real;
+  }
+  return most;
 }

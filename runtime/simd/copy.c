@@ -167,17 +167,3 @@ void ow_copy(const ow_tensor *to, const ow_tensor *from) {
   int64_t tile_bytes = job.tiling.rows * job.tiling.columns * to->itemsize;
   ow_parallel_for(job.tiling.count, OW_GRAIN_BYTES / tile_bytes, copy_tiles, &job);
 }
-
-ow_tensor ow_scratch_like(const ow_tensor *t) {
-  ow_tensor fresh = *t;
-  ow_set_contiguous_strides(&fresh);
-  fresh.data = ow_scratch_bytes(ow_numel(t), t->itemsize);
-  return fresh;
-}
-
-ow_tensor ow_contiguous(const ow_tensor *t) {
-  if (ow_is_contiguous(t)) return *t;
-  ow_tensor copy = ow_scratch_like(t);
-  ow_copy(&copy, t);
-  return copy;
-}

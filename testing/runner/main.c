@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "guarded.h"
+#include "meter.h"
 #include "opwright/op.h"
 #include "wire.h"
 
@@ -15,6 +16,7 @@ enum { NO_ROOM = -1 };
 
 static const ow_op *op;
 static ow_launcher launcher;
+static ow_kernel_scratch kernel_scratch;
 static ow_device opened, *device;
 
 // One call, or one image of a list.
@@ -33,11 +35,15 @@ typedef struct {
   bool no_room;
 } request;
 
-static void *find(const char *library, const char *prefix, const char *name) {
+static void *look_for(const char *library, const char *prefix, const char *name) {
   char symbol[128];
   snprintf(symbol, sizeof symbol, "%s%s", prefix, name);
-  void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL),
-       *found = handle ? dlsym(handle, symbol) : NULL;
+  void *handle = dlopen(library, RTLD_NOW | RTLD_GLOBAL);
+  return handle ? dlsym(handle, symbol) : NULL;
+}
+
+static void *find(const char *library, const char *prefix, const char *name) {
+  void *found = look_for(library, prefix, name);
   if (!found) errx(2, "%s", dlerror());
   return found;
 }
@@ -139,9 +145,16 @@ static ow_status run_on_device(request *r) {
 
 static ow_status run_on_cpu(request *r) {
   fence(r, true);
+  meter_start();
   ow_status status = call(r);
   fence(r, false);
-  return status;
+  // An exported model has neither lists nor tensors that are not aligned.
+  if (status || r->item_count > 1) return status;
+  for (const guarded *g = r->tensors; g < r->tensors + r->count; g++) {
+    if (((uintptr_t)g->tensor.data + g->tensor.byte_offset) % (g->tensor.dtype.bits / 8))
+      return OW_OK;
+  }
+  return meter_check(op, r->items->args, kernel_scratch);
 }
 
 static void serve(void) {
@@ -177,6 +190,7 @@ int main(int argc, char **argv) {
   if (argc != 3 && argc != 5) errx(2, "usage: runner NAME LIBRARY [DEVICE_LIBRARY CUDA_LIBRARY]");
   wire_open();
   op = find(argv[2], "ow_op_", argv[1]);
+  kernel_scratch = look_for(argv[2], "ow_scratch_of_", argv[1]);
   if (argc == 5) {
     ow_status (*open_device)(ow_device *) = find(argv[3], "ow_open_device", "");
     if (open_device(device = &opened)) errx(2, "%s", ow_last_error());

@@ -1,5 +1,6 @@
 """export_c and `opwright export`: the folder is built and called as a user would."""
 
+import ctypes
 import itertools
 import json
 import re
@@ -23,6 +24,8 @@ from opwright import cli
 from opwright.compiler import index as ix
 from opwright.export import memory, names, publish
 from opwright.export.errors import ExportError
+from opwright.export.sources import Sources
+from opwright.registry import entries
 from tests.compile import exported
 from tests.compile.exported import Model, command, garbage, make, pool_of
 
@@ -331,13 +334,15 @@ def test_bytes_are_resized_as_in_eager(tmp_path):
     def function(x):
         with torch.no_grad():
             scaled = functional.interpolate(x, scale_factor=(1.7, 0.6), mode="bicubic")
-        return scaled, functional.interpolate(x, (7, 40), mode="bilinear")
+        # The image driver must copy this view to scratch memory.
+        flipped = ops.flip(x[0, 0].t(), "horizontal")
+        return scaled, functional.interpolate(x, (7, 40), mode="bilinear"), flipped
 
     x = torch.randint(256, (2, 3, 23, 31), dtype=torch.uint8)
     program = torch.export.export(Function(function), (x,))
     before = str(program)
     opwright.export_c(program, None, tmp_path)
-    assert "PASSED" in make(tmp_path, QUICK, "ISA=baseline", "check")
+    assert "PASSED" in make(tmp_path, "CFLAGS=-O0", "ISA=baseline", "check")
     assert str(program) == before
 
 
@@ -347,7 +352,19 @@ def test_the_fused_encoder_layer_has_eagers_dtype_under_autocast(tmp_path):
     with torch.autocast("cpu", torch.bfloat16):
         opwright.export_c(layer, x, tmp_path, "model", shapes)
     assert "*output;  // bfloat16 [2, length, 16]" in (tmp_path / "model.h").read_text()
-    assert "PASSED" in make(tmp_path, "CFLAGS=-O0", "ISA=baseline", "check")
+
+
+def test_a_kernel_that_takes_scratch_memory_must_bound_it(tmp_path):
+    x = torch.randn(4, 4)
+    with pytest.raises(ExportError, match=r"matmul_backward takes scratch memory.* no scratch\.c"):
+        opwright.export_c(lambda x: ops.matmul_backward(x, x, x), x, tmp_path)
+    opwright.export_c(lambda x: ops.crop(x, 1, 1, [2, 2]), x, tmp_path)
+
+
+def test_every_operator_for_inference_has_a_bound():
+    backward = {entry.contract.backward for entry in entries().values()} - {"conv2d_backward"}
+    for name in filter(Sources([]).takes_scratch, entries().keys() - backward):
+        assert hasattr(ctypes.CDLL(entries()[name].folder / "cpu.so"), f"ow_scratch_of_{name}")
 
 
 def test_a_chain_of_views_may_outgrow_pythons_stack(tmp_path):

@@ -30,6 +30,7 @@ OW_KERNEL void kernel(const ow_tensor *x, const ow_tensor *weight, const ow_tens
       *element(out, row, k) = from[k * step] * scale * *element(weight, 0, k);
     if (planted("write_past_tail") && length % 8) *element(out, row, length) = 0;
   }
+  if (planted("scratch_over_bound")) ow_scratch(float, 1 << 12);
   if (planted("input_modified")) {
     *element(x, 0, 0) = 7;
   }

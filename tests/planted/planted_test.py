@@ -36,6 +36,7 @@ def test_without_a_bug_the_operator_passes():
         ("index_32", "EXEC-c", "OPWRIGHT_CASE=float32/.*/wide"),
         ("nan_swallowed", "EXEC-c", "not nan"),
         ("sum_for_mean", "EXEC-c", "wrong result"),
+        ("scratch_over_bound", "EXEC-c", "mend scratch.c"),
         ("wrong_backward", "EXEC-gradients", "the reference's slope"),
         ("input_modified", "EXEC-inputs", "x changed"),
         ("missing_barrier", "EXEC-emulated", "wrong result"),

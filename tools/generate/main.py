@@ -38,6 +38,8 @@ def generate(contract: Contract, kernel: str, cuda_kernel: str) -> Iterator[tupl
     yield f"{name}.op.c", render("op.c.j2", infer=infer_body(contract))
     for dtype in contract.dtypes:
         yield f"{name}.{dtype}.c", render(f"{contract.kind}.c.j2", dtype=DTYPES[dtype])
+    first = next(dtype for dtype in DTYPES.values() if dtype.name in contract.dtypes)
+    yield f"{name}.scratch.c", render("scratch.c.j2", dtype=first)
     if contract.cuda_dtypes:
         yield f"{name}.launch.cu", render(f"{contract.kind}.cu.j2")
         yield f"{name}.cuda.c", render("cuda.c.j2")

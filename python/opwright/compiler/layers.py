@@ -18,7 +18,6 @@ CHANNELS_LAST = (0, 2, 3, 1)
 def _runtime() -> ctypes.CDLL:
     library = ctypes.CDLL(str(LIBRARIES / "libopwright.so"))
     library.ow_linear_packed_floats.restype = library.ow_conv_packed_floats.restype = ctypes.c_int64
-    library.ow_linear_scratch_bytes.restype = library.ow_conv_scratch_bytes.restype = ctypes.c_int64
     return library
 
 
@@ -28,13 +27,16 @@ def _struct(fields: Sequence[Any]) -> ctypes.Array[ctypes.c_int64]:
     return (ctypes.c_int64 * 64)(*numbers)
 
 
-def linear_scratch_bytes(m: int, n: int, k: int) -> int:
-    return int(_runtime().ow_linear_scratch_bytes(*map(ctypes.c_int64, (m, n, k))))
+def scratch_bytes(service: str, *arguments: Any) -> int:
+    """What the runtime's ow_SERVICE_scratch_bytes gives."""
+    function = _runtime()[f"ow_{service}_scratch_bytes"]
+    function.restype = ctypes.c_int64
+    return int(function(*(ctypes.c_int64(a) if isinstance(a, int) else a for a in arguments)))
 
 
 def conv_scratch_bytes(shape: Sequence[Any], batch: int, height: int, width: int) -> int:
     """`shape` is that of a call."""
-    return int(_runtime().ow_conv_scratch_bytes(_struct([*shape, batch, height, width])))
+    return scratch_bytes("conv", _struct([*shape, batch, height, width]))
 
 
 def can_pack(x: Buffer, weight: Buffer) -> bool:

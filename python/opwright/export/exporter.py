@@ -12,7 +12,6 @@ import opwright
 from opwright.compiler.emit import templates
 from opwright.compiler.emit.program import Program, emit
 from opwright.compiler.index import Atom
-from opwright.compiler.ir import Call
 from opwright.compiler.schedule import schedule
 from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.export import example, interface, memory, names, publish, size_one, weights
@@ -99,6 +98,7 @@ def export_c(
     segment = lowered.segment
     plan = schedule(segment.graph)
     program = emit(plan, "ow_graph")
+    sources = Sources([*plan.prepare.steps, *plan.run.steps])
 
     inputs, outputs = interface.ports(captured, traced, segment, dimensions)
     stored = weights.lay_out(lowered, plan, program.source)
@@ -119,11 +119,10 @@ def export_c(
         "packs": bool(plan.prepare.steps),
         "weights": stored,
         "example": recorded,
-        "memory": memory.measure(plan, bounds, stored.kept_bytes + program.prepared_bytes),
+        "memory": memory.measure(plan, sources, bounds, stored.kept_bytes + program.prepared_bytes),
         **interface.sizes([*traced.conditions, *at_one], segment, dimensions),
     }
-    calls = [step for step in (*plan.prepare.steps, *plan.run.steps) if isinstance(step, Call)]
-    texts = _texts(Sources(calls), program, values)
+    texts = _texts(sources, program, values)
     with publish.staged(folder) as fresh:
         for path, text in texts.items():
             (fresh / path).parent.mkdir(parents=True, exist_ok=True)

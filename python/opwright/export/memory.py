@@ -1,19 +1,29 @@
-"""The memory that the header asks for: enough for all sizes within the bounds."""
+"""The memory that the header asks for: enough for all sizes within the bounds.
 
-import functools
+The runtime and the operators say how much scratch memory they take: see opwright/scratch_size.h.
+"""
+
+import ctypes
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from opwright import _eager
 from opwright.compiler import index as ix
+from opwright.compiler import layers
+from opwright.compiler.expr import computed_in
 from opwright.compiler.index import Atom, Ix
 from opwright.compiler.ir import Call
 from opwright.compiler.passes.memory import ALIGNMENT, rounded
 from opwright.compiler.schedule import Schedule
-from opwright.export import scratch
+from opwright.contract.dtypes import CPU, DTYPES
 from opwright.export.errors import ExportError
-from opwright.export.scratch import Scratch
+from opwright.export.sources import Sources
+from opwright.registry import entries
 
 Interval = tuple[int, int]
+Symbols = Mapping[Atom, Interval]
+_WITHOUT_SCRATCH = ("routines/dense", "routines/search", "calls/copy", "calls/pack_")
 _LARGEST = 1 << 48  # bytes; no processor's addresses reach further
 
 
@@ -21,11 +31,11 @@ _LARGEST = 1 << 48  # bytes; no processor's addresses reach further
 class Memory:
     model: int
     workspace: int  # apart from each thread's scratch memory
-    scratch: Scratch
-    estimated: list[str]  # the operators whose scratch memory has no known bound
+    shared_scratch: int
+    thread_scratch: int
 
 
-def interval(symbols: Mapping[Atom, Interval], x: Ix) -> Interval:
+def interval(symbols: Symbols, x: Ix) -> Interval:
     """Bounds that hold for all values of the symbols. They may not be reached."""
 
     def of_atom(atom: Atom) -> Interval:
@@ -48,25 +58,66 @@ def interval(symbols: Mapping[Atom, Interval], x: Ix) -> Interval:
     return low, high
 
 
-def measure(plan: Schedule, symbols: Mapping[Atom, Interval], weight_bytes: int) -> Memory:
+def _largest(symbols: Symbols, value: Any) -> Any:
+    """`value`, with each size at its upper bound."""
+    if isinstance(value, list | tuple):
+        return [_largest(symbols, item) for item in value]
+    return interval(symbols, value)[1] if isinstance(value, ix.Index) else value
+
+
+def _operator_scratch(call: Call, symbols: Symbols, sources: Sources) -> tuple[int, int]:
+    """What the threads share, and what each takes."""
+    contract = call.attributes["contract"]
+    name = contract.name
+    library = ctypes.CDLL(str(entries()[name].folder / "cpu.so"))
+    own = ctypes.cast(getattr(library, f"ow_scratch_of_{name}", 0), ctypes.c_void_p).value
+    if not own and sources.takes_scratch(name):
+        raise ExportError(f"{name} takes scratch memory, and has no scratch.c that says how much")
+    given = dict(call.attributes["arguments"])
+    for label, x in call.inputs.items():
+        given[label] = (DTYPES[x.dtype].code, DTYPES[x.dtype].bits, CPU, 0, x.shape)
+    arguments = _largest(symbols, [given.get(param.name) for param in contract.params])
+    try:
+        return _eager.operator(name).scratch_bound(arguments, own or 0)
+    except ValueError as error:
+        raise ExportError(f"at the dimensions' upper bounds, {error}") from None
+
+
+def _thread_scratch(call: Call, symbols: Symbols) -> int:
+    """Of any other call. Its threads share nothing."""
+    shapes = {label: _largest(symbols, x.shape) for label, x in call.inputs.items()}
+    if call.template in ("calls/gemm", "calls/grouped_gemm"):
+        (*_, m, k), n = shapes["a"], shapes["b"][-1]
+        real = DTYPES[computed_in(call.writes[0].dtype)]
+        return layers.scratch_bytes("gemm", max(m, n), k, real.itemsize)
+    if call.template == "calls/linear":
+        m, k = shapes["x"]
+        return layers.scratch_bytes("linear", m, call.attributes["columns"], k)
+    if call.template == "calls/conv":
+        batch, _, height, width = shapes["x"]
+        return layers.conv_scratch_bytes(call.attributes["shape"], batch, height, width)
+    if call.template in ("routines/sort", "routines/topk", "routines/pick"):
+        return layers.scratch_bytes("ordering", _largest(symbols, call.attributes["sizes"]["n"]))
+    assert call.template.startswith(_WITHOUT_SCRATCH), call.template
+    return 0
+
+
+def measure(plan: Schedule, sources: Sources, symbols: Symbols, weight_bytes: int) -> Memory:
     """It follows runtime/standalone/model.c, which keeps a stamp and aligns what it is given."""
-    bounds, functions = functools.partial(interval, symbols), (plan.run, plan.prepare)
     arena = max(
-        sum(rounded(max(bounds(size)[1] for size in slot)) for slot in function.arena.slots)
-        for function in functions
+        sum(rounded(max(_largest(symbols, slot))) for slot in function.arena.slots)
+        for function in (plan.run, plan.prepare)
     )
-    calls = [step for function in functions for step in function.steps if isinstance(step, Call)]
-    needs = [scratch.of_call(call, bounds) for call in calls]
-    estimated = {
-        call.attributes["contract"].name if "contract" in call.attributes else call.template
-        for call, need in zip(calls, needs, strict=True)
-        if need.is_estimate
-    }
-    most = scratch.largest(needs)
-    tensors = [bounds(x.nbytes)[1] for x in (*plan.graph.inputs, *plan.graph.outputs)]
-    if (size := max(arena, most.shared, most.thread, *tensors)) > _LARGEST:
+    tensors = _largest(symbols, [x.nbytes for x in (*plan.graph.inputs, *plan.graph.outputs)])
+    if (size := max(arena, *tensors)) > _LARGEST:
         raise ExportError(
             f"at the dimensions' upper bounds the model needs {size:.3g} bytes. Lower them."
         )
-    workspace = ALIGNMENT + arena + most.shared
-    return Memory(2 * ALIGNMENT + weight_bytes, workspace, most, sorted(estimated))
+    shared = thread = 0
+    for call in sources.calls:
+        if "contract" in call.attributes:
+            need = _operator_scratch(call, symbols, sources)
+        else:
+            need = 0, _thread_scratch(call, symbols)
+        shared, thread = max(shared, rounded(need[0])), max(thread, rounded(need[1]))
+    return Memory(2 * ALIGNMENT + weight_bytes, ALIGNMENT + arena + shared, shared, thread)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from opwright.compiler.ir import Call
+from opwright.compiler.ir import Call, Step
 from opwright.compiler.toolchain import HEADERS
 from opwright.contract.isas import ISAS
 from opwright.registry import PACKAGE, entries
@@ -78,7 +78,8 @@ def _in_operator(name: str, path: str) -> str:
 
 
 class Sources:
-    def __init__(self, calls: Iterable[Call]) -> None:
+    def __init__(self, steps: Iterable[Step]) -> None:
+        self.calls = [step for step in steps if isinstance(step, Call)]
         runtime = _units(PACKAGE / "_runtime", _in_runtime)
         standalone = [unit for unit in runtime if unit.path.startswith("runtime/standalone/")]
         # What the standalone runtime defines replaces the ordinary one's.
@@ -86,7 +87,7 @@ class Sources:
         self._operators: dict[str, list[Unit]] = {}
         self._stand_ins: dict[str, str] = {}
         self.units = self._linked(symbol for unit in standalone for symbol in unit.defines)
-        for call in calls:
+        for call in self.calls:
             self._add(call)
 
     def _linked(self, symbols: Iterable[str], left_out: Container[str] = ()) -> set[Unit]:
@@ -100,7 +101,7 @@ class Sources:
         """A table of kernels names those of all dtypes. The call's own stands in for the others."""
         if contract := call.attributes.get("contract"):
             name, dtype = contract.name, call.inputs[contract.leading.name].dtype
-            self._add_operator(name)
+            self._units_of(name)
             roots, kernel = [f"ow_op_{name}", "ow_invoke"], f"ow_kernel_{name}_{{}}_*".format
             unused = {kernel(other): kernel(dtype) for other in contract.dtypes if other != dtype}
         else:
@@ -112,12 +113,20 @@ class Sources:
         # OW_STANDALONE leaves out the operators' entry points, which alone take lists.
         self.units |= self._linked(roots, {*unused, "ow_invoke_list"})
 
-    def _add_operator(self, name: str) -> None:
+    def _units_of(self, name: str) -> list[Unit]:
+        """Of an operator, whose symbols are known from then on."""
         if name not in self._operators:
             root = entries()[name].folder / "source"
             units = _units(root, functools.partial(_in_operator, name))
             self._homes |= {symbol: unit for unit in units for symbol in unit.defines}
             self._operators[name] = units
+        return self._operators[name]
+
+    def takes_scratch(self, operator: str) -> bool:
+        """Whether its kernels, or anything that they call, can ask for scratch memory."""
+        kernels = [unit for unit in self._units_of(operator) if unit.is_kernel]
+        linked = self._linked(symbol for unit in kernels for symbol in unit.defines)
+        return any("ow_scratch_bytes" in unit.needs for unit in linked)
 
     @property
     def symbols(self) -> dict[str, str]:

@@ -171,12 +171,13 @@ static void staged_items(void *context, int64_t begin, int64_t end) {
   }
 }
 
+// All filters are packed first if several boxes use them, and the runtime keeps that much memory.
+enum { FEWEST_BOXES = 3, MOST_PACKED_BYTES = 24 << 20 };
+
 static bool run_staged(staged_job *j) {
-  // All filters are packed first if several boxes use them, and the runtime keeps that much memory.
-  enum { FEWEST_BOXES = 3, MOST_BYTES = 24 << 20 };
   const int64_t slabs = j->panels.count * j->slabs, slab_bytes = j->slab_size * sizeof(ow_real);
   j->terms = term_offsets(j->conv, &j->window), j->is_finite = true;
-  if (j->boxes.count >= FEWEST_BOXES && slabs * slab_bytes <= MOST_BYTES) {
+  if (j->boxes.count >= FEWEST_BOXES && slabs * slab_bytes <= MOST_PACKED_BYTES) {
     j->packed = ow_scratch_bytes(slabs, slab_bytes);
     ow_parallel_for(slabs, OW_GRAIN_BYTES / (slab_bytes + 1), pack_slabs, j);
   }
@@ -206,9 +207,11 @@ static int64_t time_of(const staged_job *j, const paneling *p) {
   return ow_ceil_div(j->boxes.count * p->count, ow_threads_at_hand()) * (p->width + LINE / 4);
 }
 
+// A slab stays in the second-level cache. With few tiles, so must the filters that come next.
+enum { MOST_SLAB_INPUTS = 128 };
+
 static bool convolve_winograd(const ow_convolution *c) {
-  // A slab stays in the second-level cache. With few tiles, so must the filters that come next.
-  const int64_t most_inputs = pixels_of(c) < BOX_PIXELS / 2 ? 64 : 128;
+  const int64_t most_inputs = MOST_SLAB_INPUTS / (pixels_of(c) < BOX_PIXELS / 2 ? 2 : 1);
   const int64_t tile[3] = {1, 2 * c->axes[0].dilation, 2 * c->axes[1].dilation};
   // Small filters are cheap to read again, so their boxes are smaller.
   const bool is_small = c->inputs <= 64 && pixels_of(c) > 2 * BOX_PIXELS;

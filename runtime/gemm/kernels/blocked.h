@@ -12,11 +12,14 @@
 
 enum {
   // Processors with AVX-512 have at least twice the second-level cache.
-  SLAB = (OW_VECTOR_BYTES == 64 ? 512 : 256) * 1024 / sizeof(ow_real),
+  MOST_SLAB_BYTES = 512 * 1024,
+  SLAB = MOST_SLAB_BYTES / (OW_VECTOR_BYTES == 64 ? 1 : 2) / sizeof(ow_real),
   BLOCK_COLUMNS = SLAB / CHAIN,
   BLOCK_ROWS = 24 * GROUP,
-  PANELS_FOR_A_COPY = 4,      // with fewer, the rows of a are read where they lie
-  THREAD_PRODUCTS = 1 << 18,  // less work is not worth waking a thread for
+  PANELS_FOR_A_COPY = 4,             // with fewer, the rows of a are read where they lie
+  THREAD_PRODUCTS = 1 << 18,         // less work is not worth waking a thread for
+  SMALL_WORK = THREAD_PRODUCTS / 8,  // a product of less is one block
+  SET_UP = 16,                       // the work for an element of c, beside its products
 };
 
 // One tile's rows of a, against the panels of one chain of a slab.
@@ -222,9 +225,9 @@ static blocking best_blocking(const ow_product *p, int threads) {
 
 // Either operand can take either part, with the same bits. Weights are best left unpacked, as a.
 static void multiply_blocked(const ow_product *p) {
-  const double work = (double)p->m * p->n * (p->k + 16);
+  const double work = (double)p->m * p->n * (p->k + SET_UP);
   // Choosing would take longer than a poor choice does.
-  if (work < THREAD_PRODUCTS / 8) return multiply_block(p, 0, 0, p->m, p->n);
+  if (work < SMALL_WORK) return multiply_block(p, 0, 0, p->m, p->n);
   const int threads = fmin(ow_threads_at_hand(), 1 + work / THREAD_PRODUCTS);
   const ow_product transposed = transposed_product(p);
   blocking job = best_blocking(p, threads), other = best_blocking(&transposed, threads);

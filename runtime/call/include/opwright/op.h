@@ -3,7 +3,7 @@
 #ifndef OPWRIGHT_OP_H_
 #define OPWRIGHT_OP_H_
 
-#include "opwright/tensor.h"
+#include "opwright/scratch_size.h"
 
 enum { OW_ABI_VERSION = 2, OW_MAX_PARAMS = 24, OW_MAX_OUTPUTS = 4, OW_MAX_IMAGES = 65536 };
 
@@ -113,6 +113,14 @@ typedef const DLTensor *(*ow_item_reader)(const void *items, int64_t index, ow_v
 // ow_invoke for a list of images.
 OW_API ow_status ow_invoke_list(const ow_op *op, const void *items, int64_t count,
                                 ow_item_reader read, ow_launcher launcher, void *stream);
+
+// The bound of what a kernel itself takes. An operator with a scratch.c exports ow_scratch_of_NAME.
+typedef ow_scratch_size (*ow_kernel_scratch)(const ow_call *call);
+
+// The scratch memory of ow_invoke on aligned tensors, of these sizes or smaller ones. No data is
+// read. `of_kernel` is NULL for a kernel that takes none.
+OW_API ow_status ow_scratch_bound(const ow_op *op, const ow_value *args,
+                                  ow_kernel_scratch of_kernel, ow_scratch_size *size);
 
 // The drivers, for `ow_op.run`.
 OW_API void ow_run_elementwise(ow_call *call);

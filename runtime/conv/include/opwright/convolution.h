@@ -3,7 +3,7 @@
 #ifndef OPWRIGHT_CONVOLUTION_H_
 #define OPWRIGHT_CONVOLUTION_H_
 
-#include "opwright/tensor.h"
+#include "opwright/scratch_size.h"
 
 typedef struct {
   void *data;
@@ -46,6 +46,7 @@ static inline int64_t ow_count_below(int64_t edge, int64_t first, int64_t step, 
 // Writes y. The padding of a flipped convolution stands for terms that do not exist, yet it makes a
 // NaN of a filter that is not finite. The call then returns false, and y is wrong.
 OW_API bool ow_convolve(const ow_convolution *c);
+OW_API ow_scratch_size ow_convolution_scratch(const ow_convolution *c);
 
 // Writes the gradients of the filters and the bias to w and bias, where y is that of the result.
 OW_API void ow_filter_gradients(const ow_convolution *c);

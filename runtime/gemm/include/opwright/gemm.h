@@ -39,4 +39,8 @@ OW_API void ow_parallel_products(const ow_product *like, int64_t count, ow_task 
 OW_API void ow_gemm_batch(const ow_product *first, int64_t count, int64_t a_step, int64_t b_step,
                           int64_t c_step, int64_t bias_step);
 
+// The most scratch memory that a thread takes for products whose m and n are at most `side`, and
+// whose sums have `real` bytes.
+OW_API int64_t ow_gemm_scratch_bytes(int64_t side, int64_t k, int64_t real);
+
 #endif

@@ -102,6 +102,16 @@ static inline ow_stretch ow_stretch_of(ow_image image, int64_t left, int64_t rig
   return s;
 }
 
+// The most scratch memory of `strips` that cover x, under a window of `taps` pixels a side. Each
+// has one stretch, six tables of rows, and `lines` lines with `pixel` bytes for a pixel.
+static inline int64_t ow_stencil_scratch(ow_image x, int64_t strips, int64_t taps, int64_t lines,
+                                         int64_t pixel) {
+  const int64_t stretch = taps * x.channels * sizeof(struct ow_stand_in) + OW_LINE_SLACK;
+  const int64_t table = (x.height + 2 * taps) * sizeof(void *) + OW_LINE_SLACK;
+  const int64_t margins = taps * pixel + 2 * OW_LINE_SLACK;
+  return lines * x.width * pixel + strips * (stretch + 6 * table + lines * margins);
+}
+
 // Writes the margins alone. Elements have `size` bytes, and `row` may lie within `line`.
 OW_INLINE void ow_fill_margins(void *line, const void *row, ow_stretch s, int size) {
   for (const struct ow_stand_in *k = s.stand_ins; k < s.stand_ins + s.outside; k++)

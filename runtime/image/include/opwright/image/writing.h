@@ -50,6 +50,9 @@ OW_INLINE ow_strip ow_first_strip(ow_image out, ow_band band) {
   return (ow_strip){to, band.begin, height, result, band.end, bytes};
 }
 
+// The most scratch memory that it takes.
+static inline int64_t ow_strip_scratch(ow_image out) { return OW_STREAMED_STRIP_BYTES + out.pitch; }
+
 OW_INLINE void ow_next_strip(ow_strip *s) {
   if (s->to.data == s->result.data) s->to.data += s->height * s->to.pitch;
   else ow_stream_rectangle(s->result, s->to, s->height, s->bytes);

@@ -12,6 +12,7 @@
 #include "opwright/image/resample/alpha.h"
 #include "opwright/image/resample/nearest.h"
 #include "opwright/image/resample/passes.h"
+#include "opwright/scratch_size.h"
 
 typedef struct {
   ow_resize resize;
@@ -159,6 +160,19 @@ static void ow_resample(ow_band band, ow_image x, ow_sink sink) {
   const resampling *plan = band.plan;
   if (is_nearest(plan->resize)) nearest_band(band, x, sink);
   else convolve_band(band, source_of(plan->resize, x), sink);
+}
+
+// The most scratch memory that the plan and a band take, whatever the filter.
+static inline ow_scratch_size ow_resampling_scratch(ow_image x, ow_image out) {
+  // An axis has a window and at most eight terms for each pixel of the input and of the result.
+  const int64_t axes =
+      (x.height + x.width + out.height + out.width) * (sizeof(window) + 8 * sizeof(term));
+  // A ring before the horizontal pass and one after it have at most all rows, and a strip more.
+  enum { MOST_STRIP = OW_MOST_VECTOR_BYTES };
+  const int64_t row = ow_odd_pitch(x.pitch) + ow_odd_pitch(out.pitch) + 2 * sizeof(char *);
+  const int64_t rows = (x.height + 1 + MOST_STRIP) * row + out.height * sizeof(char *);
+  const int64_t columns = (x.width + MOST_STRIP) * (x.channels + 1) * OW_MOST_VECTOR_BYTES;
+  return (ow_scratch_size){axes, rows + columns + 2 * sizeof(staging) / STRIP * MOST_STRIP};
 }
 
 #endif

@@ -1,0 +1,3 @@
+static ow_scratch_size scratch(ow_image x, int direction, ow_image out) {
+  return (ow_scratch_size){0, ow_strip_scratch(out)};
+}
