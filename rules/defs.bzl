@@ -16,7 +16,7 @@ docs/tutorial.md builds this operator step by step.
 load("//rules/private:op_library.bzl", "declare_operator")
 load("//rules/private:op_wheel.bzl", "declare_wheel")
 
-def op_library(name, tags = [], visibility = ["//visibility:public"], **contract):
+def op_library(name, tags = [], visibility = None, **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
     The folder must have `kernel.c`, `reference.py`, `peers.py` and, unless the kind is elementwise,
@@ -51,7 +51,7 @@ def op_library(name, tags = [], visibility = ["//visibility:public"], **contract
     Args:
       name: The operator's name, in lower case with underscores.
       tags: Bazel tags for its tests, such as "manual".
-      visibility: Who may use the targets above. Everyone by default; None is the package's default.
+      visibility: Who may use the targets above. Without it, the package's default applies.
       **contract: The fields below. Only `schema` and `dtypes` are needed to build; the gate asks
         for more.
 

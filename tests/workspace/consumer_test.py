@@ -181,7 +181,7 @@ def test_a_wrong_wheel_is_refused(_folder):
 
 def test_what_is_private_cannot_be_used(_folder):
     example = restored(_folder)
-    example.edit("ops/rms_norm/BUILD.bazel", "schema =", "visibility = None,\n    schema =")
+    example.edit("ops/rms_norm/BUILD.bazel", '["//visibility:public"]', "None")
     private = ["@kit//python:compiler", "@kit//ops/add:add.sources", "//ops/rms_norm:py"]
     (example.path / "BUILD.bazel").write_text(f'filegroup(name = "uses", srcs = {private})\n')
     (example.path / "ops/BUILD.bazel").write_text('load("@kit//toolchains:c.bzl", "COPTS")\n')

@@ -1,0 +1,16 @@
+"""What the contracts of the catalogue have in common."""
+
+load("//rules:defs.bzl", "ulps")
+
+visibility("//ops/...")
+
+CUDA_FLOATS = ["float32", "float16", "bfloat16"]
+FLOATS = CUDA_FLOATS + ["float64"]
+
+PIXELS = ["uint8", "uint16", "float32"]
+IMAGE_LAYOUTS = ["HWC", "NHWC", "CHW", "NCHW", "HW"]
+GREY_RGB_RGBA = [1, 3, 4]
+
+def float_ulps(limit, reason):
+    """`limit` for float32 and float64. A half type is computed in float32 and rounded once."""
+    return ulps({"float32": limit, "float64": limit, "float16": 0.51, "bfloat16": 0.51}, reason)
