@@ -1,11 +1,9 @@
-// For grad_x alone, which is how an exported model computes a transposed convolution.
+// The filters' gradients hold their memory while grad_x is computed.
 static ow_scratch_size scratch(const ow_tensor *grad, const ow_tensor *x, const ow_tensor *weight,
                                const ow_tensor *bias, ow_ints stride, ow_ints padding,
                                ow_ints dilation, int64_t groups, bool need_x, bool need_weight,
                                bool need_bias, const ow_tensor *grad_x,
                                const ow_tensor *grad_weight, const ow_tensor *grad_bias) {
-  if (need_weight || need_bias)
-    ow_raise(OW_VALUE_ERROR, "the gradients of filters have no bound on their scratch memory");
   const layer l = layer_of(x, weight, NULL, stride, padding, dilation, groups, grad);
   // No phase is larger than this.
   layer whole = {l.images, l.groups, l.outputs, l.inputs, .dtype = l.dtype};
@@ -18,6 +16,8 @@ static ow_scratch_size scratch(const ow_tensor *grad, const ow_tensor *x, const 
   const int64_t scattering =
       (ow_depth_of(&l) * pixels + band) * real +
       ow_gemm_scratch_bytes(ow_max_i64(ow_depth_of(&l), pixels), l.outputs, real);
-  return (ow_scratch_size){ow_max_i64(phase.shared, ow_bytes_of(weight)),
-                           ow_max_i64(phase.thread, scattering)};
+  ow_scratch_size filters = {0};
+  if (need_weight || need_bias) filters = ow_filter_gradients_scratch(&l);
+  return (ow_scratch_size){filters.shared + ow_max_i64(phase.shared, ow_bytes_of(weight)),
+                           ow_max_i64(filters.thread, ow_max_i64(phase.thread, scattering))};
 }

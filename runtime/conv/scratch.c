@@ -1,4 +1,4 @@
-// The most scratch memory that ow_convolve takes. It reads the kernels for their block sizes alone.
+// The most scratch memory that the engine takes. It reads the kernels for their block sizes alone.
 #pragma GCC diagnostic ignored "-Wunused-function"
 #define OW_DTYPE ow_float32
 #define OW_STORED float
@@ -6,6 +6,7 @@
 #define OW_FLOATING 1
 #define HAS_HALVES 1
 #define PACKS_ONCE 0
+#include "kernels/filter_gradient.h"
 #include "kernels/staged.h"
 
 ow_scratch_size ow_convolution_scratch(const ow_convolution *c) {
@@ -33,4 +34,15 @@ ow_scratch_size ow_convolution_scratch(const ow_convolution *c) {
   const int64_t filters = c->groups * (c->outputs + WIDEST_BLOCK) * depth * real;
   const int64_t packed = ow_max_i64(filters, ow_min_i64(6 * filters, MOST_PACKED_BYTES));
   return (ow_scratch_size){packed + depth * sizeof(int64_t), ow_max_i64(staged, pointwise)};
+}
+
+// A thread has a window and a panel, as in ow_convolve, and with one slice its own sums.
+ow_scratch_size ow_filter_gradients_scratch(const ow_convolution *c) {
+  const int64_t real = c->dtype == ow_float64 ? 8 : 4, parts = ow_depth_of(c) / PART_TERMS + 1;
+  const int64_t rows = ow_depth_of(c) + parts * (with_spare(0) + 1);
+  const int64_t sums = c->groups * (c->outputs + WIDEST_BLOCK) * rows * real;
+  // The slices of a depthwise layer are limited only by their size, which padding may double.
+  const int64_t slices = ow_max_i64(MOST_SLICES * sums, 2 * MOST_SUMS * real);
+  return (ow_scratch_size){slices + parts * (sizeof(gradient_job) + 64) + rows * sizeof(int64_t),
+                           sums + ow_convolution_scratch(c).thread};
 }

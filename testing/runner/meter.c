@@ -42,12 +42,13 @@ void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) 
 
 ow_status meter_check(const ow_op *op, const ow_value *args, ow_kernel_scratch of_kernel) {
   ow_scratch_size bound;
-  // A kernel need not have a bound, or one for every call. It then cannot be exported.
-  const bool has_none = !of_kernel && (op->run == ow_run_custom || op->run == ow_run_image);
-  if (has_none || ow_scratch_bound(op, args, of_kernel, &bound)) return OW_OK;
-  // What fits one thread, and grows no faster than the bound, fits any number.
-  const int64_t shared = most_shared, thread = most_of_a_thread;
-  if (shared + thread <= bound.shared + bound.thread && thread <= bound.thread) return OW_OK;
+  // A kernel need not have a bound.
+  if (!of_kernel) return OW_OK;
+  const ow_status status = ow_scratch_bound(op, args, of_kernel, &bound);
+  if (status) return status;
+  // The threads divide what the shared requests leave.
+  const int64_t shared = most_shared, thread = most_of_a_thread, n = ow_num_threads();
+  if (shared + n * thread <= bound.shared + n * bound.thread) return OW_OK;
   return ow_fail(OW_MEMORY_ERROR,
                  "it took %" PRId64 " bytes of scratch memory and %" PRId64
                  " for a thread, and its bound is %" PRId64 " and %" PRId64 "; mend scratch.c",

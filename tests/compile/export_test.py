@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 import threading
+import types
 from pathlib import Path
 
 import pytest
@@ -354,16 +355,17 @@ def test_the_fused_encoder_layer_has_eagers_dtype_under_autocast(tmp_path):
     assert "*output;  // bfloat16 [2, length, 16]" in (tmp_path / "model.h").read_text()
 
 
-def test_a_kernel_that_takes_scratch_memory_must_bound_it(tmp_path):
+def test_a_kernel_that_takes_scratch_memory_must_bound_it(tmp_path, monkeypatch):
+    without_bounds = types.SimpleNamespace(**vars(ctypes) | {"CDLL": lambda path: None})
+    monkeypatch.setattr("opwright.export.memory.ctypes", without_bounds)
     x = torch.randn(4, 4)
     with pytest.raises(ExportError, match=r"matmul_backward takes scratch memory.* no scratch\.c"):
         opwright.export_c(lambda x: ops.matmul_backward(x, x, x), x, tmp_path)
     opwright.export_c(lambda x: ops.crop(x, 1, 1, [2, 2]), x, tmp_path)
 
 
-def test_every_operator_for_inference_has_a_bound():
-    backward = {entry.contract.backward for entry in entries().values()} - {"conv2d_backward"}
-    for name in filter(Sources([]).takes_scratch, entries().keys() - backward):
+def test_every_operator_has_a_bound():
+    for name in filter(Sources([]).takes_scratch, entries()):
         assert hasattr(ctypes.CDLL(entries()[name].folder / "cpu.so"), f"ow_scratch_of_{name}")
 
 

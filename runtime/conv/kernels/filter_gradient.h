@@ -20,9 +20,10 @@ typedef struct {
   ow_real *sums;  // [panel][slice][size]. With one slice, each task keeps those of its own panels.
 } gradient_job;
 
+enum { MOST_SUMS = 1 << 19 };
+
 // `wanted` slices, or as many as a few megabytes hold.
 static int64_t affordable_slices(const ow_convolution *c, int64_t wanted) {
-  enum { MOST_SUMS = 1 << 19 };
   const int64_t sums = c->groups * c->outputs * (ow_depth_of(c) + 1);
   return ow_max_i64(1, ow_min_i64(wanted, MOST_SUMS / sums));
 }

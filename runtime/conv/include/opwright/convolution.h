@@ -50,5 +50,6 @@ OW_API ow_scratch_size ow_convolution_scratch(const ow_convolution *c);
 
 // Writes the gradients of the filters and the bias to w and bias, where y is that of the result.
 OW_API void ow_filter_gradients(const ow_convolution *c);
+OW_API ow_scratch_size ow_filter_gradients_scratch(const ow_convolution *c);
 
 #endif
