@@ -29,43 +29,34 @@ py::object call(py::handle function, const Args &...args) {
   return own(PyObject_Vectorcall(function.ptr(), stack + 1, sizeof...(args), nullptr));
 }
 
-// opwright._arrays
-struct Arrays {
-  py::handle ndarray, empty, empty_like, dtypes;  // NumPy's; `dtypes` is indexed by ow_dtype
-  py::handle export_other, allocate_other, allocate_ordered, adopt, mark_written;
+// A Python module, whose attributes the members of a derived struct keep.
+struct Hooks {
+  py::handle module;
+  py::handle get(const char *name) const { return keep(module.attr(name)); }
+};
 
-  explicit Arrays(py::handle module)
-      : ndarray(keep(module.attr("ndarray"))),
-        empty(keep(module.attr("empty"))),
-        empty_like(keep(module.attr("empty_like"))),
-        dtypes(keep(module.attr("dtypes"))),
-        export_other(keep(module.attr("export_other"))),
-        allocate_other(keep(module.attr("allocate_other"))),
-        allocate_ordered(keep(module.attr("allocate_ordered"))),
-        adopt(keep(module.attr("adopt"))),
-        mark_written(keep(module.attr("mark_written"))) {}
+// opwright._arrays. The first four are NumPy's, and `dtypes` is indexed by ow_dtype.
+struct Arrays : Hooks {
+  py::handle ndarray = get("ndarray"), dtypes = get("dtypes");
+  py::handle empty = get("empty"), empty_like = get("empty_like");
+  py::handle allocate_other = get("allocate_other"), allocate_ordered = get("allocate_ordered");
+  py::handle export_other = get("export_other"), adopt = get("adopt");
+  py::handle mark_written = get("mark_written");
 };
 
 // opwright._torch.hooks
-struct Torch {
-  py::handle tensor, parameter, empty_like, dtypes, is_grad_enabled, increment_version, forward_ad;
-  py::handle forward_level, allocate_ordered, is_inference_mode_enabled;
+struct Torch : Hooks {
+  py::handle tensor = get("tensor"), parameter = get("parameter"), dtypes = get("dtypes");
+  py::handle empty_like = get("empty_like"), allocate_ordered = get("allocate_ordered");
+  py::handle forward_ad = get("forward_ad"), forward_level = get("forward_level");
+  py::handle is_grad_enabled = get("is_grad_enabled"), increment_version = get("increment_version");
+  py::handle is_inference_mode_enabled = get("is_inference_mode_enabled");
   py::handle is_neg = keep(tensor.attr("is_neg")), is_inference = keep(tensor.attr("is_inference")),
              requires_grad = keep(tensor.attr("requires_grad"));
   std::vector<py::handle> interceptors;
   const DLPackExchangeAPI *exchange;
 
-  explicit Torch(py::handle module)
-      : tensor(keep(module.attr("tensor"))),
-        parameter(keep(module.attr("parameter"))),
-        empty_like(keep(module.attr("empty_like"))),
-        dtypes(keep(module.attr("dtypes"))),
-        is_grad_enabled(keep(module.attr("is_grad_enabled"))),
-        increment_version(keep(module.attr("increment_version"))),
-        forward_ad(keep(module.attr("forward_ad"))),
-        forward_level(keep(module.attr("forward_level"))),
-        allocate_ordered(keep(module.attr("allocate_ordered"))),
-        is_inference_mode_enabled(keep(module.attr("is_inference_mode_enabled"))) {
+  explicit Torch(py::handle module) : Hooks{module} {
     for (py::handle asks : module.attr("interceptors")) interceptors.push_back(asks.inc_ref());
     py::object api = tensor.attr("__dlpack_c_exchange_api__");
     exchange = static_cast<const DLPackExchangeAPI *>(

@@ -207,7 +207,7 @@ PYBIND11_MODULE(_core, module) {
       .def("repeat_list", &Operator::repeat_list)
       .def("scratch_bound", &Operator::scratch_bound)
       .def("validate", &Operator::validate);
-  module.def("use_arrays", [](py::handle hooks) { arrays = new Arrays(hooks); });
+  module.def("use_arrays", [](py::handle hooks) { arrays = new Arrays{{hooks}}; });
   module.def("use_torch", [](py::handle hooks) {
     torch = new Torch(hooks);
     ow_find_torch_pool();
