@@ -1,6 +1,7 @@
 """The oracle of attention_backward."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from .shared import Call, fitted, heads, random_call, tiled_calls, weighted
 LONGEST = 129
 
 Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+arguments = fitted
 
 
 def _row_sums(x: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -35,21 +38,12 @@ def reference(
     return grad_q, grad_k, grad_v
 
 
-def magnitude(
-    grad: np.ndarray,
-    q: np.ndarray,
-    k: np.ndarray,
-    v: np.ndarray,
-    causal: bool,
-    scale: float | None,
-    mask: np.ndarray | None,
-    dtype: str,
-    smallest_normal: float,
-) -> Triple:
+def magnitude(grad: np.ndarray, dtype: str, smallest_normal: float, **call: Any) -> Triple:
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
     no more precise than the smallest normal one."""
+    q, k, v = call["q"], call["k"], call["v"]
     grad_q, grad_k, grad_v = (np.zeros(x.shape) for x in (q, k, v))
-    for head in heads(q, k, causal, scale, mask):
+    for head in heads(**call):
         (weights, kept), uncertain = head.softmax(), head.uncertain_weights(dtype, smallest_normal)
         given = np.abs(grad[head.at])
         slopes = given @ np.abs(v[head.key_at]).T + smallest_normal * v.shape[-1]
@@ -60,17 +54,6 @@ def magnitude(
         grad_k[head.key_at] += weighted(of_scores.T, np.abs(head.q)) + smallest_normal * q.shape[-2]
         grad_v[head.key_at] += weighted(uncertain.T, given) + smallest_normal * q.shape[-2]
     return grad_q, grad_k, grad_v
-
-
-def arguments(
-    rng: np.random.Generator,
-    grad: np.ndarray,
-    q: np.ndarray,
-    k: np.ndarray,
-    v: np.ndarray,
-    mask: np.ndarray | None,
-) -> Call:
-    return fitted(rng, {"grad": grad, "q": q, "k": k, "v": v, "mask": mask})
 
 
 def samples() -> Iterator[Call]:

@@ -1,12 +1,15 @@
 """The oracle of attention."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from .shared import Call, bias, fitted, heads, random_call, tiled_calls, weighted
 
 LONGEST = 257
+
+arguments = fitted
 
 
 def reference(
@@ -23,28 +26,13 @@ def reference(
     return out
 
 
-def magnitude(
-    q: np.ndarray,
-    k: np.ndarray,
-    v: np.ndarray,
-    causal: bool,
-    scale: float | None,
-    mask: np.ndarray | None,
-    dtype: str,
-    smallest_normal: float,
-) -> np.ndarray:
+def magnitude(v: np.ndarray, dtype: str, smallest_normal: float, **call: Any) -> np.ndarray:
     """The terms cancel, so errors are measured against the sum of their sizes."""
-    out = np.zeros((*q.shape[:-1], v.shape[-1]))
-    for head in heads(q, k, causal, scale, mask):
+    out = np.zeros((*call["q"].shape[:-1], v.shape[-1]))
+    for head in heads(**call):
         sizes = np.abs(v[head.key_at]) + smallest_normal
         out[head.at] = weighted(head.uncertain_weights(dtype, smallest_normal), sizes)
     return out
-
-
-def arguments(
-    rng: np.random.Generator, q: np.ndarray, k: np.ndarray, v: np.ndarray, mask: np.ndarray | None
-) -> Call:
-    return fitted(rng, {"q": q, "k": k, "v": v, "mask": mask})
 
 
 def samples() -> Iterator[Call]:

@@ -1,6 +1,6 @@
 """What the oracles of attention and attention_backward have in common: one head at a time."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,7 +54,12 @@ class Head:
 
 
 def heads(
-    q: np.ndarray, k: np.ndarray, causal: bool, scale: float | None, mask: np.ndarray | None
+    q: np.ndarray,
+    k: np.ndarray,
+    causal: bool,
+    scale: float | None,
+    mask: np.ndarray | None,
+    **_: Any,
 ) -> Iterator[Head]:
     pairs = (q.shape[-2], k.shape[-2])
     allowed = np.tri(*pairs, dtype=bool) if causal else np.ones(pairs, bool)
@@ -66,9 +71,9 @@ def heads(
         yield Head(at, key_at, q[at], k[key_at], scale, np.where(allowed, added, -np.inf))
 
 
-def fitted(rng: np.random.Generator, drawn: Mapping[str, np.ndarray | None]) -> Call:
+def fitted(rng: np.random.Generator, **drawn: Any) -> Call:
     """A generated case, with key heads that divide its heads, and few enough to emulate quickly."""
-    tensors = {name: x for name, x in drawn.items() if x is not None}
+    tensors = {name: x for name, x in drawn.items() if isinstance(x, np.ndarray)}
     count = min(tensors["q"].shape[-3], 6)
     divisors = [n for n in (1, 2, 3) if count % n == 0 and n <= tensors["k"].shape[-3]]
     key_count = int(rng.choice(divisors)) if count and divisors else 0

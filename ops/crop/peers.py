@@ -1,16 +1,10 @@
 """What `crop` is timed against. Each peer makes a copy, as `crop` does."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opwright.bench.images import Call, is_planar, on_each, pillow_images
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, is_planar, on_each, pillow_images
 
 
 def _rectangle(
@@ -31,7 +25,5 @@ def pillow(x: np.ndarray, top: int, left: int, size: Sequence[int], layout: str 
     return on_each(lambda image: image.crop(box), pillow_images(x, layout))
 
 
-def torch_eager(
-    x: torch.Tensor, top: int, left: int, size: Sequence[int], layout: str | None
-) -> torch.Tensor:
+def torch_eager(x: Tensor, top: int, left: int, size: Sequence[int], layout: str | None) -> Tensor:
     return x[_rectangle(x.ndim, top, left, size, layout)].clone()

@@ -4,18 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from .shared import any_classes
+from .shared import any_targets
 
 if TYPE_CHECKING:
     import torch
 
-
-def bench_data(
-    rng: np.random.Generator, logits: torch.Tensor, target: torch.Tensor
-) -> dict[str, np.ndarray]:
-    return {"target": any_classes(rng, logits, target)}
+bench_data = any_targets
 
 
 def torch_eager(

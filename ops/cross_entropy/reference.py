@@ -7,6 +7,8 @@ import numpy as np
 
 from .shared import below_peak, drawn_targets, large_cases, one_hot
 
+arguments = drawn_targets
+
 
 def _losses(logits: np.ndarray, target: np.ndarray) -> np.ndarray:
     rows = below_peak(logits)
@@ -30,10 +32,6 @@ def reference(
 def magnitude(target: np.ndarray, ignore_index: int, reduction: str) -> np.ndarray:
     """The logarithm turns the relative error of a row's sum into an absolute one, as in torch."""
     return _reduced(np.ones(target.shape), target != ignore_index, reduction)
-
-
-def arguments(rng: np.random.Generator, logits: np.ndarray, target: np.ndarray) -> dict[str, Any]:
-    return drawn_targets(rng, logits, target)
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -20,10 +20,9 @@ def one_hot(target: np.ndarray, classes: int) -> np.ndarray:
     return np.asarray(target[..., None] == np.arange(classes))
 
 
-def any_classes(rng: np.random.Generator, logits: Any, target: Any) -> np.ndarray:
-    return np.asarray(
-        rng.integers(max(logits.shape[class_axis(logits)], 1), size=tuple(target.shape))
-    )
+def any_targets(rng: np.random.Generator, logits: Any, target: Any) -> dict[str, np.ndarray]:
+    classes = max(logits.shape[class_axis(logits)], 1)
+    return {"target": np.asarray(rng.integers(classes, size=tuple(target.shape)))}
 
 
 def drawn_targets(
@@ -32,7 +31,7 @@ def drawn_targets(
     """Valid classes, of which some are ignored. The first counts if it can, so that means exist."""
     classes = logits.shape[class_axis(logits)]
     ignore_index = int(rng.choice([-100, 1, classes]))
-    drawn = any_classes(rng, logits, target)
+    drawn = any_targets(rng, logits, target)["target"]
     drawn[rng.random(drawn.shape) < 0.2] = ignore_index
     drawn.flat[:1] = 0
     return {

@@ -1,13 +1,10 @@
 """What `cvt_color` is timed against."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from opwright.bench.images import (
     Call,
+    Tensor,
     arrays,
     as_nchw,
     from_nchw,
@@ -17,9 +14,6 @@ from opwright.bench.images import (
 )
 
 from .shared import with_opencv
-
-if TYPE_CHECKING:
-    import torch
 
 _GRAY_WEIGHTS = {"rgb2gray": (0.299, 0.587, 0.114), "bgr2gray": (0.114, 0.587, 0.299)}
 _PILLOW_MODES = {
@@ -55,7 +49,7 @@ def pillow(x: np.ndarray, code: str, layout: str | None) -> Call | None:
     return on_each(lambda image: image.convert(_PILLOW_MODES[code]), pillow_images(x, layout))
 
 
-def torch_eager(x: torch.Tensor, code: str, layout: str | None) -> torch.Tensor:
+def torch_eager(x: Tensor, code: str, layout: str | None) -> Tensor:
     """Grey as torchvision computes it, and the codes that only move channels."""
     import torch
 

@@ -1,15 +1,8 @@
 """What `flip` is timed against."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from opwright.bench.images import Call, arrays, is_planar, on_each, pillow_images
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, arrays, is_planar, on_each, pillow_images
 
 
 def opencv(x: np.ndarray, direction: str, layout: str | None) -> Call:
@@ -33,7 +26,7 @@ def pillow(x: np.ndarray, direction: str, layout: str | None) -> Call:
     return on_each(lambda image: image.transpose(method), pillow_images(x, layout))
 
 
-def torch_eager(x: torch.Tensor, direction: str, layout: str | None) -> torch.Tensor:
+def torch_eager(x: Tensor, direction: str, layout: str | None) -> Tensor:
     import torch
 
     rows = -2 if is_planar(layout) or x.ndim == 2 else -3

@@ -1,16 +1,10 @@
 """What `gaussian_blur` is timed against. Pillow's GaussianBlur is a chain of boxes, not this."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, from_nchw, on_each
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each
 
 
 def opencv(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float], layout: str | None) -> Call:
@@ -24,8 +18,8 @@ def opencv(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float], layout: 
 
 
 def torch_eager(
-    x: torch.Tensor, ksize: Sequence[int], sigma: Sequence[float], layout: str | None
-) -> torch.Tensor:
+    x: Tensor, ksize: Sequence[int], sigma: Sequence[float], layout: str | None
+) -> Tensor:
     """A depthwise convolution along each axis, in float32."""
     import torch
     from torch.nn import functional

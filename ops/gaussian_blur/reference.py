@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import noise, row
+
 
 def reference(x: np.ndarray, ksize: Sequence[int], sigma: Sequence[float]) -> np.ndarray:
     """Blurs one [H, W, C] image."""
@@ -41,15 +43,8 @@ def samples() -> Iterator[dict[str, Any]]:
     """Cases that random arguments seldom reach."""
     rng = np.random.default_rng(0)
 
-    def noise(shape: tuple[int, int, int], dtype: type) -> np.ndarray:
-        if dtype is np.float32:
-            return rng.standard_normal(shape, dtype=np.float32)
-        return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
-
     # The weights are 1 2 1 over 4, the border reflects without its edge, and halves round up.
-    row = np.array([0, 2, 0, 0, 100], np.uint8).reshape(1, 5, 1)
-    blurred = np.array([1, 1, 1, 25, 50], np.uint8).reshape(1, 5, 1)
-    yield {"x": row, "ksize": 3, "expected": blurred}
+    yield {"x": row([0, 2, 0, 0, 100]), "ksize": 3, "expected": row([1, 1, 1, 25, 50])}
 
     # With weights of 61, 134 and 61, the middle sums are 77.5 less 2^-16, and 47.5.
     for square in ([42, 98, 65, 98, 83, 65, 30, 92, 52], [70, 68, 29, 86, 17, 60, 28, 43, 63]):
@@ -57,7 +52,7 @@ def samples() -> Iterator[dict[str, Any]]:
 
     for dtype in (np.uint8, np.uint16, np.float32):
         for size in (1, 3, 5, 7, 9, 11):
-            yield {"x": noise((13, 45, 3), dtype), "ksize": size}
+            yield {"x": noise(rng, (13, 45, 3), dtype), "ksize": size}
         for shape, ksize, sigma in [
             ((1, 1, 3), 5, 1.0),
             ((1, 40, 1), 7, 2.0),
@@ -79,7 +74,7 @@ def samples() -> Iterator[dict[str, Any]]:
             ((11, 1100, 4), (3, 255), 90.0),
             ((5, 700, 4), (255, 5), 90.0),  # several strips
         ]:
-            yield {"x": noise(shape, dtype), "ksize": ksize, "sigma": sigma}
+            yield {"x": noise(rng, shape, dtype), "ksize": ksize, "sigma": sigma}
 
     # Equal terms round the same way again and again.
     for level in (1.1, 1.9, 200.3):
@@ -93,6 +88,6 @@ def samples() -> Iterator[dict[str, Any]]:
             yield {"x": halves, "ksize": 5, "sigma": sigma}
 
     # A tap with a weight of zero still spreads these.
-    spoilt = noise((12, 40, 1), np.float32)
+    spoilt = noise(rng, (12, 40, 1), np.float32)
     spoilt[3, 4], spoilt[8, 20], spoilt[11, 39] = np.nan, np.inf, -np.inf
     yield {"x": spoilt, "ksize": 7, "sigma": 0.1}

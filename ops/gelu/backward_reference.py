@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .shared import CUBIC, LINEAR, density, logit, normal_cdf, sigmoid
+from opwright.testing.tensors import sigmoid
+
+from .shared import CUBIC, LINEAR, density, logit, normal_cdf
 
 
 def _terms(x: np.ndarray, approximate: str) -> tuple[np.ndarray, np.ndarray]:

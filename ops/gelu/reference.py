@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .shared import logit, normal_cdf, sigmoid
+from opwright.testing.tensors import sigmoid
+
+from .shared import logit, normal_cdf
 
 
 def reference(x: np.ndarray, approximate: str) -> np.ndarray:

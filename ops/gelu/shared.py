@@ -29,11 +29,6 @@ def normal_cdf(x: np.ndarray) -> np.ndarray:
     return result
 
 
-def sigmoid(x: np.ndarray) -> np.ndarray:
-    small = np.exp(-np.abs(x))
-    return np.asarray(np.where(x < 0, small, 1) / (1 + small))
-
-
 def logit(x: np.ndarray) -> np.ndarray:
     """(1 + tanh(u)) / 2 is the sigmoid of 2 u."""
     return np.asarray(LINEAR * x + CUBIC * x * x * x)

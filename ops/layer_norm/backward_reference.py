@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .shared import extreme_rows, mean, or_else, standardised
+from opwright.testing.tensors import extreme_rows_with_grad, mean
+
+from .shared import drawn_eps, or_else, standardised, uncertainty
 
 Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+arguments = drawn_eps
 
 
 def _over_rows(x: np.ndarray) -> np.ndarray:
@@ -25,21 +29,13 @@ def reference(grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: f
 def magnitude(
     grad: np.ndarray, x: np.ndarray, weight: np.ndarray | None, eps: float, smallest_normal: float
 ) -> Triple:
-    """The terms cancel, so errors are measured against the sum of their sizes. The mean is known to
-    a rounding of the typical deviation. A denormal is no more precise than the smallest
-    normal number."""
+    """The terms cancel, so errors are measured against the sum of their sizes."""
     unit, root = standardised(x, eps)
-    size = (
-        np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.clip(root, smallest_normal**0.5, 1)
-    )
+    size = uncertainty(unit, root, smallest_normal)
     weighted = np.abs(grad * or_else(weight, 1)) + smallest_normal
     grad_x = (weighted + mean(weighted) + size * mean(weighted * size)) / root
     grad_weight = _over_rows(np.abs(grad) * size + smallest_normal)
     return grad_x.astype(np.float64), grad_weight, _over_rows(np.abs(grad))
-
-
-def arguments(rng: np.random.Generator) -> dict[str, Any]:
-    return {"eps": float(rng.choice([1e-5, 1e-12, 0.25]))}
 
 
 def samples() -> Iterator[dict[str, Any]]:
@@ -65,7 +61,4 @@ def samples() -> Iterator[dict[str, Any]]:
         "dtype": "bfloat16",
         "expected": (0 * ones, [-512, 512], [512, 512]),
     }
-    rng = np.random.default_rng(0)
-    for call in extreme_rows():
-        # Small enough for the gradient of the smallest rows to be finite.
-        yield call | {"grad": 2.0**-60 * rng.standard_normal(call["x"].shape)}
+    yield from extreme_rows_with_grad()

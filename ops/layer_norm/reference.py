@@ -5,7 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .shared import extreme_rows, mean, or_else, standardised
+from opwright.testing.tensors import extreme_rows
+
+from .shared import drawn_eps, or_else, standardised, uncertainty
+
+arguments = drawn_eps
 
 
 def reference(
@@ -22,17 +26,9 @@ def magnitude(
     eps: float,
     smallest_normal: float,
 ) -> np.ndarray:
-    """The mean is known to a rounding of the typical deviation, however large it is itself, and the
-    bias may cancel the rest. A denormal is no more precise than the smallest normal number."""
-    unit, root = standardised(x, eps)
-    size = (
-        np.abs(unit) + mean(np.abs(unit)) + smallest_normal / np.clip(root, smallest_normal**0.5, 1)
-    )
+    """The bias may cancel the rest."""
+    size = uncertainty(*standardised(x, eps), smallest_normal)
     return np.asarray(size * np.abs(or_else(weight, 1)) + np.abs(or_else(bias, 0)), np.float64)
-
-
-def arguments(rng: np.random.Generator) -> dict[str, Any]:
-    return {"eps": float(rng.choice([1e-5, 1e-12, 0.25]))}
 
 
 def _plain(x: list[float], **others: Any) -> dict[str, Any]:

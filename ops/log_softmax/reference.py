@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.tensors import below_peak
+
 
 def reference(x: np.ndarray, dim: int) -> np.ndarray:
-    below_peak = x - x.max(axis=dim, keepdims=True, initial=-np.inf)
-    total = np.exp(below_peak).sum(axis=dim, keepdims=True, dtype=np.longdouble)
-    return np.asarray(below_peak - np.log(total), dtype=np.float64)
+    shifted = below_peak(x, dim)
+    total = np.exp(shifted).sum(axis=dim, keepdims=True, dtype=np.longdouble)
+    return np.asarray(shifted - np.log(total), dtype=np.float64)
 
 
 def magnitude() -> float:

@@ -1,15 +1,8 @@
 """What `median_blur` is timed against."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, from_nchw, on_each, pillow_images
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each, pillow_images
 
 # Pillow and torch select from each window anew, and take seconds for an image beyond this.
 _MOST_TAPS = 20_000_000
@@ -32,7 +25,7 @@ def pillow(x: np.ndarray, ksize: int, layout: str | None) -> Call | None:
     )
 
 
-def torch_eager(x: torch.Tensor, ksize: int, layout: str | None) -> torch.Tensor:
+def torch_eager(x: Tensor, ksize: int, layout: str | None) -> Tensor:
     import torch
 
     if x.dtype == torch.uint16:

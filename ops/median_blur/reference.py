@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import ranked, row
+
 
 def reference(x: np.ndarray, ksize: int) -> np.ndarray:
     """Filters one [H, W, C] image."""
@@ -13,9 +15,8 @@ def reference(x: np.ndarray, ksize: int) -> np.ndarray:
     if not (np.isnan(x) | (x == 0) & np.signbit(x)).any():
         return cv2.medianBlur(x, ksize).reshape(x.shape)
     # OpenCV gives these no order, so it gets the pixels' ranks instead.
-    order = np.lexsort((~np.signbit(x).ravel(), x.ravel()))
-    ranks = np.argsort(order).reshape(x.shape).astype(np.float32)
-    return x.ravel()[order][cv2.medianBlur(ranks, ksize).astype(np.intp)].reshape(x.shape)
+    ordered, ranks = ranked(x)
+    return ordered[cv2.medianBlur(ranks, ksize).astype(np.intp)].reshape(x.shape)
 
 
 def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
@@ -28,15 +29,8 @@ def samples() -> Iterator[dict[str, Any]]:
     """Cases that random pixels and sizes seldom reach."""
     rng = np.random.default_rng(0)
 
-    def row(values: list[float], dtype: type) -> np.ndarray:
-        return np.array(values, dtype).reshape(1, -1, 1)
-
     # A spike goes, and a step stays.
-    yield {
-        "x": row([1, 200, 3, 4, 90, 90], np.uint8),
-        "ksize": 3,
-        "expected": row([1, 3, 4, 4, 90, 90], np.uint8),
-    }
+    yield {"x": row([1, 200, 3, 4, 90, 90]), "ksize": 3, "expected": row([1, 3, 4, 4, 90, 90])}
     nan, inf = np.nan, np.inf
     yield {
         "x": row([1, nan, 2, -nan, inf, -0.0, 0.0, -1, -0.0, -inf], np.float32),

@@ -1,16 +1,10 @@
 """What `morphology` is timed against. Pillow's MinFilter sorts each window, and is no rival."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, from_nchw, on_each
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each
 
 
 def opencv(x: np.ndarray, mode: str, ksize: Sequence[int], layout: str | None) -> Call:
@@ -20,16 +14,14 @@ def opencv(x: np.ndarray, mode: str, ksize: Sequence[int], layout: str | None) -
     return on_each(lambda image: cv2.morphologyEx(image, operation, rectangle), arrays(x, layout))
 
 
-def torch_eager(
-    x: torch.Tensor, mode: str, ksize: Sequence[int], layout: str | None
-) -> torch.Tensor:
+def torch_eager(x: Tensor, mode: str, ksize: Sequence[int], layout: str | None) -> Tensor:
     """Extremes of shifted slices, along each axis in turn. That beats max_pool2d."""
     import torch
 
     if x.dtype == torch.uint16:
         raise NotImplementedError("torch does not compare uint16")
 
-    def filtered(images: torch.Tensor, dilates: bool) -> torch.Tensor:
+    def filtered(images: Tensor, dilates: bool) -> Tensor:
         pick = torch.maximum if dilates else torch.minimum
         margins = [side for size in ksize[::-1] for side in (size // 2, (size - 1) // 2)]
         images = torch.nn.functional.pad(images, margins, mode="replicate")

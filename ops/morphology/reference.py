@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.images import ranked, row
+
 _MODES = ("erode", "dilate", "open", "close", "gradient", "tophat", "blackhat")
 
 
@@ -14,11 +16,10 @@ def reference(x: np.ndarray, mode: str, ksize: Sequence[int]) -> np.ndarray:
         return _opencv(x, mode, ksize)
 
     # OpenCV gives NaN and zeros no order, and its border is finite, so it gets ranks instead.
-    order = np.lexsort((~np.signbit(x).ravel(), x.ravel()))
-    ranks = np.argsort(order).reshape(x.shape).astype(np.float32)
+    ordered, ranks = ranked(x)
 
     def select(mode: str) -> np.ndarray:
-        return x.ravel()[order][_opencv(ranks, mode, ksize).astype(np.intp)]
+        return ordered[_opencv(ranks, mode, ksize).astype(np.intp)]
 
     if mode == "gradient":
         return select("dilate") - select("erode")
@@ -43,9 +44,6 @@ def arguments(rng: np.random.Generator) -> dict[str, Any]:
 def samples() -> Iterator[dict[str, Any]]:
     """Cases that random pixels and sizes seldom reach."""
     rng = np.random.default_rng(0)
-
-    def row(values: Sequence[float], dtype: type = np.uint8) -> np.ndarray:
-        return np.array(values, dtype).reshape(1, -1, 1)
 
     for mode, size, expected in [
         ("erode", 3, [1, 1, 1, 2, 2, 7]),

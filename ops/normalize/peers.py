@@ -1,16 +1,10 @@
 """What `normalize` is timed against."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opwright.bench.images import Call, is_planar
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, is_planar
 
 
 def opencv(x: np.ndarray, mean: Sequence[float], std: Sequence[float], layout: str | None) -> Call:
@@ -45,8 +39,8 @@ def opencv(x: np.ndarray, mean: Sequence[float], std: Sequence[float], layout: s
 
 
 def torch_saved(
-    x: torch.Tensor, mean: Sequence[float], std: Sequence[float], layout: str | None
-) -> dict[str, torch.Tensor]:
+    x: Tensor, mean: Sequence[float], std: Sequence[float], layout: str | None
+) -> dict[str, Tensor]:
     """The arguments as tensors that broadcast over `x`."""
     import torch
 
@@ -55,7 +49,7 @@ def torch_saved(
     return {"means": means, "stds": stds}
 
 
-def torch_eager(x: torch.Tensor, means: torch.Tensor, stds: torch.Tensor) -> torch.Tensor:
+def torch_eager(x: Tensor, means: Tensor, stds: Tensor) -> Tensor:
     import torch
 
     centred = x - means if x.dtype == torch.float32 else x.float().sub_(means)

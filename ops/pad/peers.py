@@ -1,18 +1,13 @@
 """What `pad` is timed against."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, from_nchw, on_each, pillow_images
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each, pillow_images
+from opwright.testing.images import OPENCV_BORDERS, for_each_channel
 
-from .shared import BORDERS, for_each_channel, four_sides
-
-if TYPE_CHECKING:
-    import torch
+from .shared import four_sides
 
 
 def opencv(
@@ -20,7 +15,7 @@ def opencv(
 ) -> Call:
     import cv2
 
-    sides, kind, constant = four_sides(padding), BORDERS[border], for_each_channel(value)
+    sides, kind, constant = four_sides(padding), OPENCV_BORDERS[border], for_each_channel(value)
     return on_each(
         lambda image: cv2.copyMakeBorder(image, *sides, kind, None, constant), arrays(x, layout)
     )
@@ -41,8 +36,8 @@ def pillow(
 
 
 def torch_eager(
-    x: torch.Tensor, padding: Sequence[int], border: str, value: Sequence[float], layout: str | None
-) -> torch.Tensor:
+    x: Tensor, padding: Sequence[int], border: str, value: Sequence[float], layout: str | None
+) -> Tensor:
     import torch
 
     if border == "reflect" or len(value) > 1:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .shared import BORDERS, for_each_channel, four_sides
+from opwright.testing.images import OPENCV_BORDERS, for_each_channel, row
+
+from .shared import four_sides
 
 
 def reference(
@@ -16,7 +18,7 @@ def reference(
 
     constant = for_each_channel(value)
     return np.atleast_3d(
-        cv2.copyMakeBorder(x, *four_sides(padding), BORDERS[border], None, constant)
+        cv2.copyMakeBorder(x, *four_sides(padding), OPENCV_BORDERS[border], None, constant)
     )
 
 
@@ -29,20 +31,16 @@ def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
 
 def samples() -> Iterator[dict[str, Any]]:
     """Cases to check by eye, and those that random ones seldom reach."""
-
-    def row(*values: int) -> np.ndarray:
-        return np.array(values, np.uint8).reshape(1, -1, 1)
-
     for border, expected in [
-        ("constant", row(9, 9, 9, 9, 1, 2, 3, 9, 9)),
-        ("replicate", row(1, 1, 1, 1, 1, 2, 3, 3, 3)),
-        ("reflect", row(3, 3, 2, 1, 1, 2, 3, 3, 2)),
-        ("reflect101", row(1, 2, 3, 2, 1, 2, 3, 2, 1)),
-        ("wrap", row(3, 1, 2, 3, 1, 2, 3, 1, 2)),
+        ("constant", row([9, 9, 9, 9, 1, 2, 3, 9, 9])),
+        ("replicate", row([1, 1, 1, 1, 1, 2, 3, 3, 3])),
+        ("reflect", row([3, 3, 2, 1, 1, 2, 3, 3, 2])),
+        ("reflect101", row([1, 2, 3, 2, 1, 2, 3, 2, 1])),
+        ("wrap", row([3, 1, 2, 3, 1, 2, 3, 1, 2])),
     ]:
         case = {"border": border, "value": (9,)}
-        yield {"x": row(1, 2, 3), "padding": (0, 0, 4, 2), "expected": expected, **case}
-        column, tall = row(1, 2, 3).reshape(-1, 1, 1), expected.reshape(-1, 1, 1)
+        yield {"x": row([1, 2, 3]), "padding": (0, 0, 4, 2), "expected": expected, **case}
+        column, tall = row([1, 2, 3]).reshape(-1, 1, 1), expected.reshape(-1, 1, 1)
         yield {"x": column, "padding": (4, 2, 0, 0), "expected": tall, **case}
 
     # Halves go to the even neighbour, and the rest saturates.
@@ -63,7 +61,7 @@ def samples() -> Iterator[dict[str, Any]]:
     rng = np.random.default_rng(0)
     for dtype in (np.uint8, np.uint16, np.float32):
         for channels in (1, 3, 4):
-            for border in BORDERS:
+            for border in OPENCV_BORDERS:
                 for shape, padding in [
                     ((1, 1), (3, 40)),
                     ((2, 2), (7, 9)),
@@ -75,5 +73,5 @@ def samples() -> Iterator[dict[str, Any]]:
                     yield {"x": noise, "padding": padding, "border": border, "value": value}
         yield {"x": np.ones((2, 3, 3), dtype), "padding": (1,), "value": (np.inf, -np.inf, -0.0)}
     yield {"x": np.ones((2, 3, 1), np.float32), "padding": (1,), "value": (np.nan,)}
-    yield {"x": row(1, 2, 3), "padding": (0, 0, 65533, 0), "border": "wrap"}
-    yield {"x": row(1), "padding": (1, 65534, 0, 0), "border": "replicate"}
+    yield {"x": row([1, 2, 3]), "padding": (0, 0, 65533, 0), "border": "wrap"}
+    yield {"x": row([1]), "padding": (1, 65534, 0, 0), "border": "replicate"}

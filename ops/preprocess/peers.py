@@ -4,23 +4,18 @@ Each folds the three steps of the normalisation into a product and a sum, which 
 rounds differently. A list's results are not stacked, so the peers are spared that copy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, is_planar, pillow_images
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, is_planar, pillow_images
 
 from .shared import centre, resized_size
 
-if TYPE_CHECKING:
-    import torch
-
 
 def _folded(
-    mean: Sequence[float], std: Sequence[float], max_value: float | None
+    mean: Sequence[float], std: Sequence[float], max_value: float | None, **_: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """The factor and the term, as [C, 1, 1]."""
     means, stds = (np.reshape(values, (-1, 1, 1)) for values in (mean, std))
@@ -28,19 +23,11 @@ def _folded(
 
 
 def _chain(
-    cropped: Callable[[Any], np.ndarray],
-    parts: list[Any],
-    channels: int,
-    crop: Sequence[int],
-    mean: Sequence[float],
-    std: Sequence[float],
-    max_value: float | None,
+    cropped: Callable[[Any], np.ndarray], parts: list[Any], channels: int, **given: Any
 ) -> Call:
     """`parts` are images, or their planes. `cropped` resizes and crops one."""
-    factors, terms = (
-        np.broadcast_to(each, (channels, 1, 1)) for each in _folded(mean, std, max_value)
-    )
-    together = np.atleast_3d(cropped(parts[0])).shape[2]
+    factors, terms = (np.broadcast_to(each, (channels, 1, 1)) for each in _folded(**given))
+    *crop, together = np.atleast_3d(cropped(parts[0])).shape
 
     def call() -> np.ndarray:
         result = np.empty((len(parts), together, *crop), np.float32)
@@ -63,14 +50,7 @@ def _sizes(x: np.ndarray, layout: str | None) -> tuple[int, int, int]:
 
 
 def opencv(
-    x: np.ndarray,
-    resize: Sequence[int],
-    crop: Sequence[int],
-    mean: Sequence[float],
-    std: Sequence[float],
-    max_value: float | None,
-    interpolation: str,
-    layout: str | None,
+    x: np.ndarray, resize: Sequence[int], interpolation: str, layout: str | None, **given: Any
 ) -> Call | None:
     """`cv2.resize`, which has none of the antialiased filters, and NumPy."""
     if interpolation != "nearest":
@@ -79,29 +59,22 @@ def opencv(
 
     height, width, channels = _sizes(x, layout)
     size = resized_size(height, width, resize)
-    kept = centre(size, crop)
+    kept = centre(size, given["crop"])
 
     def cropped(image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)[kept]
 
-    return _chain(cropped, arrays(x, layout), channels, crop, mean, std, max_value)
+    return _chain(cropped, arrays(x, layout), channels, **given)
 
 
 def pillow(
-    x: np.ndarray,
-    resize: Sequence[int],
-    crop: Sequence[int],
-    mean: Sequence[float],
-    std: Sequence[float],
-    max_value: float | None,
-    interpolation: str,
-    layout: str | None,
+    x: np.ndarray, resize: Sequence[int], interpolation: str, layout: str | None, **given: Any
 ) -> Call:
     """`Image.resize` of just the box that the crop keeps, and NumPy."""
     from PIL import Image
 
     height, width, channels = _sizes(x, layout)
-    size = resized_size(height, width, resize)
+    size, crop = resized_size(height, width, resize), given["crop"]
     rows, columns = centre(size, crop)
     down, across = height / size[0], width / size[1]
     right, bottom = min(columns.stop * across, width), min(rows.stop * down, height)
@@ -111,27 +84,25 @@ def pillow(
     def cropped(image: Image.Image) -> np.ndarray:
         return np.asarray(image.resize((crop[1], crop[0]), resample, box))
 
-    return _chain(cropped, pillow_images(x, layout), channels, crop, mean, std, max_value)
+    return _chain(cropped, pillow_images(x, layout), channels, **given)
 
 
-def torch_saved(
-    x: torch.Tensor, mean: Sequence[float], std: Sequence[float], max_value: float | None
-) -> dict[str, Any]:
+def torch_saved(x: Tensor, **given: Any) -> dict[str, Any]:
     import torch
 
-    factors, terms = (torch.from_numpy(each).to(x.device) for each in _folded(mean, std, max_value))
+    factors, terms = (torch.from_numpy(each).to(x.device) for each in _folded(**given))
     return {"factors": factors, "terms": terms}
 
 
 def torch_eager(
-    x: torch.Tensor,
+    x: Tensor,
     resize: Sequence[int],
     crop: Sequence[int],
-    factors: torch.Tensor,
-    terms: torch.Tensor,
+    factors: Tensor,
+    terms: Tensor,
     interpolation: str,
     layout: str | None,
-) -> torch.Tensor:
+) -> Tensor:
     """On the CPU it resizes uint8 as it is, which is several times faster than in float32."""
     import torch
 

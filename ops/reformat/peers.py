@@ -1,15 +1,8 @@
 """What `reformat` is timed against."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, is_planar, on_each, pillow_images
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, is_planar, on_each, pillow_images
 
 
 def opencv(x: np.ndarray, to: str, layout: str | None) -> Call | None:
@@ -48,7 +41,7 @@ def pillow(x: np.ndarray, to: str, layout: str | None) -> Call | None:
     return on_each(lambda image: image.split(), pillow_images(x, layout))
 
 
-def torch_eager(x: torch.Tensor, to: str, layout: str | None) -> torch.Tensor:
+def torch_eager(x: Tensor, to: str, layout: str | None) -> Tensor:
     import torch
 
     batch = as_nchw(x, layout)

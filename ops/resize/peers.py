@@ -1,16 +1,10 @@
 """What `resize` is timed against."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, from_nchw, on_each, pillow_images
-
-if TYPE_CHECKING:
-    import torch
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each, pillow_images
 
 
 def opencv(
@@ -41,8 +35,8 @@ def pillow(
 
 
 def torch_eager(
-    x: torch.Tensor, size: Sequence[int], interpolation: str, antialias: bool, layout: str | None
-) -> torch.Tensor:
+    x: Tensor, size: Sequence[int], interpolation: str, antialias: bool, layout: str | None
+) -> Tensor:
     import torch
 
     if x.dtype == torch.uint16:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opwright.testing.images import premultiplied, resized
+from opwright.testing.images import noise, premultiplied, resized, row
 
 _FILTERS = ("bilinear", "bicubic", "lanczos")
 _MODES: list[dict[str, Any]] = [
@@ -15,17 +15,7 @@ _MODES: list[dict[str, Any]] = [
     *({"interpolation": name, "antialias": True} for name in _FILTERS),
 ]
 
-
-def reference(
-    x: np.ndarray,
-    size: Sequence[int],
-    interpolation: str,
-    antialias: bool,
-    order: str,
-    alpha: bool | None,
-) -> np.ndarray:
-    """Resizes one [H, W, C] image."""
-    return resized(x, size, interpolation, antialias, order, alpha)
+reference = resized
 
 
 def magnitude(
@@ -118,11 +108,6 @@ def samples() -> Iterator[dict[str, Any]]:
     """Cases that random sizes seldom reach."""
     rng = np.random.default_rng(0)
 
-    def noise(shape: tuple[int, int, int], dtype: type = np.uint8) -> np.ndarray:
-        if dtype is np.float32:
-            return rng.standard_normal(shape, dtype=np.float32)
-        return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
-
     yield from _with_alpha(np.random.default_rng(1))
 
     # Halves go away from zero, and a sum beyond the range saturates.
@@ -141,8 +126,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"x": longest, "size": (1, 49152), "interpolation": "nearest"}
     yield {"x": longest[:, :26214], "size": (1, 65535), "interpolation": "nearest"}
 
-    step = np.array([0, 255], np.uint8).reshape(1, 2, 1)
-    quarters = np.array([0, 64, 191, 255], np.uint8).reshape(1, 4, 1)
+    step, quarters = row([0, 255]), row([0, 64, 191, 255])
     for antialias in (False, True):
         yield {"x": step, "size": (1, 4), "antialias": antialias, "expected": quarters}
 
@@ -150,7 +134,7 @@ def samples() -> Iterator[dict[str, Any]]:
     for size in [(20, 25), (19, 25), (29, 40), (31, 40), (29, 31)]:
         for order in ("auto", "horizontal_first"):
             yield {
-                "x": noise((30, 30, 1)),
+                "x": noise(rng, (30, 30, 1)),
                 "size": size,
                 "interpolation": "bicubic",
                 "order": order,
@@ -180,38 +164,39 @@ def samples() -> Iterator[dict[str, Any]]:
                 ((3000, 2, 1), (2, 3)),
                 ((2, 3, 1), (1, 3000)),
             ]:
-                yield {"x": noise(shape, dtype), "size": size, **mode}
+                yield {"x": noise(rng, shape, dtype), "size": size, **mode}
 
     for mode in _MODES:
-        yield {"x": noise((3, 512, 4)), "size": (2, 300), **mode}  # rows 2 KiB apart
-        yield {"x": noise((3, 300, 4)), "size": (2, 512), **mode}
-        yield {"x": noise((1, 65536, 1)), "size": (1, 3), **mode}
-        yield {"x": noise((3, 1, 1)), "size": (65536, 1), **mode}
+        yield {"x": noise(rng, (3, 512, 4)), "size": (2, 300), **mode}  # rows 2 KiB apart
+        yield {"x": noise(rng, (3, 300, 4)), "size": (2, 512), **mode}
+        yield {"x": noise(rng, (1, 65536, 1)), "size": (1, 3), **mode}
+        yield {"x": noise(rng, (3, 1, 1)), "size": (65536, 1), **mode}
 
     wide: list[tuple[Any, int]] = [(np.uint8, 1400), (np.uint16, 700), (np.float32, 350)]
     for dtype, width in wide:
         # Tall windows over rows of more than 4 KiB, which are summed in sweeps.
-        yield {"x": noise((47, width, 3), dtype), "size": (5, width), "interpolation": "bicubic"}
+        tall = noise(rng, (47, width, 3), dtype)
+        yield {"x": tall, "size": (5, width), "interpolation": "bicubic"}
         # Rows a multiple of 2 KiB apart, staged in several runs.
-        yield {"x": noise((35, 2048, 3), dtype), "size": (35, 50)}
-    yield {"x": noise((29, 300, 4)), "size": (29, 512)}
+        yield {"x": noise(rng, (35, 2048, 3), dtype), "size": (35, 50)}
+    yield {"x": noise(rng, (29, 300, 4)), "size": (29, 512)}
 
     # A few uint8 rows go by dot products, in groups of four pixels, as do many that collide.
     for channels, width in [(2, 1024), (3, 2048), (4, 512)]:
         for size in [(7, 1), (5, 6), (7, 100), (6, 127), (2, width // 4)]:
             for name in _FILTERS:
-                yield {"x": noise((7, width, channels)), "size": size, "interpolation": name}
+                yield {"x": noise(rng, (7, width, channels)), "size": size, "interpolation": name}
         for new_width in (50, width // 2 + 1):
-            yield {"x": noise((29, width, channels)), "size": (29, new_width)}
+            yield {"x": noise(rng, (29, width, channels)), "size": (29, new_width)}
     bars = (np.arange(512) // 9 % 2 * 255).astype(np.uint8).repeat(4).reshape(1, 512, 4)
     yield {"x": bars.repeat(3, axis=0), "size": (3, 250), "interpolation": "lanczos"}
 
     # CUDA stages a row in pieces, and the windows here straddle them in each of two blocks.
     for dtype in (np.uint8, np.uint16, np.float32):
-        yield {"x": noise((5, 2400, 3), dtype), "size": (5, 140), "interpolation": "bicubic"}
+        yield {"x": noise(rng, (5, 2400, 3), dtype), "size": (5, 140), "interpolation": "bicubic"}
 
     # One of these weights lies too near a tie in fixed point for an estimate to settle it.
-    yield {"x": noise((40, 67, 1)), "size": (40, 7), "interpolation": "lanczos"}
+    yield {"x": noise(rng, (40, 67, 1)), "size": (40, 7), "interpolation": "lanczos"}
 
     # Sharp edges overshoot both ends of the range, and each pass saturates.
     for dtype in (np.uint8, np.uint16):
@@ -220,14 +205,14 @@ def samples() -> Iterator[dict[str, Any]]:
             yield {"x": edges, "size": (31, 97), **mode}
 
     # The middle position is just below 2 in double, and 2 in float32.
-    gap = np.array([0, np.nan, 2, 3, 4], np.float32).reshape(1, 5, 1)
+    gap = row([0, np.nan, 2, 3, 4], np.float32)
     yield {"x": gap, "size": (1, 39), "antialias": False}
 
     # At exactly half the size OpenCV adds before it scales, so these overflow.
     yield {"x": np.full((6, 20, 1), 3e38, np.float32), "size": (3, 10), "antialias": False}
 
     # A tap with a weight of zero still spreads these.
-    spoilt = noise((12, 40, 1), np.float32)
+    spoilt = noise(rng, (12, 40, 1), np.float32)
     spoilt[3, 4], spoilt[8, 20], spoilt[11, 39] = np.nan, np.inf, -np.inf
     for mode in _MODES:
         for size in [(36, 120), (12, 40), (5, 17)]:

@@ -5,20 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .shared import extreme_rows
+from opwright.testing.tensors import extreme_rows_with_grad, mean, root_mean_square
 
 Pair = tuple[np.ndarray, np.ndarray]
 
 
-def _root(x: np.ndarray, eps: float) -> np.ndarray:
-    x = x.astype(np.longdouble)  # which holds the square of any float64
-    return np.sqrt(np.sum(x * x, axis=-1, keepdims=True) / x.shape[-1] + eps)
-
-
 def _terms(grad: np.ndarray, x: np.ndarray, weight: np.ndarray, eps: float, sign: int) -> Pair:
-    length, root = x.shape[-1], _root(x, eps)
+    root = root_mean_square(x, eps)
     shares = grad * (x / root)
-    along = np.sum(shares * weight, axis=-1, keepdims=True) / length
+    along = mean(shares * weight)
     over_rows = shares.sum(axis=tuple(range(x.ndim - 1)), dtype=np.longdouble)
     grad_x = (grad * weight + sign * x / root * along) / root
     return grad_x.astype(np.float64), over_rows.astype(np.float64)
@@ -34,7 +29,7 @@ def magnitude(
     """The terms cancel, so errors are measured against the sum of their sizes. A denormal term is
     no more precise than the smallest normal one, and is then scaled up."""
     along_rows, over_rows = _terms(np.abs(grad), np.abs(x), np.abs(weight), eps, 1)
-    return along_rows + (smallest_normal / _root(x, eps)).astype(np.float64), over_rows
+    return along_rows + (smallest_normal / root_mean_square(x, eps)).astype(np.float64), over_rows
 
 
 def arguments(rng: np.random.Generator) -> dict[str, Any]:
@@ -53,7 +48,4 @@ def samples() -> Iterator[dict[str, Any]]:
         "dtype": "bfloat16",
         "expected": (0 * ones, [512, 512]),
     }
-    rng = np.random.default_rng(0)
-    for call in extreme_rows():
-        # Small enough for the gradient of the smallest rows to be finite.
-        yield call | {"grad": 2.0**-60 * rng.standard_normal(call["x"].shape)}
+    yield from extreme_rows_with_grad()

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .shared import extreme_rows
+from opwright.testing.tensors import extreme_rows, root_mean_square
 
 
 def reference(x: np.ndarray, weight: np.ndarray, eps: float) -> np.ndarray:
-    x = x.astype(np.longdouble)  # which holds the square of any float64
-    root_mean_square = np.sqrt(np.sum(x * x, axis=-1, keepdims=True) / x.shape[-1] + eps)
-    return np.asarray(x * (weight / root_mean_square), np.float64)
+    return np.asarray(x * (weight / root_mean_square(x, eps)), np.float64)
 
 
 def magnitude(weight: np.ndarray, smallest_normal: float) -> np.ndarray:

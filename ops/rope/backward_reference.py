@@ -11,6 +11,8 @@ LONGEST = 65
 
 Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
 
+arguments = widened
+
 
 def _summed(terms: np.ndarray, table: np.ndarray, needed: bool) -> np.ndarray:
     if not needed:
@@ -52,12 +54,6 @@ def magnitude(
         _summed(np.abs(grad * x) + smallest_normal, cos, need_cos),
         _summed(np.abs(grad * rotate_half(x)) + smallest_normal, sin, need_sin),
     )
-
-
-def arguments(
-    grad: np.ndarray, x: np.ndarray, cos: np.ndarray, sin: np.ndarray
-) -> dict[str, np.ndarray]:
-    return widened(grad=grad, x=x, cos=cos, sin=sin)
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -9,6 +9,8 @@ from .shared import over_heads, projected, rotate_half, widened
 
 LONGEST = 65
 
+arguments = widened
+
 
 def reference(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
     return np.asarray(x * over_heads(cos) + rotate_half(x) * over_heads(sin), dtype=np.float64)
@@ -18,10 +20,6 @@ def magnitude(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:
     """The two terms may cancel, so errors are measured against the sum of their sizes."""
     terms = np.abs(x * over_heads(cos)) + np.abs(rotate_half(x) * over_heads(sin))
     return np.asarray(terms, dtype=np.float64)
-
-
-def arguments(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> dict[str, np.ndarray]:
-    return widened(x=x, cos=cos, sin=sin)
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -16,9 +16,10 @@ def over_heads(table: np.ndarray) -> np.ndarray:
     return np.asarray(table[:, None] if table.ndim == 3 else table, dtype=np.longdouble)
 
 
-def widened(**tensors: np.ndarray) -> dict[str, np.ndarray]:
+def widened(**drawn: object) -> dict[str, np.ndarray]:
     """Doubles a generated case's rows, so that their halves have the lengths under test. One odd
     length stays, to be refused. A very large case loses most of its batch and its heads."""
+    tensors = {name: t for name, t in drawn.items() if isinstance(t, np.ndarray)}
     if tensors["x"].shape[-1] == _REFUSED_WIDTH:
         return {}
     if tensors["x"].size > _MOST_ELEMENTS:

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-
-def _below_peak(x: np.ndarray, dim: int) -> np.ndarray:
-    return x - x.max(axis=dim, keepdims=True, initial=-np.inf)
+from opwright.testing.tensors import below_peak
 
 
 def reference(x: np.ndarray, dim: int) -> np.ndarray:
-    weights = np.exp(_below_peak(x, dim))
+    weights = np.exp(below_peak(x, dim))
     # NumPy adds up a strided axis in order, which loses more in float64 than the kernel may.
     total = weights.sum(axis=dim, keepdims=True, dtype=np.longdouble)
     return weights / total.astype(np.float64)
@@ -19,7 +17,7 @@ def reference(x: np.ndarray, dim: int) -> np.ndarray:
 
 def magnitude(x: np.ndarray, dim: int) -> np.ndarray:
     """The difference from the peak is rounded, and exp turns that error into a relative one."""
-    return reference(x, dim) * np.clip(-_below_peak(x, dim), 1, 1000)
+    return reference(x, dim) * np.clip(-below_peak(x, dim), 1, 1000)
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .shared import sigmoid
+from opwright.testing.tensors import sigmoid
 
 Pair = tuple[np.ndarray, np.ndarray]
 

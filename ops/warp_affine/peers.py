@@ -1,18 +1,13 @@
 """What `warp_affine` is timed against."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from opwright.bench.images import Call, arrays, as_nchw, from_nchw, on_each, pillow_images
+from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each, pillow_images
 
 from .shared import opencv_warp
-
-if TYPE_CHECKING:
-    import torch
 
 
 def _to_source(matrix: Sequence[float], inverse: bool) -> np.ndarray:
@@ -20,21 +15,9 @@ def _to_source(matrix: Sequence[float], inverse: bool) -> np.ndarray:
     return square if inverse else np.linalg.inv(square)
 
 
-def opencv(
-    x: np.ndarray,
-    matrix: Sequence[float],
-    size: Sequence[int],
-    interpolation: str,
-    border: str,
-    value: Sequence[float],
-    inverse: bool,
-    layout: str | None,
-) -> Call:
+def opencv(x: np.ndarray, layout: str | None, **given: Any) -> Call:
     """`cv2.warpAffine`, with IPP where the build has it."""
-    return on_each(
-        lambda image: opencv_warp(image, matrix, size, interpolation, border, value, inverse),
-        arrays(x, layout),
-    )
+    return on_each(lambda image: opencv_warp(image, **given), arrays(x, layout))
 
 
 def pillow(
@@ -62,7 +45,7 @@ def pillow(
 
 
 def torch_saved(
-    x: torch.Tensor, matrix: Sequence[float], size: Sequence[int], inverse: bool, layout: str | None
+    x: Tensor, matrix: Sequence[float], size: Sequence[int], inverse: bool, layout: str | None
 ) -> dict[str, Any]:
     """The matrix between sides that run from -1 to 1, on the images' device."""
     import torch
@@ -76,13 +59,13 @@ def torch_saved(
 
 
 def torch_eager(
-    x: torch.Tensor,
-    theta: torch.Tensor,
+    x: Tensor,
+    theta: Tensor,
     size: Sequence[int],
     interpolation: str,
     border: str,
     layout: str | None,
-) -> torch.Tensor:
+) -> Tensor:
     """`grid_sample`, with one grid for a batch. It takes only floats, so integers are converted."""
     import torch
     from torch.nn import functional

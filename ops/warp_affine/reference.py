@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opwright.testing.images import premultiplied, unpremultiplied, without_ipp
+from opwright.testing.images import OPENCV_BORDERS, premultiplied, unpremultiplied, without_ipp
 
-from .shared import BORDERS, FILTERS, opencv_warp
+from .shared import FILTERS, opencv_warp
 
 _DTYPES: tuple[type, ...] = (np.uint8, np.uint16, np.float32)
 
@@ -136,7 +136,7 @@ def samples() -> Iterator[dict[str, Any]]:
     def noise(shape: tuple[int, int, int], dtype: type) -> np.ndarray:
         return rng.integers(0, 65536, shape).astype(dtype)
 
-    borders = itertools.cycle(BORDERS)
+    borders = itertools.cycle(OPENCV_BORDERS)
     for dtype, channels, interpolation in itertools.product(_DTYPES, (1, 3, 4), FILTERS):
         for shape, size, degrees, scale in [
             ((1, 1), (3, 5), 20, 1.5),
@@ -198,7 +198,7 @@ def samples() -> Iterator[dict[str, Any]]:
                 (1, 0, 0, 0, 1, -5e9),
             ]:
                 yield {"x": x, "matrix": matrix, "inverse": True, "border": border, **mode}
-        for border in BORDERS:
+        for border in OPENCV_BORDERS:
             far = (1.25, 0, -100_000.5, 0, 1, 70_000.25)
             yield {"x": x, "matrix": far, "inverse": True, "border": border, **mode}
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from opwright.testing.images import OPENCV_BORDERS, for_each_channel
+
 FILTERS = {"nearest": 0, "bilinear": 1, "bicubic": 2}
-BORDERS = {"constant": 0, "replicate": 1, "reflect": 2, "wrap": 3, "reflect101": 4}
 
 
 def opencv_warp(
@@ -16,6 +17,7 @@ def opencv_warp(
     border: str,
     value: Sequence[float],
     inverse: bool,
+    **_: object,
 ) -> np.ndarray:
     import cv2
 
@@ -24,8 +26,7 @@ def opencv_warp(
         np.array(matrix, np.float64).reshape(2, 3),
         (size[1], size[0]),
         flags=FILTERS[interpolation] | (cv2.WARP_INVERSE_MAP if inverse else 0),
-        borderMode=BORDERS[border],
-        # OpenCV would give one number to the first channel alone.
-        borderValue=list(value) * (4 if len(value) == 1 else 1),
+        borderMode=OPENCV_BORDERS[border],
+        borderValue=for_each_channel(value),
     )
     return np.atleast_3d(warped)

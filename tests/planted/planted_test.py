@@ -113,6 +113,7 @@ def test_a_wide_tolerance_is_a_gap():
         "import torch\ntorch.ops.opwright.planted",
         "import ctypes",
         "from opwright.testing import images, runner",
+        "from opwright.testing.tensors_and_kernels import run",
     ],
 )
 def test_a_reference_that_can_reach_the_kernel_is_a_gap(tmp_path, text):

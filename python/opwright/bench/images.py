@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    import torch
     from PIL import Image
+    from torch import Tensor as Tensor
+else:
+    Tensor = Any  # so that annotations need no torch, and the other peers run without it
 
 Call = Callable[[], object]
 
@@ -44,13 +46,13 @@ def on_each(function: Callable[[Any], object], images: list[Any]) -> Call:
     return lambda: [function(image) for image in images]
 
 
-def as_nchw(x: torch.Tensor, layout: str | None) -> torch.Tensor:
+def as_nchw(x: Tensor, layout: str | None) -> Tensor:
     """A view, so that an interleaved image takes torch's channels-last paths."""
     batch = x if x.ndim == 4 else x[None] if x.ndim == 3 else x[None, ..., None]
     return batch if is_planar(layout) else batch.permute(0, 3, 1, 2)
 
 
-def from_nchw(result: torch.Tensor, x: torch.Tensor, layout: str | None) -> torch.Tensor:
+def from_nchw(result: Tensor, x: Tensor, layout: str | None) -> Tensor:
     """A view of `result`, in the layout of `x`."""
     batch = result if is_planar(layout) else result.permute(0, 2, 3, 1)
     return batch if x.ndim == 4 else batch[0] if x.ndim == 3 else batch[0, ..., 0]

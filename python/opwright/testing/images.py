@@ -5,6 +5,24 @@ from contextlib import contextmanager
 
 import numpy as np
 
+OPENCV_BORDERS = {"constant": 0, "replicate": 1, "reflect": 2, "wrap": 3, "reflect101": 4}
+
+
+def for_each_channel(value: Sequence[float]) -> list[float]:
+    """OpenCV would give one number to the first channel alone."""
+    return list(value) * (4 if len(value) == 1 else 1)
+
+
+def row(values: Sequence[float], dtype: type = np.uint8) -> np.ndarray:
+    """An image of one row and one channel."""
+    return np.array(values, dtype).reshape(1, -1, 1)
+
+
+def ranked(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels in order, and an image of their ranks. -0 is below 0, and NaN above all."""
+    order = np.lexsort((~np.signbit(x).ravel(), x.ravel()))
+    return x.ravel()[order], np.argsort(order).reshape(x.shape).astype(np.float32)
+
 
 def premultiplied(x: np.ndarray) -> np.ndarray:
     """An [H, W, C] image with its colours multiplied by the last channel, rounded to nearest."""
@@ -36,6 +54,13 @@ def without_ipp() -> Iterator[None]:
         yield
     finally:
         cv2.ipp.setUseIPP(had_ipp)
+
+
+def noise(rng: np.random.Generator, shape: Sequence[int], dtype: type = np.uint8) -> np.ndarray:
+    """Integers of the whole range, or standard normal floats."""
+    if dtype is np.float32:
+        return rng.standard_normal(shape, dtype=np.float32)
+    return rng.integers(0, np.iinfo(dtype).max + 1, shape).astype(dtype)
 
 
 def resized(

@@ -11,8 +11,10 @@ from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
 from tools.workspace import own_file
 
 # The ways for Python to reach compiled code, and for C to reach an interpreter or another program.
-# opwright.testing.images is reference code itself.
-_KERNEL_ROUTES = re.compile(r"\b(opwright(?!\.testing\.images import )|ctypes|cffi|subprocess)\b")
+# opwright.testing.images and opwright.testing.tensors are reference code themselves.
+_KERNEL_ROUTES = re.compile(
+    r"\b(opwright(?!\.testing\.(images|tensors) import )|ctypes|cffi|subprocess)\b"
+)
 _REFERENCE_ROUTES = re.compile(
     r"_?Py[A-Z_]\w*|system|popen|fork|exec[lv]p?e?|posix_spawnp?|dl(open|sym)|f?open(64|at)?|socket"
 )

@@ -1,1 +1,0 @@
-../layer_norm/shared.py
