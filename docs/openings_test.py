@@ -16,7 +16,7 @@ PYTHON = {
 
 def test_an_example_follows_each_title_after_at_most_a_line():
     opening = re.compile(r"# .*\n\n(.+\n\n)?```")
-    assert {name for name, text in PAGES.items() if not opening.match(text)} <= {"architecture.md"}
+    assert [name for name, text in PAGES.items() if not opening.match(text)] == []
     assert "README.md" in PYTHON
 
 
