@@ -63,14 +63,8 @@ def _define(target: Buffer, element: Element, is_shared: bool, **flags: bool) ->
     empty = target.numel == 0
     value = ex.expression(0 if empty else element(indices), target.dtype)
     if is_shared:
-        key = (
-            target.shape,
-            target.dtype,
-            target.strides,
-            target.last_strides,
-            value,
-            *flags.items(),
-        )
+        layout = (target.shape, target.dtype, target.strides, target.last_strides)
+        key = (*layout, value, *flags.items())
         if builder.known.setdefault(key, target) is not target:
             return builder.known[key]
         target.is_fixed = _is_fixed(target.shape, value)
@@ -85,6 +79,11 @@ def compute(shape: Sequence[Ix], dtype: str, element: Element, *, kept: bool = F
     It is fused into its readers where that pays, unless `kept`. One that only loads is a view.
     """
     return _define(Buffer(tuple(shape), dtype), element, True, is_kept=kept)
+
+
+def like(x: Buffer, element: Element) -> Buffer:
+    """`compute`, with the shape and the dtype of `x`."""
+    return compute(x.shape, x.dtype, element)
 
 
 def converted(x: Buffer, dtype: str) -> Buffer:

@@ -19,7 +19,6 @@ from opwright.compiler.operations import OPERATIONS
 from opwright.contract.dtypes import DTYPES
 from opwright.contract.dtypes import HALVES as HALVES
 
-REDUCTIONS = ("sum", "prod", "max", "min", "argmax", "argmin")
 _LARGEST_FACTORS = {0: 2**24, 1: 2**24, 2: 2**8}  # of a position's terms, by their degree
 _known: weakref.WeakValueDictionary[Any, Expr] = weakref.WeakValueDictionary()
 
@@ -287,7 +286,7 @@ def reduce(
     term: Callable[[tuple[Ix, ...]], Value],
     counts: Sequence[Ix] | None = None,
 ) -> Expr:
-    """One of REDUCTIONS over every position in `extents`.
+    """The "sum", "prod", "max", "min", "argmax" or "argmin" over every position in `extents`.
 
     "max" and "min" pass NaN on. "argmax" and "argmin" give the row-major position of the first
     extreme, or of the first NaN. `counts`, which may vary, end the loops before their `extents`.

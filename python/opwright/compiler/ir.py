@@ -106,6 +106,11 @@ class Store:
         return ex.make("load", ex.computed_in(self.target.dtype), (), self.indices, self.target)
 
     @property
+    def is_copy(self) -> bool:
+        value = self.value
+        return self.is_map and value.op == "load" and value.detail.dtype == self.target.dtype
+
+    @property
     def roots(self) -> list[Expr]:
         return [self.value, *rewrite.children(self.place)]
 

@@ -127,3 +127,6 @@ OPERATIONS: dict[str, Operation] = {
         for name in ("sigmoid", "silu", "gelu", "gelu_tanh", "normal_cdf")
     },
 }
+
+# The operation that joins two terms of a reduction.
+COMBINE = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}

@@ -11,11 +11,10 @@ from opwright.compiler.emit import text
 from opwright.compiler.emit.block import Block
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
-from opwright.compiler.operations import OPERATIONS
+from opwright.compiler.operations import COMBINE, OPERATIONS
 from opwright.compiler.passes.loops import main_load
 from opwright.contract.dtypes import DTYPES
 
-COMBINE = {"sum": "add", "prod": "mul", "max": "max", "min": "min"}
 _LONGEST_INLINE = 48  # characters
 _SHORT_CHAIN = 32  # terms of a float64 sum that need no compensation
 # Iterations of inner loops. Ctrl-C can wait for a loop with so few in each turn, or in all.

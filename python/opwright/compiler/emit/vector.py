@@ -10,10 +10,10 @@ from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.emit import text
-from opwright.compiler.emit.scalar import COMBINE, Scalars, fill, is_short, terms_in, unrounded
+from opwright.compiler.emit.scalar import Scalars, fill, is_short, terms_in, unrounded
 from opwright.compiler.expr import Expr
 from opwright.compiler.index import Ix, Var
-from opwright.compiler.operations import OPERATIONS
+from opwright.compiler.operations import COMBINE, OPERATIONS
 
 WIDEST = 16  # lanes, on any ISA
 # A sum of more terms than this, in all its lanes or in one, is kept in the totals of totals.h.

@@ -1,6 +1,6 @@
 """Moves the map that alone reads a layer's result into that layer, where it works in place."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -40,11 +40,8 @@ def _as_epilogue(store: Store, result: Buffer, columns: int) -> Store | None:
 
 def attach_epilogues(nodes: Sequence[Node]) -> list[Node]:
     """The layer moves down to where its reader is, since that may read later results too."""
-    readers: dict[Buffer, int] = defaultdict(int)
+    readers = Counter(b for node in nodes for b in {b.storage for b in node.reads})
     last_write: dict[Buffer, int] = {}
-    for node in nodes:
-        for buffer in {buffer.storage for buffer in node.reads}:
-            readers[buffer] += 1
     result: dict[int, Node] = {}
     for position, node in enumerate(nodes):
         result[position] = node

@@ -1,6 +1,5 @@
 """Computes the new value of a mutated input in that input, where nothing needs the old one."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from opwright.compiler import rewrite
@@ -28,9 +27,7 @@ def _copied(node: Node) -> Buffer | None:
 def write_in_place(nodes: Sequence[Node]) -> list[Node]:
     """A cache that gains one row is then not copied at all."""
     writes = Writes(nodes).positions
-    last_read: dict[Buffer, int] = defaultdict(int)
-    for position, node in enumerate(nodes):
-        last_read.update(dict.fromkeys(node.reads, position))
+    last_read = {buffer: position for position, node in enumerate(nodes) for buffer in node.reads}
     dropped: set[int] = set()
     for given in [buffer for buffer in writes if buffer.role == "input"]:
         # Back from the write to the input, through each copy that leads to it.
@@ -38,7 +35,7 @@ def write_in_place(nodes: Sequence[Node]) -> list[Node]:
         while (value := _copied(nodes[copy])) and writes[value][-1] < copy:
             start = writes[value][0]
             first = nodes[start]
-            if last_read[given] > start or not _overwrites_safely(first, value, given):
+            if last_read.get(given, 0) > start or not _overwrites_safely(first, value, given):
                 break
             assert isinstance(first, Store)
             value.base, value.strides = given, given.strides

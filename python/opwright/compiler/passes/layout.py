@@ -25,15 +25,6 @@ def pace(address: Ix, var: Var) -> float:
     return abs(sum(ix.hint(factor) * slope(atom) for varying, factor in groups for atom in varying))
 
 
-def _is_copy(node: Node) -> bool:
-    return (
-        isinstance(node, Store)
-        and node.is_map
-        and node.value.op == "load"
-        and node.value.detail.dtype == node.target.dtype
-    )
-
-
 def _order_by(store: Store, address: Ix) -> list[int]:
     paces = [pace(address, next(iter(ix.free(i)))) if i != 0 else 0.0 for i in store.indices]
     return sorted(range(len(paces)), key=lambda d: -paces[d])
@@ -75,12 +66,9 @@ def _become_view(copy: Store) -> bool:
 def _take_place(copy: Store) -> bool:
     """Has a temporary computed where its copy would be."""
     source, target = copy.value.detail, copy.target
-    if source.role != "temporary" or source.base or source.numel != target.numel:
+    if source.role != "temporary" or source.base or not source.numel == target.numel == target.span:
         return False
-    if (
-        source.address(copy.value.indices) != target.address(copy.indices)
-        or target.span != target.numel
-    ):
+    if source.address(copy.value.indices) != target.address(copy.indices):
         return False
     source.base = target
     return True
@@ -90,7 +78,7 @@ def lay_out(nodes: Sequence[Node]) -> list[Node]:
     writes = Writes(nodes)
     wishes: dict[Buffer, Buffer] = {}
     for node in nodes:
-        if isinstance(node, Store) and _is_copy(node) and node.target.strides is not None:
+        if isinstance(node, Store) and node.is_copy and node.target.strides is not None:
             source = node.value.detail
             if source.shape == node.target.shape and node.value.indices == node.indices:
                 wishes.setdefault(source, node.target)
@@ -98,7 +86,7 @@ def lay_out(nodes: Sequence[Node]) -> list[Node]:
     for position, node in enumerate(nodes):
         if isinstance(node, Store):
             target = node.target
-            if _is_copy(node):
+            if node.is_copy:
                 stays = not writes.change([node.value.detail, target], position, len(nodes))
                 if stays and target.role == "temporary" and _become_view(node):
                     continue

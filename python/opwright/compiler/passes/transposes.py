@@ -9,8 +9,7 @@ _MOST_DIMS = 16  # OW_MAX_DIMS
 
 
 def tile_transpose(store: Store) -> Node:
-    source = store.value
-    if source.op != "load" or not store.is_map or source.detail.dtype != store.target.dtype:
+    if not store.is_copy:
         return store
     copy = with_joined_loops(store)
     if ix.hint(copy.iterations) < _SMALLEST or not 1 < len(copy.variables) <= _MOST_DIMS:

@@ -63,7 +63,7 @@ class _Bags:
             lambda _: 1,
             "sum",
         )
-        return scan(starts, 0, "int64", lambda a, b: a + b)
+        return scan(starts, 0, "int64")
 
 
 def _maxima(result: Result, table: Buffer, bags: _Bags) -> tuple[Buffer, Buffer]:

@@ -9,17 +9,13 @@ from opwright.compiler import build
 from opwright.compiler import expr as ex
 from opwright.compiler.expr import Expr, apply
 from opwright.compiler.ir import Buffer, Shape
-from opwright.frontend.lowerings.norms import affine, each, folded, normalised_backward
+from opwright.frontend.lowerings.norms import affine, each, folded, normalised_backward, scale_of
 from opwright.frontend.lowerings.reductions import count_of, mean, variance
 from opwright.frontend.lowerings.registry import Result, lowering
 
 
 def _others(x: Buffer) -> list[int]:
     return [0, *range(2, x.ndim)]
-
-
-def _scale(spread: Buffer, eps: Any) -> Buffer:
-    return each(spread, lambda v: 1 / apply("sqrt", v + ex.expression(eps, v.dtype)))
 
 
 def _is_folded(result: Result) -> bool:
@@ -37,8 +33,8 @@ def _centred(
         level, own = (ex.expression(b[c] if b else 0, gain.dtype) for b in (centre, bias))
         return folded(level, gain[c], own) if _is_folded(result) else (level, own)
 
-    before = build.compute(gain.shape, gain.dtype, lambda c: offsets(c)[0])
-    after = build.compute(gain.shape, gain.dtype, lambda c: offsets(c)[1])
+    before = build.like(gain, lambda c: offsets(c)[0])
+    after = build.like(gain, lambda c: offsets(c)[1])
     return result.of(lambda i: (x[i] - before[i[1]]) * gain[i[1]] + after[i[1]])
 
 
@@ -84,8 +80,8 @@ def _in_training(
     centre, spread = (
         build.reshaped(part, x.shape[1:2]) for part in (level, variance(x, _others(x), level))
     )
-    scale = _scale(spread, eps)
-    gain = build.compute(scale.shape, scale.dtype, lambda c: affine(scale[c], weight, None, c))
+    scale = scale_of(spread, eps)
+    gain = build.like(scale, lambda c: affine(scale[c], weight, None, c))
     return [_centred(result, x, centre, gain, bias), centre, scale, spread]
 
 
@@ -110,11 +106,7 @@ def _with_statistics(
     count, share = (ex.expression(n, centre.dtype) for n in (count_of(x, _others(x)), momentum))
 
     def moved(old: Buffer, new: Buffer) -> Buffer:
-        return build.compute(
-            old.shape,
-            old.dtype,
-            lambda c: share * new[c] + (1 - share) * ex.cast(old[c], new.dtype),
-        )
+        return build.like(old, lambda c: share * new[c] + (1 - share) * ex.cast(old[c], new.dtype))
 
     unbiased = each(spread, lambda v: v * (count / (count - 1)))
     return [y, centre, scale, moved(old_centre, centre), moved(old_spread, unbiased)]
@@ -135,7 +127,7 @@ def _backward(
     wide, dims = ex.computed_in(x.dtype), _others(x)
     given: Sequence[Buffer] = rest[2:4] if training else rest[:2]
     centre, scale = (build.converted(part, wide) for part in given)
-    scale = scale if training else _scale(scale, eps)
+    scale = scale if training else scale_of(scale, eps)
     gain = build.compute(scale.shape, wide, lambda c: affine(scale[c], weight, None, c))
 
     def unit(i: Shape) -> Expr:
@@ -145,7 +137,7 @@ def _backward(
         x, dims, lambda i: grad[i], unit, lambda i: gain[i[1]]
     )
     if not training:
-        of_x = build.compute(x.shape, x.dtype, lambda i: grad[i] * gain[i[1]])
+        of_x = build.like(x, lambda i: grad[i] * gain[i[1]])
     return [
         build.reshaped(part, result.shape) if result and want else None
         for part, result, want in zip((of_x, of_weight, of_bias), results, wanted, strict=True)

@@ -13,8 +13,8 @@ from opwright.compiler import index as ix
 from opwright.compiler.ir import Buffer, Shape
 from opwright.frontend.lowerings import matrices
 from opwright.frontend.lowerings.matrices import WIDE, diagonal, each, transposed
-from opwright.frontend.lowerings.registry import Result, lowering, with_item
-from opwright.frontend.lowerings.sorting import stable_order
+from opwright.frontend.lowerings.registry import Result, lowering
+from opwright.frontend.lowerings.sorting import in_order
 
 
 @lowering("geqrf.default")
@@ -60,13 +60,6 @@ def _exponential(result: Result, a: Buffer) -> Buffer:
     return each("exp", [(a, 2)], [(a.shape[-2:], WIDE)] * 2, a.shape[-1], header="spectral.h")[0]
 
 
-def _in_order(x: Buffer, descending: bool) -> Buffer:
-    order = stable_order(x, x.ndim - 1, descending)
-    return build.compute(
-        x.shape, x.dtype, lambda i: x[with_item(i, x.ndim - 1, ex.as_index(order[i]))]
-    )
-
-
 def _singular(result: Result, a: Buffer) -> tuple[bool, list[Buffer]]:
     """Whether `a` is tall; and the factors of it, or if so, of its transpose."""
     rows, columns = result.given[0].shape[-2:]
@@ -79,7 +72,7 @@ def _singular(result: Result, a: Buffer) -> tuple[bool, list[Buffer]]:
 
 @lowering("_linalg_svd.default")
 def _svd(results: list[Result], a: Buffer, *_: Any, driver: str | None) -> list[Buffer | None]:
-    return [None, _in_order(_singular(results[1], a)[1][1], True), None]
+    return [None, in_order(_singular(results[1], a)[1][1], True), None]
 
 
 def _symmetric(a: Buffer, is_upper: bool) -> Buffer:
@@ -87,14 +80,14 @@ def _symmetric(a: Buffer, is_upper: bool) -> Buffer:
         is_own = ex.less(i[-2], i[-1]) if is_upper else ex.less(i[-1], i[-2])
         return ex.select(is_own, a[i], a[(*i[:-2], i[-1], i[-2])])
 
-    return build.compute(a.shape, a.dtype, element)
+    return build.like(a, element)
 
 
 @lowering("_linalg_eigh.default")
 def _eigenvalues(results: list[Result], a: Buffer, triangle: str, _: bool) -> list[Buffer | None]:
     inputs, made = [(_symmetric(a, triangle.upper() == "U"), 2)], [(a.shape[-2:], WIDE)]
     turned = each("diagonalise", inputs, made, a.shape[-1], header="spectral.h", may_raise=True)
-    return [_in_order(diagonal(turned[0]), False), None]
+    return [in_order(diagonal(turned[0]), False), None]
 
 
 @lowering("linalg_pinv.atol_rtol_tensor")

@@ -157,11 +157,11 @@ def _sample_backward(
         )
 
     extents = (*grad.shape, *sampler.extents)
-    zeros = build.compute(x.shape, x.dtype, lambda _: 0)
+    zeros = build.like(x, lambda _: 0)
     of_x = scattered(zeros, extents, range(2, len(extents)), place, share, "sum")
 
     if options[0] == _NEAREST:
-        return [of_x, build.compute(grid.shape, grid.dtype, lambda _: 0)]
+        return [of_x, build.like(grid, lambda _: 0)]
 
     def slope(point: Shape, along: int) -> Expr:
         def term(k: Shape) -> Expr:
@@ -177,4 +177,4 @@ def _sample_backward(
             value = ex.guard(ex.less(i[-1], rank - d), slope(i[:-1], d), value)
         return value
 
-    return [of_x, build.compute(grid.shape, grid.dtype, of_grid)]
+    return [of_x, build.like(grid, of_grid)]

@@ -56,7 +56,7 @@ def count_true(x: Buffer) -> Buffer:
 def ranks(mask: Buffer) -> Buffer:
     """For each row-major position, how many true elements there are up to and with it."""
     flat = build.reshaped(build.converted(mask, "bool"), [mask.numel])
-    return scan(flat, 0, "int64", lambda a, b: a + b)
+    return scan(flat, 0, "int64")
 
 
 def true_positions(mask: Buffer, count: Ix) -> Buffer:
@@ -137,10 +137,8 @@ def advanced(
     """For x[indices] without masks: its shape, the dimensions of that which the indices span, and
     the position in `x` of each of its elements."""
     given = {d: index for d, index in enumerate(indices) if index is not None}
-    common, others = (
-        broadcast_shape(list(given.values())),
-        [d for d in range(x.ndim) if d not in given],
-    )
+    common = broadcast_shape(list(given.values()))
+    others = [d for d in range(x.ndim) if d not in given]
     # Indices that are apart put their dimensions first.
     start = min(given) if max(given) - min(given) + 1 == len(given) else 0
     sizes = [x.shape[d] for d in others]

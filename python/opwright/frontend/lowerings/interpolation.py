@@ -8,6 +8,7 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -112,7 +113,7 @@ def _with_zeros_of(dtype: str, is_direct: Expr, taps: _Taps) -> _Taps:
             taps.weights[i],
         )
 
-    return _Taps(taps.places, build.compute(taps.weights.shape, taps.weights.dtype, weight))
+    return _Taps(taps.places, build.like(taps.weights, weight))
 
 
 def _mixed(value: build.Element, dim: int, taps: _Taps, i: Shape) -> Expr:
@@ -139,7 +140,7 @@ def _interpolate(
         # What the later dimensions gave is stored if this one would compute it more than once.
         if ix.hint(line.target * along.places.shape[1]) > ix.hint(line.source):
             value = build.compute(shape, wide, value).__getitem__
-        value = functools.partial(_mixed, value, dim, along)
+        value = partial(_mixed, value, dim, along)
         shape = with_item(shape, dim, line.target)
     return result.of(value)
 
@@ -163,8 +164,8 @@ for _name, _taps in {
     "upsample_trilinear3d": _linear,
     "upsample_bicubic2d": _cubic,
 }.items():
-    lowering(f"{_name}.default")(functools.partial(_interpolate, _taps))
-    lowering(f"{_name}_backward.default")(functools.partial(_interpolate_backward, _taps))
+    lowering(f"{_name}.default")(partial(_interpolate, _taps))
+    lowering(f"{_name}_backward.default")(partial(_interpolate_backward, _taps))
 
 
 def _nearest_places(line: Line, is_exact: bool, is_direct: Expr) -> Buffer:
@@ -188,30 +189,26 @@ def _nearest_places(line: Line, is_exact: bool, is_direct: Expr) -> Buffer:
     return build.compute([line.target], "int64", place, kept=True)
 
 
+def _looked_up(tables: Sequence[Buffer], i: Shape) -> Shape:
+    return (*i[:2], *(as_index(table[k]) for table, k in zip(tables, i[2:], strict=True)))
+
+
 def _nearest(is_exact: bool, result: Result, x: Buffer, _: Any, *factors: Any) -> Buffer:
     is_direct = _has_direct_kernel(result, x)
     real = "float64" if x.dtype == "float64" else "float32"
     lines = reversed(lines_of(x.shape, result.shape, real, False, factors).values())
     tables = [_nearest_places(line, is_exact, is_direct) for line in lines]
-    return result.of(
-        lambda i: x[(*i[:2], *(as_index(table[k]) for table, k in zip(tables, i[2:], strict=True)))]
-    )
+    return result.of(lambda i: x[_looked_up(tables, i)])
 
 
 def _nearest_backward(is_exact: bool, result: Result, grad: Buffer, *rest: Any) -> Buffer:
     lines = reversed(lines_of(result.shape, grad.shape, "float32", False, rest[2:]).values())
     tables = [_nearest_places(line, is_exact, ex.constant(True, "bool")) for line in lines]
-
-    def place(i: Shape) -> Shape:
-        return (*i[:2], *(as_index(table[k]) for table, k in zip(tables, i[2:], strict=True)))
-
-    zeros = result.of(lambda _: 0)
+    zeros, place = result.of(lambda _: 0), partial(_looked_up, tables)
     return scattered(zeros, grad.shape, range(2, grad.ndim), place, lambda i: grad[i], "sum")
 
 
 for _rank in (1, 2, 3):
     for _name, _is_exact in (("upsample_nearest", False), ("_upsample_nearest_exact", True)):
-        lowering(f"{_name}{_rank}d.default")(functools.partial(_nearest, _is_exact))
-        lowering(f"{_name}{_rank}d_backward.default")(
-            functools.partial(_nearest_backward, _is_exact)
-        )
+        lowering(f"{_name}{_rank}d.default")(partial(_nearest, _is_exact))
+        lowering(f"{_name}{_rank}d_backward.default")(partial(_nearest_backward, _is_exact))

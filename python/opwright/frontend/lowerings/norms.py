@@ -17,10 +17,10 @@ Element = Callable[[Shape], Expr]
 
 
 def each(x: Buffer, formula: Any) -> Buffer:
-    return build.compute(x.shape, x.dtype, lambda i: formula(x[i]))
+    return build.like(x, lambda i: formula(x[i]))
 
 
-def _exponentials(x: Buffer, dims: Sequence[int]) -> tuple[Buffer, Buffer, Buffer]:
+def exponentials(x: Buffer, dims: Sequence[int]) -> tuple[Buffer, Buffer, Buffer]:
     """Each row's maximum, e^(x - maximum), and each row's sum of that."""
     top = fold("max", x, dims)
     powers = build.compute(x.shape, top.dtype, lambda i: apply("exp", x[i] - top[i]))
@@ -29,7 +29,7 @@ def _exponentials(x: Buffer, dims: Sequence[int]) -> tuple[Buffer, Buffer, Buffe
 
 @lowering("_softmax")
 def _softmax(result: Result, x: Buffer, dim: int, half_to_float: bool) -> Buffer:
-    _, powers, sums = _exponentials(x, axes(x, dim))
+    _, powers, sums = exponentials(x, axes(x, dim))
     scale = each(sums, lambda total: 1 / total)
     return result.of(lambda i: powers[i] * scale[i])
 
@@ -37,14 +37,14 @@ def _softmax(result: Result, x: Buffer, dim: int, half_to_float: bool) -> Buffer
 @lowering("_safe_softmax")
 def _safe_softmax(result: Result, x: Buffer, dim: int, dtype: Any) -> Buffer:
     """A row of only -inf gives zeros."""
-    top, powers, sums = _exponentials(build.converted(x, result.dtype), axes(x, dim))
+    top, powers, sums = exponentials(build.converted(x, result.dtype), axes(x, dim))
     scale = each(sums, lambda total: 1 / total)
     return result.of(lambda i: ex.select(ex.eq(top[i], -math.inf), 0, powers[i] * scale[i]))
 
 
 @lowering("_log_softmax")
 def _log_softmax(result: Result, x: Buffer, dim: int, half_to_float: bool) -> Buffer:
-    top, _, sums = _exponentials(x, axes(x, dim))
+    top, _, sums = exponentials(x, axes(x, dim))
     logs = each(sums, lambda total: apply("log", total))
     return result.of(lambda i: x[i] - top[i] - logs[i])
 
@@ -61,11 +61,9 @@ def _log_softmax_backward(result: Result, grad: Buffer, y: Buffer, dim: int, dty
     return result.of(lambda i: grad[i] - apply("exp", y[i]) * sums[i])
 
 
-def _moments(x: Buffer, dims: Sequence[int], eps: Any) -> tuple[Buffer, Buffer]:
-    """The mean, and the reciprocal of the standard deviation."""
-    centre = mean(x, dims)
-    small = ex.expression(eps, centre.dtype)
-    return centre, each(variance(x, dims, centre), lambda v: 1 / apply("sqrt", v + small))
+def scale_of(spread: Buffer, eps: Any) -> Buffer:
+    """The reciprocal of the standard deviation, from the variance."""
+    return each(spread, lambda v: 1 / apply("sqrt", v + ex.expression(eps, v.dtype)))
 
 
 def affine(x: Expr, weight: Buffer | None, bias: Buffer | None, at: Sequence[Ix]) -> Expr:
@@ -75,9 +73,7 @@ def affine(x: Expr, weight: Buffer | None, bias: Buffer | None, at: Sequence[Ix]
 
 def _reported(centre: Buffer, scale: Buffer) -> Buffer:
     """Eager updates the mean element by element, which turns an infinity into NaN."""
-    return build.compute(
-        centre.shape, centre.dtype, lambda i: ex.select(ex.is_nan(scale[i]), math.nan, centre[i])
-    )
+    return build.like(centre, lambda i: ex.select(ex.is_nan(scale[i]), math.nan, centre[i]))
 
 
 def folded(centre: Expr, gain: Expr, bias: Expr) -> tuple[Expr, Expr]:
@@ -100,7 +96,8 @@ def _layer_norm(
     eps: Any,
 ) -> list[Buffer]:
     first = x.ndim - len(shape)
-    centre, scale = _moments(x, range(first, x.ndim), eps)
+    centre = mean(x, range(first, x.ndim))
+    scale = scale_of(variance(x, range(first, x.ndim), centre), eps)
     y = results[0].of(lambda i: affine((x[i] - centre[i]) * scale[i], weight, bias, i[first:]))
     return [y, _reported(centre, scale) if x.numel != 0 else results[1].of(lambda _: 0), scale]
 
@@ -134,9 +131,9 @@ def _group_norm(
         return [ix.flatten(i[1:3], (groups, width))]
 
     centre = average(lambda i: grouped[i])
-    centres, small = by_channel(lambda i: centre[i]), ex.expression(eps, centre.dtype)
+    centres = by_channel(lambda i: centre[i])
     spread = average(lambda i: (grouped[i] - centres[i]) * (grouped[i] - centres[i]))
-    scale = each(spread, lambda v: 1 / apply("sqrt", v + small))
+    scale = scale_of(spread, eps)
     gains = by_channel(lambda i: affine(scale[i], weight, None, channel(i)))
 
     def offsets(i: Shape) -> tuple[Expr, Expr]:
@@ -144,9 +141,7 @@ def _group_norm(
         return folded(centre[i], gains[i], own)
 
     before, after = by_channel(lambda i: offsets(i)[0]), by_channel(lambda i: offsets(i)[1])
-    y = build.compute(
-        grouped.shape, x.dtype, lambda i: (grouped[i] - before[i]) * gains[i] + after[i]
-    )
+    y = build.like(grouped, lambda i: (grouped[i] - before[i]) * gains[i] + after[i])
     parts = (y, _reported(centre, scale), scale)
     return [build.reshaped(part, result.shape) for part, result in zip(parts, results, strict=True)]
 
@@ -161,9 +156,7 @@ def normalised_backward(
     sums = reduced("sum", x.shape, dims, x.dtype, grad)
     dots = reduced("sum", x.shape, dims, x.dtype, lambda i: grad(i) * unit(i))
     level, slope = (each(part, lambda v: v / count_of(x, dims)) for part in (sums, dots))
-    of_x = build.compute(
-        x.shape, x.dtype, lambda i: (grad(i) - level[i] - unit(i) * slope[i]) * scale(i)
-    )
+    of_x = build.like(x, lambda i: (grad(i) - level[i] - unit(i) * slope[i]) * scale(i))
     return of_x, dots, sums
 
 
@@ -231,6 +224,6 @@ def _weight_norm_backward(
     others = [d for d in range(v.ndim) if d != dim]
     dots = reduced("sum", v.shape, others, v.dtype, lambda i: grad[i] * v[i])
     g, n = (build.converted(build.reshaped(x, dots.shape), dots.dtype) for x in (gain, norms))
-    of_gain = build.compute(dots.shape, dots.dtype, lambda i: dots[i] / n[i])
+    of_gain = build.like(dots, lambda i: dots[i] / n[i])
     of_v = results[0].of(lambda i: g[i] / n[i] * (grad[i] - v[i] * (of_gain[i] / n[i])))
     return [of_v, build.reshaped(of_gain, results[1].shape)]

@@ -1,7 +1,7 @@
 """Borders that mirror or repeat a tensor's edges, and their gradients."""
 
-import functools
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from opwright.compiler import build
 from opwright.compiler import expr as ex
@@ -66,7 +66,5 @@ def _pad_backward(
 
 for _name, _source in (("reflection", _mirrored), ("replication", _repeated)):
     _names = [f"{_name}_pad{rank}d" for rank in (1, 2, 3)]
-    lowering(*_names)(functools.partial(_pad, _source))
-    lowering(*(f"{name}_backward" for name in _names))(
-        functools.partial(_pad_backward, _source is _mirrored)
-    )
+    lowering(*_names)(partial(_pad, _source))
+    lowering(*(f"{name}_backward" for name in _names))(partial(_pad_backward, _source is _mirrored))

@@ -1,9 +1,9 @@
 """Pooling, in any number of dimensions."""
 
-import functools
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from opwright.compiler import build
@@ -95,13 +95,11 @@ def _maxima(
 
 
 def _max_pool(rank: int, results: list[Result], x: Buffer, *geometry: Any) -> list[Buffer]:
-    return _maxima(
-        rank, results, x, functools.partial(_slid, sliding(rank, *geometry[:4]), x.shape)
-    )
+    return _maxima(rank, results, x, partial(_slid, sliding(rank, *geometry[:4]), x.shape))
 
 
 def _adaptive_max_pool(rank: int, results: list[Result], x: Buffer, _: Any) -> list[Buffer]:
-    return _maxima(rank, results, x, functools.partial(_adaptive, rank, x.shape, results[0].shape))
+    return _maxima(rank, results, x, partial(_adaptive, rank, x.shape, results[0].shape))
 
 
 def _fractional_max_pool(
@@ -114,7 +112,7 @@ def _fractional_max_pool(
 
         def element(i: Shape) -> Expr:
             # Eager rounds every step to the dtype. In two dimensions the width's sample is first.
-            rounded = functools.partial(ex.expression, dtype=x.dtype)
+            rounded = partial(ex.expression, dtype=x.dtype)
             sample = samples[(0, *i[:lead])[-2], i[lead - 1], 1 - d if rank == 2 else d]
             pace = rounded(rounded(room) / rounded(last))
             ends = (rounded(rounded(i[-1]) + sample), sample)
@@ -227,4 +225,4 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
 }
 for _name, _lower in _BY_NAME.items():
     for _rank in (2, 3):
-        lowering(_name.format(_rank))(functools.partial(_lower, _rank))
+        lowering(_name.format(_rank))(partial(_lower, _rank))

@@ -9,7 +9,7 @@ from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr
 from opwright.compiler.ir import Buffer, Shape
 from opwright.frontend.lowerings.catalogue import call_operator
-from opwright.frontend.lowerings.reductions import fold
+from opwright.frontend.lowerings.norms import exponentials
 from opwright.frontend.lowerings.registry import Result, lowering, static
 
 
@@ -56,10 +56,8 @@ def _addmm(result: Result, bias: Buffer, a: Buffer, b: Buffer, *, beta: Any, alp
     if static(beta) in (0, 1) and alpha == 1:
         return product(a, b, bias if beta else None)
     wide = ex.computed_in(a.dtype)
-    plain, (scale, weight) = (
-        product(a, b, dtype=wide),
-        (ex.expression(n, wide) for n in (alpha, beta)),
-    )
+    plain = product(a, b, dtype=wide)
+    scale, weight = ex.expression(alpha, wide), ex.expression(beta, wide)
     if beta == 0:
         return result.of(lambda i: plain[i] * scale)
     return result.of(lambda i: plain[i] * scale + ex.cast(build.broadcast(bias, i), wide) * weight)
@@ -85,11 +83,7 @@ def _log_of_sums(
         return ex.select(ex.less(i[2], i[3]), -math.inf, value) if causal else value
 
     scores = build.compute((*q.shape[:3], k.shape[2]), result.dtype, score)
-    top = fold("max", scores, [3])
-    powers = build.compute(
-        scores.shape, result.dtype, lambda i: ex.apply("exp", scores[i] - top[i])
-    )
-    sums = fold("sum", powers, [3])
+    top, _, sums = exponentials(scores, [3])
     return result.of(lambda i: top[(*i, 0)] + ex.apply("log", sums[(*i, 0)]))
 
 

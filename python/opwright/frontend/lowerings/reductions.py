@@ -1,6 +1,8 @@
 """Reductions and scans."""
 
+import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from opwright.compiler import build
@@ -13,6 +15,7 @@ from opwright.frontend.lowerings.checks import require
 from opwright.frontend.lowerings.registry import Result, dim_of, lowering, with_item
 
 Dims = int | Sequence[int] | None
+Combine = Callable[[Expr, Expr], Expr]
 # A long reduction with few results is done in pieces of about this many terms, for the threads.
 _PIECE, _FEW_RESULTS = 1 << 14, 4
 # `sum` and `mean` add more terms than this in float64, so that the result is rounded only once.
@@ -54,12 +57,8 @@ def reduced(
     if first is None or not is_long or ix.hint(ix.product(kept)) > _FEW_RESULTS:
         return build.compute(kept, wide, element)
     rows = max(1, _PIECE * ix.hint(shape[first]) // ix.hint(ix.product(extents)))
-    pieces = build.compute(
-        with_item(kept, first, ix.ceil_div(shape[first], rows)),
-        wide,
-        lambda i: element(i, rows),
-        kept=True,
-    )
+    by_piece = with_item(kept, first, ix.ceil_div(shape[first], rows))
+    pieces = build.compute(by_piece, wide, partial(element, rows=rows), kept=True)
     count = [pieces.shape[first]]
     return build.compute(
         kept, wide, lambda i: ex.reduce(kind, count, lambda r: pieces[with_item(i, first, r[0])])
@@ -86,7 +85,7 @@ def _total(x: Buffer, dims: Sequence[int], dtype: str) -> Buffer:
 
 def mean(x: Buffer, dims: Sequence[int], dtype: str | None = None) -> Buffer:
     sums = fold("sum", x, dims, dtype)
-    return build.compute(sums.shape, sums.dtype, lambda i: sums[i] / count_of(x, dims))
+    return build.like(sums, lambda i: sums[i] / count_of(x, dims))
 
 
 def variance(x: Buffer, dims: Sequence[int], centre: Buffer, correction: Any = 0) -> Buffer:
@@ -97,7 +96,7 @@ def variance(x: Buffer, dims: Sequence[int], centre: Buffer, correction: Any = 0
     sums = reduced("sum", x.shape, dims, centre.dtype, square)
     count, lost = (ex.expression(n, sums.dtype) for n in (count_of(x, dims), correction))
     freedom = count if correction == 0 else ex.apply("max", count - lost, 0)
-    return build.compute(sums.shape, sums.dtype, lambda i: sums[i] / freedom)
+    return build.like(sums, lambda i: sums[i] / freedom)
 
 
 def _require_elements(x: Buffer, dims: Sequence[int]) -> None:
@@ -117,14 +116,10 @@ def _plain(kind: str, dtype: str | None = None) -> Callable[..., Buffer]:
     return lower
 
 
-for _names, _kind in {
-    "prod": "prod",
-    "amax max.default": "max",
-    "amin min.default": "min",
-    "argmax": "argmax",
-    "argmin": "argmin",
-}.items():
-    lowering(*_names.split())(_plain(_kind))
+for _kind in ("prod", "argmax", "argmin"):
+    lowering(_kind)(_plain(_kind))
+for _kind in ("max", "min"):
+    lowering(f"a{_kind}", f"{_kind}.default")(_plain(_kind))
 lowering("any")(_plain("max", "bool"))
 lowering("all")(_plain("min", "bool"))
 
@@ -143,17 +138,14 @@ def _mean(result: Result, x: Buffer, dims: Dims = None, keepdim: bool = False) -
     return build.reshaped(means, result.shape)
 
 
-def _with_position(kind: str) -> Callable[..., list[Buffer]]:
-    def lower(results: list[Result], x: Buffer, dim: int, keepdim: bool) -> list[Buffer]:
-        _require_elements(x, axes(x, dim))
-        both = (fold(name, x, axes(x, dim)) for name in (kind, f"arg{kind}"))
-        return [build.reshaped(part, results[0].shape) for part in both]
-
-    return lower
+def _with_position(kind: str, results: list[Result], x: Buffer, dim: int, _: bool) -> list[Buffer]:
+    _require_elements(x, axes(x, dim))
+    both = (fold(name, x, axes(x, dim)) for name in (kind, f"arg{kind}"))
+    return [build.reshaped(part, results[0].shape) for part in both]
 
 
-lowering("max.dim")(_with_position("max"))
-lowering("min.dim")(_with_position("min"))
+lowering("max.dim")(partial(_with_position, "max"))
+lowering("min.dim")(partial(_with_position, "min"))
 
 
 def _as_running_mean(x: Buffer, dims: Sequence[int], centre: Buffer) -> Buffer:
@@ -170,32 +162,25 @@ def _as_running_mean(x: Buffer, dims: Sequence[int], centre: Buffer) -> Buffer:
         spoilt = centre[i] + ex.reduce("sum", extents, zero_or_nan)
         return ex.guard(ex.is_finite(centre[i]), centre[i], spoilt)
 
-    return build.compute(centre.shape, centre.dtype, element)
+    return build.like(centre, element)
 
 
-def _spread(is_root: bool) -> Callable[..., Any]:
-    def lower(result: Any, x: Buffer, dims: Dims, *, correction: Any, keepdim: bool) -> Any:
-        # Eager accumulates in float64, so large values with a small spread keep it.
-        centre = mean(x, axes(x, dims), "float64")
-        squared = variance(x, axes(x, dims), centre, 1 if correction is None else correction)
-        spread = build.compute(
-            squared.shape,
-            "float64",
-            lambda i: ex.apply("sqrt", squared[i]) if is_root else squared[i],
-        )
-        if isinstance(result, Result):
-            return build.reshaped(spread, result.shape)
-        centre = _as_running_mean(x, axes(x, dims), centre)
-        return [build.reshaped(part, result[0].shape) for part in (spread, centre)]
-
-    return lower
+def _spread(is_root: bool, result: Any, x: Buffer, dims: Dims, *, correction: Any, **_: Any) -> Any:
+    # Eager accumulates in float64, so large values with a small spread keep it.
+    centre = mean(x, axes(x, dims), "float64")
+    squared = variance(x, axes(x, dims), centre, 1 if correction is None else correction)
+    spread = build.like(squared, lambda i: ex.apply("sqrt", squared[i]) if is_root else squared[i])
+    if isinstance(result, Result):
+        return build.reshaped(spread, result.shape)
+    centre = _as_running_mean(x, axes(x, dims), centre)
+    return [build.reshaped(part, result[0].shape) for part in (spread, centre)]
 
 
-lowering("var.correction", "var_mean.correction")(_spread(False))
-lowering("std.correction", "std_mean.correction")(_spread(True))
+lowering("var.correction", "var_mean.correction")(partial(_spread, False))
+lowering("std.correction", "std_mean.correction")(partial(_spread, True))
 
 
-def scan(x: Buffer, dim: int, dtype: str, combine: Callable[[Expr, Expr], Expr]) -> Buffer:
+def scan(x: Buffer, dim: int, dtype: str, combine: Combine = operator.add) -> Buffer:
     """Each element is `combine(the one before it, x)`, in `dtype`."""
     totals = build.mutable(x.shape, dtype, lambda i: x[i])
     if x.ndim:
@@ -210,14 +195,10 @@ def scan(x: Buffer, dim: int, dtype: str, combine: Callable[[Expr, Expr], Expr])
     return totals
 
 
-def _cumulative(name: str) -> Callable[..., Buffer]:
-    def lower(result: Result, x: Buffer, dim: int) -> Buffer:
-        wide = "float64" if result.dtype == "float32" else ex.computed_in(result.dtype)
-        terms = build.converted(x, result.dtype)
-        return scan(terms, dim_of(dim, x), wide, lambda a, b: ex.apply(name, a, b))
-
-    return lower
+def _cumulative(combine: Combine, result: Result, x: Buffer, dim: int) -> Buffer:
+    wide = "float64" if result.dtype == "float32" else ex.computed_in(result.dtype)
+    return scan(build.converted(x, result.dtype), dim_of(dim, x), wide, combine)
 
 
-lowering("cumsum")(_cumulative("add"))
-lowering("cumprod")(_cumulative("mul"))
+lowering("cumsum")(partial(_cumulative, operator.add))
+lowering("cumprod")(partial(_cumulative, operator.mul))

@@ -40,16 +40,16 @@ class Result:
         return build.compute(self.shape, self.dtype, element)
 
 
+def _register(table: dict[str, Any], names: Sequence[str], function: Lowering) -> Lowering:
+    for name in names:
+        if table.setdefault(f"aten.{name}", function) is not function:
+            raise ValueError(f"aten.{name} has two lowerings")
+    return function
+
+
 def lowering(*names: str) -> Callable[[Lowering], Lowering]:
     """For ATen's "sum.dim_IntList", say; or for "sum", which is every overload without an entry."""
-
-    def register(function: Lowering) -> Lowering:
-        for name in names:
-            if LOWERINGS.setdefault(f"aten.{name}", function) is not function:
-                raise ValueError(f"aten.{name} has two lowerings")
-        return function
-
-    return register
+    return lambda function: _register(LOWERINGS, names, function)
 
 
 def counter(*names: str) -> Callable[[Lowering], Lowering]:
@@ -58,12 +58,7 @@ def counter(*names: str) -> Callable[[Lowering], Lowering]:
     The function gets None and the arguments, and returns that size as a 0-d int64 tensor. The
     operator's lowering runs after it, and finds the size in its Result.
     """
-
-    def register(function: Lowering) -> Lowering:
-        COUNTERS.update({f"aten.{name}": function for name in names})
-        return function
-
-    return register
+    return lambda function: _register(COUNTERS, names, function)
 
 
 def decomposition(*names: str) -> Callable[[Lowering], Lowering]:
@@ -71,12 +66,7 @@ def decomposition(*names: str) -> Callable[[Lowering], Lowering]:
 
     The function gets fake tensors, and only the arguments that the call has.
     """
-
-    def register(function: Lowering) -> Lowering:
-        DECOMPOSITIONS.update({f"aten.{name}": function for name in names})
-        return function
-
-    return register
+    return lambda function: _register(DECOMPOSITIONS, names, function)
 
 
 def own_decomposition(op: OpOverload) -> Callable[..., Any] | None:

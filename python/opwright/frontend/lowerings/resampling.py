@@ -1,9 +1,9 @@
 """Antialiased resizing with its gradients, and resizing of bytes in fixed point."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from opwright.compiler import build
@@ -146,9 +146,7 @@ def _or_copied(line: Line, taps: _Taps) -> _Taps:
     """Eager leaves a dimension that keeps its size alone, which may be known only at run time."""
 
     def chosen(table: Buffer, copying: build.Element) -> Buffer:
-        return build.compute(
-            table.shape, table.dtype, lambda i: select(line.keeps_size, copying(i), table[i])
-        )
+        return build.like(table, lambda i: select(line.keeps_size, copying(i), table[i]))
 
     return _Taps(
         chosen(taps.starts, lambda i: i[0]),
@@ -230,9 +228,8 @@ def _lines(source: Shape, target: Shape, dtype: str, rest: Sequence[Any]) -> dic
 def _resize(taps: Callable[[Line], _Taps], result: Result, x: Buffer, _: Any, *rest: Any) -> Buffer:
     for dim, line in _lines(x.shape, result.shape, x.dtype, rest).items():
         if line.source != line.target:
-            x = (_in_fixed_point if x.dtype == "uint8" else _resized)(
-                x, dim, _or_copied(line, taps(line))
-            )
+            resized = _in_fixed_point if x.dtype == "uint8" else _resized
+            x = resized(x, dim, _or_copied(line, taps(line)))
     return x
 
 
@@ -246,16 +243,14 @@ def _resize_backward(
 
 
 def resize_bytes(is_cubic: bool, result: Result, x: Buffer, *rest: Any) -> Buffer:
-    radius, kernel = (
-        (2, functools.partial(cubic, a=SHARPNESS)) if is_cubic else (1, lambda d: 1 - d)
-    )
-    return _resize(functools.partial(_plain, radius, kernel), result, x, None, *rest)
+    radius, kernel = (2, partial(cubic, a=SHARPNESS)) if is_cubic else (1, lambda d: 1 - d)
+    return _resize(partial(_plain, radius, kernel), result, x, None, *rest)
 
 
 for _name, _taps in {
-    "_upsample_bilinear2d_aa": functools.partial(_antialiased, 1, lambda distance: 1 - distance),
-    "_upsample_bicubic2d_aa": functools.partial(_antialiased, 2, functools.partial(cubic, a=-0.5)),
-    "_upsample_lanczos2d_aa": functools.partial(_antialiased, 3, _lanczos),
+    "_upsample_bilinear2d_aa": partial(_antialiased, 1, lambda distance: 1 - distance),
+    "_upsample_bicubic2d_aa": partial(_antialiased, 2, partial(cubic, a=-0.5)),
+    "_upsample_lanczos2d_aa": partial(_antialiased, 3, _lanczos),
 }.items():
-    lowering(f"{_name}.default")(functools.partial(_resize, _taps))
-    lowering(f"{_name}_backward")(functools.partial(_resize_backward, _taps))
+    lowering(f"{_name}.default")(partial(_resize, _taps))
+    lowering(f"{_name}_backward")(partial(_resize_backward, _taps))

@@ -9,6 +9,7 @@ from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr, apply, as_index, is_nan, select
 from opwright.compiler.ir import Buffer, Shape
+from opwright.compiler.operations import COMBINE
 from opwright.frontend.lowerings.reductions import axes, scan
 from opwright.frontend.lowerings.registry import Result, dim_of, lowering, with_item
 
@@ -53,10 +54,8 @@ def _hash(result: Result, x: Buffer, dims: Any, *, keepdim: bool, mode: int) -> 
     """The exclusive or of the elements, each as the bits of a float64 or an int64."""
     chosen = axes(x, dims)
     kept = [1 if d in chosen else size for d, size in enumerate(x.shape)]
-    hashes, wide = (
-        build.mutable(kept, "uint64", lambda _: 0),
-        "float64" if ex.is_real(x.dtype) else "int64",
-    )
+    hashes = build.mutable(kept, "uint64", lambda _: 0)
+    wide = "float64" if ex.is_real(x.dtype) else "int64"
 
     def change(i: Shape) -> tuple[Shape, Expr]:
         bits = ex.make("bitcast", "uint64", [ex.cast(x[i], wide)], detail=(wide, "uint64"))
@@ -70,7 +69,7 @@ def _bounds(given: Buffer, is_lengths: bool, size: ix.Ix, must_fill: bool) -> Bu
     """Where the segments of each row start, and where its last one ends."""
     edges = build.converted(given, "int64")
     if is_lengths:
-        ends = scan(given, given.ndim - 1, "int64", lambda a, b: a + b)
+        ends = scan(given, given.ndim - 1, "int64")
         shape = (*given.shape[:-1], given.shape[-1] + 1)
         edges = build.compute(
             shape, "int64", lambda i: ex.guard(ex.less(0, i[-1]), ends[(*i[:-1], i[-1] - 1)], 0)
@@ -107,8 +106,7 @@ def _segment_reduce(
             [as_index(end - start)],
         )
         if initial is not None:
-            name = {"sum": "add", "prod": "mul"}.get(kind, kind)
-            total = apply(name, total, ex.expression(initial, x.dtype))
+            total = apply(COMBINE[kind], total, ex.expression(initial, x.dtype))
         if how != "mean":
             return total
         count = ex.cast(end - start, total.dtype)

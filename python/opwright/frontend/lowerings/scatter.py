@@ -10,6 +10,7 @@ from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr, as_index
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
+from opwright.compiler.operations import COMBINE
 from opwright.frontend.lowerings.checks import require, require_shape
 from opwright.frontend.lowerings.indexing import (
     advanced,
@@ -22,16 +23,8 @@ from opwright.frontend.lowerings.indexing import (
 )
 from opwright.frontend.lowerings.registry import Result, dim_of, lowering, with_item
 
-_COMBINE = {
-    "add": "add",
-    "sum": "add",
-    "mean": "add",
-    "multiply": "mul",
-    "prod": "mul",
-    "amax": "max",
-    "amin": "min",
-}
-_REDUCTION = {"add": "sum", "mul": "prod", "max": "max", "min": "min"}
+# By torch's names for them, the reductions that have another name here.
+_KINDS = {"add": "sum", "mean": "sum", "multiply": "prod", "amax": "max", "amin": "min"}
 Place = Callable[[Shape], Sequence[Ix]]
 
 
@@ -48,16 +41,16 @@ def scattered(
 
     Only iterations that differ in the `ordered` loops may meet at one place.
     """
-    name = _COMBINE[how] if how else None
-    wide = ex.computed_in(x.dtype) if name else x.dtype
+    kind = how and _KINDS.get(how, how)
+    wide = ex.computed_in(x.dtype) if kind else x.dtype
     target = build.mutable(x.shape, wide, lambda i: x[i])
-    if name and not include_self:
-        start = ex.identity(_REDUCTION[name], wide)
+    if kind and not include_self:
+        start = ex.identity(kind, wide)
         build.update(target, extents, lambda i: (place(i), start), ordered)
 
     def change(i: Shape) -> tuple[Sequence[Ix], Expr]:
         at, new = place(i), ex.expression(value(i), x.dtype)
-        return at, ex.apply(name, target[at], new) if name else new
+        return at, ex.apply(COMBINE[kind], target[at], new) if kind else new
 
     if x.numel != 0:
         build.update(target, extents, change, ordered)
@@ -173,7 +166,7 @@ def _put_by_mask(x: Buffer, first: int, mask: Buffer, values: Buffer, accumulate
         new = ex.cast(build.broadcast(values, at), x.dtype)
         return ex.guard(mask[i[first:last]], x[i] + new if accumulate else new, x[i])
 
-    return build.compute(x.shape, x.dtype, element)
+    return build.like(x, element)
 
 
 @lowering("index_put", "_unsafe_index_put", "_index_put_impl")

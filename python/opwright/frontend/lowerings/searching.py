@@ -49,7 +49,7 @@ def _searchsorted(
     if sorter:
         require_shape("the sorter", sorter.shape, rows.shape)
         at = build.checked_indices(sorter, rows.shape[-1], wraps=False)
-        ordered = build.compute(rows.shape, rows.dtype, lambda i: rows[(*i[:-1], as_index(at[i]))])
+        ordered = build.like(rows, lambda i: rows[(*i[:-1], as_index(at[i]))])
     return _search(_tensor(ordered, dtype), _tensor(values, dtype), right or side == "right")
 
 
@@ -84,5 +84,5 @@ def _count_repeats(_: None, repeats: Buffer, **__: Any) -> Buffer:
 def _repeat_interleave(result: Result, repeats: Buffer, **_: Any) -> Buffer:
     total, size = _count_repeats(None, repeats)[()], result.shape[0]
     require(ex.eq(total, size), "the repeats add up to {}, and output_size is {}", total, size)
-    ends = scan(repeats, 0, "int64", lambda a, b: a + b)
+    ends = scan(repeats, 0, "int64")
     return _search(ends, build.compute(result.shape, "int64", lambda i: i[0]), right=True)

@@ -4,7 +4,7 @@ A routine finds the positions alone. The values are gathered by a map, which fus
 """
 
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from opwright.compiler import build
@@ -43,11 +43,14 @@ def _positions(
     return build.permuted(found, [order.index(d) for d in range(x.ndim)])
 
 
-def _with_values(results: list[Result], x: Buffer, dim: int, positions: Buffer) -> list[Buffer]:
-    values = build.compute(
+def _gathered(x: Buffer, dim: int, positions: Buffer) -> Buffer:
+    return build.compute(
         positions.shape, x.dtype, lambda i: x[with_item(i, dim, ex.as_index(positions[i]))]
     )
-    return [build.reshaped(part, results[0].shape) for part in (values, positions)]
+
+
+def _with_values(results: list[Result], x: Buffer, dim: int, at: Buffer) -> list[Buffer]:
+    return [build.reshaped(part, results[0].shape) for part in (_gathered(x, dim, at), at)]
 
 
 def _order(x: Buffer, dim: int, descending: bool, stable_from: int | None) -> Buffer:
@@ -55,8 +58,9 @@ def _order(x: Buffer, dim: int, descending: bool, stable_from: int | None) -> Bu
     return _positions("sort", x, dim, extent(x, dim), {"width": 1}, **options)
 
 
-def stable_order(x: Buffer, dim: int, descending: bool = False) -> Buffer:
-    return _order(x, dim, descending, 0)
+def in_order(x: Buffer, descending: bool) -> Buffer:
+    """Each row, sorted stably."""
+    return _gathered(x, x.ndim - 1, _order(x, x.ndim - 1, descending, 0))
 
 
 @lowering("sort.default", "sort.stable")
@@ -95,25 +99,19 @@ def _kthvalue(results: list[Result], x: Buffer, k: Ix, dim: int, keepdim: bool) 
     return _with_values(results, x, d, _pick("kthvalue", x, d, k))
 
 
-def _along(rule: str) -> Callable[..., list[Buffer]]:
-    def lower(results: list[Result], x: Buffer, dim: int, keepdim: bool) -> list[Buffer]:
-        d = dim_of(dim, x)
-        return _with_values(results, x, d, _pick(rule, x, d))
-
-    return lower
+def _along(rule: str, results: list[Result], x: Buffer, dim: int, keepdim: bool) -> list[Buffer]:
+    d = dim_of(dim, x)
+    return _with_values(results, x, d, _pick(rule, x, d))
 
 
-def _of_all(rule: str) -> Callable[..., Buffer]:
-    def lower(result: Result, x: Buffer) -> Buffer:
-        """Of no elements it is NaN."""
-        given, nan = build.reshaped(x, [x.numel]), ex.constant(math.nan, "float32")
-        flat = build.compute([ix.maximum(x.numel, 1)], x.dtype, lambda i: padded(given, i, nan))
-        return _with_values([result], flat, 0, _pick(rule, flat, 0))[0]
-
-    return lower
+def _of_all(rule: str, result: Result, x: Buffer) -> Buffer:
+    """Of no elements it is NaN."""
+    given, nan = build.reshaped(x, [x.numel]), ex.constant(math.nan, "float32")
+    flat = build.compute([ix.maximum(x.numel, 1)], x.dtype, lambda i: padded(given, i, nan))
+    return _with_values([result], flat, 0, _pick(rule, flat, 0))[0]
 
 
-lowering("mode.default")(_along("mode"))
+lowering("mode.default")(partial(_along, "mode"))
 for _rule in ("median", "nanmedian"):
-    lowering(f"{_rule}.dim")(_along(_rule))
-    lowering(f"{_rule}.default")(_of_all(_rule))
+    lowering(f"{_rule}.dim")(partial(_along, _rule))
+    lowering(f"{_rule}.default")(partial(_of_all, _rule))

@@ -1,7 +1,8 @@
 """Operators that only move elements. They are index arithmetic."""
 
 import itertools
-from collections.abc import Sequence
+import operator
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opwright.compiler import build
@@ -95,15 +96,16 @@ def _unbind(results: list[Result], x: Buffer, dim: int) -> list[Buffer]:
     return [_select(result, x, dim, k) for k, result in enumerate(results)]
 
 
+def _on_diagonal(starts: Mapping[int, Ix], i: Shape) -> list[Ix]:
+    """`starts` has the two dimensions that it crosses. The last of `i` runs along it."""
+    others = iter(i)
+    return [starts[d] + i[-1] if d in starts else next(others) for d in range(len(i) + 1)]
+
+
 @lowering(*with_copies("diagonal"))
 def _diagonal(result: Result, x: Buffer, offset: Ix, first: int, second: int) -> Buffer:
     starts = {dim_of(first, x): ix.maximum(-offset, 0), dim_of(second, x): ix.maximum(offset, 0)}
-
-    def element(i: Shape) -> Expr:
-        others = iter(i)
-        return x[[starts[d] + i[-1] if d in starts else next(others) for d in range(x.ndim)]]
-
-    return result.of(element)
+    return result.of(lambda i: x[_on_diagonal(starts, i)])
 
 
 @lowering(*with_copies("unfold"))
@@ -122,7 +124,7 @@ def _flip(result: Result, x: Buffer, dims: Sequence[int]) -> Buffer:
 
 def _rolled(x: Buffer, shift: Ix, dim: int) -> Buffer:
     size = x.shape[dim]
-    return build.compute(x.shape, x.dtype, lambda i: x[with_item(i, dim, (i[dim] - shift) % size)])
+    return build.like(x, lambda i: x[with_item(i, dim, (i[dim] - shift) % size)])
 
 
 @lowering("roll")
@@ -177,11 +179,8 @@ def padded(x: Buffer, at: Sequence[Ix], fill: Any) -> Expr:
 @lowering("constant_pad_nd")
 def _pad(result: Result, x: Buffer, pad: Sequence[Ix], value: Any) -> Buffer:
     margins = [(0, 0)] * (x.ndim - len(pad) // 2) + list(zip(pad[-2::-2], pad[::-2], strict=True))
-    y = result.of(
-        lambda i: padded(
-            x, [at - before for at, (before, _) in zip(i, margins, strict=True)], value
-        )
-    )
+    befores = [before for before, _ in margins]
+    y = result.of(lambda i: padded(x, list(map(operator.sub, i, befores)), value))
     if value == 0:
         y.unpadded = x, margins
     return y
@@ -234,9 +233,4 @@ def _diagonal_scatter(
     length = ix.maximum(ix.minimum(*(x.shape[d] - start for d, start in starts.items())), 0)
     batch = (size for d, size in enumerate(x.shape) if d not in starts)
     require_shape("the source", part.shape, (*batch, length))
-
-    def place(i: Shape) -> list[Ix]:
-        others = iter(i)
-        return [starts[d] + i[-1] if d in starts else next(others) for d in range(x.ndim)]
-
-    return _overwritten(x, part, place)
+    return _overwritten(x, part, lambda i: _on_diagonal(starts, i))
