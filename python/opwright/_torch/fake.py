@@ -26,13 +26,8 @@ def _example(value: Any) -> Any:
         known = DTYPES.get(str(value.dtype).removeprefix("torch."))
         code = known.code if known else _COMPLEX if value.is_complex() else _FLOAT
         device = _DEVICE_TYPES.get(value.device.type, _OTHER_DEVICE)
-        return (
-            code,
-            value.dtype.itemsize * 8,
-            device,
-            value.device.index or 0,
-            _example(value.shape),
-        )
+        bits = value.dtype.itemsize * 8
+        return code, bits, device, value.device.index or 0, _example(value.shape)
     if isinstance(value, list | tuple):
         return [_example(item) for item in value]
     if isinstance(value, torch.SymInt | torch.SymFloat):

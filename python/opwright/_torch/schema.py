@@ -38,10 +38,8 @@ def _schema(name: str, contract: Contract, more_keywords: list[str], returns: li
     positional = [_argument(p) for p in contract.params if not p.keyword_only]
     keywords = [_argument(p) for p in contract.params if p.keyword_only] + more_keywords
     arguments = ", ".join([*positional, *(["*", *keywords] if keywords else [])])
-    return (
-        f"{name}({arguments}) -> "
-        f"{returns[0] if len(returns) == 1 else '(' + ', '.join(returns) + ')'}"
-    )
+    results = returns[0] if len(returns) == 1 else f"({', '.join(returns)})"
+    return f"{name}({arguments}) -> {results}"
 
 
 def functional(contract: Contract) -> str:

@@ -141,10 +141,7 @@ def _parse(
             fix = "write its name, with no namespace, as in `mm` or `add.Tensor`"
             raise FieldError(f"`{theirs.strip()}` names no ATen operator", fix)
 
-    if isinstance(tree, ast.Call):
-        positional, keywords = _terms(tree)
-    else:
-        positional, keywords = _bare(params)
+    positional, keywords = _terms(tree) if isinstance(tree, ast.Call) else _bare(params)
     own = [each for each in names_in((*positional, *keywords.values())) if each != ANYTHING.text]
     arguments, addend = (
         _our_call(ours, name, params, results) if arrow else ({n: Name(n) for n in own}, None)

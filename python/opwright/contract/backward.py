@@ -1,6 +1,7 @@
 """How a backward operator's arguments and results correspond to those of its forward one."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from opwright.contract.errors import ContractError, choose_from
 from opwright.contract.model import Contract
@@ -18,9 +19,7 @@ class Wiring:
 
 
 def wire(forward: Contract, backward: Contract) -> Wiring:
-    def error(problem: str, fix: str) -> ContractError:
-        return ContractError(backward.build_file, backward.name, "schema", problem, fix)
-
+    error = partial(ContractError, backward.build_file, backward.name, "schema")
     results = tuple(r.name for r in forward.results) if len(forward.results) > 1 else ("y",)
     grads = tuple(f"grad_{name}" for name in results) if len(results) > 1 else ("grad",)
     taken = [param.name for param in backward.params]
@@ -30,19 +29,14 @@ def wire(forward: Contract, backward: Contract) -> Wiring:
     available = [*grads, *known, *(f"need_{param.name}" for param in forward.inputs)]
     for param in backward.params:
         if param.name not in available and not param.has_default:
-            raise error(
-                f"{forward.name} has nothing to pass as `{param.name}`",
-                choose_from(param.name, available),
-            )
+            problem = f"{forward.name} has nothing to pass as `{param.name}`"
+            raise error(problem, choose_from(param.name, available))
 
-    by_result = {f"grad_{param.name}": param.name for param in forward.inputs} | {
-        "out": forward.inputs[0].name
-    }
+    gradients = {f"grad_{param.name}": param.name for param in forward.inputs}
+    by_result = gradients | {"out": forward.inputs[0].name}
     for result in backward.results:
         if result.name not in by_result:
-            raise error(
-                f"`{result.name}` is the gradient of no input",
-                choose_from(result.name, list(by_result)[:-1]),
-            )
+            problem = f"`{result.name}` is the gradient of no input"
+            raise error(problem, choose_from(result.name, gradients))
     differentiated = tuple(by_result[r.name] for r in backward.results)
     return Wiring(backward, results, grads, differentiated, tuple(n for n in taken if n in known))

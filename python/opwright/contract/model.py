@@ -124,21 +124,14 @@ class Contract:
         """The Bazel package, as a label."""
         return "//" + self.build_file.rpartition("/")[0]
 
-    @property
-    def _folder_name(self) -> str:
-        return self.package.rpartition("/")[2]
-
     def target(self, suffix: str) -> str:
         """The label of one of the operator's targets, such as `golden_test`."""
-        return f"{self.package}:{'' if self._folder_name == self.name else self.name + '_'}{suffix}"
+        is_first = self.package.endswith(f"/{self.name}")
+        return f"{self.package}:{'' if is_first else self.name + '_'}{suffix}"
 
     def file(self, name: str) -> str:
         """The path of one of the operator's files, such as `kernel.c`, within the workspace."""
-        stem = (
-            ""
-            if self._folder_name == self.name
-            else self.name.removeprefix(self._folder_name + "_") + "_"
-        )
+        stem = f"{self.name}_".removeprefix(self.package.rpartition("/")[2] + "_")
         return f"{self.package}/{stem}{name}".lstrip("/")
 
     def param(self, name: str) -> Param:

@@ -7,6 +7,10 @@ import sys
 from opwright.contract.errors import FieldError
 
 MAX_LENGTH = 48
+_LOWER_CASE = (
+    r"[a-z][a-z0-9_]*",
+    "lower-case letters, digits and underscores, starting with a letter",
+)
 _C_WORDS = """
     alignas alignof asm auto bitand bitor bool case catch char class compl concept const constexpr
     decltype default delete do double enum errno explicit export extern false float friend goto
@@ -16,26 +20,9 @@ _C_WORDS = """
 """
 C_KEYWORDS = frozenset(_C_WORDS.split())
 # Taken by generated code, by the test matrix, or by expressions.
-_RESERVED_ARGUMENTS = frozenset(
-    [
-        "out",
-        "stream",
-        "specs",
-        "result",
-        "dtype",
-        "dtypes",
-        "expected",
-        "rng",
-        "when",
-        "len",
-        "min",
-        "max",
-    ]
-)
+_ARGUMENTS = "out stream specs result dtype dtypes expected rng when len min max"
 # An operator's own targets, what torch.ops keeps for itself, and files beside the operators.
-_RESERVED_OPERATORS = frozenset(
-    ["all", "bench", "catalogue", "cuda", "gate", "name", "ops", "opwright", "py", "torch"]
-)
+_OPERATORS = "all bench catalogue cuda gate name ops opwright py torch"
 
 # Namespaces of torch.ops that are torch's or ours, and what torch.ops keeps for itself.
 _NAMESPACES = """
@@ -44,15 +31,16 @@ _NAMESPACES = """
     quantized_decomposed rngprims sparse torch
 """
 # A package of one of these names would hide, or be hidden by, one that its operators need.
-_RESERVED_PACKAGES = frozenset(["jinja2", "numpy", "opwright", "torch", *sys.stdlib_module_names])
+_PACKAGES = " ".join(["jinja2 numpy opwright torch", *sys.stdlib_module_names])
 
 
-def _check(name: str, what: str, pattern: str, shape: str, reserved: frozenset[str]) -> None:
+def _check(name: str, what: str, pattern: str, shape: str, reserved: str) -> None:
     if not re.fullmatch(pattern, name, re.ASCII) or len(name) > MAX_LENGTH:
         raise FieldError(
             f"{name[:80]!r} is no valid {what}", f"use {shape}, {MAX_LENGTH} characters at most"
         )
-    if keyword.iskeyword(name) or name in C_KEYWORDS | reserved or name.lower().startswith("ow_"):
+    taken = C_KEYWORDS.union(reserved.split())
+    if keyword.iskeyword(name) or name in taken or name.lower().startswith("ow_"):
         raise FieldError(
             f"the {what} {name!r} is reserved in C, Python, torch or Opwright", "choose another"
         )
@@ -60,7 +48,7 @@ def _check(name: str, what: str, pattern: str, shape: str, reserved: frozenset[s
 
 def check_operator_name(name: str) -> None:
     shape = "lower-case words of letters and digits, joined by single underscores, as in rms_norm"
-    _check(name, "operator name", r"[a-z][a-z0-9]*(_[a-z0-9]+)*", shape, _RESERVED_OPERATORS)
+    _check(name, "operator name", r"[a-z][a-z0-9]*(_[a-z0-9]+)*", shape, _OPERATORS)
     if name.endswith(("_cuda", "_infer", "_test")):
         raise FieldError(
             f"{name!r} ends as generated names do", "avoid _cuda, _infer and _test at the end"
@@ -68,20 +56,17 @@ def check_operator_name(name: str) -> None:
 
 
 def check_argument_name(name: str) -> None:
-    shape = "lower-case letters, digits and underscores, starting with a letter"
-    _check(name, "argument name", r"[a-z][a-z0-9_]*", shape, _RESERVED_ARGUMENTS)
+    _check(name, "argument name", *_LOWER_CASE, _ARGUMENTS)
 
 
 def check_symbol(name: str) -> None:
     shape = "a capital, then letters, digits and underscores"
-    _check(name, "size name", r"[A-Z]\w*", shape, frozenset())
+    _check(name, "size name", r"[A-Z]\w*", shape, "")
 
 
 def check_wheel_names(package: str, namespace: str, distribution: str) -> None:
-    shape = "lower-case letters, digits and underscores, starting with a letter"
-    pattern = r"[a-z][a-z0-9_]*"
-    _check(package, "package", pattern, shape, _RESERVED_PACKAGES)
-    _check(namespace, "namespace", pattern, shape, frozenset(_NAMESPACES.split()))
+    _check(package, "package", *_LOWER_CASE, _PACKAGES)
+    _check(namespace, "namespace", *_LOWER_CASE, _NAMESPACES)
     if distribution.lower() == "opwright":
         raise FieldError(
             f"the distribution {distribution!r} would replace Opwright's own", "choose another"

@@ -223,13 +223,10 @@ def _signature(raw: dict[str, Any], params: tuple[Param, ...], tensors: list[Par
                 )
         elif not tensor.optional:
             for at, dim in enumerate(pattern.dims, -len(pattern.dims)):
-                if (
-                    dim.size.symbol
-                    and not dim.or_one
-                    and all(dim.size.symbol != p.name for p in params)
-                ):
-                    check_symbol(dim.size.symbol)
-                    symbols.setdefault(dim.size.symbol, (tensor.name, at))
+                symbol = dim.size.symbol
+                if symbol and not dim.or_one and all(symbol != p.name for p in params):
+                    check_symbol(symbol)
+                    symbols.setdefault(symbol, (tensor.name, at))
     if when:
         when.check({param.name: param.variable for param in params}, "bool")
     return Signature(patterns, symbols, when)
