@@ -12,6 +12,7 @@ import numpy as np
 import opwright
 from opwright import registry
 from opwright.contract import Contract
+from opwright.testing.case import as_tuple
 from opwright.testing.golden import Golden
 from opwright.testing.oracle import GuardedOracle, Oracle, OracleError, unavailable
 from opwright.testing.runner import Build, CrashError
@@ -34,14 +35,15 @@ class _CpuKernel(GuardedOracle):
         vars(self.module)["reference"] = reference
 
     def exact(self, arguments: Mapping[str, Any], dtype: str) -> tuple[np.ndarray, ...]:
-        tensors = {
-            p.name: p.dtype_for(dtype)
-            for p in self.contract.inputs
-            if arguments[p.name] is not None
-        }
-        stored = {name: arguments[name].astype(kind) for name, kind in tensors.items()}
-        results = getattr(opwright.ops, self.contract.name)(**{**arguments, **stored})
-        return results if isinstance(results, tuple) else (results,)
+        given = [p for p in self.contract.inputs if arguments[p.name] is not None]
+        stored = {p.name: arguments[p.name].astype(p.dtype_for(dtype)) for p in given}
+        return as_tuple(getattr(opwright.ops, self.contract.name)(**{**arguments, **stored}))
+
+
+def _say(tally: Counter[str], verdict: str, text: str) -> None:
+    """`verdict` is "passed", "failed" or "skipped"."""
+    print(verdict[:4].upper(), text)
+    tally[verdict] += 1
 
 
 def _has_torch_with_cuda() -> bool:
@@ -53,19 +55,16 @@ def _has_torch_with_cuda() -> bool:
 
 def _check_torch_stream(entry: registry.Entry, tally: Counter[str]) -> None:
     if not _has_torch_with_cuda():
-        print(f"SKIP {entry.name} in a torch CUDA graph: there is no torch with CUDA")
-        tally["skipped"] += 1
+        _say(tally, "skipped", f"{entry.name} in a torch CUDA graph: there is no torch with CUDA")
         return
     from opwright.testing.bindings import Subject, check_cuda_graph
 
     try:
         check_cuda_graph(Subject(entry, "cuda"))
     except (AssertionError, RuntimeError) as error:
-        print(f"FAIL {entry.name} in a torch CUDA graph: {error}")
-        tally["failed"] += 1
+        _say(tally, "failed", f"{entry.name} in a torch CUDA graph: {error}")
     else:
-        print(f"PASS {entry.name} in a torch CUDA graph")
-        tally["passed"] += 1
+        _say(tally, "passed", f"{entry.name} in a torch CUDA graph")
 
 
 def _compare(oracle: Oracle, build: Build, case_id: str | None, tally: Counter[str]) -> None:
@@ -82,12 +81,11 @@ def _compare(oracle: Oracle, build: Build, case_id: str | None, tally: Counter[s
     report = golden.report
     against = " against the CPU kernel" if isinstance(oracle, _CpuKernel) else ""
     verdict = "failed" if report.failures or not report.compared + report.refused else "passed"
-    print(f"{verdict[:4].upper()} {contract.name}{against}: {report.summary()}")
+    _say(tally, verdict, f"{contract.name}{against}: {report.summary()}")
     print(f"     on {'; '.join(report.targets)}", flush=True)
     command = f"opwright selftest --device {device} --op {contract.name} --case {{}}"
     for failure in report.failures:
         print(failure.describe(contract, command))
-    tally[verdict] += 1
     tally["skipped"] += len(report.skipped)
 
 
@@ -103,18 +101,15 @@ def _check_build(
             _compare(kind(contract, build.folder), build, case_id, tally)
             return True
         except OracleError as error:
-            print(
-                f"SKIP {contract.name}{' against the CPU kernel' * (kind is _CpuKernel)}: {error}"
-            )
-            tally["skipped"] += 1
+            against = " against the CPU kernel" * (kind is _CpuKernel)
+            _say(tally, "skipped", f"{contract.name}{against}: {error}")
     return False
 
 
 def _test(entry: registry.Entry, device: str, case_id: str | None, tally: Counter[str]) -> None:
     contract, on_cuda = entry.contract, device == "cuda"
     if on_cuda and not contract.cuda_dtypes:
-        print(f"SKIP {entry.name}: it has no CUDA kernel ({contract.no_cuda})")
-        tally["skipped"] += 1
+        _say(tally, "skipped", f"{entry.name}: it has no CUDA kernel ({contract.no_cuda})")
         return
     if on_cuda and not (entry.folder / "cuda.so").exists():
         raise ValueError("this opwright was built without CUDA; build it where nvcc is installed")

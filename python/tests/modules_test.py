@@ -13,7 +13,7 @@ from opwright.contract.errors import FieldError
 from opwright.contract.expression import parse_expression
 from opwright.contract.sizes import Algebra, parse_shape, parse_size
 from opwright.modules import design_notes, document
-from opwright.modules.check import check, load
+from opwright.modules.check import check
 from opwright.modules.subject import Subject
 from opwright.modules.verification_shapes import sizes_of
 
@@ -102,7 +102,7 @@ def found(path, warnings=False):
 
 
 def meaning(path):
-    design = load(path)
+    design = Subject.load(path).design
     modules = [(m.number, m.inputs, m.outputs) for m in design.modules]
     verification = design.verification
     sizes = [{k: sizes_of(design, sample)[k] for k in "BN"} for sample in verification.samples]
@@ -157,7 +157,7 @@ def test_a_module_named_like_a_phase_is_found_by_that_name(write):
 
 
 def test_words_that_yaml_takes_for_booleans_stay_names(write):
-    design = load(write(FILE.replace("total", "on").replace("centred", "no")))
+    design = Subject.load(write(FILE.replace("total", "on").replace("centred", "no"))).design
     assert [m.outputs[0].name for m in design.modules] == ["on", "no", "y"]
 
 

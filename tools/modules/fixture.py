@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from opwright.modules import kernel_check, references
-from opwright.modules.cases import Case, Values
 from opwright.modules.model import Module
 from opwright.modules.stages import Stages
 from opwright.modules.subject import Subject
@@ -24,18 +23,11 @@ class ModuleUnderTest:
     module: Module
     targets: Sequence[Stages]
 
-    def _calls(self) -> Iterator[tuple[Case, Values]]:
-        modules = self.subject.design.modules
-        for case in self.subject.cases:
-            yield (
-                case,
-                self.subject.extended(case.values, modules[: modules.index(self.module)], case),
-            )
-
     def check(self) -> None:
         """Holds them to the module's reference, on each verification case."""
         compared = 0
-        for case, values in self._calls():
+        for case in self.subject.cases:
+            values = self.subject.before(self.module, case)
             for where, errors in kernel_check.own_errors(
                 self.subject, self.module, values, case, self.targets
             ):
@@ -53,7 +45,8 @@ class ModuleUnderTest:
 
         Each of `changes` is a function from an input to what replaces it.
         """
-        for case, values in self._calls():
+        for case in self.subject.cases:
+            values = self.subject.before(self.module, case)
             given = references.arguments_of(self.module, values)
             changed = {name: change(given[name]) for name, change in changes.items()}
             values = kernel_check.with_inputs(self.subject, self.module, values, case, changed)

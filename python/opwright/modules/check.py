@@ -156,11 +156,3 @@ def check(path: Path) -> tuple[Design | None, Faults]:
         _check_unrolling(design, faults)
         stability.check(design, faults)
     return design, faults
-
-
-def load(path: Path) -> Design:
-    """Raises ValueError with every fault, if the file has one."""
-    design, faults = check(path)
-    faults.raise_errors()
-    assert design
-    return design

@@ -81,11 +81,8 @@ def run_diff(options: argparse.Namespace) -> int:
     else:
         print("\n".join(map(str, changes)) or "No module needs to change.")
         if faults.errors:
-            print(
-                "\nThe new file does not pass the check yet:",
-                *map(faults.describe, faults.errors),
-                sep="\n",
-            )
+            print("\nThe new file does not pass the check yet:")
+            print("\n".join(map(faults.describe, faults.errors)))
     return int(bool(faults.errors))
 
 

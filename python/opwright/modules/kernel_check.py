@@ -15,13 +15,11 @@ from opwright.testing.numerics import quantise
 
 
 def errors_of(
-    subject: Subject, module: Module, got: Values, wanted: Values, case: Case
+    subject: Subject, ports: Sequence[Port], got: Values, wanted: Values, case: Case
 ) -> dict[Port, Error]:
-    limits = subject.design.verification
-    return {
-        port: error_of(got[port.key], wanted[port.key], case.dtype_of(port), limits)
-        for port in module.outputs
-    }
+    """Of those of `ports` that `got` has."""
+    limits, made = subject.design.verification, [port for port in ports if port.key in got]
+    return {p: error_of(got[p.key], wanted[p.key], case.dtype_of(p), limits) for p in made}
 
 
 def with_inputs(
@@ -57,11 +55,9 @@ def own_errors(
     for variant, inputs in [(case, values), *_ill_conditioned(subject, module, values, case)]:
         wanted = subject.exact(module, inputs, variant)
         for stages in (stages for stages in targets if stages.supports(case)):
-            where = f"{variant.name} ({stages.label})"
-            yield (
-                where,
-                errors_of(subject, module, stages.run(module, inputs, variant), wanted, variant),
-            )
+            got = stages.run(module, inputs, variant)
+            errors = errors_of(subject, module.outputs, got, wanted, variant)
+            yield f"{variant.name} ({stages.label})", errors
 
 
 def _needs_float64(subject: Subject, module: Module, values: Values, case: Case) -> bool:
@@ -74,7 +70,7 @@ def _needs_float64(subject: Subject, module: Module, values: Values, case: Case)
     returned = references.call(function, narrow, case, f"the reference of {module}")
     results = references.in_order(returned, module.outputs, f"the reference of {module}")
     got = {port.key: np.asarray(r) for port, r in zip(module.outputs, results, strict=True)}
-    errors = errors_of(subject, module, got, subject.exact(module, values, case), case)
+    errors = errors_of(subject, module.outputs, got, subject.exact(module, values, case), case)
     return any(port.accumulator == "float64" and not e.is_small for port, e in errors.items())
 
 
@@ -84,13 +80,10 @@ def accumulates_in_float64(module: Module) -> bool:
 
 def check_conditioning(subject: Subject, module: Module) -> None:
     """Raises ValueError if a kernel could narrow the module's float64 accumulator unseen."""
-    earlier = subject.design.modules[: subject.design.modules.index(module)]
     if accumulates_in_float64(module) and not any(
         _needs_float64(subject, module, inputs, variant)
         for case in subject.cases
-        for variant, inputs in _ill_conditioned(
-            subject, module, subject.extended(case.values, earlier, case), case
-        )
+        for variant, inputs in _ill_conditioned(subject, module, subject.before(module, case), case)
     ):
         raise ValueError(
             f"no sample shows that {module} needs its float64 accumulator. In "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from opwright.contract.errors import FieldError
-from opwright.modules.cases import Case, Error, error_of
+from opwright.modules.cases import Case, Error
 from opwright.modules.kernel_check import errors_of, own_errors
 from opwright.modules.model import Module, Port
 from opwright.modules.stages import Stages
@@ -85,21 +85,15 @@ def _run_case(
             if history in seen:
                 continue
             seen.add(history)
-            finding.note(
-                finding.total, errors_of(subject, finding.module, made, clean, case), where
-            )
+            total = errors_of(subject, finding.module.outputs, made, clean, case)
+            finding.note(finding.total, total, where)
             try:
                 ends = subject.extended(values, written[place:], case)
             except FieldError:  # a reference may refuse what a wrong kernel gives it
                 ends = {port.key: np.full(case.shape_of(port), np.nan) for port in design.results}
-            final = {
-                port: error_of(
-                    ends[port.key], whole[port.key], case.dtype_of(port), design.verification
-                )
-                for port in design.results
-                if port.key in ends
-            }
-            finding.note(finding.final, final, where)
+            finding.note(
+                finding.final, errors_of(subject, design.results, ends, whole, case), where
+            )
 
 
 def _judge(findings: list[Finding]) -> None:

@@ -38,12 +38,8 @@ class Subject:
 
     def having(self, *endings: str) -> list[Module]:
         """The modules before the first that lacks one of those files."""
-        return list(
-            takewhile(
-                lambda module: all(self.file(module, ending).exists() for ending in endings),
-                self.design.modules,
-            )
-        )
+        modules = self.design.modules
+        return list(takewhile(lambda m: all(self.file(m, e).exists() for e in endings), modules))
 
     @property
     def progress(self) -> str:
@@ -80,6 +76,11 @@ class Subject:
         function, who = self.module_references[module].reference, f"the reference of {module}"
         arguments = references.arguments_of(module, values)
         return references.results_of(function, arguments, module.outputs, case, who)
+
+    def before(self, module: Module, case: Case) -> Values:
+        """The case's inputs, with the earlier modules' outputs by their references."""
+        modules = self.design.modules
+        return self.extended(case.values, modules[: modules.index(module)], case)
 
     def extended(self, values: Values, modules: Sequence[Module], case: Case) -> Values:
         """With those modules' outputs by their references, each rounded to its dtype."""

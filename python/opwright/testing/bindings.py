@@ -42,12 +42,9 @@ class Subject:
 
     def expect_right(self, case: Case, results: Any) -> None:
         outputs = [from_torch(torch.as_tensor(result)) for result in as_tuple(results)]
-        if (
-            problem := Expectation(self.oracle, case.plain_arguments(), case.dtype)
-            .judge(outputs)
-            .problem
-        ):
-            raise AssertionError(f"case {case.id}: {problem}")
+        verdict = Expectation(self.oracle, case.plain_arguments(), case.dtype).judge(outputs)
+        if verdict.problem:
+            raise AssertionError(f"case {case.id}: {verdict.problem}")
 
     def differentiable(self, arguments: dict[str, Any]) -> list[str]:
         """The inputs that the backward operator has a gradient for."""
@@ -182,10 +179,8 @@ def check_cuda_graph(subject: Subject) -> None:
     """A call goes to torch's current stream: captured once, it then follows refilled inputs."""
     arguments = subject.arguments(subject.case())
     tensors = [value for value in arguments.values() if torch.is_tensor(value)]
-    wanted, values = (
-        as_tuple(subject.function(**arguments)),
-        [tensor.clone() for tensor in tensors],
-    )
+    wanted = as_tuple(subject.function(**arguments))
+    values = [tensor.clone() for tensor in tensors]
     for tensor in tensors:
         tensor.zero_()
     graph = torch.cuda.CUDAGraph()

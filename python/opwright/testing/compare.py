@@ -67,20 +67,14 @@ class Expectation:
             self.contract.results, outputs, self.exact, self.magnitudes, strict=True
         ):
             if exact.shape != got.shape:
-                shapes = (
-                    f"{list(exact.shape)} from the reference, and {list(got.shape)} from the "
-                    "contract"
-                )
-                return Verdict(np.inf, f"{result.name} has shape {shapes}")
+                shapes = f"{list(exact.shape)} from the reference, and {list(got.shape)}"
+                return Verdict(np.inf, f"{result.name} has shape {shapes} from the contract")
             dtype = result.dtype_for(self.dtype)
             if self.limit is None:
                 rounded = numerics.quantise(exact, dtype)
                 if (wrong := numerics.differs(got, rounded)).any():
-                    return Verdict(
-                        np.inf,
-                        difference(result.name, wrong, got, rounded)
-                        + " (the contract asks for equality)",
-                    )
+                    problem = difference(result.name, wrong, got, rounded)
+                    return Verdict(np.inf, f"{problem} (the contract asks for equality)")
                 continue
             is_half = dtype in HALVES
             wide_ulps = self.contract.tolerance.ulps.get("float32", 0) if is_half else 0

@@ -144,20 +144,16 @@ class Golden:
     def _expect_refusal(self, case: Case, outcome: Outcome) -> None:
         assert case.refusal
         kind, names = case.refusal.kind, case.refusal.names
-        if ERRORS.get(outcome.status) is not kind:
-            raise _FaultError(
-                Fault.NOT_REFUSED, f"expected {kind.__name__}, got: {outcome.message or 'success'}"
-            )
         words = re.findall(r"\w+", outcome.message)
-        if words[0] != self.contract.name or not set(names) & set(words):
-            raise _FaultError(
-                Fault.NOT_REFUSED, f"the message does not name {names[0]}: {outcome.message}"
-            )
-        if outcome.changed:
-            raise _FaultError(
-                Fault.NOT_REFUSED,
-                f"{outcome.changed[0]} changed before the error: {outcome.message}",
-            )
+        if ERRORS.get(outcome.status) is not kind:
+            problem = f"expected {kind.__name__}, got"
+        elif words[0] != self.contract.name or not set(names) & set(words):
+            problem = f"the message does not name {names[0]}"
+        elif outcome.changed:
+            problem = f"{outcome.changed[0]} changed before the error"
+        else:
+            return
+        raise _FaultError(Fault.NOT_REFUSED, f"{problem}: {outcome.message or 'success'}")
 
     def _expect_success(self, case: Case, outcome: Outcome) -> Outcome:
         if outcome.status:
@@ -203,11 +199,9 @@ class Golden:
     def _expect_same_when_interleaved(
         self, case: Case, target: Target, outputs: list[np.ndarray]
     ) -> None:
-        layout = case.arguments.get("layout") if self.contract.kind == "image" else None
-        if (
-            layout not in ("CHW", "NCHW")
-            or (other := layout.replace("CHW", "HWC")) not in self.contract.layouts
-        ):
+        layout = case.arguments.get("layout", "") if self.contract.kind == "image" else ""
+        other = {"CHW": "HWC", "NCHW": "NHWC"}.get(layout, "")
+        if other not in self.contract.layouts:
             return
 
         # A result with a layout of its own keeps that.
@@ -222,16 +216,9 @@ class Golden:
 
         ((name, image),) = case.tensors.items()
         assert image.values is not None
-        arguments = {
-            **case.arguments,
-            name: interleaved(image.values, image.dtype, True),
-            "layout": other,
-        }
-        twin = replace(
-            case,
-            arguments=arguments,
-            outputs=(interleaved(outputs[0], case.outputs[0].dtype, False),),
-        )
+        changed = {name: interleaved(image.values, image.dtype, True), "layout": other}
+        out = interleaved(outputs[0], case.outputs[0].dtype, False)
+        twin = replace(case, arguments={**case.arguments, **changed}, outputs=(out,))
         (result,) = self._expect_success(twin, self._call(twin, target)).outputs
         self._refuse_difference(
             Fault.LAYOUT, f"Against {other}", outputs, [from_nhwc(to_nhwc(result, others), own)]

@@ -59,13 +59,8 @@ def _placements(contract: Contract, dtype: str, on_cuda: bool) -> Iterator[Recip
     styles += [] if on_cuda else ["byte_offset"]
     shapes = [(5, (3,)), (32, (2, 3)), (70, (35,))]
     for k, (style, (length, batch)) in enumerate(itertools.product(styles, shapes)):
-        batch = (
-            batch[:1]
-            if contract.kind == "image" and batch[0] < 5
-            else (2,)
-            if contract.kind == "image"
-            else batch
-        )
+        if contract.kind == "image":
+            batch = batch[:1] if batch[0] < 5 else (2,)
         yield Recipe(dtype, length, batch, others=5, style=style, variant=k)
     for variant in range(len(contract.inputs) + len(contract.results)):
         yield Recipe(dtype, 16, others=4, style="wide", variant=variant)

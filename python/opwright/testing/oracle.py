@@ -59,6 +59,10 @@ def from_nhwc(images: np.ndarray, layout: str) -> np.ndarray:
     return turned.reshape(turned.shape[: len(layout)])
 
 
+def _held_in(dtype: str) -> str:
+    return "float32" if dtype == "bfloat16" else dtype
+
+
 class Oracle:
     """A tensor operator's reference gets floats as float64; an image operator's gets one HWC image
     at a time, in its own dtype."""
@@ -91,9 +95,7 @@ class Oracle:
             return {}
         if self.contract.kind == "image":
             name, layout = self._image_of(drawn)
-            image = np.zeros(
-                to_nhwc(drawn[name], layout).shape[1:], "float32" if dtype == "bfloat16" else dtype
-            )
+            image = np.zeros(to_nhwc(drawn[name], layout).shape[1:], _held_in(dtype))
             drawn = {**drawn, name: image}
         return dict(call_by_name(self.module.arguments, {**drawn, "rng": rng, "dtype": dtype}))
 
@@ -117,9 +119,7 @@ class Oracle:
                 results = call_by_name(function, arguments)
                 return tuple(map(np.asarray, results if isinstance(results, tuple) else [results]))
             name, layout = self._image_of(arguments)
-            images = to_nhwc(arguments[name], layout).astype(
-                "float32" if dtype == "bfloat16" else dtype, order="C"
-            )
+            images = to_nhwc(arguments[name], layout).astype(_held_in(dtype), order="C")
             each = [
                 np.asarray(call_by_name(function, {**arguments, name: image})) for image in images
             ]
@@ -141,22 +141,7 @@ def _blaming_the_oracle() -> Iterator[None]:
 class GuardedOracle(Oracle):
     """For a user's machine, whose libraries may be any: what reference.py raises is OracleError."""
 
-    def __init__(self, contract: Contract, folder: Path) -> None:
-        with _blaming_the_oracle():
-            super().__init__(contract, folder)
-
-    def samples(self) -> list[dict[str, Any]]:
-        with _blaming_the_oracle():
-            return super().samples()
-
-    def drawn_arguments(
-        self, rng: np.random.Generator, drawn: Mapping[str, Any], dtype: str
-    ) -> dict[str, Any]:
-        with _blaming_the_oracle():
-            return super().drawn_arguments(rng, drawn, dtype)
-
-    def _evaluate(
-        self, function: Callable[..., Any], arguments: Mapping[str, Any], dtype: str
-    ) -> tuple[np.ndarray, ...]:
-        with _blaming_the_oracle():
-            return super()._evaluate(function, arguments, dtype)
+    __init__ = _blaming_the_oracle()(Oracle.__init__)
+    samples = _blaming_the_oracle()(Oracle.samples)
+    drawn_arguments = _blaming_the_oracle()(Oracle.drawn_arguments)
+    _evaluate = _blaming_the_oracle()(Oracle._evaluate)

@@ -18,10 +18,10 @@ from opwright.contract.resolve import (
     with_definitions,
 )
 from opwright.testing import values
-from opwright.testing.case import Case, Refusal, Tensor
+from opwright.testing.case import Case, Refusal, Tensor, as_tuple
 from opwright.testing.numerics import quantise
 from opwright.testing.oracle import Oracle
-from opwright.testing.placement import STYLES, Placement, place
+from opwright.testing.placement import STYLES, Placement, place, strides_of
 
 SCALAR = -1  # as a length: tensors of no dimensions, where the contract allows them
 _ATTEMPTS = 12
@@ -50,17 +50,8 @@ class Recipe:
     def from_id(text: str) -> "Recipe":
         dtype, length, batch, others, style, flavour, layout, channels, variant = text.split("/")
         sizes = tuple(int(size) for size in batch.split("x") if size)
-        return Recipe(
-            dtype,
-            int(length),
-            sizes,
-            int(others),
-            style,
-            flavour,
-            layout,
-            int(channels),
-            int(variant),
-        )
+        numbers = int(channels), int(variant)
+        return Recipe(dtype, int(length), sizes, int(others), style, flavour, layout, *numbers)
 
 
 class CaseBuilder:
@@ -114,8 +105,7 @@ class CaseBuilder:
             np.random.default_rng(number), recipe, f"sample/{number}", drawn, dtypes, binding
         )
         expected = sample.get("expected")
-        answers = expected if isinstance(expected, tuple) or expected is None else (expected,)
-        return replace(case, expected=answers)
+        return replace(case, expected=None if expected is None else as_tuple(expected))
 
     def _bind(self, drawn: _Drawn, dtype: str) -> Binding | None:
         shapes = {name: v.shape for name, v in drawn.items() if isinstance(v, np.ndarray)}
@@ -136,12 +126,10 @@ class CaseBuilder:
                 drawn[param.name] = bool(rng.integers(2))
             elif param.has_default:
                 drawn[param.name] = param.normalised(param.default)
-            elif param.type in ("int", "float"):
-                drawn[param.name] = (
-                    int(rng.integers(1, 4))
-                    if param.type == "int"
-                    else float(rng.integers(1, 17)) / 4
-                )
+            elif param.type == "int":
+                drawn[param.name] = int(rng.integers(1, 4))
+            elif param.type == "float":
+                drawn[param.name] = float(rng.integers(1, 17)) / 4
         if self.contract.kind == "image":
             implied = recipe.layout in ("HWC", "NHWC", "HW") and rng.random() < 0.5
             drawn["layout"] = None if implied else recipe.layout
@@ -152,20 +140,15 @@ class CaseBuilder:
     ) -> dict[str, tuple[int, ...]]:
         contract = self.contract
         variant, which = divmod(recipe.variant, len(contract.signatures))
-        signature, length = (
-            contract.signatures[which],
-            max(recipe.length, 1) if recipe.length else 0,
-        )
+        signature, length = contract.signatures[which], recipe.length and max(recipe.length, 1)
         sizes = {
             s: int(rng.integers(recipe.others // 2 + 1, recipe.others + 1))
             for s in signature.symbols
         }
         batch, layout = recipe.batch, None
         if contract.kind == "image":
-            layout, batch = (
-                recipe.layout,
-                (recipe.batch or (1,))[:1] if "N" in recipe.layout else (),
-            )
+            layout = recipe.layout
+            batch = (batch or (1,))[:1] if "N" in layout else ()
             by_place = {at: symbol for symbol, (_, at) in signature.symbols.items()}
             chosen = {-3 if variant % 4 == 3 else -2: length, -1: recipe.channels}
             sizes |= {by_place[at]: size for at, size in chosen.items() if at in by_place}
@@ -180,10 +163,7 @@ class CaseBuilder:
                 drawn[contract.axis] = at - len(batch) * int(rng.integers(2))
         try:
             sizes = with_definitions(contract, sizes | drawn)
-        except (
-            KeyError,
-            IndexError,
-        ):  # it depends on an argument that reference.py has yet to draw
+        except LookupError:  # it depends on an argument that reference.py has yet to draw
             sizes |= drawn
 
         shapes = {}
@@ -192,9 +172,8 @@ class CaseBuilder:
                 continue
             own = batch
             if recipe.style == "broadcast" and contract.broadcast and (k + variant) % 3:
-                own = tuple(1 if rng.random() < 0.4 else size for size in batch)[
-                    int(rng.integers(2)) :
-                ]
+                own = tuple(1 if rng.random() < 0.4 else size for size in batch)
+                own = own[int(rng.integers(2)) :]
             shape = list(Binding(signature, sizes, own, layout).shape(tensor.name))
             for at, dim in enumerate(reversed(signature.patterns[tensor.name].dims), 1):
                 if dim.or_one and rng.random() < 0.4:
@@ -224,8 +203,7 @@ class CaseBuilder:
         if missing := [param.name for param in contract.params if param.name not in drawn]:
             raise ValueError(
                 f"{contract.name}: test cases need a value for `{missing[0]}`. Give it a default, "
-                "or "
-                "return it from `def arguments(rng, ...)` in reference.py."
+                "or return it from `def arguments(rng, ...)` in reference.py."
             )
         return contract.with_defaults(drawn), dtypes
 
@@ -250,12 +228,8 @@ class CaseBuilder:
             elif style.startswith("wide") and names.index(name) != recipe.variant % len(names):
                 style = "dense"
             if style in ("expanded", "as_given") and array is not None and array.size:
-                return Tensor(
-                    dtype,
-                    shape,
-                    Placement(tuple(s // array.itemsize for s in array.strides)),
-                    array,
-                )
+                strides = tuple(s // array.itemsize for s in array.strides)
+                return Tensor(dtype, shape, Placement(strides), array)
             return Tensor(dtype, shape, place(rng, shape, DTYPES[dtype].itemsize, style), array)
 
         arguments = {
@@ -280,10 +254,8 @@ class CaseBuilder:
 
 def _ordered_like(result: Tensor, model: Tensor) -> Tensor:
     """A dense result whose dimensions lie in memory as those of `model` do."""
-    strides, step = [0] * len(result.shape), 1
-    for dim in reversed(memory_order(model.shape, model.placement.strides)):
-        strides[dim], step = step, step * result.shape[dim]
-    return replace(result, placement=Placement(tuple(strides)))
+    order = memory_order(model.shape, model.placement.strides)[::-1]
+    return replace(result, placement=Placement(tuple(strides_of(result.shape, order))))
 
 
 def _expand(rng: np.random.Generator, array: np.ndarray) -> np.ndarray:

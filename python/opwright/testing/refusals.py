@@ -17,6 +17,11 @@ from opwright.testing.recipe import CaseBuilder, Recipe
 _Fault = tuple[str, dict[str, Any], type[Exception]]
 
 
+def _fault(name: str, what: str, value: Any, error: type[Exception] = ValueError) -> _Fault:
+    """Of one argument or output."""
+    return f"{name}-{what}", {name: value}, error
+
+
 def _blank(dtype: str, shape: tuple[int, ...]) -> Tensor:
     return Tensor(dtype, shape, place(np.random.default_rng(0), shape, 1, "aligned"))
 
@@ -34,7 +39,7 @@ def _dtype_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_Fa
         allowed = declared if name == contract.leading.name else own
         for dtype in [*DTYPES, "complex64"]:
             if dtype not in allowed:
-                yield f"{name}-{dtype}", {name: _blank(dtype, tensor.shape)}, TypeError
+                yield _fault(name, dtype, _blank(dtype, tensor.shape), TypeError)
 
 
 def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
@@ -48,23 +53,16 @@ def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
     for name, tensor in base.tensors.items():
         pattern = signature.patterns[name]
         if pattern.dims:
-            yield f"{name}-scalar", {name: _blank(tensor.dtype, ())}, ValueError
-        yield (
-            f"{name}-rank",
-            {name: _blank(tensor.dtype, (1,) * 17 if pattern.batched else (1, 1, *tensor.shape))},
-            ValueError,
-        )
+            yield _fault(name, "scalar", _blank(tensor.dtype, ()))
+        too_many = (1,) * 17 if pattern.batched else (1, 1, *tensor.shape)
+        yield _fault(name, "rank", _blank(tensor.dtype, too_many))
         if name in batched[1:]:
-            yield f"{name}-batch", {name: _resized(tensor, 0, unseen)}, ValueError
+            yield _fault(name, "batch", _resized(tensor, 0, unseen))
         for at, dim in enumerate(
             pattern.dims if contract.kind != "image" else (), -len(pattern.dims)
         ):
             if signature.symbols.get(dim.size.symbol or "") != (name, at):
-                yield (
-                    f"{name}-size{at}",
-                    {name: _resized(tensor, at, tensor.shape[at] + 1000)},
-                    ValueError,
-                )
+                yield _fault(name, f"size{at}", _resized(tensor, at, tensor.shape[at] + 1000))
 
 
 def _image_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
@@ -76,21 +74,17 @@ def _image_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
                     base.dtype, tuple(channels if letter == "C" else 9 for letter in layout)
                 )
                 yield f"{layout}-{channels}", {name: image, "layout": layout}, ValueError
-    yield (
-        "layout-rank",
-        {"layout": "NHWC" if len(base.tensors[name].shape) != 4 else "HWC"},
-        ValueError,
-    )
+    yield _fault("layout", "rank", "NHWC" if len(base.tensors[name].shape) != 4 else "HWC")
 
 
 def _attribute_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
     for param in contract.params:
         if not param.optional:
-            yield f"{param.name}-none", {param.name: None}, TypeError
+            yield _fault(param.name, "none", None, TypeError)
         if param.choices:
-            yield f"{param.name}-unknown", {param.name: "unknown choice"}, ValueError
+            yield _fault(param.name, "unknown", "unknown choice")
         if param.length:
-            yield f"{param.name}-long", {param.name: (1,) * (param.length + 1)}, ValueError
+            yield _fault(param.name, "long", (1,) * (param.length + 1))
     if contract.axis:
         rank = len(base.outputs[0].shape)
         yield "axis-high", {contract.axis: rank}, ValueError
@@ -98,36 +92,23 @@ def _attribute_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
 
 
 def _output_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_Fault]:
+    elsewhere = CPU if on_cuda else CUDA
     for result, out in zip(contract.results, base.outputs, strict=True):
         name = result.name
-        yield (
-            f"{name}-dtype",
-            {name: _blank("int8" if out.dtype != "int8" else "uint8", out.shape)},
-            TypeError,
-        )
-        yield f"{name}-rank", {name: _blank(out.dtype, (1, *out.shape))}, ValueError
-        yield (
-            f"{name}-device",
-            {name: replace(out, claimed_device=CPU if on_cuda else CUDA)},
-            ValueError,
-        )
+        other_dtype = "int8" if out.dtype != "int8" else "uint8"
+        yield _fault(name, "dtype", _blank(other_dtype, out.shape), TypeError)
+        yield _fault(name, "rank", _blank(out.dtype, (1, *out.shape)))
+        yield _fault(name, "device", replace(out, claimed_device=elsewhere))
         if max(out.shape, default=0) > 1:
-            yield f"{name}-size", {name: _resized(out, -1, out.shape[-1] + 1)}, ValueError
-            yield (
-                f"{name}-expanded",
-                {name: replace(out, placement=Placement((0,) * len(out.shape)))},
-                ValueError,
-            )
+            yield _fault(name, "size", _resized(out, -1, out.shape[-1] + 1))
+            yield _fault(name, "expanded", replace(out, placement=Placement((0,) * len(out.shape))))
         for other, tensor in base.tensors.items() if contract.kind != "elementwise" else ():
             if (tensor.dtype, tensor.shape) == (out.dtype, out.shape):
-                yield f"{name}-is-{other}", {name: tensor}, ValueError
+                yield _fault(name, f"is-{other}", tensor)
     is_cpu_only = contract.cuda_dtypes and base.dtype not in contract.cuda_dtypes
     for name, tensor in base.tensors.items():
-        yield (
-            f"{name}-device",
-            {name: replace(tensor, claimed_device=CPU if on_cuda else CUDA)},
-            TypeError if is_cpu_only and name == contract.leading.name else ValueError,
-        )
+        error = TypeError if is_cpu_only and name == contract.leading.name else ValueError
+        yield _fault(name, "device", replace(tensor, claimed_device=elsewhere), error)
 
 
 def refusals(builder: CaseBuilder, recipe: Recipe, on_cuda: bool) -> Iterator[Case]:
@@ -146,10 +127,5 @@ def refusals(builder: CaseBuilder, recipe: Recipe, on_cuda: bool) -> Iterator[Ca
         outputs = tuple(
             changes.get(r.name, out) for r, out in zip(contract.results, base.outputs, strict=True)
         )
-        yield Case(
-            f"{base.dtype}/refuse/{label}",
-            base.dtype,
-            arguments,
-            outputs,
-            Refusal(error, tuple(changes)),
-        )
+        refusal = Refusal(error, tuple(changes))
+        yield Case(f"{base.dtype}/refuse/{label}", base.dtype, arguments, outputs, refusal)

@@ -19,17 +19,12 @@ class Target:
     large_only: bool = False  # it differs from another only in its threads
 
 
-def _on_cpu(runner: Runner, isas: Sequence[str], place: str) -> list[Target]:
-    runs = [(isa, 1) for isa in reversed(isas)] + [(isas[-1], threads) for threads in (2, 5)]
-    return [
-        Target(
-            f"{isa}{place}, {threads} thread{'s' * (threads > 1)}",
-            runner,
-            Settings(isa, threads),
-            threads > 1,
-        )
-        for isa, threads in runs
-    ]
+def _on_cpu(runner: Runner, isas: Sequence[str]) -> Iterator[Target]:
+    place = " under qemu" if runner.build.prefix else ""
+    for isa in reversed(isas):
+        yield Target(f"{isa}{place}, 1 thread", runner, Settings(isa))
+    for count in (2, 5):
+        yield Target(f"{isas[-1]}{place}, {count} threads", runner, Settings(isas[-1], count), True)
 
 
 @contextmanager
@@ -43,32 +38,21 @@ def open_targets(
         def start(build: Build) -> Runner:
             return stack.enter_context(closing(Runner(contract, build)))
 
-        targets = []
+        targets: list[Target] = []
         for build in builds:
             runner = start(build)
             if not build.on_cuda:
-                targets += _on_cpu(
-                    runner,
-                    [only_isa] if only_isa else runner.isas,
-                    " under qemu" if build.prefix else "",
-                )
-            elif runner.device_name != "emulated":
-                targets.append(
-                    Target(f"{runner.device_name}, on a side stream", runner, Settings())
-                )
-                targets.append(
-                    Target(f"{runner.device_name}, in a graph", runner, Settings(in_graph=True))
-                )
+                targets += _on_cpu(runner, [only_isa] if only_isa else runner.isas)
+            elif (gpu := runner.device_name) != "emulated":
+                targets.append(Target(f"{gpu}, on a side stream", runner, Settings()))
+                targets.append(Target(f"{gpu}, in a graph", runner, Settings(in_graph=True)))
             else:
                 targets.append(Target("emulated CUDA, forward order", runner, Settings()))
                 # A process for each, so that none finds the right answer left over in shared
                 # memory.
                 for order, in_graph in (("reverse", False), ("shuffled", True)):
-                    other = start(
-                        replace(
-                            build, environment={**build.environment, "OPWRIGHT_SCHEDULE": order}
-                        )
-                    )
+                    environment = {**build.environment, "OPWRIGHT_SCHEDULE": order}
+                    other = start(replace(build, environment=environment))
                     label = f"emulated CUDA, {order} order{', in a graph' * in_graph}"
                     targets.append(Target(label, other, Settings(in_graph=in_graph)))
         yield [
