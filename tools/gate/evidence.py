@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -72,40 +73,39 @@ class Evidence:
     device: str = "cpu"
     mutate: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)  # for all that is run
-    _cases: dict[tuple[str, bool], list[Case]] = field(default_factory=dict)
     _answers: dict[str, Answer] = field(default_factory=dict)
-    _done: dict[str, Any] = field(default_factory=dict)
+    _done: dict[object, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.contract = self.subject.contract
 
-    def once(self, name: str, action: Callable[[], T]) -> T:
+    def once(self, name: object, action: Callable[[], T]) -> T:
         if name not in self._done:
             self._done[name] = action()
         return self._done[name]
 
-    def _with_reference(self, action: Callable[[], T]) -> T:
+    def test(self, suffix: str) -> str:
+        """The command that runs one of the operator's tests."""
+        return f"{BAZEL} test {self.contract.target(suffix)}"
+
+    @contextmanager
+    def _blaming_the_reference(self) -> Iterator[None]:
         try:
-            return action()
+            yield
         except NoEvidenceError:
             raise
         except Exception as error:
-            fix = (
-                f"mend {self.subject.reference}; `{BAZEL} test "
-                f"{self.contract.target('golden_test')}` shows the traceback"
-            )
-            raise NoEvidenceError(
-                f"the matrix could not be run: {type(error).__name__}: {error}", fix
-            ) from error
+            fix = f"mend {self.subject.reference}; `{self.test('golden_test')}` shows the traceback"
+            message = f"the matrix could not be run: {type(error).__name__}: {error}"
+            raise NoEvidenceError(message, fix) from error
 
     @cached_property
     def oracle(self) -> Oracle:
         if reason := unavailable(self.contract):
-            raise NoEvidenceError(
-                f"nothing was compared: {reason}",
-                f"pin it in {_PINS}, or correct `oracles`",
-            )
-        return self._with_reference(lambda: Oracle(self.contract, self.subject.build("native")))
+            fix = f"pin it in {_PINS}, or correct `oracles`"
+            raise NoEvidenceError(f"nothing was compared: {reason}", fix)
+        with self._blaming_the_reference():
+            return Oracle(self.contract, self.subject.build("native"))
 
     @cached_property
     def modules(self) -> Built:
@@ -126,22 +126,17 @@ class Evidence:
         return _KeepingBuilder(self.contract, self.oracle)
 
     def cases(self, dtype: str, on_cuda: bool = False) -> list[Case]:
-        if (dtype, on_cuda) not in self._cases:
-            self._cases[dtype, on_cuda] = list(matrix.cases(self._builder, dtype, on_cuda))
-        return self._cases[dtype, on_cuda]
+        return self.once((dtype, on_cuda), lambda: [*matrix.cases(self._builder, dtype, on_cuda)])
 
     def golden(self, targets: Sequence[Target]) -> Golden:
         return Golden(self.oracle, targets, self._answers)
 
     def run_matrix(self, build: Build) -> Report:
-        def run() -> Report:
-            with open_targets(self.contract, [build]) as targets:
-                golden = self.golden(targets)
-                for dtype in golden.dtypes:
-                    golden.run(self.cases(dtype, build.on_cuda))
-            return golden.report
-
-        return self._with_reference(run)
+        with self._blaming_the_reference(), open_targets(self.contract, [build]) as targets:
+            golden = self.golden(targets)
+            for dtype in golden.dtypes:
+                golden.run(self.cases(dtype, build.on_cuda))
+        return golden.report
 
     def report(self, variant: str) -> Report:
         return self.once(variant, lambda: self.run_matrix(self.build(variant)))
@@ -164,7 +159,7 @@ class Evidence:
             )
             if done.returncode:
                 last = "".join((done.stderr + done.stdout).strip().splitlines()[-1:])[:300]
-                fix = f"mend what `{BAZEL} test {self.contract.target('py_test')}` reports"
+                fix = f"mend what `{self.test('py_test')}` reports"
                 raise NoEvidenceError(
                     f"the calls from Python ended with status {done.returncode}: {last}", fix
                 )

@@ -38,6 +38,10 @@ class Result:
     def gaps_first(self) -> list[Finding]:
         return sorted(self.findings, key=lambda finding: _ORDER[finding.verdict])
 
+    def verdict_of(self, family: str) -> str:
+        own = {f.verdict for f in self.findings if f.rule.startswith(f"{family}-")}
+        return next((verdict for verdict in (GAP, PASS) if verdict in own), NOT_APPLICABLE)
+
     def summary(self) -> str:
         counts = Counter(finding.verdict for finding in self.findings)
         state = "has gaps in" if self.has_gaps else "passes"
@@ -85,21 +89,8 @@ def render_all(results: Sequence[Result], style: str) -> str:
     """The gaps, then one table: a row for each operator, and a column for each family of rules."""
     if style == "json":
         return json.dumps([result.to_json() for result in results], indent=1)
-    families = list(
-        dict.fromkeys(f.rule.partition("-")[0] for result in results for f in result.findings)
-    )
-    rows = [["operator", *families]]
-    for result in results:
-        verdicts = [
-            {f.verdict for f in result.findings if f.rule.startswith(f"{family}-")}
-            for family in families
-        ]
-        rows.append(
-            [
-                result.op,
-                *(next((v for v in (GAP, PASS) if v in own), NOT_APPLICABLE) for own in verdicts),
-            ]
-        )
+    families = dict.fromkeys(f.rule.partition("-")[0] for r in results for f in r.findings)
+    rows = [["operator", *families], *([r.op, *map(r.verdict_of, families)] for r in results)]
     gaps = [
         Result(r.op, r.phase, [f for f in r.findings if f.verdict == GAP])
         for r in results

@@ -36,14 +36,8 @@ def _build_failure(target: str, output: str) -> Finding:
 def _findings(name: str, options: argparse.Namespace) -> list[Finding]:
     """Those of the operator, and of its backward operator."""
     if not (target := _target(name, options.phase)):
-        return [
-            Finding(
-                "SCF-targets",
-                GAP,
-                f"there is no ops/{name}/BUILD.bazel",
-                f"{workspace.run_command('//tools:mkop')} {name}",
-            )
-        ]
+        fix = f"{workspace.run_command('//tools:mkop')} {name}"
+        return [Finding("SCF-targets", GAP, f"there is no ops/{name}/BUILD.bazel", fix)]
     print(f"Building and running {target}", file=sys.stderr)
     arguments = ["--device", options.device, *["--run"] * options.run]
     done = workspace.bazel("run", "--color=no", "--noshow_progress", target, "--", *arguments)
@@ -74,11 +68,7 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_args(arguments)
     style = "markdown" if options.format == "md" else options.format
     try:
-        names = (
-            list(catalogue.read(workspace.root() / catalogue.PATH))
-            if options.all
-            else [options.name]
-        )
+        names = catalogue.read(workspace.root() / catalogue.PATH) if options.all else [options.name]
         for name in names:
             check_operator_name(name)
         results = [Result(name, options.phase, _findings(name, options)) for name in names]

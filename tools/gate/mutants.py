@@ -24,20 +24,8 @@ _OPPOSITES = [
     ("ow_min_i64", "ow_max_i64"),
     ("floor", "ceil"),
 ]
-_DROPPED = (
-    "ow_abs",
-    "ow_exp",
-    "ow_log",
-    "ow_sigmoid",
-    "ow_sqrt",
-    "ow_square",
-    "ow_tanh",
-    "fabs",
-    "sqrt",
-    "sqrtf",
-    "expf",
-)
-_FUNCTIONS = dict(_OPPOSITES) | {b: a for a, b in _OPPOSITES} | dict.fromkeys(_DROPPED, "")
+_DROPPED = "ow_abs ow_exp ow_log ow_sigmoid ow_sqrt ow_square ow_tanh fabs sqrt sqrtf expf"
+_FUNCTIONS = dict(_OPPOSITES) | {b: a for a, b in _OPPOSITES} | dict.fromkeys(_DROPPED.split(), "")
 _SIZE_FOLLOWS = re.compile(r"ow_scratch\([^;]*$|\b\w+(?<!return) \*?\w+\[$")
 _CALL_STATEMENT = re.compile(r"\s*(?!return\b|for\b|if\b|while\b|static_assert\b)[\w.:]+\(.*\);\s*")
 
@@ -115,11 +103,8 @@ def mutants_of(path: str, text: str) -> Iterator[Mutant]:
     for number, (line, code) in enumerate(
         zip(text.split("\n"), blanked.split("\n"), strict=True), 1
     ):
-        line = (
-            line[: len(code.rstrip())]
-            if line[len(code.rstrip()) :].lstrip().startswith("//")
-            else line
-        )
+        if line[(length := len(code.rstrip())) :].lstrip().startswith("//"):
+            line = line[:length]
         if "prefetch(" in code:
             continue  # it changes no result
         changed = []

@@ -111,11 +111,7 @@ def try_mutants(evidence: Evidence) -> Outcome:
     on_cpu, on_gpu = map(_compiled, (subject.cpu_sources, subject.cuda_sources))
     sources = {"cpu": on_cpu, "cuda": [path for path in on_gpu if path not in on_cpu]}
     planted = {
-        device: [
-            mutant
-            for path in paths
-            for mutant in mutants_of(path, Path(path).read_text(errors="replace"))
-        ]
+        device: [m for p in paths for m in mutants_of(p, Path(p).read_text(errors="replace"))]
         for device, paths in sources.items()
     }
     sample = [

@@ -24,26 +24,12 @@ class Workshop:
             shutil.copyfile(source, folder / source)
 
     def _compile(self, output: str, *arguments: str | Path) -> None:
-        includes = [
-            f"-I{Path(path).absolute()}"
-            for path in (str(self.folder), self.subject.generated, *self.subject.includes)
-        ]
-        command = [
-            self.subject.compiler,
-            "-shared",
-            "-fPIC",
-            "-w",
-            *ARITHMETIC_COPTS,
-            *self.flags,
-            *includes,
-            *arguments,
-        ]
+        folders = (str(self.folder), self.subject.generated, *self.subject.includes)
+        command = [self.subject.compiler, "-shared", "-fPIC", "-w", *ARITHMETIC_COPTS, *self.flags]
+        command += [f"-I{Path(folder).absolute()}" for folder in folders]
+        command += [*map(str, arguments), "-lm", "-o", output]
         done = subprocess.run(
-            [*command, "-lm", "-o", output],
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            errors="replace",
+            command, cwd=self.folder, capture_output=True, text=True, errors="replace"
         )
         if done.returncode:
             raise CompileError(done.stderr)
@@ -67,12 +53,7 @@ class Workshop:
             DTYPES[name].enumerator for name in self.contract.cuda_dtypes if name != dtype
         )
         source = self.folder / "launch.cc"
-        source.write_text(
-            re.sub(
-                rf"if \(call->dtype == ({others})\)[^;]*;",
-                "",
-                self._generated("launch.cu").read_text(),
-            )
-        )
+        launch = self._generated("launch.cu").read_text()
+        source.write_text(re.sub(rf"if \(call->dtype == ({others})\)[^;]*;", "", launch))
         self._compile("cuda.so", "-std=c++20", "-include", "cuda_runtime.h", source, "-lstdc++")
         shutil.copyfile(self.subject.build("emulated") / "cpu.so", self.folder / "cpu.so")

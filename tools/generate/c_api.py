@@ -56,12 +56,8 @@ def descriptor(contract: Contract, param: Param) -> str:
     parts = [f'.name = "{param.name}"', f".type = {_TYPES[param.type][2]}"]
     if param.optional:
         parts.append(".optional = true")
-    if param.length:
-        parts.append(f".length = {param.length}")
-    if param.repeats:
-        parts.append(f".repeats = {param.repeats}")
-    if param.columns:
-        parts.append(f".columns = {param.columns}")
+    counts = {"length": param.length, "repeats": param.repeats, "columns": param.columns}
+    parts += [f".{name} = {count}" for name, count in counts.items() if count]
     if param.choices:
         names = "".join(f'"{choice}", ' for choice in param.choices)
         parts.append(f".choices = (const char *const[]){{{names}NULL}}")

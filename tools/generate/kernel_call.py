@@ -22,11 +22,8 @@ class Argument:
     @property
     def view(self) -> str:
         """A tensor as a pointer to ow_tensor, which is NULL if it was left out."""
-        return (
-            f"ow_optional(&call->tensors[{self.tensor}])"
-            if self.optional
-            else f"&call->tensors[{self.tensor}]"
-        )
+        address = f"&call->tensors[{self.tensor}]"
+        return f"ow_optional({address})" if self.optional else address
 
 
 def _attribute(contract: Contract, param: Param) -> Argument:
@@ -88,20 +85,17 @@ def runs_in_panels(contract: Contract) -> bool:
     )
 
 
+def _device_element(contract: Contract, tensor: Argument) -> str:
+    (dtype,) = contract.param(tensor.name).dtypes
+    return "const " * (not tensor.is_result) + ("T" if dtype == LEADING else DTYPES[dtype].on_cuda)
+
+
 def device_row(contract: Contract, tensor: Argument) -> str:
     """A row-wise kernel.cu's view of a tensor, from an ow::RowOperands."""
-    (dtype,) = contract.param(tensor.name).dtypes
-    element = ("" if tensor.is_result else "const ") + (
-        "T" if dtype == LEADING else DTYPES[dtype].on_cuda
-    )
-    view = {"row": "row", "scalar": "scalar", "shared": "sums" if tensor.is_result else "row"}[
-        tensor.role
-    ]
-    return f"tensors.template {view}_of<{element}>({tensor.tensor})"
+    view = {"shared": "sums" if tensor.is_result else "row"}.get(tensor.role, tensor.role)
+    return f"tensors.template {view}_of<{_device_element(contract, tensor)}>({tensor.tensor})"
 
 
 def device_images(contract: Contract, tensor: Argument) -> str:
     """An image kernel.cu's view of a tensor."""
-    (dtype,) = contract.param(tensor.name).dtypes
-    element = "T" if dtype == LEADING else DTYPES[dtype].on_cuda
-    return f"ow::Images<{'' if tensor.is_result else 'const '}{element}>::of(call, {tensor.tensor})"
+    return f"ow::Images<{_device_element(contract, tensor)}>::of(call, {tensor.tensor})"

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from opwright.contract import Contract
 from opwright.contract.schema import Param
 
-_SCALARS = {"int": "int", "float": "float", "bool": "bool"}
-
 
 def _annotation(contract: Contract, param: Param) -> str:
     if param.is_tensor:
@@ -20,7 +18,7 @@ def _annotation(contract: Contract, param: Param) -> str:
         kind = f"Sequence[{item}]" + (f" | {item}" if param.repeats else "")
         kind += f" | Sequence[{kind}] | Tensor" if param.columns else ""
     else:
-        kind = _SCALARS[param.type]
+        kind = param.type
     return kind + (" | None" if param.optional else "")
 
 

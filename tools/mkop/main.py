@@ -235,12 +235,7 @@ def main(arguments: list[str]) -> int:
         if options.module is not None or options.kind == "modules":
             return _in_modules(options)
         files = skeleton(name, options.kind, options.bare, options.backward, vars(options))
-        create(
-            workspace.root(),
-            name,
-            files,
-            _NOTE,
-        )
+        create(workspace.root(), name, files, _NOTE)
     except (ValueError, OSError) as error:
         print(f"mkop: {error}", file=sys.stderr)
         return 1

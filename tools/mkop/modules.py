@@ -117,18 +117,10 @@ class ModuleScaffold:
 
     def operator_files(self, spec: Mapping[str, str]) -> dict[str, str]:
         design = self._subject.design
-        context = {
-            "design": design,
-            "spec": spec,
-            "bench": _bench_case(design),
-            **_contract_fields(design),
-        }
-        return self._missing(
-            {
-                file: self._render(file, **context)
-                for file in ("BUILD.bazel", "reference.py", "peers.py")
-            }
-        )
+        context = {"design": design, "spec": spec, "bench": _bench_case(design)}
+        context |= _contract_fields(design)
+        files = ("BUILD.bazel", "reference.py", "peers.py")
+        return self._missing({file: self._render(file, **context) for file in files})
 
     def module_files(self, number: int) -> dict[str, str]:
         """Those that do not exist yet."""

@@ -13,9 +13,9 @@ from opwright.testing.report import Fault
 from opwright.testing.runner import CrashError, Runner
 from tools.gate.coverage import line_counts
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.findings import REQUIRES_GPU
+from tools.gate.findings import GAP, REQUIRES_GPU
 from tools.gate.mutation import try_mutants
-from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed, without_gpu
+from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, not_applicable, passed, without_gpu
 from tools.workspace import BAZEL, GPU_FLAG
 
 WIDEST_TOLERANCE = 4  # times the worst error measured
@@ -81,24 +81,17 @@ def _variants(evidence: Evidence) -> Verdict:
 
 
 def _tolerance(evidence: Evidence) -> Verdict:
-    contract = evidence.contract
-    if not contract.tolerance.ulps:
+    contract, ulps = evidence.contract, evidence.contract.tolerance.ulps
+    if not ulps:
         return passed("bit-exact")
     _expect_passing(evidence, "the tolerance")
-    reports = [
-        evidence.report(variant)
-        for variant in ("native", "emulated")
-        if variant in evidence.subject.builds
-    ]
-    worst = {
-        dtype: max(report.worst.get(dtype, 0) for report in reports)
-        for dtype in contract.tolerance.ulps
-    }
+    variants = [name for name in ("native", "emulated") if name in evidence.subject.builds]
+    reports = list(map(evidence.report, variants))
+    worst = {dtype: max(report.worst.get(dtype, 0) for report in reports) for dtype in ulps}
     measured = ", ".join(
-        f"{dtype} {worst[dtype]:.2f} of {limit:g}"
-        for dtype, limit in contract.tolerance.ulps.items()
+        f"{dtype} {worst[dtype]:.2f} of {limit:g}" for dtype, limit in ulps.items()
     )
-    for dtype in contract.tolerance.ulps:
+    for dtype in ulps:
         # However large the error measured, half of the bits must be right.
         ceiling = 2 ** (FLOAT_FORMATS.get(dtype, [DTYPES[dtype].bits])[0] / 2)
         if (slack := statistics.median(reports[0].slack.get(dtype, [0]))) > ceiling:
@@ -107,12 +100,7 @@ def _tolerance(evidence: Evidence) -> Verdict:
                 f"make {contract.file('kernel.c')} accurate to {ceiling:.0f} ULP, and allow no more"
             )
             return gap(f"{message} in {dtype}, which is over half of its bits", fix)
-    wide = [
-        dtype
-        for dtype, limit in contract.tolerance.ulps.items()
-        if limit > WIDEST_TOLERANCE * worst[dtype]
-    ]
-    if wide:
+    if wide := [dtype for dtype, limit in ulps.items() if limit > WIDEST_TOLERANCE * worst[dtype]]:
         limits = [
             f"{d} {math.ceil(200 * worst[d]) / 100:g}"
             if worst[d]
@@ -153,15 +141,10 @@ def _refusals(evidence: Evidence) -> Verdict:
 
 def _benchmarked(evidence: Evidence) -> Verdict:
     contract = evidence.contract
-    if missing := [
-        dtype
-        for dtype in contract.dtypes
-        if not any(dtype in case.dtypes for case in contract.bench)
-    ]:
-        return gap(
-            f"no benchmark has {', '.join(missing)}",
-            f'in {contract.build_file}, add a `bench` case without "dtypes"',
-        )
+    timed = {dtype for case in contract.bench for dtype in case.dtypes}
+    if missing := [dtype for dtype in contract.dtypes if dtype not in timed]:
+        fix = f'in {contract.build_file}, add a `bench` case without "dtypes"'
+        return gap(f"no benchmark has {', '.join(missing)}", fix)
     return passed("every dtype has a benchmark")
 
 
@@ -235,26 +218,18 @@ def _spills(evidence: Evidence) -> Verdict:
 
 
 def _python(evidence: Evidence) -> Verdict:
-    errors = {
-        check: error for check, error in evidence.python.errors.items() if check != "gradients"
-    }
+    errors = {name: error for name, error in evidence.python.errors.items() if name != "gradients"}
     for check, error in errors.items():
         if error:
-            return gap(
-                f"{check}: {error}",
-                f"mend what `{BAZEL} test {evidence.contract.target('py_test')}` reports",
-            )
+            return gap(f"{check}: {error}", f"mend what `{evidence.test('py_test')}` reports")
     return passed(", ".join(errors))
 
 
 def _gradients(evidence: Evidence) -> Verdict:
     contract = evidence.contract
     if error := evidence.python.errors["gradients"]:
-        return gap(
-            error,
-            f"mend {contract.backward or 'it'} until `{BAZEL} test "
-            f"{contract.target('py_test')}` passes",
-        )
+        culprit = contract.backward or "it"
+        return gap(error, f"mend {culprit} until `{evidence.test('py_test')}` passes")
     if not contract.backward:
         return not_applicable(
             "the contract names no backward operator, and asking for a gradient is an error"
@@ -323,3 +298,9 @@ RULES: dict[str, Rule] = {
     "MUT-survivors": _mutants,
     "NVTX-ranges": _ranges,
 }
+
+
+def failing(evidence: Evidence, before: dict[str, Rule]) -> list[str]:
+    """Which have a GAP, of the rules `before` and the EXEC rules."""
+    rules = before | {name: rule for name, rule in RULES.items() if name.startswith("EXEC")}
+    return [name for name, rule in rules.items() if apply(name, rule, evidence).verdict == GAP]

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from opwright.modules import composition, design_notes, kernel_check, prefix, prefix_text
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.findings import GAP
 from tools.gate.mutants import included_by
 from tools.gate.rules import behaviour
-from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, not_applicable, passed
+from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
 from tools.modules import tuning_record
 from tools.modules.built import memory_command
 from tools.workspace import BAZEL, run_command
@@ -101,8 +100,7 @@ _CORRECTNESS: dict[str, Rule] = {
 
 def failing(evidence: Evidence) -> list[str]:
     """The rules that must pass before tuning, and do not."""
-    rules = _CORRECTNESS | {k: v for k, v in behaviour.RULES.items() if k.startswith("EXEC")}
-    return [name for name, rule in rules.items() if apply(name, rule, evidence).verdict == GAP]
+    return behaviour.failing(evidence, _CORRECTNESS)
 
 
 @_once

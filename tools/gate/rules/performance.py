@@ -1,6 +1,7 @@
 """BEN and RDY. They judge stored runs and time nothing, so every machine gives the same verdict."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -8,10 +9,12 @@ from opwright.bench import baselines
 from opwright.bench.artifact import Run
 from opwright.registry import Entry
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.findings import GAP, REQUIRES_CI, REQUIRES_GPU
+from tools.gate.findings import REQUIRES_CI, REQUIRES_GPU
 from tools.gate.rules import behaviour
-from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, passed, without_gpu
+from tools.gate.rules.verdicts import Rule, Verdict, gap, passed, without_gpu
 from tools.workspace import BAZEL, run_command
+
+_UNSIZED, _UNLIKE = "not sized to 1 to 2 ms", "not timed alike from C and Python"
 
 
 def _commands(evidence: Evidence, device: str) -> str:
@@ -30,11 +33,9 @@ def _faults(evidence: Evidence, run: Run) -> dict[str, list[str]]:
 
     return {
         "missing": baselines.missing_cases(evidence.contract, run),
-        "not sized to 1 to 2 ms": cases(lambda m: not m.is_calibrated),
+        _UNSIZED: cases(lambda m: not m.is_calibrated),
         "noisy": baselines.noisy_cases(run),
-        "not timed alike from C and Python": cases(
-            lambda m: m.language_gap is None or m.languages_disagree
-        ),
+        _UNLIKE: cases(lambda m: m.language_gap is None or m.languages_disagree),
     }
 
 
@@ -53,7 +54,7 @@ def _best_run(evidence: Evidence, device: str = "cpu") -> Run:
 
 
 def _judge(
-    evidence: Evidence, kinds: list[str] | None, message: str, device: str = "cpu"
+    kinds: list[str] | None, message: str, evidence: Evidence, device: str = "cpu"
 ) -> Verdict:
     run = _best_run(evidence, device)
     for kind, cases in _faults(evidence, run).items():
@@ -65,39 +66,14 @@ def _judge(
     return passed(f"{message}, for {run.sku.id}")
 
 
-def _baselined(evidence: Evidence) -> Verdict:
-    return _judge(evidence, ["missing"], "an imported run has every case")
-
-
-def _calibrated(evidence: Evidence) -> Verdict:
-    return _judge(evidence, ["not sized to 1 to 2 ms"], "each case takes 1 to 2 ms")
-
-
-def _quiet(evidence: Evidence) -> Verdict:
-    return _judge(
-        evidence,
-        ["noisy", "not timed alike from C and Python"],
-        "noise is under 5%, and C and Python agree within 10%",
-    )
-
-
 def _gpu(evidence: Evidence) -> Verdict:
-    return without_gpu(evidence, "no GPU baseline was judged") or _judge(
-        evidence, None, "calibrated and quiet", "cuda"
-    )
+    verdict = without_gpu(evidence, "no GPU baseline was judged")
+    return verdict or _judge(None, "calibrated and quiet", evidence, "cuda")
 
 
 def _tests(evidence: Evidence) -> Verdict:
-    findings = [
-        apply(name, rule, evidence)
-        for name, rule in behaviour.RULES.items()
-        if name.startswith("EXEC")
-    ]
-    if failing := [finding.rule for finding in findings if finding.verdict == GAP]:
-        return gap(
-            f"it is too early to optimise: {', '.join(failing)} must pass",
-            "mend those findings first",
-        )
+    if failing := ", ".join(behaviour.failing(evidence, {})):
+        return gap(f"it is too early to optimise: {failing} must pass", "mend those findings first")
     return passed("the tests are green")
 
 
@@ -106,15 +82,11 @@ def _to_beat(evidence: Evidence) -> Verdict:
     built = Entry(evidence.contract.name, evidence.subject.build("python"))
     source = built.build_facts[run.sku.device]
     ratios = [m.speedup for m in run.measurements if m.speedup]
-    figure = (
-        f"{geometric_mean(ratios):.2f}x the fastest peer"
-        if ratios
-        else "its ratio to a copy, as no peer ran"
-    )
-    return passed(
-        f"the baseline to beat is {figure}"
-        + ("" if source == run.source_hash else "; it is of an earlier kernel")
-    )
+    figure = "its ratio to a copy, as no peer ran"
+    if ratios:
+        figure = f"{geometric_mean(ratios):.2f}x the fastest peer"
+    age = "" if source == run.source_hash else "; it is of an earlier kernel"
+    return passed(f"the baseline to beat is {figure}{age}")
 
 
 def _profiler(evidence: Evidence) -> Verdict:
@@ -140,9 +112,11 @@ def _profiler(evidence: Evidence) -> Verdict:
 
 
 RULES: dict[str, Rule] = {
-    "BEN-baselined": _baselined,
-    "BEN-calibrated": _calibrated,
-    "BEN-quiet": _quiet,
+    "BEN-baselined": partial(_judge, ["missing"], "an imported run has every case"),
+    "BEN-calibrated": partial(_judge, [_UNSIZED], "each case takes 1 to 2 ms"),
+    "BEN-quiet": partial(
+        _judge, ["noisy", _UNLIKE], "noise is under 5%, and C and Python agree within 10%"
+    ),
     "BEN-gpu": _gpu,
     "RDY-tests": _tests,
     "RDY-baseline": _to_beat,

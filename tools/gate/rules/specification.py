@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import partial
 from pathlib import Path
 
 from opwright.contract.model import PLACEHOLDER
@@ -28,37 +29,18 @@ def _is_written(text: str | None) -> bool:
     )
 
 
-def _field(evidence: Evidence, field: str, value: str, example: str) -> Verdict:
-    if _is_written(value):
+def _field(field: str, example: str, evidence: Evidence) -> Verdict:
+    if _is_written(value := getattr(evidence.contract, field)):
         return passed(f"{field}: {value}")
     return gap(f"the contract has no {field}", f"in {evidence.contract.build_file}, set {example}")
-
-
-def _brief(evidence: Evidence) -> Verdict:
-    return _field(
-        evidence, "brief", evidence.contract.brief, 'brief = "one sentence on what it computes"'
-    )
 
 
 def _reference(evidence: Evidence) -> Verdict:
     contract = evidence.contract
     if _is_written(contract.waiver) and not contract.reference:
         return passed(f"waiver: {contract.waiver}")
-    return _field(
-        evidence,
-        "reference",
-        contract.reference,
-        'reference = "the function or formula", or waiver = "why there is none"',
-    )
-
-
-def _approval(evidence: Evidence) -> Verdict:
-    return _field(
-        evidence,
-        "approval",
-        evidence.contract.approval,
-        'approval = "where this specification was agreed"',
-    )
+    example = 'reference = "the function or formula", or waiver = "why there is none"'
+    return _field("reference", example, evidence)
 
 
 def _support(evidence: Evidence) -> Verdict:
@@ -189,9 +171,11 @@ def _release_note(evidence: Evidence) -> Verdict:
 
 
 RULES: dict[str, Rule] = {
-    "SPEC-brief": _brief,
+    "SPEC-brief": partial(_field, "brief", 'brief = "one sentence on what it computes"'),
     "SPEC-reference": _reference,
-    "SPEC-approval": _approval,
+    "SPEC-approval": partial(
+        _field, "approval", 'approval = "where this specification was agreed"'
+    ),
     "SPEC-support": _support,
     "SPEC-layouts": _layouts,
     "SCF-targets": _targets,
