@@ -150,16 +150,11 @@ class Measurement:
 
     @property
     def bench_case(self) -> BenchCase:
-        def frozen(items: dict[str, Any]) -> dict[str, Any]:
-            return {k: tuple(v) if isinstance(v, list) else v for k, v in items.items()}
-
-        return BenchCase(
-            frozen(self.shapes),
-            frozen(self.attributes),
-            (self.dtype,),
-            frozen(self.orders),
-            self.listed,
+        shapes, attributes, orders = (
+            {k: tuple(v) if isinstance(v, list) else v for k, v in items.items()}
+            for items in (self.shapes, self.attributes, self.orders)
         )
+        return BenchCase(shapes, attributes, (self.dtype,), orders, self.listed)
 
 
 # Written for readers of the file. Opwright itself works them out from the samples again.

@@ -39,12 +39,7 @@ def load(path: Path, op: str) -> dict[str, Run]:
 def missing_cases(contract: Contract, run: Run) -> list[str]:
     supported = contract.dtypes if run.sku.device == "cpu" else contract.cuda_dtypes
     measured = {(m.case, m.dtype) for m in run.measurements}
-    wanted = [
-        (case_name(case), dtype)
-        for case in contract.bench
-        for dtype in case.dtypes
-        if dtype in supported
-    ]
+    wanted = [(case_name(c), d) for c in contract.bench for d in c.dtypes if d in supported]
     return [f"{dtype} {name}" for name, dtype in wanted if (name, dtype) not in measured]
 
 

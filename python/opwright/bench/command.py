@@ -68,9 +68,8 @@ def _profile(job: Job, device: str, seconds: float) -> int:
 def _regressions(runs: Sequence[Run]) -> int:
     count = 0
     for run in runs:
-        if baseline := _baseline(
-            next(e for e in registry.select([run.op]) if e.name == run.op), run.sku
-        ):
+        entry = next(e for e in registry.select([run.op]) if e.name == run.op)
+        if baseline := _baseline(entry, run.sku):
             changes = list(baselines.compare(baseline, run))
             if not changes:
                 raise ValueError(

@@ -103,12 +103,5 @@ def _row(usage: Usage) -> Iterator[str]:
 
 def render(usages: Sequence[Usage], sku: Sku) -> str:
     header = ["operator", "dtype", "case", "inputs", "results", "extra", "eager's", "time", "eager"]
-    return "\n".join(
-        [
-            f"{sku}. Extra is the peak beyond the inputs and results. A ratio is eager's time over "
-            "ours.",
-            "",
-            aligned([header, *(list(_row(usage)) for usage in usages)], 3),
-            "",
-        ]
-    )
+    legend = "Extra is the peak beyond the inputs and results. A ratio is eager's time over ours."
+    return f"{sku}. {legend}\n\n{aligned([header, *(list(_row(usage)) for usage in usages)], 3)}\n"

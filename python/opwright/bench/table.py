@@ -31,42 +31,16 @@ def rows(runs: Sequence[Run]) -> list[list[str]]:
     pairs = [(run, m) for run in runs for m in run.measurements]
     peers = [name for name in PEERS if any(name in m.peers for _, m in pairs)]
     both = any(m.language_gap is not None for _, m in pairs)
-    table = [
-        [
-            "operator",
-            "dtype",
-            "case",
-            "agreement",
-            "time",
-            *["from C"] * both,
-            *peers,
-            "fastest",
-            "bound by",
-            "share",
-            "noise",
-            "",
-        ]
-    ]
+    table = [["operator", "dtype", "case", "agreement", "time", *["from C"] * both, *peers]]
+    table[0] += ["fastest", "bound by", "share", "noise", ""]
     for run, m in pairs:
-        from_c = [duration(statistics.median(m.samples["c"])) if "c" in m.samples else "-"] * both
+        case = case_name(m.bench_case) if run.calibrated else m.case
         bound = m.bound(run.peak_flops)
-        table.append(
-            [
-                *(
-                    run.op,
-                    m.dtype,
-                    case_name(m.bench_case) if run.calibrated else m.case,
-                    m.agreement.partition(":")[0],
-                ),
-                *(
-                    duration(m.seconds),
-                    *from_c,
-                    *(_ratio(m.peers.get(name, 0) / m.seconds) for name in peers),
-                ),
-                *(_ratio(m.speedup), bound.resource, f"{bound.share:.0%}"),
-                *(f"{m.noise:.1%}", _remarks(run, m)),
-            ]
-        )
+        row = [run.op, m.dtype, case, m.agreement.partition(":")[0], duration(m.seconds)]
+        row += [duration(statistics.median(m.samples["c"])) if "c" in m.samples else "-"] * both
+        row += [_ratio(m.peers.get(name, 0) / m.seconds) for name in peers]
+        row += [_ratio(m.speedup), bound.resource, f"{bound.share:.0%}", f"{m.noise:.1%}"]
+        table.append([*row, _remarks(run, m)])
     return table
 
 
@@ -118,14 +92,8 @@ def summary(runs: Sequence[Run]) -> Iterator[str]:
             f"A share is of the peak of {peak / 1e9:.0f} GFLOP/s in float32, or of the speed of "
             "just moving as many bytes, whichever bounds the case."
         )
-    yield from sorted(
-        {
-            f"{run.op} was {m.agreement}."
-            for run in runs
-            for m in run.measurements
-            if ":" in m.agreement
-        }
-    )
+    agreements = {(run.op, m.agreement) for run in runs for m in run.measurements}
+    yield from sorted(f"{op} was {how}." for op, how in agreements if ":" in how)
 
 
 def by_sku(runs: Iterable[Run]) -> list[list[Run]]:
@@ -138,31 +106,15 @@ def by_sku(runs: Iterable[Run]) -> list[list[Run]]:
 def render(runs: Sequence[Run]) -> str:
     lines = []
     for group in by_sku(runs):
-        lines += [
-            f"{group[0].sku}. A ratio is the peer's time over ours.",
-            "",
-            aligned(rows(group), 4),
-            "",
-            aligned(operator_rows(group), 1),
-            "",
-            *summary(group),
-        ]
+        title = f"{group[0].sku}. A ratio is the peer's time over ours."
+        tables = aligned(rows(group), 4), aligned(operator_rows(group), 1)
+        lines += [*(f"{part}\n" for part in (title, *tables)), *summary(group)]
     return "\n".join(lines)
 
 
 def render_changes(op: str, changes: Sequence[Change]) -> str:
     table = [["operator", "dtype", "case", "against", "baseline", "now", "noise", ""]]
-    table += [
-        [
-            op,
-            c.now.dtype,
-            c.now.case,
-            c.peer,
-            _ratio(c.before),
-            _ratio(c.after),
-            f"{c.margin:.0%}",
-            "REGRESSION" * c.regressed,
-        ]
-        for c in changes
-    ]
+    for c in changes:
+        figures = _ratio(c.before), _ratio(c.after), f"{c.margin:.0%}"
+        table.append([op, c.now.dtype, c.now.case, c.peer, *figures, "REGRESSION" * c.regressed])
     return aligned(table, 4)

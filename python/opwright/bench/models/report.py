@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
+from operator import attrgetter
 from statistics import geometric_mean
 
 from opwright.bench.artifact import noise_of
@@ -10,6 +11,7 @@ from opwright.bench.models.record import (
     OUR_MODES,
     OURS,
     PACKED,
+    Explanation,
     Kernel,
     ModelRun,
     Result,
@@ -70,13 +72,12 @@ def _inductor_title(runs: Runs) -> str:
 
 
 def _run_time(runs: Runs) -> Iterator[str]:
-    def seconds(result: Result) -> float:
-        return result.seconds
 
     def noise(run: ModelRun) -> str:
         return f"{max((noise_of(r.samples) for r in run.results.values()), default=0):.0%}"
 
     rivals = {"eager": ["eager"], _inductor_title(runs): INDUCTORS, "onnxruntime": ["onnxruntime"]}
+    seconds = attrgetter("seconds")
     ratios = _ratios(rivals, seconds)
     yield "Run time. A ratio is the peer's time over ours."
     yield _by_model(runs, lambda result: duration(result.seconds), ratios | {"Noise": noise})
@@ -84,10 +85,8 @@ def _run_time(runs: Runs) -> Iterator[str]:
 
 
 def _first_call(runs: Runs) -> Iterator[str]:
-    def cold(result: Result) -> float:
-        return result.cold_seconds
 
-    rivals = {_inductor_title(runs): INDUCTORS}
+    rivals, cold = {_inductor_title(runs): INDUCTORS}, attrgetter("cold_seconds")
     yield "First call in seconds, with empty caches / with warm ones. The ratio is of the former."
     yield _by_model(
         runs,
@@ -98,24 +97,19 @@ def _first_call(runs: Runs) -> Iterator[str]:
 
 
 def _memory(runs: Runs) -> Iterator[str]:
-    def ours(field: str) -> Column:
-        return lambda run: (
-            f"{getattr(run.explanation, field) / 1e6:.1f}" if run.explanation else "-"
-        )
-
-    def with_workspace(run: ModelRun) -> str:
-        if not run.explanation:
-            return "-"
-        return f"{(run.results[OURS].peak_bytes + run.explanation.workspace_bytes) / 1e6:.1f}"
+    def ours(size: Callable[[ModelRun, Explanation], int]) -> Column:
+        return lambda run: f"{size(run, run.explanation) / 1e6:.1f}" if run.explanation else "-"
 
     yield "Memory beyond the model in MB: the peak of a call / what is kept between calls."
     yield _by_model(
         runs,
         lambda result: f"{result.peak_bytes / 1e6:.1f} / {result.kept_bytes / 1e6:.0f}",
         {
-            "Our packed weights": ours("packed_bytes"),
-            "Our workspace": ours("workspace_bytes"),
-            "Our peak + workspace": with_workspace,
+            "Our packed weights": ours(lambda _, own: own.packed_bytes),
+            "Our workspace": ours(lambda _, own: own.workspace_bytes),
+            "Our peak + workspace": ours(
+                lambda run, own: run.results[OURS].peak_bytes + own.workspace_bytes
+            ),
         },
     )
 
