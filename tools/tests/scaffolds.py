@@ -8,10 +8,9 @@ from opwright.contract import parse
 
 def contract_in(folder, position=-1):
     call = ast.parse((folder / "BUILD.bazel").read_text()).body[position].value
-    return parse(
-        {"format_version": 1}
-        | {k.arg: json.loads(json.dumps(ast.literal_eval(k.value))) for k in call.keywords}
-    )
+    fields = {k.arg: json.loads(json.dumps(ast.literal_eval(k.value))) for k in call.keywords}
+    assert fields.pop("visibility") == ["//visibility:public"]
+    return parse({"format_version": 1} | fields)
 
 
 def snapshot(ops):
