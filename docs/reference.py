@@ -106,15 +106,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("definitions", type=Path)
     parser.add_argument("contracts", type=Path, nargs="+")
-    parser.add_argument("--out", type=Path, help="one file for both, in place of those in docs/")
     options = parser.parse_args()
     pages = {OPERATORS: operators_page(options.contracts), RULES: rules_page(options.definitions)}
-    if options.out:
-        options.out.write_text("\n".join(pages.values()), encoding="utf-8")
-    else:
-        for name, text in pages.items():
-            path = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs", name)
-            path.write_text(text, encoding="utf-8")
+    for name, text in pages.items():
+        path = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs", name)
+        path.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":
