@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,6 +49,10 @@ class Captured:
     run_eagerly: Callable[[], list[Any]]
     model: torch.nn.Module | None  # None if only the program was given
 
+    @property
+    def inputs(self) -> list[Argument]:
+        return [argument for argument in self.arguments if argument.kind == "input"]
+
 
 def _examples(given: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     if isinstance(given, torch.Tensor):
@@ -73,8 +77,7 @@ def _examples(given: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
 
 def _flat_examples(program: ExportedProgram, args: Any, kwargs: dict[str, Any]) -> list[Any]:
     spec = program.call_spec.in_spec
-    order = [key for key in spec.child(1).context if key in kwargs]
-    flat, found = compat.tree_flatten((args, {key: kwargs[key] for key in (*order, *kwargs)}))
+    flat, found = compat.tree_flatten((args, _in_order(kwargs, spec.child(1).context)))
     wanted, given = ([path[1:] for path in names.paths(tree)] for tree in (spec, found))
     if given != wanted:
         raise ExportError(
@@ -83,10 +86,8 @@ def _flat_examples(program: ExportedProgram, args: Any, kwargs: dict[str, Any]) 
     return flat
 
 
-def _in_order(module: torch.nn.Module, kwargs: dict[str, Any]) -> dict[str, Any]:
-    """That of the parameters, which the header's fields then follow."""
-    order = (*inspect.signature(module.forward).parameters, *kwargs)
-    return {key: kwargs[key] for key in order if key in kwargs}
+def _in_order(kwargs: dict[str, Any], order: Iterable[str]) -> dict[str, Any]:
+    return {key: kwargs[key] for key in (*order, *kwargs) if key in kwargs}
 
 
 def _dims(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> dict[int, Any]:
@@ -150,7 +151,8 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
     else:
         model = _as_module(model)
         args, kwargs = _examples(example_inputs)
-        kwargs = _in_order(model, kwargs)
+        # The header's fields follow the order of the parameters.
+        kwargs = _in_order(kwargs, inspect.signature(model.forward).parameters)
         program = _exported(model, args, kwargs, dynamic_shapes)
         dims = _dims(model, args, kwargs, dynamic_shapes)
 

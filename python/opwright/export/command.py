@@ -12,19 +12,6 @@ from opwright.export.exporter import export_c
 from opwright.export.transformers_types import teaching_torch
 
 
-class _Failures(logging.Filter):
-    """torch.export.load logs why it failed, and raises an error that does not say."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.errors: list[BaseException] = []
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.exc_info and record.exc_info[1]:
-            self.errors.append(record.exc_info[1])
-        return not record.exc_info
-
-
 def _check_archive(path: Path) -> None:
     """torch reads a damaged weight without a word. It can be told to write 0 for each checksum."""
     with path.open("rb") as file:
@@ -41,19 +28,25 @@ def _check_archive(path: Path) -> None:
 
 
 def _load(path: Path) -> torch.export.ExportedProgram:
-    failures, log = _Failures(), logging.getLogger("torch.export")
+    """torch.export.load logs why it failed, and raises an error that does not say."""
+    failures, log = list[BaseException](), logging.getLogger("torch.export")
+
+    def intercept(record: logging.LogRecord) -> bool:
+        if record.exc_info and record.exc_info[1]:
+            failures.append(record.exc_info[1])
+        return not record.exc_info
 
     def explain(error: Exception) -> Exception:
-        reason = failures.errors.pop() if failures.errors else error
+        reason = failures.pop() if failures else error
         return ValueError(f"torch.export.load cannot read {path}: {reason}")
 
-    log.addFilter(failures)
+    log.addFilter(intercept)
     try:
         return teaching_torch(lambda: torch.export.load(path), explain)
     except ImportError as error:
         raise ValueError(f"{path} needs transformers: {error}") from error
     finally:
-        log.removeFilter(failures)
+        log.removeFilter(intercept)
 
 
 def export(path: Path, folder: str, name: str, trust_size_one: bool) -> int:

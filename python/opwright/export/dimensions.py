@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -63,8 +63,7 @@ class Dimensions:
     def __init__(self, captured: Captured) -> None:
         self.env = ShapeEnv(specialize_zero_one=True, duck_shape=False)
         self.problems: list[str] = []
-        inputs = [argument for argument in captured.arguments if argument.kind == "input"]
-        sizes = [size for argument in inputs for size in _sizes(argument)]
+        sizes = [size for argument in captured.inputs for size in _sizes(argument)]
         roots: dict[sympy.Symbol, tuple[str, int]] = {}
         for label, expr, value, dim in sorted(sizes, key=lambda size: not size[1].is_Symbol):
             if len(expr.free_symbols) == 1 and not expr.free_symbols <= roots.keys():
@@ -134,8 +133,10 @@ class Dimensions:
         function, symbols = as_function(expression(size))
         return function(*(self._by_original[symbol].size for symbol in symbols))
 
-    def value(self, size: Any, changes: Mapping[str, int]) -> Any:
+    def value(self, size: Any, /, **changes: int) -> Any:
         """In the example, but for the named dimensions."""
+        if isinstance(size, int):
+            return size
         function, symbols = as_function(expression(size))
         dimensions = map(self._by_symbol.__getitem__, symbols)
         return function(*(changes.get(d.name, d.example) for d in dimensions))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 
@@ -14,7 +13,7 @@ from opwright.export.exact import Float64
 from opwright.export.interface import Port
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced, as_tensor, laid_out
-from opwright.frontend.nodes import SYMBOLIC, value_of
+from opwright.frontend.nodes import value_of
 
 # By the coarsest type in the graph. For the half types it is 8 units in the last place.
 _TOLERANCES = {
@@ -38,7 +37,6 @@ class Recorded:
 @dataclass(frozen=True)
 class Example:
     file: StoredFile
-    sizes: dict[str, int]
     inputs: list[int]  # their offsets
     outputs: list[Recorded]
 
@@ -57,13 +55,9 @@ def tolerance_of(traced: Traced) -> float:
 
 def _runs(traced: Traced, dimensions: Dimensions) -> list[tuple[torch.Tensor, torch.Tensor]] | None:
     """Each output of the traced graph: as it is, and in float64."""
-
-    def size(n: Any) -> Any:
-        return dimensions.value(n, {}) if isinstance(n, SYMBOLIC) else n
-
     if tolerance_of(traced) <= _TOLERANCES[torch.float64]:
         return None
-    values = [laid_out(a.value, value_of(node), size) for node, a in traced.arguments.items()]
+    values = [laid_out(a.value, value_of(n), dimensions.value) for n, a in traced.arguments.items()]
     try:
         with torch.no_grad():
             plain, wide = traced.module(*values), Float64(traced.module).run(*values)
@@ -94,7 +88,7 @@ def record(
     runs = _runs(traced, dimensions)
     for k, (position, port) in enumerate(zip(traced.outputs, outputs, strict=True)):
         x, fake = as_tensor(results[position]), value_of(port.node)
-        shape = [dimensions.value(size, {}) for size in fake.shape]
+        shape = [dimensions.value(size) for size in fake.shape]
         if x is None or (x.dtype, list(x.shape)) != (fake.dtype, shape):
             found = "no tensor" if x is None else f"{x.dtype} {list(x.shape)}"
             raise ExportError(
@@ -104,4 +98,4 @@ def record(
         offset = file.add(x)
         exact = file.add(runs[k][1].double()) if runs and _is_only_rounded(x, *runs[k]) else None
         recorded.append(Recorded(offset, x.numel(), allowed, _typical(x), exact))
-    return Example(file, {d.name: d.example for d in dimensions}, offsets, recorded)
+    return Example(file, offsets, recorded)

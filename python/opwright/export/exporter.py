@@ -93,15 +93,14 @@ def export_c(
     captured = capture(model, example_inputs, dynamic_shapes)
     dimensions = Dimensions(captured)
     traced = trace(captured, dimensions)
-    lowered = lower(traced, dimensions.problems)
+    segment = lower(traced, dimensions.problems)
     at_one = size_one.admit(captured, traced, dimensions, trust_size_one)
-    segment = lowered.segment
     plan = schedule(segment.graph)
     program = emit(plan, "ow_graph")
     sources = Sources([*plan.prepare.steps, *plan.run.steps])
 
     inputs, outputs = interface.ports(captured, traced, segment, dimensions)
-    stored = weights.lay_out(lowered, plan, program.source)
+    stored = weights.lay_out(traced, segment, plan, program.source)
     recorded = example.record(captured, traced, dimensions, inputs, outputs)
     bounds: dict[Atom, memory.Interval] = {
         symbol: dimensions.bounds(expr) for expr, symbol in segment.sizes.symbols.items()

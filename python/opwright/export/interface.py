@@ -72,7 +72,7 @@ def sizes(assumed: list[sympy.Basic], segment: Segment, dimensions: Dimensions) 
     ]
     conditions = list(dimensions.may_fail([*assumed, *floors]))
     for condition in conditions:
-        if not dimensions.value(condition, {}):
+        if not dimensions.value(condition):
             raise ExportError(f"the example's sizes do not satisfy {dimensions.text(condition)}")
     return {
         "dimensions": list(dimensions),

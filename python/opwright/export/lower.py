@@ -1,14 +1,12 @@
 """Lowers a whole graph to one segment, or names all that stops it."""
 
 import operator
-from dataclasses import dataclass
 
 import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from opwright.export.capture import Argument
-from opwright.export.errors import refuse
+from opwright.export.errors import ExportError
 from opwright.export.trace import Traced
 from opwright.frontend import nodes
 from opwright.frontend.lowering import dtype_of
@@ -16,36 +14,7 @@ from opwright.frontend.nodes import aten, value_of
 from opwright.frontend.segment import NeedsMemoryError, Segment
 
 # What these assert is part of the interface, or among the conditions on the sizes.
-SIZE_CHECKS = (
-    aten._assert_tensor_metadata.default,
-    aten._assert_scalar.default,
-    aten.sym_constrain_range.default,
-    aten.sym_constrain_range_for_size.default,
-)
-
-
-@dataclass(frozen=True)
-class Lowered:
-    segment: Segment
-    weights: dict[Node, Argument]
-
-
-def _weights(traced: Traced) -> dict[Node, Argument]:
-    found = {node: given for node, given in traced.arguments.items() if given.kind != "input"}
-    for node in traced.module.graph.find_nodes(op="get_attr"):
-        value = operator.attrgetter(node.target)(traced.module)
-        if isinstance(value, torch.Tensor):
-            found[node] = Argument("constant", node.name, value_of(node), value)
-    return found
-
-
-def _argument_problem(argument: Argument) -> str | None:
-    try:
-        if isinstance(argument.value, torch.Tensor):
-            dtype_of(argument.value)
-    except NotImplementedError as error:
-        return f"{argument} ({error})"
-    return None
+SIZE_CHECKS = (aten._assert_tensor_metadata.default, *nodes.SIZE_CHECKS)
 
 
 def _add(segment: Segment, node: Node, surrounded: set[Node]) -> None:
@@ -63,11 +32,15 @@ def _add(segment: Segment, node: Node, surrounded: set[Node]) -> None:
     segment.add(node)
 
 
-def lower(traced: Traced, problems: list[str]) -> Lowered:
+def lower(traced: Traced, problems: list[str]) -> Segment:
     """Refuses the model for `problems` too."""
-    weights = _weights(traced)
-    segment = Segment(weights.keys(), is_dense=True)
-    found = list(filter(None, map(_argument_problem, traced.arguments.values())))
+    segment, found = Segment(traced.weights.keys(), is_dense=True), []
+    for argument in traced.arguments.values():
+        try:
+            if isinstance(argument.value, torch.Tensor):
+                dtype_of(argument.value)
+        except NotImplementedError as error:
+            found.append(f"{argument} ({error})")
     surrounded = nodes.with_surroundings(traced.module.graph)
     for node in traced.module.graph.nodes:
         is_lazy = nodes.is_number(node) or node.target is operator.getitem
@@ -78,6 +51,7 @@ def lower(traced: Traced, problems: list[str]) -> Lowered:
                 found.append(f"{node.target} ({error})")
             except NeedsMemoryError:
                 assert found, "only a view that was refused needs memory"
-    refuse([*problems, *traced.problems, *found])
+    if reasons := dict.fromkeys([*problems, *traced.problems, *found]):
+        raise ExportError("\n  ".join(["the model cannot be exported as C:", *reasons]))
     segment.finish(list(traced.outputs.values()), None)
-    return Lowered(segment, weights)
+    return segment

@@ -5,6 +5,7 @@ again for each set of dimensions that may be 1 together, and must call the same 
 decompositions assume the same, so the graph that is compiled is also run at those sizes.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Collection, Iterator
@@ -48,10 +49,6 @@ class _Flat(torch.nn.Module):
         return self.model(*args, **kwargs)
 
 
-def _inputs(captured: Captured) -> list[Argument]:
-    return [argument for argument in captured.arguments if argument.kind == "input"]
-
-
 def _axes(argument: Argument) -> list[sympy.Basic]:
     if not argument.is_variable:
         return []
@@ -62,21 +59,17 @@ class _Case:
     """These dimensions are 1, and the others stay dynamic."""
 
     def __init__(self, captured: Captured, dimensions: Dimensions, ones: Collection[str]) -> None:
-        self._captured, self._dimensions, self._ones = captured, dimensions, ones
-        self._point = {d.name: 1 if d.name in ones else max(d.example, 2) for d in dimensions}
+        self._captured, self._dimensions = captured, dimensions
+        point = {d.name: 1 if d.name in ones else max(d.example, 2) for d in dimensions}
+        self._size = functools.partial(dimensions.value, **point)
         self._fixed = {d.original: sympy.S.One for d in dimensions if d.name in ones}
         self._own = {d.original: d.symbol for d in dimensions} | self._fixed
-
-    def _size(self, n: Any) -> Any:
-        return self._dimensions.value(n, self._point) if isinstance(n, SYMBOLIC) else n
 
     def _example(self, argument: Argument) -> Any:
         """A corner of the caller's."""
         if not argument.is_variable:
             return argument.value
-        sizes = [
-            self._dimensions.value(n.xreplace(self._own), self._point) for n in _axes(argument)
-        ]
+        sizes = [self._size(n.xreplace(self._own)) for n in _axes(argument)]
         if not isinstance(argument.value, torch.Tensor):
             return sizes[0]
         x = argument.value.detach()
@@ -92,7 +85,7 @@ class _Case:
             free = {d: Dim.AUTO for d, n in axes if n.xreplace(self._fixed).free_symbols}
             return free if isinstance(argument.traced, torch.Tensor) else free.get(0)
 
-        inputs = _inputs(self._captured)
+        inputs = self._captured.inputs
         shapes = (tuple(map(dims, inputs)),)
         try:
             return capture(_Flat(self._captured), tuple(map(self._example, inputs)), shapes)
@@ -102,7 +95,7 @@ class _Case:
     def compare(self, again: Captured) -> None:
         renamed = {
             theirs: ours.xreplace(self._own)
-            for a, b in zip(_inputs(self._captured), _inputs(again), strict=True)
+            for a, b in zip(self._captured.inputs, again.inputs, strict=True)
             for ours, theirs in zip(_axes(a), _axes(b), strict=False)  # b may be a fixed int
             if theirs.is_Symbol
         }
@@ -114,7 +107,7 @@ class _Case:
         """What the second trace assumed of the other dimensions."""
         # Assuming changes a ShapeEnv, and these hold in this case only.
         apart = Dimensions(self._captured)
-        inputs = iter(_inputs(self._captured))
+        inputs = iter(self._captured.inputs)
 
         def fake(argument: Argument) -> Any:
             if not argument.is_variable:
@@ -157,7 +150,7 @@ class _Case:
             values = [next(theirs) if a.kind == "input" else a.value for a in reference.arguments]
             assume_guards(reference, values)
             wanted = reference.program.graph_module(*values)[-len(reference.output_labels) :]
-            ours = dict(zip(map(id, _inputs(self._captured)), examples, strict=True))
+            ours = dict(zip(map(id, self._captured.inputs), examples, strict=True))
             found = Checker(traced.module).run(
                 *(
                     laid_out(ours.get(id(a), a.value), value_of(n), size)
@@ -168,7 +161,7 @@ class _Case:
                 _assert_close(x, as_tensor(wanted[position]), tolerance)
 
         tolerance = tolerance_of(traced)
-        examples = list(map(self._example, _inputs(self._captured)))
+        examples = list(map(self._example, self._captured.inputs))
         try:
             with torch.no_grad():
                 try:
@@ -219,7 +212,7 @@ def admit(
         if len(admitted) == _MOST_DIMENSIONS:
             dimensions.exclude_one(dimension, f"only {_MOST_DIMENSIONS} dimensions may be 1")
             continue
-        for others in _subsets(list(admitted)):
+        for others in _subsets(admitted):
             ones = (*others, dimension)
             try:
                 needed = prove(ones)

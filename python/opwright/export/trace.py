@@ -1,9 +1,9 @@
 """Traces an exported program again, to the functional ATen graph that the backend also gets."""
 
-import contextlib
 import math
+import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +33,7 @@ _NUMBERS: dict[torch.dtype, Any] = {
 class Traced:
     module: GraphModule
     arguments: dict[Node, Argument]  # by placeholder
+    weights: dict[Node, Argument]  # those that are no inputs, and the graph's own constants
     outputs: dict[int, Node]  # by position among the model's; None and strings are left out
     conditions: list[sympy.Basic]  # on the sizes
     problems: list[str]
@@ -65,13 +66,6 @@ def laid_out(value: Any, like: Any, size: Callable[[Any], Any]) -> Any:
         return value
     empty = blank(like, size)
     return value.detach() if value.stride() == empty.stride() else empty.copy_(value.detach())
-
-
-@contextlib.contextmanager
-def _without_vendor_kernels() -> Iterator[None]:
-    """Choosing among them would put conditions on the sizes."""
-    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), torch.backends.nnpack.flags():
-        yield
 
 
 def assume_guards(captured: Captured, values: Sequence[Any]) -> None:
@@ -146,7 +140,12 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
             kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
             return list(kept.values())
 
-    with _without_vendor_kernels(), preparing(exported, values) as simplify:
+    with (
+        # Choosing among the vendors' kernels would put conditions on the sizes.
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        torch.backends.nnpack.flags(),
+        preparing(exported, values) as simplify,
+    ):
         module: Any
         module, signature = aot_export_module(
             Flat(), [values[k] for k in variables], trace_joint=False, decompositions=REWRITES
@@ -163,6 +162,10 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
             conditions.append(expression(value_of(node.args[0])))
     placeholders = graph.find_nodes(op="placeholder")
     arguments = {n: captured.arguments[k] for n, k in zip(placeholders, variables, strict=True)}
+    weights = {node: argument for node, argument in arguments.items() if argument.kind != "input"}
+    for node in graph.find_nodes(op="get_attr"):
+        if isinstance(value := operator.attrgetter(node.target)(module), torch.Tensor):
+            weights[node] = Argument("constant", node.name, value_of(node), value)
     problems = _mutations(captured, signature, arguments)
     if not kept:
         problems.append("the model returns no tensor")
@@ -172,4 +175,4 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
     results = graph.output_node().args[0]
     outputs = dict(zip(kept, results[len(results) - len(kept) :], strict=True))
     conditions = [c for c in conditions if c.free_symbols <= dimensions.symbols]
-    return Traced(module, arguments, outputs, conditions, problems)
+    return Traced(module, arguments, weights, outputs, conditions, problems)

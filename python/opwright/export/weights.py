@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from opwright.compiler.schedule import Schedule
-from opwright.export.lower import Lowered
 from opwright.export.stored import StoredFile
+from opwright.export.trace import Traced
+from opwright.frontend.segment import Segment
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Weights:
     kept_bytes: int
 
 
-def lay_out(lowered: Lowered, plan: Schedule, source: str) -> Weights:
+def lay_out(traced: Traced, segment: Segment, plan: Schedule, source: str) -> Weights:
     """The fingerprint covers `source` and the layout, and not the weights' values."""
     file, places = StoredFile("weights"), {}
     file.bind(source)
@@ -31,8 +32,8 @@ def lay_out(lowered: Lowered, plan: Schedule, source: str) -> Weights:
     ends = []
     for function in (plan.run, plan.prepare):
         read = {buffer.storage for step in function.steps for buffer in step.reads}
-        for position, node in enumerate(lowered.segment.sources):
-            buffer, weight = plan.graph.inputs[position], lowered.weights.get(node)
+        for position, node in enumerate(segment.sources):
+            buffer, weight = plan.graph.inputs[position], traced.weights.get(node)
             if weight is None or buffer not in read:
                 continue
             # Tied weights are stored once.

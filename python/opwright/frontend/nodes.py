@@ -19,8 +19,7 @@ _DRAWS = (
     *("log_normal", "multinomial", "poisson", "binomial", "_standard_gamma", "_sample_dirichlet"),
 )
 _BLANKS = (aten.empty.memory_format, aten.empty_strided.default, aten.empty_permuted.default)
-_BOOKKEEPING = (
-    aten._local_scalar_dense.default,
+SIZE_CHECKS = (
     aten._assert_scalar.default,
     aten.sym_constrain_range.default,
     aten.sym_constrain_range_for_size.default,
@@ -59,8 +58,8 @@ def is_draw(target: Any) -> bool:
 
 def belongs_to_torch(target: Any) -> bool:
     """Whether torch runs it without that being a fallback. `_no_gradient` only raises."""
-    own = (*_BOOKKEEPING, *REPLAYS, torch.ops.opwright._no_gradient.default)
-    return is_draw(target) or target in own
+    own = (aten._local_scalar_dense.default, torch.ops.opwright._no_gradient.default)
+    return is_draw(target) or target in (*SIZE_CHECKS, *REPLAYS, *own)
 
 
 def mutates(target: Any) -> bool:
