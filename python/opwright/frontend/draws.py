@@ -17,16 +17,6 @@ def kept() -> AbstractContextManager[None]:
     return inductor_config.patch(fallback_random=True)
 
 
-def _ancestors(results: Sequence[Any]) -> set[Node]:
-    found = {node for node in results if isinstance(node, Node)}
-    pending = list(found)
-    while pending:
-        new = set(pending.pop().all_input_nodes) - found
-        found |= new
-        pending += new
-    return found
-
-
 def _is_random(node: Node) -> bool:
     tags = getattr(node.target, "tags", ())
     return torch.Tag.nondeterministic_seeded in tags and value_of(node) is not None
@@ -55,8 +45,10 @@ def partition(
     joint: GraphModule, inputs: Any, *, num_fwd_outputs: int, **settings: Any
 ) -> tuple[GraphModule, GraphModule]:
     """torch splits a training graph by what the results need, so such draws pose as results."""
-    results = tree_leaves(joint.graph.output_node().args)
-    used = _ancestors(results)
+    used = {joint.graph.output_node()}
+    for node in reversed(joint.graph.nodes):
+        if not used.isdisjoint(node.users):
+            used.add(node)
     unused = [_a_result_of(n) for n in joint.graph.nodes if _is_random(n) and n not in used]
 
     def split(count: int) -> tuple[GraphModule, GraphModule]:

@@ -35,16 +35,12 @@ def _of_dtype(x: torch.Tensor, traced: torch.dtype) -> torch.Tensor:
     return x
 
 
-def _stand_in(*arguments: Any) -> Any:
-    raise AssertionError("a segment was not assembled")
-
-
 class Partition:
     def __init__(self, gm: GraphModule, weights: Collection[Node]) -> None:
         self.segments: list[Segment] = []
         self.fallbacks: list[Fallback] = []
         self.outer = Graph()
-        self.calls: list[Node] = []  # in `outer`, one for each segment
+        self._runners: list[Callable[..., Any]] = []  # one for each segment, once assembled
         self._gm, self._weights = gm, weights
         self._open = Segment(weights)
         self._made: dict[Any, Any] = {}  # in `outer`: by node, or by the expression of a number
@@ -53,8 +49,7 @@ class Partition:
         self._surrounded = nodes.with_surroundings(gm.graph)
 
     def assemble(self, runners: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-        for call, runner in zip(self.calls, runners, strict=True):
-            call.target = _named(runner)
+        self._runners += runners
         return GraphModule(self._gm, self.outer).forward
 
     def _number(self, expr: Any) -> Node:
@@ -152,9 +147,13 @@ class Partition:
         segment.finish(wanted, count)
         numbers = [self._number(expr) for expr in segment.sizes.symbols]
         tensors = list(map(self._argument, segment.sources))
-        call = self.outer.call_function(_stand_in, (tuple(numbers), tensors))
+        runners, position = self._runners, len(self.segments)
+
+        def run_segment(numbers: tuple[int, ...], tensors: list[torch.Tensor]) -> Any:
+            return runners[position](numbers, tensors)
+
+        call = self.outer.call_function(run_segment, (tuple(numbers), tensors))
         self.segments.append(segment)
-        self.calls.append(call)
         outputs = [
             self.outer.call_function(operator.getitem, (call, k))
             for k in range(len(segment.graph.outputs))
@@ -221,15 +220,6 @@ class Partition:
                     self.fallbacks.append(Fallback(str(node.target), str(error)))
                     self._run_in_torch(node)
             self._done.add(node)
-
-
-def _named(runner: Callable[..., Any]) -> Callable[..., Any]:
-    """FX prints a call only to a plain function."""
-
-    def segment(numbers: tuple[int, ...], tensors: list[torch.Tensor]) -> Any:
-        return runner(numbers, tensors)
-
-    return segment
 
 
 def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:

@@ -9,7 +9,7 @@ from opwright._torch import compat
 from opwright._torch.compat import OpOverload
 from opwright.backends.reference.copy import NAMESPACE
 from opwright.backends.reference.trace import Substitution
-from opwright.frontend.fallback import Announcer, Fallback, announcer, read_options
+from opwright.frontend.fallback import Fallback, announcer, read_options
 from opwright.frontend.overlap import trace_guarded
 from opwright.frontend.preparation import compile_prepared
 
@@ -52,26 +52,6 @@ def _fallbacks(gm: torch.fx.GraphModule, refusals: Mapping[Any, str]) -> Iterato
                 yield Fallback(str(node.target), reason)
 
 
-def _compile(
-    gm: torch.fx.GraphModule,
-    example_inputs: Sequence[Any],
-    show: Callable[[torch.fx.GraphModule], None],
-    announce: Announcer,
-    private: bool,
-) -> Any:
-    substitution = Substitution(private)
-
-    def compiler(graph: torch.fx.GraphModule, _: bool) -> Any:
-        show(graph)
-        announce(_fallbacks(graph, substitution.refusals))
-        return torch.fx.GraphModule(graph, graph.graph).forward
-
-    gm, hooks = substitution.with_functions(gm), substitution.above_autograd()
-    return compile_prepared(
-        gm, example_inputs, compiler, hooks, decompositions=substitution.below_autograd()
-    )
-
-
 def backend(
     gm: torch.fx.GraphModule,
     example_inputs: Sequence[Any],
@@ -83,15 +63,28 @@ def backend(
         raise ValueError(f"{NAME}: there is no mode {mode!r}; supported: 'default'")
     announce = announcer(NAME, read_options(NAME, options, {"fallback": True})["fallback"])
 
+    def attempt(inputs: Sequence[Any], show: Callable[..., None], private: bool) -> Any:
+        substitution = Substitution(private)
+
+        def compiler(graph: torch.fx.GraphModule, _: bool) -> Any:
+            show(graph)
+            announce(_fallbacks(graph, substitution.refusals))
+            return torch.fx.GraphModule(graph, graph.graph).forward
+
+        offering, hooks = substitution.with_functions(gm), substitution.above_autograd()
+        return compile_prepared(
+            offering, inputs, compiler, hooks, decompositions=substitution.below_autograd()
+        )
+
     def trace(inputs: Sequence[Any], show: Callable[..., None]) -> Any:
         try:
-            return _compile(gm, inputs, show, announce, private=False)
+            return attempt(inputs, show, private=False)
         except RuntimeError as error:
             if _OVERWRITTEN not in str(error):
                 raise
         # Our backward operators may save tensors that torch's do not, and the program may go on to
         # write to those.
-        return _compile(gm, inputs, show, announce, private=True)
+        return attempt(inputs, show, private=True)
 
     compiled = trace_guarded(gm, example_inputs, trace, announce)
 
