@@ -13,8 +13,9 @@
 docs/tutorial.md builds this operator step by step.
 """
 
+load("//python/packaging:wheel.bzl", "wheel")
 load("//rules/private:op_library.bzl", "declare_operator")
-load("//rules/private:op_wheel.bzl", "declare_wheel")
+load("//rules/private:op_wheel.bzl", "WORKSPACE_OPS", "op_package")
 
 def op_library(name, tags = [], visibility = None, **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
@@ -180,17 +181,37 @@ def op_wheel(
       license_files: Files with the licence's text.
       **kwargs: Common attributes, such as `visibility` and `tags`.
     """
-    declare_wheel(
-        name = name,
+    for key, argument in {"dependencies": "requires", "name": "distribution", "version": "version"}.items():
+        if key in metadata:
+            fail('op_wheel "%s": `metadata` has "%s".\n  Fix: use the argument `%s`.' % (name, key, argument))
+    distribution = distribution or package
+    op_package(
+        name = name + ".package",
         package = package,
+        job = json.encode({
+            "distribution": distribution,
+            "label": "//%s:%s" % (native.package_name(), name),
+            "namespace": namespace or package,
+            "package": package,
+            "requires": requires,
+            "version": version,
+        }),
+        deps = [WORKSPACE_OPS] if deps == None else deps,
+        tags = ["manual"],
+        testonly = kwargs.get("testonly"),
+        visibility = ["//visibility:private"],
+    )
+    wheel(
+        name = name,
+        distribution = distribution,
         version = version,
-        deps = deps,
-        namespace = namespace or package,
-        distribution = distribution or package,
-        requires = requires,
-        metadata = metadata,
+        pyproject = name + ".package",
+        project = json.encode(metadata),
+        contents = [name + ".package"],
+        stubs = package + "/ops.pyi",
         readme = readme,
         license_files = license_files,
+        provided_libraries = ["libopwright.so"],
         **kwargs
     )
 

@@ -16,12 +16,25 @@ _to_variant = transition(
     outputs = [_VARIANT, _PLATFORMS],
 )
 
-def _impl(ctx):
+def link_into_folder(ctx, files):
+    """Links files into the rule's `path`.
+
+    Args:
+      ctx: The rule's context.
+      files: Pairs of a name within that folder, and a file.
+
+    Returns:
+      The rule's providers.
+    """
     links = []
-    for target, name in ctx.attr.built.items() + ctx.attr.files.items():
+    for name, file in files:
         links.append(ctx.actions.declare_file("%s/%s" % (ctx.attr.path or ctx.label.name, name)))
-        ctx.actions.symlink(output = links[-1], target_file = target.files.to_list()[0])
+        ctx.actions.symlink(output = links[-1], target_file = file)
     return [DefaultInfo(files = depset(links), runfiles = ctx.runfiles(links))]
+
+def _impl(ctx):
+    named = ctx.attr.built.items() + ctx.attr.files.items()
+    return link_into_folder(ctx, [(name, target.files.to_list()[0]) for target, name in named])
 
 folder = rule(
     implementation = _impl,

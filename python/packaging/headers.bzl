@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
-load(":links.bzl", "link_into_folder")
+load("//toolchains:folder.bzl", "link_into_folder")
 
 def _include_name(header, context):
     for folder in context.system_includes.to_list() + context.includes.to_list():
@@ -16,7 +16,7 @@ def _impl(ctx):
     )
     files = {_include_name(header, context): header for header in context.headers.to_list()}
     files |= {name: target.files.to_list()[0] for target, name in ctx.attr.files.items()}
-    return link_into_folder(ctx, files)
+    return link_into_folder(ctx, files.items())
 
 header_tree = rule(
     implementation = _impl,

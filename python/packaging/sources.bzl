@@ -1,7 +1,7 @@
 """The C files that an exported model takes along, and the symbols by which it chooses among them."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
-load(":links.bzl", "link_into_folder")
+load("//toolchains:folder.bzl", "link_into_folder")
 
 _SourcesInfo = provider(
     doc = "Of a cc_library and its dependencies.",
@@ -38,7 +38,7 @@ def _impl(ctx):
         outputs = [symbols],
         mnemonic = "ListSymbols",
     )
-    return link_into_folder(ctx, files | {"symbols.txt": symbols})
+    return link_into_folder(ctx, (files | {"symbols.txt": symbols}).items())
 
 source_tree = rule(
     implementation = _impl,

@@ -2,19 +2,20 @@
 
 visibility("//rules/...")
 
+def _run(ctx, mnemonic, arguments, inputs, outputs, message = None):
+    ctx.actions.run(
+        executable = ctx.executable._tool,
+        arguments = [ctx.actions.args().add_all(arguments)],
+        inputs = inputs,
+        outputs = outputs,
+        mnemonic = mnemonic,
+        progress_message = message,
+    )
+
 def _impl(ctx):
     ctx.actions.write(ctx.outputs.json, ctx.attr.contract)
-    args = ctx.actions.args()
-    args.add_all([ctx.outputs.json, ctx.attr.kernel, ctx.attr.cuda_kernel])
-    args.add_all(ctx.outputs.outs)
-    ctx.actions.run(
-        executable = ctx.executable._generator,
-        arguments = [args],
-        inputs = [ctx.outputs.json],
-        outputs = ctx.outputs.outs,
-        mnemonic = "OpGenerate",
-        progress_message = "Checking the contract of %{label}",
-    )
+    arguments = [ctx.outputs.json, ctx.attr.kernel, ctx.attr.cuda_kernel] + ctx.outputs.outs
+    _run(ctx, "OpGenerate", arguments, [ctx.outputs.json], ctx.outputs.outs, "Checking the contract of %{label}")
 
     # The kernels are named, not read: editing one does not run this again.
     return [DefaultInfo(files = depset([ctx.outputs.json] + ctx.outputs.outs))]
@@ -27,23 +28,30 @@ op_sources = rule(
         "cuda_kernel": attr.string(doc = "The path to include the CUDA kernel by."),
         "json": attr.output(),
         "outs": attr.output_list(),
-        "_generator": attr.label(default = "//tools/generate", executable = True, cfg = "exec"),
+        "_tool": attr.label(default = "//tools/generate", executable = True, cfg = "exec"),
+    },
+)
+
+def _wiring_impl(ctx):
+    read = [ctx.file.contract, ctx.file.modules]
+    arguments = read + [ctx.label.package] + ctx.outputs.outs
+    _run(ctx, "OpWire", arguments, read + ctx.files.beside, ctx.outputs.outs, "Checking the module file of %{label}")
+
+op_wiring = rule(
+    implementation = _wiring_impl,
+    attrs = {
+        "contract": attr.label(allow_single_file = True),
+        "modules": attr.label(allow_single_file = True),
+        "beside": attr.label_list(allow_files = True, doc = "The kernels that exist, and tuning.json."),
+        "outs": attr.output_list(),
+        "_tool": attr.label(default = "//tools/modules:generate", executable = True, cfg = "exec"),
     },
 )
 
 def _stamp_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".json")
-    args = ctx.actions.args()
-    args.add_all([output, ctx.file._nvcc])
-    args.add_all("--cpu", ctx.files.cpu)
-    args.add_all("--cuda", ctx.files.cuda)
-    ctx.actions.run(
-        executable = ctx.executable._stamp,
-        arguments = [args],
-        inputs = ctx.files.cpu + ctx.files.cuda + [ctx.file._nvcc],
-        outputs = [output],
-        mnemonic = "OpStamp",
-    )
+    arguments = [output, ctx.file._nvcc, "--cpu"] + ctx.files.cpu + ["--cuda"] + ctx.files.cuda
+    _run(ctx, "OpStamp", arguments, ctx.files.cpu + ctx.files.cuda + [ctx.file._nvcc], [output])
     return [DefaultInfo(files = depset([output]))]
 
 op_stamp = rule(
@@ -53,6 +61,6 @@ op_stamp = rule(
         "cpu": attr.label_list(allow_files = True),
         "cuda": attr.label_list(allow_files = True),
         "_nvcc": attr.label(default = "@opwright_cuda//:version.txt", allow_single_file = True),
-        "_stamp": attr.label(default = "//tools/generate:stamp", executable = True, cfg = "exec"),
+        "_tool": attr.label(default = "//tools/generate:stamp", executable = True, cfg = "exec"),
     },
 )

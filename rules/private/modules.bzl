@@ -3,36 +3,13 @@
 load("@rules_python//python:defs.bzl", "py_binary")
 load("//testing/harness:pytest.bzl", "pytest_test")
 load(":checks.bzl", "declare_builds")
+load(":generate.bzl", "op_wiring")
 load(":layout.bzl", "stages_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_sources")
 
 visibility("//rules/...")
 
 _HARNESS = Label("//tools/modules:harness")
-
-def _wiring_impl(ctx):
-    args = ctx.actions.args()
-    args.add_all([ctx.file.contract, ctx.file.modules, ctx.label.package])
-    args.add_all(ctx.outputs.outs)
-    ctx.actions.run(
-        executable = ctx.executable._generator,
-        arguments = [args],
-        inputs = [ctx.file.contract, ctx.file.modules] + ctx.files.beside,
-        outputs = ctx.outputs.outs,
-        mnemonic = "OpWire",
-        progress_message = "Checking the module file of %{label}",
-    )
-
-_wiring = rule(
-    implementation = _wiring_impl,
-    attrs = {
-        "contract": attr.label(allow_single_file = True),
-        "modules": attr.label(allow_single_file = True),
-        "beside": attr.label_list(allow_files = True, doc = "The kernels that exist, and tuning.json."),
-        "outs": attr.output_list(),
-        "_generator": attr.label(default = "//tools/modules:generate", executable = True, cfg = "exec"),
-    },
-)
 
 # buildifier: disable=unnamed-macro
 def declare_modules(op, contract, tags):
@@ -48,7 +25,7 @@ def declare_modules(op, contract, tags):
     """
     stages = stages_layout(op, contract)
     tuning = native.glob(["tuning.json"], allow_empty = True)
-    _wiring(
+    op_wiring(
         name = op.name + ".wiring",
         contract = op.generated("contract.json"),
         modules = op.modules,

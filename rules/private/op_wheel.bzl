@@ -1,19 +1,19 @@
-"""The body of op_wheel."""
+"""The Python package in a wheel of operators."""
 
-load("//python/packaging:wheel.bzl", "WheelFilesInfo", "wheel")
+load("//python/packaging:wheel.bzl", "WheelFilesInfo")
 
 visibility("//rules/...")
 
 # What a call needs. The kernels' sources, references and baselines stay with their author.
 _SHIPPED = ["binding.py", "binding.pyi", "contract.json", "cpu.so", "cuda.so"]
-_CATALOGUE = Label("@opwright_workspace//:ops")
+WORKSPACE_OPS = Label("@opwright_workspace//:ops")
 
 def _shipped(dep):
     """Its operators' files, each with its path under _ops/."""
     files = dep[DefaultInfo].default_runfiles.files.to_list()
     placed = [(file.short_path.partition("/_opwright_ops/")[2], file) for file in files]
     found = [(path, file) for path, file in placed if path.partition("/")[2] in _SHIPPED]
-    if not found and dep.label == _CATALOGUE:
+    if not found and dep.label == WORKSPACE_OPS:
         fail("ops/catalogue.bzl lists no operator for op_wheel.\n  Fix: add one with mkop, or name some in `deps`.")
     if not found:
         fail("op_wheel's `deps` has", dep.label, "with no operator's Python binding.\n  Fix: give an operator's :py, or a py_library of them.")
@@ -54,7 +54,7 @@ def _package_impl(ctx):
         WheelFilesInfo(files = {"%s/%s" % (ctx.attr.package, path): file for path, file in files.items()}),
     ]
 
-_package = rule(
+op_package = rule(
     implementation = _package_impl,
     doc = "The files of a user's Python package. Its default output is the wheel's pyproject.toml.",
     attrs = {
@@ -64,48 +64,3 @@ _package = rule(
         "_generator": attr.label(default = "//tools/generate:package", executable = True, cfg = "exec"),
     },
 )
-
-def declare_wheel(name, package, version, deps, namespace, distribution, requires, metadata, **kwargs):
-    """Declares a wheel of operators. op_wheel documents the arguments.
-
-    Args:
-      name: The target.
-      package: The import name.
-      version: The wheel's version.
-      deps: The operators.
-      namespace: In torch.ops.
-      distribution: The name that pip knows it by.
-      requires: Requirements beside opwright.
-      metadata: More keys of pyproject.toml's [project] table.
-      **kwargs: Passed to the wheel rule.
-    """
-    for key, argument in {"dependencies": "requires", "name": "distribution", "version": "version"}.items():
-        if key in metadata:
-            fail('op_wheel "%s": `metadata` has "%s".\n  Fix: use the argument `%s`.' % (name, key, argument))
-    _package(
-        name = name + ".package",
-        package = package,
-        job = json.encode({
-            "distribution": distribution,
-            "label": "//%s:%s" % (native.package_name(), name),
-            "namespace": namespace,
-            "package": package,
-            "requires": requires,
-            "version": version,
-        }),
-        deps = [_CATALOGUE] if deps == None else deps,
-        tags = ["manual"],
-        testonly = kwargs.get("testonly"),
-        visibility = ["//visibility:private"],
-    )
-    wheel(
-        name = name,
-        distribution = distribution,
-        version = version,
-        pyproject = name + ".package",
-        project = json.encode(metadata),
-        contents = [name + ".package"],
-        stubs = package + "/ops.pyi",
-        provided_libraries = ["libopwright.so"],
-        **kwargs
-    )
