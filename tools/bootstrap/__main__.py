@@ -1,5 +1,6 @@
 """The body of tools/bazel: installs what is missing, then becomes Bazel."""
 
+import json
 import os
 import sys
 
@@ -12,9 +13,19 @@ if sys.version_info < (3, 10):  # noqa: UP036 - python3 may be any
 import launch
 import locate
 from packages import ROOT
+from store import SetupError, say
 
-if sys.argv[1:2] == ["--locate"]:
-    sys.exit(locate.main(sys.argv[2:]))
-# For the commands that the tools run and suggest, in a workspace with no tools/bazel of its own.
-os.environ["OPWRIGHT_BAZEL"] = str(ROOT / "tools/bazel")
-sys.exit(launch.main(sys.argv[1:]))
+try:
+    if sys.argv[1:2] == ["--locate"]:
+        print(json.dumps(locate.paths(sys.argv[2:]), default=str))
+    else:
+        # For the commands that the tools run and suggest, in a workspace with no tools/bazel.
+        os.environ["OPWRIGHT_BAZEL"] = str(ROOT / "tools/bazel")
+        command = launch.command(sys.argv[1:])
+        os.execv(command[0], command)
+except (SetupError, OSError) as error:
+    say(str(error))
+    sys.exit(1)
+except KeyboardInterrupt:
+    say("interrupted; run it again to go on")
+    sys.exit(130)

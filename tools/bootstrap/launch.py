@@ -11,7 +11,7 @@ import identity
 import packages
 import remote
 import rule_sets
-from store import SetupError, home, say, write_once
+from store import SetupError, home, write_once
 
 _CONDA_TOOLS = {"buildifier": "8.5.1", "actionlint": "1.7.12"}
 _ROOT_FILES = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", "REPO.bazel")
@@ -87,7 +87,7 @@ def _settings(toolchain: str, workspace: Path) -> str:
     return "\n".join([*lines, ""])
 
 
-def _command(arguments: list[str]) -> list[str]:
+def command(arguments: list[str]) -> list[str]:
     packages.check_python()
     toolchain = identity.toolchain()
     if arguments[:1] == ["--tool"]:
@@ -98,15 +98,3 @@ def _command(arguments: list[str]) -> list[str]:
     workspace = _workspace()
     settings = write_once("bazelrc", _settings(toolchain, workspace))
     return [*bazel, f"--bazelrc={settings}", *remote.without_a_dead_cache(arguments, workspace)]
-
-
-def main(arguments: list[str]) -> int:
-    try:
-        command = _command(arguments)
-        os.execv(command[0], command)
-    except (SetupError, OSError) as error:
-        say(str(error))
-        return 1
-    except KeyboardInterrupt:
-        say("interrupted; run it again to go on")
-        return 130
