@@ -204,5 +204,5 @@ def test_the_gil_is_released():
 
 def test_functions_document_themselves():
     assert list(inspect.signature(ops.rms_norm).parameters) == ["x", "weight", "eps", "out"]
-    assert "CPU dtypes: float32, float64, float16, bfloat16" in ops.rms_norm.__doc__
+    assert "CPU dtypes: float32, float16, bfloat16, float64" in ops.rms_norm.__doc__
     assert {"add", "add_", "resize", "rms_norm", "softmax"} <= set(ops.__all__)
