@@ -11,8 +11,9 @@ HAS_CUDA = NVCC != None
 HAS_NVCC_LOGS = HAS_CUDA and not upstream_cuda_library
 NEEDS_CUDA = [] if HAS_CUDA else [Label("@platforms//:incompatible")]
 
-# As on the CPU, nothing is fused unless the source says so.
-_COPTS = ["-std=c++20", "-O3", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off"]
+# As on the CPU, nothing is fused unless the source says so. nvcc always optimises device code in
+# full: -O is for the host code, which only launches it.
+_COPTS = ["-std=c++20", "-O1", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off"]
 
 # Which kernels spill depends on nvcc's version, so only the gate makes that an error.
 _REPORT_SPILLS = ["-Xptxas=--warn-on-spills"]
