@@ -10,6 +10,8 @@ FLOATS = CUDA_FLOATS + ["float64"]
 PIXELS = ["uint8", "uint16", "float32"]
 IMAGE_LAYOUTS = ["HWC", "NHWC", "CHW", "NCHW", "HW"]
 GREY_RGB_RGBA = [1, 3, 4]
+BORDERS = ["constant", "replicate", "reflect", "reflect101", "wrap"]
+RESAMPLING = {"interpolation": ["nearest", "bilinear", "bicubic", "lanczos"], "order": ["auto", "horizontal_first"]}
 
 def float_ulps(limit, reason):
     """`limit` for float32 and float64. A half type is computed in float32 and rounded once."""

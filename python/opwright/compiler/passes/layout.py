@@ -76,12 +76,12 @@ def _take_place(copy: Store) -> bool:
 
 def lay_out(nodes: Sequence[Node]) -> list[Node]:
     writes = Writes(nodes)
-    wishes: dict[Buffer, Buffer] = {}
+    preferred: dict[Buffer, Buffer] = {}
     for node in nodes:
         if isinstance(node, Store) and node.is_copy and node.target.strides is not None:
             source = node.value.detail
             if source.shape == node.target.shape and node.value.indices == node.indices:
-                wishes.setdefault(source, node.target)
+                preferred.setdefault(source, node.target)
     kept: list[Node] = []
     for position, node in enumerate(nodes):
         if isinstance(node, Store):
@@ -93,7 +93,7 @@ def lay_out(nodes: Sequence[Node]) -> list[Node]:
                 if stays and target.role == "output" and _take_place(node):
                     continue
             if target.strides is None:
-                _choose(node, wishes.get(target))
+                _choose(node, preferred.get(target))
             if node.iterations == 0:
                 continue
         kept.append(node)
