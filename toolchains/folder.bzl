@@ -4,6 +4,7 @@ visibility("//...")
 
 _VARIANT = str(Label("//toolchains:variant"))
 _PLATFORMS = "//command_line_option:platforms"
+_HOST = "//command_line_option:host_platform"
 
 def _to_variant_impl(settings, attr):
     if attr.variant == "arm":
@@ -13,6 +14,17 @@ def _to_variant_impl(settings, attr):
 _to_variant = transition(
     implementation = _to_variant_impl,
     inputs = [_PLATFORMS],
+    outputs = [_VARIANT, _PLATFORMS],
+)
+
+def _to_native_impl(settings, _attr):
+    platforms = [settings[_HOST]] if settings[_VARIANT] == "cross" else settings[_PLATFORMS]
+    return {_VARIANT: "native", _PLATFORMS: platforms}
+
+# For a rule whose outputs are the same in every variant, so that it runs once.
+to_native = transition(
+    implementation = _to_native_impl,
+    inputs = [_VARIANT, _PLATFORMS, _HOST],
     outputs = [_VARIANT, _PLATFORMS],
 )
 

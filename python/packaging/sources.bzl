@@ -30,8 +30,10 @@ def _impl(ctx):
 
     toolchain = find_cpp_toolchain(ctx)
     symbols = ctx.actions.declare_file(ctx.label.name + ".symbols")
+
+    # Without a target, nm loads every linker plugin, which takes most of its time.
     ctx.actions.run_shell(
-        command = 'while [ $# != 0 ]; do echo "$1" && "$NM" -gP "$2" && echo || exit; shift 2; done >"$OUT"',
+        command = 'while [ $# != 0 ]; do echo "$1" && "$NM" -gP --target=elf64-little "$2" && echo || exit; shift 2; done >"$OUT"',
         arguments = [args],
         env = {"NM": toolchain.nm_executable, "OUT": symbols.path},
         inputs = depset(objects, transitive = [toolchain.all_files]),

@@ -1,5 +1,7 @@
 """From a contract to its generated files."""
 
+load("//toolchains:folder.bzl", "to_native")
+
 visibility("//rules/...")
 
 def _run(ctx, mnemonic, arguments, inputs, outputs, message = None):
@@ -22,6 +24,7 @@ def _impl(ctx):
 
 op_sources = rule(
     implementation = _impl,
+    cfg = to_native,
     attrs = {
         "contract": attr.string(doc = "The contract, as JSON."),
         "kernel": attr.string(doc = "The path to include the CPU kernel by."),
@@ -39,6 +42,7 @@ def _wiring_impl(ctx):
 
 op_wiring = rule(
     implementation = _wiring_impl,
+    cfg = to_native,
     attrs = {
         "contract": attr.label(allow_single_file = True),
         "modules": attr.label(allow_single_file = True),

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "check.h"
+#include "opwright/task.h"
 #include "runtime/base/views.h"
 #include "runtime/call/checks.h"
 
