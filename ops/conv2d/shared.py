@@ -132,6 +132,7 @@ _LAYERS = (
     Layer((1,), 8, 8, (4, 9), groups=3),
     Layer((1,), 1, 1, (5, 24), padding=(2, 2), dilation=(2, 2), groups=19),
     Layer((1,), 1, 1, (6, 9), (5, 5), padding=(2, 2), groups=3),
+    Layer((1,), 1, 1, (3, 4), groups=275),  # and this in parts of its channels
 )
 # These are too slow to emulate, so they come in the dtype that only the CPU has.
 _LARGE_LAYERS = (

@@ -57,8 +57,41 @@ static bool convolve_channelwise(const ow_convolution *c) {
   return l.skips_padding || !c->flipped;
 }
 
+// On a small image, packing is much of a depthwise layer's work. Threads then take parts of its
+// channels, and use the packed filters while those are in their own caches.
+enum { PART_CHANNELS = 128, SMALL_IMAGE = 256 };
+
+typedef struct {
+  const ow_convolution *conv;
+  int64_t count;
+  atomic_bool is_right;
+} channel_parts;
+
+static void convolve_parts(void *context, int64_t begin, int64_t end) {
+  channel_parts *p = context;
+  const int64_t groups = p->conv->groups, lines = groups / LINE;
+  for (int64_t k = begin; k < end; k++) {
+    const int64_t first = lines * k / p->count * LINE;
+    ow_convolution part = panel_of(p->conv, &(paneling){true, 1, 1, 1}, first);
+    part.groups = (k + 1 < p->count ? lines * (k + 1) / p->count * LINE : groups) - first;
+    const ow_scratch_mark mark = ow_scratch_top();
+    if (!convolve_channelwise(&part)) p->is_right = false;
+    ow_scratch_release(mark);
+  }
+}
+
+static bool convolve_in_parts(const ow_convolution *c) {
+  channel_parts p = {c, ow_ceil_div(c->groups, PART_CHANNELS), true};
+  ow_parallel_for(p.count, 1, convolve_parts, &p);
+  return p.is_right;
+}
+
 static bool convolve(const ow_convolution *c) {
-  if (is_channels_last(c) && suits_channelwise(c)) return convolve_channelwise(c);
+  if (is_channels_last(c) && suits_channelwise(c)) {
+    const bool has_parts = is_depthwise(c) && c->groups >= 2 * PART_CHANNELS;
+    return has_parts && pixels_of(c) <= SMALL_IMAGE ? convolve_in_parts(c)
+                                                    : convolve_channelwise(c);
+  }
   if (suits_winograd(c)) return convolve_winograd(c);
   if (!suits_regions(c)) return convolve_indexed(c);
   convolve_regions(c);
