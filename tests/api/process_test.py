@@ -10,7 +10,7 @@ import pytest
 
 from opwright import registry, selftest
 from opwright.testing.oracle import Oracle
-from tools.gate.rules.behaviour import expected_ranges
+from tools.gate.rules.execution import expected_ranges
 
 
 def python(*arguments, **environment):

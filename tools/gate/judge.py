@@ -12,11 +12,13 @@ from pathlib import Path
 
 from tools.gate.evidence import Evidence
 from tools.gate.findings import Finding
-from tools.gate.rules import behaviour, modules, performance, specification
+from tools.gate.rules import cases, code, execution, modules, performance, specification
 from tools.gate.rules.verdicts import Rule, apply
 from tools.gate.subject import Subject
 
-RULES: dict[str, Rule] = {**specification.RULES, **behaviour.RULES, **performance.RULES}
+RULES: dict[str, Rule] = (
+    specification.RULES | cases.RULES | code.RULES | execution.RULES | performance.RULES
+)
 _FAMILIES = ("SPEC", "SCF", "IMP", "MOD", "COV", "EXEC", "CUDA", "MUT", "NVTX", "DOC", "BEN", "RDY")
 
 

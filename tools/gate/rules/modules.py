@@ -7,7 +7,7 @@ from pathlib import Path
 from opwright.modules import composition, design_notes, kernel_check, prefix, prefix_text
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.mutants import included_by
-from tools.gate.rules import behaviour
+from tools.gate.rules import execution
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
 from tools.modules import tuning_record
 from tools.modules.built import memory_command
@@ -100,7 +100,7 @@ _CORRECTNESS: dict[str, Rule] = {
 
 def failing(evidence: Evidence) -> list[str]:
     """The rules that must pass before tuning, and do not."""
-    return behaviour.failing(evidence, _CORRECTNESS)
+    return execution.failing(evidence, _CORRECTNESS)
 
 
 @_once

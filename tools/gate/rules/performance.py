@@ -10,7 +10,7 @@ from opwright.bench.artifact import Run
 from opwright.registry import Entry
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import REQUIRES_CI, REQUIRES_GPU
-from tools.gate.rules import behaviour
+from tools.gate.rules import execution
 from tools.gate.rules.verdicts import Rule, Verdict, gap, passed, without_gpu
 from tools.workspace import BAZEL, run_command
 
@@ -72,7 +72,7 @@ def _gpu(evidence: Evidence) -> Verdict:
 
 
 def _tests(evidence: Evidence) -> Verdict:
-    if failing := ", ".join(behaviour.failing(evidence, {})):
+    if failing := ", ".join(execution.failing(evidence, {})):
         return gap(f"it is too early to optimise: {failing} must pass", "mend those findings first")
     return passed("the tests are green")
 
@@ -97,7 +97,7 @@ def _profiler(evidence: Evidence) -> Verdict:
     if run.profile_error:
         fix = f"mend what `{BAZEL} run {contract.target('bench')} -- --profile 0` reports"
         return gap(f"the profiling loop failed: {run.profile_error}", fix)
-    if behaviour.expected_ranges(contract.name)[2] not in run.profile_ranges or not any(
+    if execution.expected_ranges(contract.name)[2] not in run.profile_ranges or not any(
         s.startswith("ow_run_") for s in evidence.symbols("--defined-only")
     ):
         return gap(

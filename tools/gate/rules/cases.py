@@ -1,0 +1,110 @@
+"""COV: whether the cases test all that the contract declares."""
+
+import itertools
+import math
+import statistics
+
+from opwright.contract.dtypes import DTYPES
+from opwright.testing.numerics import FLOAT_FORMATS
+from opwright.testing.report import Fault
+from tools.gate.evidence import Evidence
+from tools.gate.rules.failures import expect_passing, failure
+from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
+
+WIDEST_TOLERANCE = 4  # times the worst error measured
+
+
+def _variants(evidence: Evidence) -> Verdict:
+    contract, report = evidence.contract, evidence.report("native")
+    wanted: list[tuple[str, object]] = [("dtype", dtype) for dtype in contract.dtypes]
+    wanted += [(param.name, choice) for param in contract.options for choice in param.choices]
+    images = itertools.product(contract.dtypes, contract.layouts, contract.channels)
+    wanted += [("image", image) for image in images if image[1] != "HW" or image[2] == 1]
+    wanted += [("list", dtype) for dtype in contract.dtypes if contract.kind == "image"]
+    if missing := [
+        f"{field} {value}" for field, value in wanted if not report.variants[field, value]
+    ]:
+        expect_passing(evidence, "coverage")
+        fix = (
+            f"make `arguments` or `samples` in {evidence.subject.reference} reach them, or "
+            "declare less"
+        )
+        return gap(f"never compared: {', '.join(missing[:8])}", fix)
+    return passed(f"{len(wanted)} declared variants, in {report.compared} cases")
+
+
+def _tolerance(evidence: Evidence) -> Verdict:
+    contract, ulps = evidence.contract, evidence.contract.tolerance.ulps
+    if not ulps:
+        return passed("bit-exact")
+    expect_passing(evidence, "the tolerance")
+    variants = [name for name in ("native", "emulated") if name in evidence.subject.builds]
+    reports = list(map(evidence.report, variants))
+    worst = {dtype: max(report.worst.get(dtype, 0) for report in reports) for dtype in ulps}
+    measured = ", ".join(
+        f"{dtype} {worst[dtype]:.2f} of {limit:g}" for dtype, limit in ulps.items()
+    )
+    for dtype in ulps:
+        # However large the error measured, half of the bits must be right.
+        ceiling = 2 ** (FLOAT_FORMATS.get(dtype, [DTYPES[dtype].bits])[0] / 2)
+        if (slack := statistics.median(reports[0].slack.get(dtype, [0]))) > ceiling:
+            message = f"the tolerance and `magnitude` allow {slack:.3g} ULP of the largest result"
+            fix = (
+                f"make {contract.file('kernel.c')} accurate to {ceiling:.0f} ULP, and allow no more"
+            )
+            return gap(f"{message} in {dtype}, which is over half of its bits", fix)
+    if wide := [dtype for dtype, limit in ulps.items() if limit > WIDEST_TOLERANCE * worst[dtype]]:
+        limits = [
+            f"{d} {math.ceil(200 * worst[d]) / 100:g}"
+            if worst[d]
+            else f"none for {d}, which is exact"
+            for d in wide
+        ]
+        message = (
+            f"the tolerance is over {WIDEST_TOLERANCE} times the error measured: {measured} ULP"
+        )
+        return gap(message, f"in {contract.build_file}, set the ulps to {', '.join(limits)}")
+    return passed(f"worst errors: {measured} ULP")
+
+
+def _layouts(evidence: Evidence) -> Verdict:
+    if not any(
+        {planar, planar.replace("CHW", "HWC")} <= set(evidence.contract.layouts)
+        for planar in ("CHW", "NCHW")
+    ):
+        return not_applicable("it does not have both a planar and an interleaved layout")
+    if found := failure(evidence, "native", [Fault.LAYOUT]):
+        return found
+    expect_passing(evidence, "planar against interleaved")
+    return passed("planar results equal interleaved ones, bit for bit")
+
+
+def _refusals(evidence: Evidence) -> Verdict:
+    count = evidence.report("native").refused
+    if found := failure(evidence, "native", [Fault.NOT_REFUSED]):
+        return found
+    if not count:
+        expect_passing(evidence, "the refusals")
+        return gap(
+            "no undeclared call was tried",
+            f"make `arguments` in {evidence.subject.reference} meet `requires`",
+        )
+    return passed(f"{count} undeclared calls were refused, each naming its argument")
+
+
+def _benchmarked(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    timed = {dtype for case in contract.bench for dtype in case.dtypes}
+    if missing := [dtype for dtype in contract.dtypes if dtype not in timed]:
+        fix = f'in {contract.build_file}, add a `bench` case without "dtypes"'
+        return gap(f"no benchmark has {', '.join(missing)}", fix)
+    return passed("every dtype has a benchmark")
+
+
+RULES: dict[str, Rule] = {
+    "COV-variants": _variants,
+    "COV-tolerance": _tolerance,
+    "COV-layouts": _layouts,
+    "COV-refusals": _refusals,
+    "COV-benchmarks": _benchmarked,
+}

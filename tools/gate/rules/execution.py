@@ -1,0 +1,120 @@
+"""EXEC, CUDA and NVTX: what the kernels do when they run."""
+
+from pathlib import Path
+
+from opwright.testing.report import Fault
+from opwright.testing.runner import CrashError, Runner
+from tools.gate.evidence import Evidence
+from tools.gate.findings import GAP, REQUIRES_GPU
+from tools.gate.rules.failures import failure
+from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, not_applicable, passed, without_gpu
+
+_RESULT_FAULTS = (Fault.CRASH, Fault.WRONG, Fault.OVERRUN, Fault.VARIES, Fault.REFUSED)
+
+
+def _c(evidence: Evidence) -> Verdict:
+    return failure(evidence, "native", _RESULT_FAULTS) or passed(
+        f"{evidence.report('native').compared} cases, on every ISA of this machine"
+    )
+
+
+def _sanitizers(evidence: Evidence) -> Verdict:
+    return failure(evidence, "sanitized", [Fault.CRASH, Fault.OVERRUN, Fault.WRONG]) or passed(
+        "ASan and UBSan are clean"
+    )
+
+
+def _inputs(evidence: Evidence) -> Verdict:
+    return failure(evidence, "native", [Fault.INPUT_CHANGED]) or passed(
+        "no call that returned had changed an input"
+    )
+
+
+def _emulated(evidence: Evidence) -> Verdict:
+    if not evidence.contract.cuda_dtypes:
+        return not_applicable(f"there is no CUDA kernel: {evidence.contract.no_cuda}")
+    return failure(evidence, "emulated") or passed(
+        f"{evidence.report('emulated').compared} cases, emulated in three orders"
+    )
+
+
+def _gpu(evidence: Evidence) -> Verdict:
+    if verdict := without_gpu(evidence, "the matrix was emulated only"):
+        return verdict
+    try:
+        Runner(evidence.contract, evidence.build("gpu")).close()
+    except CrashError as error:
+        message = f"{REQUIRES_GPU} the matrix did not start: {str(error).splitlines()[-1]}"
+        return gap(message, "run this gate on a machine with a GPU and nvcc")
+    return failure(evidence, "gpu") or passed(
+        f"{evidence.report('gpu').compared} cases, on a side stream and in a graph"
+    )
+
+
+def _spills(evidence: Evidence) -> Verdict:
+    contract, logs = evidence.contract, evidence.subject.nvcc_logs
+    if not contract.cuda_dtypes:
+        return not_applicable(f"there is no CUDA kernel: {contract.no_cuda}")
+    if not logs:
+        return not_applicable("only a build with the local nvcc reports spills")
+    lines = [line for log in logs for line in Path(log).read_text(errors="replace").splitlines()]
+    if spills := [line for line in lines if "Registers are spilled" in line]:
+        return gap(
+            "\n".join(spills[:4]),
+            "hold fewer values at once, or give a reason in `allow_spills` in "
+            f"{contract.build_file}",
+        )
+    return passed("nvcc spills no register that the contract does not allow")
+
+
+def _python(evidence: Evidence) -> Verdict:
+    errors = {name: error for name, error in evidence.python.errors.items() if name != "gradients"}
+    for check, error in errors.items():
+        if error:
+            return gap(f"{check}: {error}", f"mend what `{evidence.test('py_test')}` reports")
+    return passed(", ".join(errors))
+
+
+def _gradients(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    if error := evidence.python.errors["gradients"]:
+        culprit = contract.backward or "it"
+        return gap(error, f"mend {culprit} until `{evidence.test('py_test')}` passes")
+    if not contract.backward:
+        return not_applicable(
+            "the contract names no backward operator, and asking for a gradient is an error"
+        )
+    return passed("they equal the slopes of the reference")
+
+
+def expected_ranges(name: str) -> list[str]:
+    return [f"+opwright.ops.{name}", f"+opwright_{name}", f"+opwright_{name}:kernel", "-", "-", "-"]
+
+
+def _ranges(evidence: Evidence) -> Verdict:
+    wanted, recorded = expected_ranges(evidence.contract.name), evidence.python.ranges
+    if "\n".join(wanted) not in "\n".join(recorded) or 2 * recorded.count("-") != len(recorded):
+        fix = "remove any range that the kernel opens or closes without its pair"
+        return gap(
+            f"expected the ranges {wanted}, each closed; the first recorded are {recorded[:8]}", fix
+        )
+    return passed("a profiler sees the Python call, the C entry point and the kernel")
+
+
+RULES: dict[str, Rule] = {
+    "EXEC-c": _c,
+    "EXEC-sanitizers": _sanitizers,
+    "EXEC-inputs": _inputs,
+    "EXEC-emulated": _emulated,
+    "EXEC-gpu": _gpu,
+    "CUDA-spills": _spills,
+    "EXEC-python": _python,
+    "EXEC-gradients": _gradients,
+    "NVTX-ranges": _ranges,
+}
+
+
+def failing(evidence: Evidence, before: dict[str, Rule]) -> list[str]:
+    """Which have a GAP, of the rules `before` and the EXEC rules."""
+    rules = before | {name: rule for name, rule in RULES.items() if name.startswith("EXEC")}
+    return [name for name, rule in rules.items() if apply(name, rule, evidence).verdict == GAP]
