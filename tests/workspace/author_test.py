@@ -54,7 +54,7 @@ def test_a_folder_of_runs_is_imported_without_compiling_a_kernel(workspace, tmp_
     workspace.run("tools/bazel run //tools:mkop -- one --bare --backward")
     workspace.run("tools/bazel run //tools:mkop -- two --bare")
     workspace.edit("ops/one/kernel.c", "return", "this is not C")
-    workspace.run("tools/bazel build //bench:update_baseline")
+    workspace.run("tools/bazel build --build_runfile_links //bench:update_baseline")
     for op, kernel in {"one": "one/", "one_backward": "one/backward_", "two": "two/"}.items():
         workspace.run(
             f'python3 -B -c "$CODE" {tmp_path} {op} ops/{kernel}kernel.c',
