@@ -36,9 +36,10 @@ def op_library(name, tags = [], visibility = None, **contract):
       :sanitized_test       the same under ASan and UBSan
       :cuda_emulated_test   the same for kernel.cu, on the CPU, under sanitizers
       :cuda_test            the same on a GPU, under --config=gpu
+      :large_test           the benchmark's shapes and very long dimensions, on the CPU and in the emulator
       :arm_test             NEON under qemu, bit for bit against this machine
       :arm_slice_test       a seeded sixth of its cases
-      :thorough             `:arm_test`, with that of the backward operator
+      :thorough             `:arm_test` and `:large_test`, with those of the backward operator
       :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
       :bench                the benchmark
       :scaffold_test, :done_test, :gate   the gate
@@ -119,7 +120,15 @@ def op_library(name, tags = [], visibility = None, **contract):
           reference: What the operator follows: a function's name, or a formula.
           waiver: Why there is no such reference.
           oracles: The modules that reference.py needs, with their versions: `{"PIL": "13.0"}`.
+          no_second_opinion: Why neither the cited function nor a peer can confirm reference.py. To
+            exempt only some calls, give conditions as in `requires`, each with its reason. They can also
+            test `peer` ('cited', 'eager', 'opencv' or 'pillow') and `result` (a result's name):
+            `{"result == 'indices'": "torch.topk leaves the order of ties open"}`.
+          no_effect: Scalar arguments that never change a result, each with the reason:
+            `{"block": "it is a hint for speed"}`.
           approval: Where this specification was agreed.
+          fingerprint: A digest of what was approved. The gate's `--approve` writes it, and
+            `approval.json` beside it.
           tolerance: `ulps(...)`. Without it, results are bit-exact.
           equivalent_mutants: Mutants that cannot change a result, each with the reason. The gate
             prints the key to use.

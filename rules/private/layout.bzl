@@ -101,7 +101,7 @@ def operator_layout(name, contract, visibility):
         # By the name that each has in the operator's Python folder.
         data = {
             stem + file: file
-            for file in ["reference.py", "peers.py", "baselines.json"]
+            for file in ["reference.py", "peers.py", "baselines.json", "approval.json"]
             if native.glob([stem + file], allow_empty = True)
         } | {file: file for file in native.glob(["shared.py"], allow_empty = True)},
         target = lambda suffix: prefix + suffix,

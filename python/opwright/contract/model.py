@@ -1,5 +1,6 @@
 """The parsed contract. rules/defs.bzl documents its fields."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,9 +16,19 @@ OWN_NAMESPACE = "opwright"
 KINDS = ("elementwise", "rowwise", "image", "custom")
 # Interleaved layouts come first: without `layout=`, a call takes the first that fits its rank.
 LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW", "HW")
+# Who can give a second opinion on a reference: the function that it cites, and those of peers.py.
+OPINIONS = ("cited", "eager", "opencv", "pillow")
 AUTOCASTS = ("widest", "lower", "float32")
 # What mkop leaves wherever the author has yet to write.
 PLACEHOLDER = "TODO(mkop)"
+
+
+def is_written(text: str | None) -> bool:
+    """Whether it says something, and is no placeholder."""
+    text = (text or "").strip()
+    return (
+        bool(text) and not re.match(r"(TODO|TBD|FIXME)\b", text, re.I) and PLACEHOLDER not in text
+    )
 
 
 def key_of(namespace: str, name: str) -> str:
@@ -35,6 +46,14 @@ class Tolerance:
 class Requirement:
     condition: Expression
     message: str
+
+
+@dataclass(frozen=True)
+class Exemption:
+    """Calls, peers or results that need no second opinion."""
+
+    condition: Expression
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -83,6 +102,9 @@ class Contract:
     flops: Expression
     equivalent_mutants: Mapping[str, str]
     aten: tuple[Rule, ...] = ()
+    no_effect: Mapping[str, str] = field(default_factory=dict)  # by scalar argument, the reason
+    no_second_opinion: tuple[Exemption, ...] = ()
+    fingerprint: str = ""  # of what was approved
     namespace: str = OWN_NAMESPACE  # in torch.ops. It is that of the wheel that has the operator.
 
     @property
@@ -147,6 +169,12 @@ class Contract:
 
     def requirement_scope(self, signature: Signature) -> dict[str, Variable]:
         return self.scope(signature) | {"dtype": Variable("str", choices=self.dtypes)}
+
+    def exemption_scope(self, signature: Signature) -> dict[str, Variable]:
+        return {
+            "peer": Variable("str", choices=OPINIONS),
+            "result": Variable("str", choices=tuple(result.name for result in self.results)),
+        } | self.requirement_scope(signature)
 
     def role(self, tensor: Param) -> str:
         """How a row-wise operator's tensor is cut into rows: "row", "shared" or "scalar"."""

@@ -20,6 +20,7 @@ from opwright.contract.model import (
     KINDS,
     LAYOUTS,
     Contract,
+    Exemption,
     Requirement,
     Tolerance,
 )
@@ -34,6 +35,7 @@ FIELDS = (
     *("dtypes", "tensor_dtypes", "cuda_dtypes", "no_cuda", "allow_spills"),
     *("layouts", "channels", "no_layouts", "prepare", "whole_pixels", "result_layout"),
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
+    *("no_effect", "no_second_opinion", "fingerprint"),
     *("bench", "bench_memory", "flops", "aten", "modules"),
 )
 MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
@@ -107,8 +109,11 @@ def parse(raw: Mapping[str, Any]) -> Contract:
         bench_memory=(),
         flops=parse_expression("1"),
         equivalent_mutants=fields.texts("equivalent_mutants"),
+        no_effect=_no_effect(fields, params),
+        fingerprint=fields.text("fingerprint"),
     )
     contract = _with_expressions(fields, contract)
+    contract = replace(contract, no_second_opinion=_exemptions(fields, contract))
     check_kind(fields, contract)
     return replace(_with_benchmarks(fields, contract), aten=_aten(fields, contract))
 
@@ -269,6 +274,36 @@ def _with_expressions(fields: Fields, contract: Contract) -> Contract:
                 for dim in pattern.dims:
                     dim.size.check(contract.scope(signature), "int")
     return replace(contract, requirements=requirements)
+
+
+def _reason(key: str, text: str) -> str:
+    if not text.strip():
+        raise FieldError(f"`{key}` has no reason", "say why, or remove it")
+    return " ".join(text.split())
+
+
+def _no_effect(fields: Fields, params: tuple[Param, ...]) -> dict[str, str]:
+    reasons = fields.texts("no_effect")
+    with fields.about("no_effect"):
+        subset(list(reasons), [param.name for param in params if not param.is_tensor])
+        return {name: _reason(name, text) for name, text in reasons.items()}
+
+
+def _exemptions(fields: Fields, contract: Contract) -> tuple[Exemption, ...]:
+    """A reason alone is for every call."""
+    with fields.about("no_second_opinion") as given:
+        if isinstance(given, str):
+            reasons = {"True": given} if given.strip() else {}
+        else:
+            reasons = fields.texts("no_second_opinion")
+        exemptions = tuple(
+            Exemption(parse_expression(condition), _reason(condition, text))
+            for condition, text in reasons.items()
+        )
+        for signature in contract.signatures:
+            for exemption in exemptions:
+                exemption.condition.check(contract.exemption_scope(signature), "bool")
+        return exemptions
 
 
 def _with_benchmarks(fields: Fields, contract: Contract) -> Contract:

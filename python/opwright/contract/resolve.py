@@ -4,6 +4,7 @@ Calls are validated in C alone. What is here trusts its arguments, unless it say
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -123,6 +124,17 @@ def meets_requirements(contract: Contract, binding: Binding, dtype: str | None =
     conditions = (required.condition for required in contract.requirements)
     values = {**binding.values, "dtype": dtype}
     return all(c.evaluate(values) for c in conditions if dtype or "dtype" not in c.names)
+
+
+def exemption(contract: Contract, binding: Binding, dtype: str, peer: str, result: str) -> str:
+    """Why `peer` need not confirm that result of a call; empty if it must."""
+    values = {"peer": peer, "result": result, **binding.values, "dtype": dtype}
+    for each in contract.no_second_opinion:
+        # A condition that has no value for a call, as of a list that is too short, is not met.
+        with suppress(LookupError, TypeError, ZeroDivisionError):
+            if each.condition.evaluate(values):
+                return each.reason
+    return ""
 
 
 def complete_shapes(
