@@ -52,18 +52,36 @@ op_wiring = rule(
     },
 )
 
+_CodeInfo = provider(doc = "Of a cc_library and its dependencies.", fields = {"files": "A depset of their sources and headers."})
+
+def _code_impl(_target, ctx):
+    if ctx.rule.kind != "cc_library":
+        return [_CodeInfo(files = depset())]
+    own = ctx.rule.files.srcs + ctx.rule.files.hdrs + ctx.rule.files.textual_hdrs
+    return [_CodeInfo(files = depset(own, transitive = [dep[_CodeInfo].files for dep in ctx.rule.attr.deps]))]
+
+_code = aspect(implementation = _code_impl, attr_aspects = ["deps"])
+
 def _stamp_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".json")
-    arguments = [output, ctx.file._nvcc, "--cpu"] + ctx.files.cpu + ["--cuda"] + ctx.files.cuda
-    _run(ctx, "OpStamp", arguments, ctx.files.cpu + ctx.files.cuda + [ctx.file._nvcc], [output])
+    code = depset(transitive = [library[_CodeInfo].files for library in ctx.attr.runtime]).to_list()
+    runtime = [file for file in code if file.owner.workspace_name == Label("//runtime").workspace_name]
+    arguments, inputs = [output, ctx.outputs.listing, ctx.file._nvcc], [ctx.file._nvcc]
+    for flag, files in {"--cpu": ctx.files.cpu, "--cuda": ctx.files.cuda, "--own": ctx.files.own, "--runtime": runtime}.items():
+        arguments += [flag] + files
+        inputs += files
+    _run(ctx, "OpStamp", arguments, inputs, [output, ctx.outputs.listing])
     return [DefaultInfo(files = depset([output]))]
 
 op_stamp = rule(
     implementation = _stamp_impl,
-    doc = "Hashes each device's kernel sources, so that a benchmark says what it measured.",
+    doc = "Hashes the sources that an operator uses on each device, so that a benchmark says what it measured.",
     attrs = {
-        "cpu": attr.label_list(allow_files = True),
-        "cuda": attr.label_list(allow_files = True),
+        "cpu": attr.label_list(allow_files = True, doc = "The files that are compiled for the CPU."),
+        "cuda": attr.label_list(allow_files = True, doc = "Those for CUDA."),
+        "own": attr.label_list(allow_files = True, doc = "The operator's files that they can include."),
+        "runtime": attr.label_list(aspects = [_code], doc = "The libraries that they can include or call."),
+        "listing": attr.output(doc = "The files that each hash covers, as JSON."),
         "_nvcc": attr.label(default = "@opwright_cuda//:version.txt", allow_single_file = True),
         "_tool": attr.label(default = "//tools/generate:stamp", executable = True, cfg = "exec"),
     },

@@ -120,7 +120,16 @@ def declare_python(op, companions):
     """
     files = {op.generated(file): file for file in ["contract.json", "binding.py", "binding.pyi"]} | op.data
     files |= {op.name + ".cpu.so": "cpu.so", op.name + ".stamp": "build.json"}
-    op_stamp(name = op.name + ".stamp", cpu = op.cpu_sources + op.cpu_wiring, cuda = op.cuda_sources + op.cuda_wiring, **_INTERNAL)
+    op_stamp(
+        name = op.name + ".stamp",
+        cpu = [op.generated("%s.%s.c" % (op.name, part)) for part in ["op"] + op.dtypes],
+        cuda = [op.generated(op.name + ending) for ending in [".launch.cu", ".cuda.c"] if op.has_cuda],
+        own = {file: None for file in op.cpu_sources + op.cpu_wiring + op.cuda_sources + op.cuda_wiring}.keys(),
+        runtime = [Label("//runtime")] + op.cpu_headers + op.cuda_headers,
+        listing = op.name + ".uses.json",
+        tags = ["manual"],
+        visibility = [Label("//tools/gate/optimise/tests:__pkg__")],
+    )
     if op.has_cuda and HAS_CUDA:
         files[op.name + ".cuda.so"] = "cuda.so"
     folder(name = op.name + ".python", path = op.python_folder, files = files, **_INTERNAL)
