@@ -61,14 +61,16 @@ def _operators(source: Path, names: list[str] | None) -> dict[str, Present]:
     return named | _present(backward - named.keys())
 
 
-def _import(source: Path, operator: Present) -> None:
+def _import(source: Path, operator: Present, reason: str) -> None:
     contract = operator.contract
     runs = artifact.load_folder(source, [contract.name])
     for run in runs:
         baselines.check_importable(run, contract, operator.source_hashes[run.sku.device])
-    for run in runs:
-        baselines.store(workspace.root() / contract.file("baselines.json"), run)
-        print(f"{contract.file('baselines.json')}: imported {run.sku.id}")
+    path = workspace.root() / contract.file("baselines.json")
+    for run in [baselines.as_successor(path, run, reason) for run in runs]:
+        baselines.store(path, run)
+        remark = f", which is slower: {run.slower_because}" * bool(run.slower_because)
+        print(f"{contract.file('baselines.json')}: imported {run.sku.id}{remark}")
 
 
 def main(arguments: list[str]) -> int:
@@ -91,6 +93,12 @@ def main(arguments: list[str]) -> int:
         metavar="NAME",
         help="only these, with their backward operators (default: all that DIR has)",
     )
+    add(
+        "--reason",
+        default="",
+        metavar="TEXT",
+        help="why a run may be slower than the baseline that it replaces; it is stored with it",
+    )
     options = parser.parse_args(arguments)
     problems = []
     try:
@@ -99,7 +107,7 @@ def main(arguments: list[str]) -> int:
         operators, problems = {}, [error]
     for name in sorted(operators):
         try:
-            _import(options.source, operators[name])
+            _import(options.source, operators[name], options.reason)
         except (ValueError, OSError) as error:
             problems.append(error)
     for problem in problems:

@@ -133,9 +133,29 @@ def test_only_a_quiet_whole_run_of_this_source_is_imported():
         ({"source_hash": "def"}, "other source"),
         ({"measurements": noisy}, "noisy"),
         ({"measurements": noisy[1:]}, "lacks"),
+        ({"measurements": [replace(noisy[1], agreement="disputed: by eager")]}, "disputed"),
     ]:
         with pytest.raises(ValueError, match=words):
             baselines.check_importable(replace(good, **change), ENTRY.contract, "abc")
+
+
+def test_a_slower_baseline_takes_a_reason_which_is_stored(tmp_path):
+    path, slower = tmp_path / "baselines.json", run_with(ours=1.5e-3)
+    assert baselines.as_successor(path, slower) == slower
+    baselines.store(path, run_with())
+    assert "slower_because" not in path.read_text()
+    # Calibration hides a slower kernel in a smaller case.
+    smaller = [replace(m, shapes={"x": [1, 8]}) for m in run_with(peer=1e-3).measurements]
+    for run in (slower, replace(slower, measurements=smaller)):
+        with pytest.raises(ValueError, match=r"slower than its baseline.*from 2\.00x .*--reason"):
+            baselines.as_successor(path, run, " ")
+    for run in (run_with(ours=1.02e-3), replace(slower, sku=replace(SKU, threads=4))):
+        assert baselines.as_successor(path, run, "none is needed") == run
+
+    excused = baselines.as_successor(path, slower, 'it "rounds" right')
+    baselines.store(path, excused)
+    assert baselines.load(path, "rms_norm")[SKU.id].slower_because == 'it "rounds" right'
+    assert baselines.as_successor(path, slower) == excused
 
 
 @pytest.mark.parametrize(

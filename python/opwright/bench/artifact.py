@@ -173,9 +173,12 @@ class Run:
     versions: dict[str, str]  # of the peers
     peak_flops: float | None  # in float32, on all threads
     measurements: list[Measurement]
+    slower_because: str = ""  # of a baseline that replaced a faster one
 
     def to_json(self) -> dict[str, Any]:
         record = {"format_version": FORMAT_VERSION, **asdict(self)}
+        if not self.slower_because:
+            del record["slower_because"]
         for entry, measurement in zip(record["measurements"], self.measurements, strict=True):
             entry.update({name: getattr(measurement, name) for name in _DERIVED})
             entry["bound"] = asdict(measurement.bound(self.peak_flops))

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opwright.bench import artifact
@@ -56,6 +56,11 @@ def check_importable(run: Run, contract: Contract, source_hash: str) -> None:
         raise ValueError(
             f"{refusal}: it is noisy in {', '.join(noisy)}. Repeat those cases with --resume."
         )
+    if disputed := [m for m in run.measurements if m.agreement.startswith("disputed")]:
+        raise ValueError(
+            f"{refusal}: {disputed[0].dtype} {disputed[0].case} is {disputed[0].agreement}. Mend "
+            "the peer or the reference, and run the benchmark again."
+        )
     if missing := missing_cases(contract, run):
         raise ValueError(f"{refusal}: it lacks {', '.join(missing)}. Run it again without --dtype.")
 
@@ -89,10 +94,16 @@ def _ratios(measurement: Measurement, peer: str) -> list[float]:
     return [a / b for a, b in zip(theirs, measurement.own_samples, strict=True)]
 
 
+def _change(old: Measurement, new: Measurement) -> Change:
+    """Against the baseline's fastest peer, or else the copy."""
+    peer = min(old.peers.keys() & new.peers.keys(), key=old.peers.__getitem__, default="copy")
+    before, after = _ratios(old, peer), _ratios(new, peer)
+    margin = max(NOISE_LIMIT, 2 * math.hypot(noise_of(before), noise_of(after)))
+    return Change(new, peer, statistics.median(before), statistics.median(after), margin)
+
+
 def compare(baseline: Run, run: Run) -> Iterator[Change]:
-    """For each case that both have at one size: against the baseline's fastest peer, or else the
-    copy.
-    """
+    """For each case that both have at one size."""
     if baseline.sku != run.sku:
         raise ValueError(
             f"a run on {run.sku.id} is not compared with a baseline from {baseline.sku.id}"
@@ -100,9 +111,32 @@ def compare(baseline: Run, run: Run) -> Iterator[Change]:
     for old in baseline.measurements:
         for new in run.measurements:
             if new.bench_case == old.bench_case:
-                peer = min(
-                    old.peers.keys() & new.peers.keys(), key=old.peers.__getitem__, default="copy"
-                )
-                before, after = _ratios(old, peer), _ratios(new, peer)
-                margin = max(NOISE_LIMIT, 2 * math.hypot(noise_of(before), noise_of(after)))
-                yield Change(new, peer, statistics.median(before), statistics.median(after), margin)
+                yield _change(old, new)
+
+
+def as_successor(path: Path, run: Run, reason: str = "") -> Run:
+    """`run` as it may replace its SKU's baseline: if it is slower, only with a reason.
+
+    Cases are matched by name, since calibration gives a slower kernel a smaller size.
+    """
+    record = entries(path).get(run.sku.id)
+    try:
+        baseline = read_entry(run.sku.id, record, run.op)
+    except ValueError:  # there is none, or it was edited by hand and says nothing
+        return run
+    if replace(baseline, slower_because="").to_json()["seal"] == run.to_json()["seal"]:
+        return baseline
+    earlier = {(m.case, m.dtype): m for m in baseline.measurements}
+    changes = [_change(old, m) for m in run.measurements if (old := earlier.get((m.case, m.dtype)))]
+    slower = [
+        f"{c.now.dtype} {c.now.case} (from {c.before:.2f}x to {c.after:.2f}x against {c.peer})"
+        for c in changes
+        if c.regressed
+    ]
+    if slower and not reason.strip():
+        raise ValueError(
+            f"the run of {run.op} on {run.sku.id} is slower than its baseline, in "
+            f"{', '.join(slower)}. Make it as fast again, or say why it may be slower with "
+            '--reason "...".'
+        )
+    return replace(run, slower_because=reason.strip() if slower else "")

@@ -86,7 +86,8 @@ def _to_beat(evidence: Evidence) -> Verdict:
     if ratios:
         figure = f"{geometric_mean(ratios):.2f}x the fastest peer"
     age = "" if source == run.source_hash else "; it is of an earlier kernel"
-    return passed(f"the baseline to beat is {figure}{age}")
+    excuse = f"; it replaced a faster one: {run.slower_because}" * bool(run.slower_because)
+    return passed(f"the baseline to beat is {figure}{age}{excuse}")
 
 
 def _profiler(evidence: Evidence) -> Verdict:
