@@ -18,6 +18,8 @@ def torch_eager(
 ) -> tuple[torch.Tensor, ...]:
     """What autograd calls."""
     needs = [need_x, need_weight, need_bias and bias is not None]
+    if x.ndim == 3:
+        grad, x = grad[None], x[None]
     results = torch.ops.aten.convolution_backward(
         grad, x, weight, [len(weight)], stride, padding, dilation, False, [0, 0], groups, needs
     )

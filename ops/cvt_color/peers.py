@@ -13,16 +13,21 @@ from opwright.bench.images import (
     pillow_images,
 )
 
-from .shared import with_opencv
-
 _GRAY_WEIGHTS = {"rgb2gray": (0.299, 0.587, 0.114), "bgr2gray": (0.114, 0.587, 0.299)}
-_PILLOW_MODES = {
-    "rgb2gray": "L",
-    "gray2rgb": "RGB",
-    "rgb2rgba": "RGBA",
-    "rgb2hsv": "HSV",
-    "rgb2yuv": "YCbCr",
-}
+# Pillow's HSV has another range of hues, and its YCbCr is not YUV.
+_PILLOW_MODES = {"rgb2gray": "L", "gray2rgb": "RGB", "rgb2rgba": "RGBA"}
+
+
+def _converted(image: np.ndarray, code: str) -> np.ndarray:
+    import cv2
+
+    if code != "rgb2nv12":
+        name = "YUV2RGB_NV12" if code == "nv122rgb" else code.upper()
+        return cv2.cvtColor(image, getattr(cv2, f"COLOR_{name}"))
+    result = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+    chroma = result[len(image) :]
+    chroma[:] = cv2.merge(list(chroma.reshape(2, len(chroma), -1))).reshape(chroma.shape)
+    return result
 
 
 def opencv(x: np.ndarray, code: str, layout: str | None) -> Call | None:
@@ -32,18 +37,18 @@ def opencv(x: np.ndarray, code: str, layout: str | None) -> Call | None:
     if is_planar(layout):
 
         def convert(planes: list[np.ndarray]) -> object:
-            result = with_opencv(cv2.merge(planes) if len(planes) > 1 else planes[0], code)
+            result = _converted(cv2.merge(planes) if len(planes) > 1 else planes[0], code)
             return cv2.split(result) if result.ndim == 3 else result
 
         return on_each(convert, [list(planes) for planes in x.reshape(-1, *x.shape[-3:])])
     images = arrays(x, layout)
     if x.ndim == 4 and "nv12" not in code:
         images = [np.ascontiguousarray(x).reshape(-1, *x.shape[2:])]  # a batch is one tall image
-    return on_each(lambda image: with_opencv(image, code), images)
+    return on_each(lambda image: _converted(image, code), images)
 
 
 def pillow(x: np.ndarray, code: str, layout: str | None) -> Call | None:
-    """`Image.convert`, for the codes that it has a near equal of."""
+    """`Image.convert`, for the codes that it has."""
     if x.dtype != np.uint8 or is_planar(layout) or code not in _PILLOW_MODES or x.shape[-1] == 4:
         return None
     return on_each(lambda image: image.convert(_PILLOW_MODES[code]), pillow_images(x, layout))

@@ -42,5 +42,8 @@ def torch_eager(x: Tensor, mode: str, ksize: Sequence[int], layout: str | None) 
     elif mode not in ("erode", "dilate"):
         result = filtered(result, not dilates)
     if mode in ("tophat", "blackhat"):
-        result = images - result if mode == "tophat" else result - images
+        upper, lower = (images, result) if mode == "tophat" else (result, images)
+        if not x.is_floating_point() and not ksize[0] % 2 == ksize[1] % 2 == 1:
+            lower = torch.minimum(lower, upper)  # an even side shifts the image, and this saturates
+        result = upper - lower
     return from_nchw(result, x, layout)

@@ -69,8 +69,11 @@ def opencv(
 
 def pillow(
     x: np.ndarray, resize: Sequence[int], interpolation: str, layout: str | None, **given: Any
-) -> Call:
-    """`Image.resize` of just the box that the crop keeps, and NumPy."""
+) -> Call | None:
+    """`Image.resize` of just the box that the crop keeps, and NumPy. It has alpha in uint8 only."""
+    alpha = bool(given["alpha"]) and interpolation != "nearest"
+    if alpha and (x.dtype != np.uint8 or given["order"] != "auto"):
+        return None
     from PIL import Image
 
     height, width, channels = _sizes(x, layout)
@@ -82,9 +85,13 @@ def pillow(
     resample = Image.Resampling[interpolation.upper()]
 
     def cropped(image: Image.Image) -> np.ndarray:
-        return np.asarray(image.resize((crop[1], crop[0]), resample, box))
+        if given["order"] == "horizontal_first" and not alpha:
+            image = image.resize((size[1], height), resample)
+        elif not alpha:
+            return np.asarray(image.resize((crop[1], crop[0]), resample, box))
+        return np.asarray(image.resize((size[1], size[0]), resample))[rows, columns]
 
-    return _chain(cropped, pillow_images(x, layout), channels, **given)
+    return _chain(cropped, pillow_images(x, layout, alpha), channels, **given)
 
 
 def torch_saved(x: Tensor, **given: Any) -> dict[str, Any]:
@@ -101,12 +108,15 @@ def torch_eager(
     factors: Tensor,
     terms: Tensor,
     interpolation: str,
+    alpha: bool | None,
     layout: str | None,
 ) -> Tensor:
     """On the CPU it resizes uint8 as it is, which is several times faster than in float32."""
     import torch
 
     images, nearest = as_nchw(x, layout), interpolation == "nearest"
+    if alpha and not nearest:
+        raise NotImplementedError("torch does not weight colours by alpha")
     if x.dtype == torch.uint16 or (x.is_cuda and not nearest):
         images = images.float()
     size = resized_size(images.shape[2], images.shape[3], resize)

@@ -8,10 +8,15 @@ from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_e
 
 
 def opencv(
-    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, layout: str | None
+    x: np.ndarray,
+    size: Sequence[int],
+    interpolation: str,
+    antialias: bool,
+    alpha: bool | None,
+    layout: str | None,
 ) -> Call | None:
-    """`cv2.resize`, which has none of the antialiased filters."""
-    if antialias and interpolation != "nearest":
+    """`cv2.resize`, which has none of the antialiased filters, and no alpha."""
+    if (antialias or alpha) and interpolation != "nearest":
         return None
     import cv2
 
@@ -23,25 +28,46 @@ def opencv(
 
 
 def pillow(
-    x: np.ndarray, size: Sequence[int], interpolation: str, antialias: bool, layout: str | None
+    x: np.ndarray,
+    size: Sequence[int],
+    interpolation: str,
+    antialias: bool,
+    order: str,
+    alpha: bool | None,
+    layout: str | None,
 ) -> Call | None:
-    """`Image.resize`, in the pass order that it prefers. Its bilinear is always antialiased."""
-    if not antialias and interpolation != "nearest":
+    """`Image.resize`. Its bilinear is always antialiased, and it has alpha in uint8 only."""
+    if interpolation != "nearest" and (
+        not antialias or (alpha and (x.dtype != np.uint8 or order != "auto"))
+    ):
         return None
     from PIL import Image
 
     resample, (height, width) = Image.Resampling[interpolation.upper()], size
-    return on_each(lambda image: image.resize((width, height), resample), pillow_images(x, layout))
+
+    def resized(image: Image.Image) -> Image.Image:
+        if order == "horizontal_first":
+            image = image.resize((width, image.height), resample)
+        return image.resize((width, height), resample)
+
+    return on_each(resized, pillow_images(x, layout, alpha=bool(alpha) and x.dtype == np.uint8))
 
 
 def torch_eager(
-    x: Tensor, size: Sequence[int], interpolation: str, antialias: bool, layout: str | None
+    x: Tensor,
+    size: Sequence[int],
+    interpolation: str,
+    antialias: bool,
+    alpha: bool | None,
+    layout: str | None,
 ) -> Tensor:
     import torch
 
     if x.dtype == torch.uint16:
         raise NotImplementedError("torch does not interpolate uint16")
     nearest = interpolation == "nearest"
+    if alpha and not nearest:
+        raise NotImplementedError("torch does not weight colours by alpha")
     resized = torch.nn.functional.interpolate(
         as_nchw(x, layout),
         tuple(size),

@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from opwright.bench.images import Call, Tensor, arrays, as_nchw, from_nchw, on_each, pillow_images
-
-from .shared import opencv_warp
+from opwright.bench.images import (
+    Call,
+    Tensor,
+    as_nchw,
+    from_nchw,
+    on_each,
+    pillow_images,
+    with_fills,
+)
 
 
 def _to_source(matrix: Sequence[float], inverse: bool) -> np.ndarray:
@@ -15,9 +21,33 @@ def _to_source(matrix: Sequence[float], inverse: bool) -> np.ndarray:
     return square if inverse else np.linalg.inv(square)
 
 
-def opencv(x: np.ndarray, layout: str | None, **given: Any) -> Call:
-    """`cv2.warpAffine`, with IPP where the build has it."""
-    return on_each(lambda image: opencv_warp(image, **given), arrays(x, layout))
+def opencv(
+    x: np.ndarray,
+    matrix: Sequence[float],
+    size: Sequence[int],
+    interpolation: str,
+    border: str,
+    value: Sequence[float],
+    inverse: bool,
+    alpha: bool | None,
+    layout: str | None,
+) -> Call | None:
+    """`cv2.warpAffine`, with IPP where the build has it. It does not weight colours by alpha."""
+    if alpha and interpolation != "nearest":
+        return None
+    import cv2
+
+    filters = {
+        "nearest": cv2.INTER_NEAREST,
+        "bilinear": cv2.INTER_LINEAR,
+        "bicubic": cv2.INTER_CUBIC,
+    }
+    flags = filters[interpolation] | (cv2.WARP_INVERSE_MAP if inverse else 0)
+    rows, kind = np.reshape(matrix, (2, 3)).astype(float), getattr(cv2, f"BORDER_{border.upper()}")
+    return on_each(
+        lambda each: cv2.warpAffine(each[0], rows, (size[1], size[0]), None, flags, kind, each[1]),
+        with_fills(x, layout, value),
+    )
 
 
 def pillow(
@@ -26,11 +56,12 @@ def pillow(
     size: Sequence[int],
     interpolation: str,
     border: str,
+    value: Sequence[float],
     inverse: bool,
     layout: str | None,
 ) -> Call | None:
-    """`Image.transform`, which has only the constant border, and does not blend uint16."""
-    if border != "constant" or (x.dtype == np.uint16 and interpolation != "nearest"):
+    """`Image.transform`. Its bilinear does not blend with the border, and its cubic differs."""
+    if border != "constant" or any(value) or interpolation != "nearest":
         return None
     from PIL import Image
 
@@ -64,6 +95,8 @@ def torch_eager(
     size: Sequence[int],
     interpolation: str,
     border: str,
+    value: Sequence[float],
+    alpha: bool | None,
     layout: str | None,
 ) -> Tensor:
     """`grid_sample`, with one grid for a batch. It takes only floats, so integers are converted."""
@@ -71,9 +104,13 @@ def torch_eager(
     from torch.nn import functional
 
     modes = {"constant": "zeros", "replicate": "border", "reflect101": "reflection"}
-    if border not in modes:
+    if border not in modes or (border == "constant" and any(value)):
         raise NotImplementedError("torch has no such border")
+    if alpha and interpolation != "nearest":
+        raise NotImplementedError("torch does not weight colours by alpha")
     images = as_nchw(x, layout).float()
+    if 1 in (*images.shape[2:], *size):
+        raise NotImplementedError("torch's grid has no scale along a side of one pixel")
     grid = functional.affine_grid(theta, [1, 1, *size], align_corners=True)
     warped = functional.grid_sample(
         images, grid.expand(len(images), -1, -1, -1), interpolation, modes[border], True

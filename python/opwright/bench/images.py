@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,10 +27,25 @@ def arrays(x: np.ndarray, layout: str | None) -> list[np.ndarray]:
     return list(np.ascontiguousarray(x).reshape(-1, *shape))
 
 
-def pillow_images(x: np.ndarray, layout: str | None) -> list[Image.Image]:
-    """Likewise. Beyond uint8, Pillow has images of one channel only, so each channel is one."""
+def with_fills(
+    x: np.ndarray, layout: str | None, value: Sequence[float]
+) -> list[tuple[np.ndarray, list[float]]]:
+    """Each of `arrays`, with its channels' part of `value`, which may be one number for all."""
+    images = arrays(x, layout)
+    values = itertools.cycle(value)
+    return [(image, list(itertools.islice(values, image.shape[2]))) for image in images]
+
+
+def pillow_images(x: np.ndarray, layout: str | None, alpha: bool = False) -> list[Image.Image]:
+    """As `arrays`. Beyond uint8, Pillow has images of one channel only, so each channel is one.
+
+    With `alpha`, they are LA or RGBA, and `x` must be uint8.
+    """
     from PIL import Image
 
+    if alpha:
+        pixels = np.moveaxis(x, -3, -1) if is_planar(layout) else x
+        return [Image.fromarray(image) for image in arrays(pixels, None)]
     images = []
     for image in arrays(x, layout):
         rows, columns, channels = image.shape
