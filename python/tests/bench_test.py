@@ -525,7 +525,7 @@ def torch_saved(x): return {"kept": x.add_(1)}
 def torch_eager(kept, eps): return kept + eps
 """
     peers = Peers(with_peers(tmp_path, text), {"x": torch.zeros(1), "eps": 2}, "float32", "cpu")
-    assert [call().item() for _, call in peers.ready(["eager"] * 2, set())] == [3, 3]
+    assert [call().item() for _, call, _ in peers.ready(["eager"] * 2, set())] == [3, 3]
 
 
 def test_peak_memory_sees_a_temporary_and_nothing_else(tmp_path):
@@ -567,11 +567,91 @@ def test_memory_needs_cases(capsys):
 @pytest.mark.usefixtures("short_turns")
 def test_a_peer_that_cannot_run_is_skipped_and_named(tmp_path, monkeypatch, body):
     monkeypatch.setattr(measure, "_MOST_TURNS", 1)
-    text = f"calls = []\ndef torch_eager(x):\n global calls\n {body}\ndef opencv(x): return x.copy"
+    text = f"""
+calls = []
+def torch_eager(x, weight):
+    global calls
+    {body}
+    return torch.rms_norm(x, [8], weight, 1e-6)
+def opencv(x, weight): return lambda: x * weight / ((x * x).mean(-1, keepdims=True) + 1e-6) ** 0.5
+"""
     bench = measure.Bench(peers=["eager", "opencv"])
     result = bench.measure(measure.Job(with_peers(tmp_path, text), "case", SMALL, "float32"))
     assert list(result.peer_samples) == ["opencv"]
     assert bench.notes == {"rms_norm in float32 has no eager peer: no Lanczos"}
+
+
+SUM_FOR_MEAN = "x * weight / x.square().sum(-1, True).sqrt()"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (SUM_FOR_MEAN, "differs in 100.0% of the elements"),
+        ("torch.rms_norm(x, [8], weight, 1e-3)", "differs in"),
+        ("torch.rms_norm(x, [8], weight, 1e-6) * torch.nan", "has nan for"),
+        ("torch.rms_norm(x, [8], weight, 1e-6).T", "has another shape"),
+    ],
+)
+@pytest.mark.usefixtures("short_turns")
+def test_a_peer_that_computes_something_else_gives_no_figure(
+    tmp_path, monkeypatch, capsys, body, words
+):
+    monkeypatch.setattr(measure, "_MOST_TURNS", 1)
+    entry, bench = (
+        with_peers(tmp_path, f"def torch_eager(x, weight): return {body}"),
+        measure.Bench(),
+    )
+    bench.peers = ["eager"]
+    (run,) = bench.run([measure.Job(entry, "case", SMALL, "float32")])
+    artifact.save(run, tmp_path / "out")
+    assert cli.main(["bench", "--from", str(tmp_path / "out")]) == 1
+    said = capsys.readouterr().out
+    assert ("was disputed" in said, words in said) == (True, True), said
+    assert not re.search(r"ULP|\d\.\d\dx", said)
+
+
+@pytest.mark.parametrize(
+    ("body", "exempt", "note"),
+    [(SUM_FOR_MEAN, "it sums", "differs, by design: it sums"), ("None", "", "is not checked")],
+)
+def test_a_peer_that_is_exempt_or_returns_nothing_is_timed_with_a_note(
+    tmp_path, body, exempt, note
+):
+    entry, notes = with_peers(tmp_path, f"def torch_eager(x, weight): return {body}"), set()
+    fields = json.loads((tmp_path / "contract.json").read_text()) | {"no_second_opinion": exempt}
+    (tmp_path / "contract.json").unlink()
+    (tmp_path / "contract.json").write_text(json.dumps(fields))
+    workload = Workload(entry, SMALL, "float32", "cpu")
+    assert (list(workload.peer_timers(["eager"], notes)), workload.dispute) == (["eager"], "")
+    assert note in notes.pop()
+
+
+def test_a_peer_that_only_loses_precision_is_timed(tmp_path):
+    text = "def torch_eager(x, weight): return torch.rms_norm(x, [8], weight, 1e-6) + 512 - 512"
+    workload = Workload(with_peers(tmp_path, text), SMALL, "bfloat16", "cpu")
+    assert (list(workload.peer_timers(["eager"], set())), workload.dispute) == (["eager"], "")
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_image_peers_are_checked_in_their_own_forms(layout):
+    case = BenchCase({"x": (2, 3, 3, 3)}, {"direction": "vertical", "layout": layout}, ())
+    workload, peers = (
+        Workload(registry.entries()["flip"], case, "uint8", "cpu"),
+        ["eager", "opencv", "pillow"],
+    )
+    assert list(workload.peer_timers(peers, set())) == peers
+    workload.results[0][1, 2, 0, 1] += 128
+    assert workload.peer_timers(peers, set()) == {}
+    assert all(f"of {peer} has" in workload.dispute for peer in peers)
+
+
+def test_torch_is_left_out_where_it_differs_from_the_cited_library():
+    """Its bicubic clips after other passes, and the contract follows Pillow's."""
+    case = BenchCase({"x": (30, 30, 3)}, {"size": (25, 90), "interpolation": "bicubic"}, ())
+    workload, notes = Workload(registry.entries()["resize"], case, "uint8", "cpu"), set()
+    assert list(workload.peer_timers(["eager", "pillow"], notes)) == ["pillow"]
+    assert (workload.dispute, "of eager has" in notes.pop()) == ("", True)
 
 
 @pytest.mark.parametrize(

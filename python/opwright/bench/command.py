@@ -10,6 +10,7 @@ from pathlib import Path
 from opwright import registry
 from opwright.bench import artifact, baselines, machine, memory, table
 from opwright.bench.artifact import Run, case_name
+from opwright.bench.disputes import is_disputed
 from opwright.bench.inputs import HAS_TORCH, NoDataError
 from opwright.bench.measure import Bench, Job
 from opwright.bench.options import PEERS, default_folder
@@ -148,6 +149,5 @@ def bench(options: argparse.Namespace) -> int:
         write_atomically(path, page.render(runs))
         print(f"Report: {path}")
     regressed = options.compare and _regressions(runs)
-    return int(
-        bool(regressed) or any(m.languages_disagree for run in runs for m in run.measurements)
-    )
+    measurements = [m for run in runs for m in run.measurements]
+    return int(bool(regressed) or any(m.languages_disagree or is_disputed(m) for m in measurements))

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from opwright.bench import machine
 from opwright.bench.artifact import Measurement, Run
 from opwright.bench.calibration import Calibration
+from opwright.bench.disputes import is_disputed
 from opwright.bench.inputs import NoDataError
 from opwright.bench.options import PEERS
 from opwright.bench.peers import PeerError
@@ -70,7 +71,8 @@ class Bench:
         runs = [run for run in self.earlier if self._is_like_this(run, job.entry)]
         for m in (m for run in runs for m in run.measurements):
             is_this_job = m.case == job.name and m.dtype == job.dtype
-            if is_this_job and set(m.samples) == languages and not self._flaws(m):
+            is_good = not self._flaws(m) and not is_disputed(m)
+            if is_this_job and set(m.samples) == languages and is_good:
                 return m
         return None
 
@@ -129,7 +131,7 @@ class Bench:
                 listed=case.listed,
                 bytes=workload.bytes,
                 flops=workload.flops,
-                agreement=agreement,
+                agreement=workload.dispute or agreement,
                 samples={name: samples[name] for name in own},
                 peer_samples={name: samples[name] for name in peers},
                 copy_samples=samples["copy"],

@@ -4,6 +4,7 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -20,21 +21,25 @@ class PeerError(Exception):
     """The peer that it names has failed while it was timed."""
 
 
+@functools.cache
+def _load(path: Path) -> ModuleType | None:
+    return load_module(path) if path.exists() else None
+
+
 class Peers:
     """The peers of one call."""
 
     def __init__(self, entry: Entry, arguments: Mapping[str, Any], dtype: str, device: str) -> None:
-        self._entry, self._arguments, self._dtype, self._device = entry, arguments, dtype, device
+        self._entry, self.arguments, self._dtype, self._device = entry, arguments, dtype, device
 
-    @functools.cached_property
+    @property
     def _module(self) -> ModuleType | None:
-        path = self._entry.folder / "peers.py"
-        return load_module(path) if path.exists() else None
+        return _load(self._entry.folder / "peers.py")
 
     @functools.cached_property
     def _torch_arguments(self) -> dict[str, Any]:
         assert self._module
-        available = dict(self._arguments)
+        available = dict(self.arguments)
         if hasattr(self._module, "torch_saved"):
             available |= call_by_name(self._module.torch_saved, available)
         wanted = inspect.signature(self._module.torch_eager).parameters
@@ -44,8 +49,8 @@ class Peers:
         if self._device != "cpu" or self._dtype == "bfloat16":
             return None
         tensors = [p.name for p in self._entry.contract.inputs]
-        arrays = {k: np.asarray(v) for k in tensors if (v := self._arguments[k]) is not None}
-        return call_by_name(prepare, {**self._arguments, **arrays})
+        arrays = {k: np.asarray(v) for k in tensors if (v := self.arguments[k]) is not None}
+        return call_by_name(prepare, {**self.arguments, **arrays})
 
     def prepare(self, name: str) -> Call | None:
         """A peer's call, with its untimed work done; None if the operator has no such peer."""
@@ -60,8 +65,20 @@ class Peers:
             function = torch.compile(function, dynamic=False, fullgraph=True)
         return functools.partial(function, **self._torch_arguments) if function else None
 
-    def ready(self, names: Sequence[str], notes: set[str]) -> Iterator[tuple[str, Call]]:
-        """The peers that can compute this case, each called once. `notes` gets the others."""
+    def more_precisely(self) -> object:
+        """The eager peer's result for the same values in a wider dtype."""
+        import torch
+
+        wide = torch.float64 if self._dtype == "float32" else torch.float32
+        arguments = {
+            name: value.to(wide) if torch.is_tensor(value) and value.is_floating_point() else value
+            for name, value in self.arguments.items()
+        }
+        call = Peers(self._entry, arguments, self._dtype, self._device).prepare("eager")
+        return call and call()
+
+    def ready(self, names: Sequence[str], notes: set[str]) -> Iterator[tuple[str, Call, object]]:
+        """The peers that can compute this case, each with its result. `notes` gets the others."""
         lacks_torch_equal = False
         for name in sorted(names):
             if name == "inductor" and lacks_torch_equal:
@@ -72,12 +89,12 @@ class Peers:
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
-                    if call := self.prepare(name):
-                        call()
+                    call = self.prepare(name)
+                    result = call() if call else None
             except Exception as error:  # another version of a library may raise anything
                 lacks_torch_equal |= name == "eager" and isinstance(error, NotImplementedError)
                 reason = first_line(error)
                 notes.add(f"{self._entry.name} in {self._dtype} has no {name} peer: {reason}")
             else:
                 if call:
-                    yield name, call
+                    yield name, call, result

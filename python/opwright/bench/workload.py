@@ -9,6 +9,7 @@ import numpy as np
 
 import opwright
 from opwright import _eager
+from opwright.bench.disputes import Referee
 from opwright.bench.inputs import HAS_TORCH, Inputs, as_array
 from opwright.bench.peers import PeerError, Peers
 from opwright.bench.timing import Timer, cuda_timer, host_timer
@@ -45,6 +46,7 @@ class Workload:
         """`data` gives the elements of some tensors; the others are random."""
         self.entry, self.contract, self.dtype, self.device = entry, entry.contract, dtype, device
         self._inputs = Inputs(entry, dtype, device, data)
+        self.dispute = ""  # once the peers have run: how some differ from the operator
         self.resize(case)
 
     def resize(self, case: BenchCase) -> None:
@@ -66,6 +68,12 @@ class Workload:
         shared = self.arguments | {"layout": layout and layout.removeprefix("N")}
         return [shared | {name: image} for image in self.arguments[name]]
 
+    def _answers(self) -> list[Sequence[Any]]:
+        """The results of each of those calls."""
+        if not self.case.listed:
+            return [self.results]
+        return [[each[None] if self.contract.stacks else each] for each in self.results]
+
     def checker(self) -> Callable[[], str]:
         """A function that says how the present result agrees with the reference, or raises.
 
@@ -77,11 +85,7 @@ class Workload:
             call | {name: as_array(call[name]) for name in self.case.shapes}
             for call in self._calls()
         ]
-        results = [as_array(each) for each in self.results]
-        if self.case.listed:
-            answers = [[each[None] if self.contract.stacks else each] for each in results]
-        else:
-            answers = [results]
+        answers = [[as_array(each) for each in results] for results in self._answers()]
         where = f"{self.entry.name} is wrong in {self.dtype} at {dict(self.case.shapes)}"
 
         def check() -> str:
@@ -118,13 +122,20 @@ class Workload:
         return timers
 
     def peer_timers(self, names: Sequence[str], notes: set[str]) -> dict[str, Timer]:
-        """The peers that can compute this case. Why the others cannot goes into `notes`."""
+        """The peers that compute what the operator does. `notes` and `dispute` name the others."""
         if self.case.listed:  # Inductor would compile each size
             names = [name for name in names if name != "inductor"]
+        referee = Referee(self.contract, self.case, self.dtype, self.device, notes)
         each = [
-            dict(Peers(self.entry, call, self.dtype, self.device).ready(names, notes))
-            for call in self._calls()
+            {
+                name: call
+                for name, call, given in peers.ready(names, notes)
+                if referee.admits(peers, results, name, given)
+            }
+            for arguments, results in zip(self._calls(), self._answers(), strict=True)
+            for peers in [Peers(self.entry, arguments, self.dtype, self.device)]
         ]
+        self.dispute = referee.verdict() or self.dispute
         return {
             name: self._peer_timer(name, _in_turn([own[name] for own in each]), notes)
             for name in each[0]
