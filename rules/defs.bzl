@@ -43,6 +43,7 @@ def op_library(name, tags = [], visibility = None, **contract):
       :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
       :bench                the benchmark
       :scaffold_test, :done_test, :gate   the gate
+      :mutation_test        every mutant, in four shards; manual
       :modules_test, :module_K_test, :prefix   with `modules`; see docs/modules.md
 
     Shapes, `define` and `requires` use a subset of Python: integers, names, `+ - * // %`, comparisons,

@@ -5,9 +5,11 @@ import re
 from functools import partial
 from pathlib import Path
 
-from opwright.contract.model import PLACEHOLDER
+from opwright.contract.model import PLACEHOLDER, is_written
 from tools import catalogue
 from tools.gate.evidence import Evidence
+from tools.gate.rules.approval import approval
+from tools.gate.rules.opinion import second_opinion
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
 from tools.workspace import own_file
 
@@ -21,23 +23,15 @@ _REFERENCE_ROUTES = re.compile(
 )
 
 
-def _is_written(text: str | None) -> bool:
-    return (
-        bool(text and text.strip())
-        and not re.match(r"(TODO|TBD|FIXME)\b", text or "", re.I)
-        and PLACEHOLDER not in (text or "")
-    )
-
-
 def _field(field: str, example: str, evidence: Evidence) -> Verdict:
-    if _is_written(value := getattr(evidence.contract, field)):
+    if is_written(value := getattr(evidence.contract, field)):
         return passed(f"{field}: {value}")
     return gap(f"the contract has no {field}", f"in {evidence.contract.build_file}, set {example}")
 
 
 def _reference(evidence: Evidence) -> Verdict:
     contract = evidence.contract
-    if _is_written(contract.waiver) and not contract.reference:
+    if is_written(contract.waiver) and not contract.reference:
         return passed(f"waiver: {contract.waiver}")
     example = 'reference = "the function or formula", or waiver = "why there is none"'
     return _field("reference", example, evidence)
@@ -45,7 +39,7 @@ def _reference(evidence: Evidence) -> Verdict:
 
 def _support(evidence: Evidence) -> Verdict:
     contract = evidence.contract
-    if not contract.cuda_dtypes and not _is_written(contract.no_cuda):
+    if not contract.cuda_dtypes and not is_written(contract.no_cuda):
         return gap(
             "CUDA is neither supported nor ruled out",
             f'in {contract.build_file}, list `cuda_dtypes`, or set no_cuda = "why"',
@@ -66,7 +60,7 @@ def _layouts(evidence: Evidence) -> Verdict:
         return passed(
             f"{', '.join(contract.layouts)}, with {', '.join(map(str, contract.channels))} channels"
         )
-    if _is_written(contract.no_layouts):
+    if is_written(contract.no_layouts):
         return not_applicable(f"no {missing} layout: {contract.no_layouts}")
     fix = (
         'add it to `layouts`, or set no_layouts = "why"'
@@ -162,7 +156,7 @@ def _page(evidence: Evidence) -> Verdict:
 
 
 def _release_note(evidence: Evidence) -> Verdict:
-    if _is_written(note := evidence.subject.release_note):
+    if is_written(note := evidence.subject.release_note):
         return passed(str(note))
     return gap(
         "the catalogue has no release note for it",
@@ -173,9 +167,8 @@ def _release_note(evidence: Evidence) -> Verdict:
 RULES: dict[str, Rule] = {
     "SPEC-brief": partial(_field, "brief", 'brief = "one sentence on what it computes"'),
     "SPEC-reference": _reference,
-    "SPEC-approval": partial(
-        _field, "approval", 'approval = "where this specification was agreed"'
-    ),
+    "SPEC-opinion": second_opinion,
+    "SPEC-approval": approval,
     "SPEC-support": _support,
     "SPEC-layouts": _layouts,
     "SCF-targets": _targets,
