@@ -82,7 +82,7 @@ struct Erosion {
   // What would come from beyond the right margin reaches no pixel of the result.
   OW_DEVICE void across(Column &lowest, int buffer, int group, int start, int span,
                         int width) const {
-    const int last = tile.stencil.staged - 1;
+    const int last = tile.staged_columns() - 1;
 #pragma unroll
     for (int r = 0; r < ROWS; r++) lowest[r] = Keys::of(~0u);
 #pragma unroll 1

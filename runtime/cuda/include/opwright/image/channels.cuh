@@ -92,7 +92,7 @@ struct SpanLayout {
   OW_DEVICE void copy() const {
     constexpr bool loads = std::is_const_v<T>;
     const bool dense = interleaved || pixel_step == 1;
-    const int bytes = count * (interleaved ? C : 1) * sizeof(T);
+    const int merged = interleaved ? C : 1, bytes = count * merged * sizeof(T);
     Element *staged = warp_stage<Element>();
     T *own = first;
 #pragma unroll 1
@@ -100,6 +100,10 @@ struct SpanLayout {
       if constexpr (loads) {
         if (dense) warp_copy(staged, own, bytes);
         else warp_copy_strided(staged, 1, own, pixel_step, count);
+        // The last run is loaded whole.
+        const int end = (count + N - 1) / N * N * merged;
+#pragma unroll 1
+        for (int k = count * merged + lane_in_warp(); k < end; k += WARP) staged[k] = 0;
       } else {
         if (dense) warp_copy(own, staged, bytes);
         else warp_copy_strided(own, pixel_step, staged, 1, count);

@@ -111,11 +111,11 @@ struct Tile {
   // Calls f(group, column) for each column with its margins, or for those of the result.
   template <class F>
   OW_DEVICE void each_staged(F f) const {
-    each(stencil.staged - stencil.columns, f);
+    each(staged_columns(), f);
   }
   template <class F>
   OW_DEVICE void each_result(F f) const {
-    each(0, f);
+    each(result_columns(), f);
   }
 
   OW_DEVICE TileColumn<T> read_column(int staged_column) const {
@@ -140,11 +140,18 @@ struct Tile {
     return {corner.n, corner.plane, corner.y + row, corner.element + column * per_word<T>};
   }
 
+  // The last tile of a row may have fewer than the stencil's.
+  OW_DEVICE int result_columns() const {
+    const int words = (stencil.shape.length() - corner.element + per_word<T> - 1) / per_word<T>;
+    return min(words, stencil.columns);
+  }
+  OW_DEVICE int staged_columns() const {
+    return result_columns() + stencil.staged - stencil.columns;
+  }
+
  private:
   template <class F>
-  OW_DEVICE void each(int margins, F f) const {
-    const int words = (stencil.shape.length() - corner.element + per_word<T> - 1) / per_word<T>;
-    const int columns = min(words, stencil.columns) + margins;
+  OW_DEVICE void each(int columns, F f) const {
 #pragma unroll 1
     for (int item = threadIdx.x; item < stencil.groups * stencil.staged; item += stencil.THREADS) {
       const int group = __umulhi(item, stencil.reciprocal), column = item - group * stencil.staged;

@@ -51,7 +51,7 @@ struct CopyWindow {
   int merged;  // the channels of a row: all of the image's, or one plane's
   // A row's chunks start at the first aligned element from `start` on.
   int start = 0, chunks = 0;
-  // Its first `head` and last `tail` elements go singly. In some rows chunks write them as well.
+  // Its first `head` and last `tail` elements go singly, but for those that a chunk has.
   int head = 0, tail = 0;
 
   __host__ __device__ int channels() const { return MIRRORED ? MIRRORED : merged; }
@@ -85,6 +85,12 @@ struct CopyWindow {
     return element - pixel_of_element(element, channels()) * channels();
   }
 
+  // The element at which the chunks start, `k` rows below `row`.
+  OW_DEVICE unsigned first_chunk(const T *row, int k) const {
+    const unsigned address = reinterpret_cast<uintptr_t>(row) / sizeof(T) + k * out.row_step;
+    return start + -(address + start) % CHUNK;
+  }
+
   // The constant, from element `at` of a row on.
   OW_DEVICE Packed<T, CHUNK> constant_chunk(int plane, int at) const {
     const auto four =
@@ -99,8 +105,7 @@ struct CopyWindow {
     int at[ROWS];
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
-      const unsigned address = reinterpret_cast<uintptr_t>(row) / sizeof(T) + k * out.row_step;
-      at[k] = start + -(address + start) % CHUNK + slot * CHUNK;
+      at[k] = first_chunk(row, k) + slot * CHUNK;
       const int first =
           MIRRORED ? int(x.width) * MIRRORED - CHUNK - REACH - at[k] : window.left * merged + at[k];
       if (from.lane[k] >= 0) loaded[k].load(source + from.lane[k] * x.row_step + first);
@@ -133,10 +138,11 @@ struct CopyWindow {
       const bool is_inside = from.lane[k] >= 0 && from_column >= 0;
       return is_inside ? __ldg(source + from.lane[k] * x.row_step + offset) : constant;
     });
-    row += column * out.pixel_step + channel * out.channel_step;
+    T *to = row + column * out.pixel_step + channel * out.channel_step;
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
-      if (y + k < int(out.height)) row[k * out.row_step] = values.lane[k];
+      const bool is_in_chunk = at - first_chunk(row, k) < unsigned(chunks * CHUNK);
+      if (y + k < int(out.height) && !is_in_chunk) to[k * out.row_step] = values.lane[k];
     }
   }
 
