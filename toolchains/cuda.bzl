@@ -1,9 +1,10 @@
 """The one seam through which all CUDA code is compiled."""
 
 load("@opwright_cuda//:facts.bzl", "NVCC", "upstream_cuda_library")
+load("@opwright_workspace//:facts.bzl", "RUNNABLE_ISAS")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//toolchains/private:nvcc.bzl", "nvcc_objects")
-load(":c.bzl", "CXXOPTS")
+load(":c.bzl", "ARITHMETIC_COPTS", "SANITIZER_COPTS", "TRACING_COPTS", "WITHOUT_TRACING_NOTE")
 
 visibility("//...")
 
@@ -17,6 +18,12 @@ _COPTS = ["-std=c++20", "-O1", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hi
 
 # Which kernels spill depends on nvcc's version, so only the gate makes that an error.
 _REPORT_SPILLS = ["-Xptxas=--warn-on-spills"]
+
+# For the emulator, in every variant, after ARITHMETIC_COPTS.
+EMULATED_COPTS = ["-std=c++20", "-include", "cuda_runtime.h"] + SANITIZER_COPTS + TRACING_COPTS + (
+    # Otherwise each fmaf and each conversion of a half is a call.
+    ["-mfma", "-mf16c"] if "avx2" in RUNNABLE_ISAS else []
+)
 
 def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwargs):
     """Compiles .cu files for sm_80 and sm_90. Without a CUDA toolkit the target is skipped.
@@ -85,7 +92,7 @@ def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
         name = name,
         srcs = [name + ".cc"],
         textual_hdrs = srcs + hdrs,
-        copts = CXXOPTS + ["-include", "cuda_runtime.h", "-Wno-unknown-pragmas"] + from_execroot,
+        copts = ARITHMETIC_COPTS + EMULATED_COPTS + WITHOUT_TRACING_NOTE + ["-Wall", "-Wno-unknown-pragmas", "-fvisibility=hidden"] + from_execroot,
         deps = deps + [Label("//testing/emulator:headers")],
         alwayslink = True,
         linkstatic = True,

@@ -5,27 +5,37 @@ visibility("//...")
 _VARIANT = str(Label("//toolchains:variant"))
 _PLATFORMS = "//command_line_option:platforms"
 _HOST = "//command_line_option:host_platform"
+_STRIP = "//command_line_option:strip"
+
+def _moved(settings, variant, platforms):
+    if variant == settings[_VARIANT]:
+        return {}
+
+    # Stripped, a sanitized build's reports would name no source lines. Starlark cannot read --strip,
+    # so the other variants get its default.
+    strip = "never" if variant == "sanitized" else "sometimes"
+    return {_VARIANT: variant, _PLATFORMS: platforms, _STRIP: strip}
 
 def _to_variant_impl(settings, attr):
     if attr.variant == "arm":
-        return {_VARIANT: "cross", _PLATFORMS: [str(Label("//toolchains:linux_aarch64"))]}
-    return {_VARIANT: attr.variant, _PLATFORMS: settings[_PLATFORMS]}
+        return _moved(settings, "cross", [str(Label("//toolchains:linux_aarch64"))])
+    return _moved(settings, attr.variant, settings[_PLATFORMS])
 
 _to_variant = transition(
     implementation = _to_variant_impl,
-    inputs = [_PLATFORMS],
-    outputs = [_VARIANT, _PLATFORMS],
+    inputs = [_VARIANT, _PLATFORMS],
+    outputs = [_VARIANT, _PLATFORMS, _STRIP],
 )
 
 def _to_native_impl(settings, _attr):
     platforms = [settings[_HOST]] if settings[_VARIANT] == "cross" else settings[_PLATFORMS]
-    return {_VARIANT: "native", _PLATFORMS: platforms}
+    return _moved(settings, "native", platforms)
 
 # For a rule whose outputs are the same in every variant, so that it runs once.
 to_native = transition(
     implementation = _to_native_impl,
     inputs = [_VARIANT, _PLATFORMS, _HOST],
-    outputs = [_VARIANT, _PLATFORMS],
+    outputs = [_VARIANT, _PLATFORMS, _STRIP],
 )
 
 def link_into_folder(ctx, files):

@@ -2,24 +2,22 @@
 
 visibility("//...")
 
-def _isa(cpu, features = [], sanitized = True):
+def _isa(cpu, features = []):
     """One instruction set.
 
     Args:
       cpu: The processor family, or None for all.
       features: What it needs beyond the family's own, as named by GCC's -m flags, by
         __builtin_cpu_supports and, in capitals, by the compiler's macros.
-      sanitized: Whether the sanitizers can check it.
     """
-    return struct(cpu = cpu, features = features, sanitized = sanitized)
+    return struct(cpu = cpu, features = features)
 
 # Within a family, the narrowest comes first. An ISA's place here is its number in ow_isa_id, which
 # built operators hold. So a new one goes at the end.
 ISAS = {
     "baseline": _isa(None),
     "avx2": _isa("x86_64", ["avx2", "fma", "f16c"]),
-    # The sanitizers do not see masked accesses.
-    "avx512": _isa("x86_64", ["avx512f", "avx512bw", "avx512dq", "avx512vl", "fma", "f16c"], sanitized = False),
+    "avx512": _isa("x86_64", ["avx512f", "avx512bw", "avx512dq", "avx512vl", "fma", "f16c"]),
     "neon": _isa("aarch64"),
 }
 

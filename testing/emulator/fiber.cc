@@ -1,20 +1,13 @@
 #include "fiber.h"
 
+#include <sanitizer/common_interface_defs.h>
 #include <sys/mman.h>
 
 #include <cstdint>
 #include <new>
 #include <utility>
 
-// AddressSanitizer must be told which stack is in use. These are null without it.
-extern "C" {
-[[gnu::weak, gnu::visibility("default")]] void __sanitizer_start_switch_fiber(void **fake_stack,
-                                                                              const void *bottom,
-                                                                              size_t size);
-[[gnu::weak, gnu::visibility("default")]] void __sanitizer_finish_switch_fiber(void *fake_stack,
-                                                                               const void **bottom,
-                                                                               size_t *size);
-}
+#include "ow_observer.h"
 
 #ifdef __x86_64__
 // swapcontext makes a system call for each switch, which would be most of a test's time.
@@ -39,7 +32,11 @@ ow_switch_stack:
 namespace ow::emulation {
 namespace {
 
-constexpr size_t stack_bytes = 256 * 1024, guard_bytes = 64 * 1024;
+constexpr size_t guard_bytes = 64 * 1024, slot_bytes = guard_bytes + Fiber::stack_bytes;
+
+char *const stacks = static_cast<char *>(mmap(nullptr, Fiber::most *slot_bytes, PROT_NONE,
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+size_t stack_count;
 
 Fiber *running = &Fiber::host, *previous;
 
@@ -49,8 +46,7 @@ Fiber Fiber::host;
 
 // The sanitizer reports the stack that was left, which is how the host's becomes known.
 void Fiber::arrive(void *fake_stack) {
-  if (__sanitizer_finish_switch_fiber)
-    __sanitizer_finish_switch_fiber(fake_stack, &previous->stack_, &previous->stack_bytes_);
+  __sanitizer_finish_switch_fiber(fake_stack, &previous->stack_, &previous->stack_bytes_);
 }
 
 void Fiber::start() {
@@ -59,11 +55,9 @@ void Fiber::start() {
 }
 
 Fiber::Fiber(void (*entry)()) : stack_bytes_(stack_bytes), entry_(entry) {
-  void *memory = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  mprotect(memory, guard_bytes, PROT_NONE);
-  char *stack = static_cast<char *>(memory) + guard_bytes;
+  if (stacks == MAP_FAILED || stack_count == most) throw std::bad_alloc();
+  char *stack = stacks + stack_count++ * slot_bytes + guard_bytes;
+  if (mprotect(stack, stack_bytes, PROT_READ | PROT_WRITE)) throw std::bad_alloc();
   stack_ = stack;
 #ifdef __x86_64__
   // The stacks' tops are staggered, or they would all share a few sets of the cache.
@@ -80,11 +74,16 @@ Fiber::Fiber(void (*entry)()) : stack_bytes_(stack_bytes), entry_(entry) {
 #endif
 }
 
+bool Fiber::is_on_a_stack(uintptr_t address) {
+  return address - reinterpret_cast<uintptr_t>(stacks) < most * slot_bytes;
+}
+
 void Fiber::switch_to(Fiber &next) {
   void *fake_stack = nullptr;
   previous = std::exchange(running, &next);
-  if (__sanitizer_start_switch_fiber)
-    __sanitizer_start_switch_fiber(&fake_stack, next.stack_, next.stack_bytes_);
+  __sanitizer_start_switch_fiber(&fake_stack, next.stack_, next.stack_bytes_);
+  ow_observing.private_begin = &next == &host ? 0 : reinterpret_cast<uintptr_t>(next.stack_);
+  ow_observing.private_bytes = &next == &host ? OW_NOT_OBSERVING : stack_bytes;
   ow_switch_stack(&previous->context_, &next.context_);
   arrive(fake_stack);
 }

@@ -1,17 +1,18 @@
 // A thread runs until it must wait, and a warp until none of its threads can go on. So each gets
-// as far ahead of the others as CUDA allows, and a missing barrier shows in some order.
+// as far ahead of the others as CUDA allows.
 #include "grid.h"
 
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
 #include <cstdlib>
-#include <numeric>
-#include <random>
 #include <string_view>
 #include <vector>
 
+#include "accesses.h"
 #include "fiber.h"
+#include "order.h"
+#include "regions.h"
 
 uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
@@ -27,7 +28,7 @@ enum class State { ready, at_barrier, at_exchange, done };
 struct Thread {
   State state;
   uint3 index;
-  bool vote;
+  bool vote, orders_writes;
   unsigned mask, votes;  // at an exchange; at a barrier, `votes` is a count
   int source;
   uint64_t offered, received;
@@ -41,7 +42,12 @@ int thread_count;
 const Closure *body;
 bool has_failed;                           // an assertion, in this launch
 Thread *turns[warpSize + 1], **next_turn;  // the lanes that go on in this round, then null
-std::vector<Fiber *> idle_fibers;
+Fiber *idle_fibers[Fiber::most], **idle_end = idle_fibers;
+
+const bool is_reversed = [] {
+  const char *schedule = getenv("OPWRIGHT_SCHEDULE");
+  return schedule && std::string_view(schedule) == "reverse";
+}();
 
 [[noreturn, gnu::format(printf, 2, 3)]] void fault(const Thread &thread, const char *format, ...) {
   fprintf(stderr, "emulated CUDA: thread (%u, %u, %u) of block (%u, %u, %u) ", thread.index.x,
@@ -59,15 +65,13 @@ void run_threads();
 // Lets the next lane of the round run; after the last, the scheduler. `spare` is the running fiber,
 // if its thread has returned: a thread that starts takes it over, and so needs no switch.
 void hand_over(Fiber *spare) {
-  if (spare) idle_fibers.push_back(spare);
+  if (spare) *idle_end++ = spare;
   if (has_failed || !*next_turn) return Fiber::switch_to(Fiber::host);
   current = *next_turn++;
   threadIdx = current->index;
-  if (!current->fiber) {
-    if (idle_fibers.empty()) idle_fibers.push_back(new Fiber(run_threads));
-    current->fiber = idle_fibers.back();
-    idle_fibers.pop_back();
-  }
+  order::run_thread(current - threads);
+  if (!current->fiber)
+    current->fiber = idle_end > idle_fibers ? *--idle_end : new Fiber(run_threads);
   if (current->fiber != spare) Fiber::switch_to(*current->fiber);
 }
 
@@ -85,20 +89,8 @@ void run_threads() {
 }
 
 template <class T>
-std::vector<T> in_order(T count) {
-  static const char *setting = getenv("OPWRIGHT_SCHEDULE");
-  static const std::string_view schedule = setting ? setting : "forward";
-  std::vector<T> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  if (schedule == "reverse") std::reverse(order.begin(), order.end());
-  // Seeded by the place alone, so that a case repeats by itself.
-  if (schedule == "shuffled") std::shuffle(order.begin(), order.end(), std::minstd_rand(count + 1));
-  return order;
-}
-
-uint3 unflatten(uint64_t index, dim3 size) {
-  return {unsigned(index % size.x), unsigned(index / size.x % size.y),
-          unsigned(index / size.x / size.y)};
+T in_order(T step, T count) {
+  return is_reversed ? count - 1 - step : step;
 }
 
 // Completes the exchange that lane `first` waits at, if all its lanes are there. As on a GPU, lanes
@@ -106,12 +98,18 @@ uint3 unflatten(uint64_t index, dim3 size) {
 bool complete_exchange(Thread *warp, int lanes, int first) {
   const unsigned mask = warp[first].mask;
   unsigned present = 0, votes = 0;
+  bool orders_writes = true;
   for (int k = 0; k < lanes; k++) {
     if (!(mask >> k & 1) || warp[k].state == State::done) continue;
     if (warp[k].state != State::at_exchange || warp[k].mask != mask) return false;
     present |= 1u << k;
     votes |= unsigned(warp[k].vote) << k;
+    orders_writes &= warp[k].orders_writes;
   }
+  // Lanes that a short warp lacks are counted in, since a whole warp is cheaper to record.
+  const unsigned lacking = lanes < warpSize ? ~0u << lanes : 0;
+  order::pass_exchange((warp - threads) / warpSize, (mask | lacking) == ~0u ? ~0u : mask,
+                       orders_writes);
   for (int k = 0; k < lanes; k++) {
     if (!(present >> k & 1)) continue;
     // The value of a lane that takes no part is undefined. All ones is NaN.
@@ -122,11 +120,12 @@ bool complete_exchange(Thread *warp, int lanes, int first) {
   return true;
 }
 
-void run_warp(Thread *warp, int lanes, const std::vector<int> &lane_order) {
+void run_warp(Thread *warp, int lanes) {
   for (bool progress = true; progress;) {
     Thread **last = next_turn = turns;
-    for (int k : lane_order) {
-      if (k < lanes && warp[k].state == State::ready) *last++ = &warp[k];
+    for (int step = 0; step < lanes; step++) {
+      Thread &thread = warp[in_order(step, lanes)];
+      if (thread.state == State::ready) *last++ = &thread;
     }
     *last = nullptr;
     if (*turns) hand_over(nullptr);
@@ -145,6 +144,7 @@ void run_warp(Thread *warp, int lanes, const std::vector<int> &lane_order) {
 
 // False if every thread has returned.
 bool pass_barrier() {
+  end_if_unwritten_was_read();
   Thread *end = threads + thread_count;
   const Thread *first =
       std::find_if(threads, end, [](const Thread &t) { return t.state == State::at_barrier; });
@@ -160,13 +160,32 @@ bool pass_barrier() {
     votes += t->vote;
   }
   for (Thread *t = threads; t < end; t++) t->votes = votes, t->state = State::ready;
+  order::pass_barrier();
   return true;
 }
 
-void join_exchange(unsigned mask, uint64_t value, int source, bool vote) {
+void run_block(uint3 index) {
+  order::begin_block(blockIdx = index);
+  for (int t = 0; t < thread_count; t++) {
+    threads[t].state = State::ready;
+    threads[t].fiber = nullptr;
+  }
+  const int warps = (thread_count + warpSize - 1) / warpSize;
+  do {
+    for (int step = 0; step < warps; step++) {
+      const int first = in_order(step, warps) * warpSize;
+      run_warp(threads + first, std::min(warpSize, thread_count - first));
+      if (has_failed) return;
+    }
+  } while (pass_barrier());
+}
+
+void join_exchange(unsigned mask, uint64_t value, int source, bool vote,
+                   bool orders_writes = false) {
   if (!(mask >> lane() & 1))
     fault(*current, "is not in the mask %#x of its own warp exchange", mask);
   current->mask = mask, current->offered = value, current->source = source, current->vote = vote;
+  current->orders_writes = orders_writes;
   wait(State::at_exchange);
 }
 
@@ -197,34 +216,30 @@ unsigned ballot(unsigned mask, bool vote) {
   return current->votes;
 }
 
-bool run_grid(const cudaLaunchConfig_t &config, const Closure &kernel) {
-  body = &kernel;
+void synchronise_warp(unsigned mask) { join_exchange(mask, 0, lane(), false, true); }
+
+bool run_grid(const cudaLaunchConfig_t &config, const void *kernel, const Closure &call) {
+  body = &call;
   has_failed = false;
   gridDim = config.gridDim;
   blockDim = config.blockDim;
   thread_count = blockDim.x * blockDim.y * blockDim.z;
-  for (int t = 0; t < thread_count; t++) threads[t].index = unflatten(t, blockDim);
-  const std::vector<int> warp_order = in_order((thread_count + warpSize - 1) / warpSize);
-  const std::vector<int> lane_order = in_order(warpSize);
+  for (int t = 0; t < thread_count; t++) threads[t].index = order::unflatten(t, blockDim);
   std::vector<char> shared(config.dynamicSmemBytes);
   dynamic_shared = shared.data();
+  add_region(shared.data(), shared.size(), Space::shared, "the dynamic shared memory");
+  add_arguments(&call, call.bytes());
+  order::begin_launch(kernel, blockDim);
+  observe_launch();
 
-  for (uint64_t block : in_order(uint64_t(gridDim.x) * gridDim.y * gridDim.z)) {
-    blockIdx = unflatten(block, gridDim);
-    std::fill(shared.begin(), shared.end(), char(0xff));
-    for (int t = 0; t < thread_count; t++) {
-      threads[t].state = State::ready;
-      threads[t].fiber = nullptr;
-    }
-    do {
-      for (int w : warp_order) {
-        run_warp(threads + w * warpSize, std::min(warpSize, thread_count - w * warpSize),
-                 lane_order);
-        if (has_failed) return false;
-      }
-    } while (pass_barrier());
-  }
-  return true;
+  const uint64_t blocks = uint64_t(gridDim.x) * gridDim.y * gridDim.z;
+  for (uint64_t step = 0; step < blocks && !has_failed; step++)
+    run_block(order::unflatten(in_order(step, blocks), gridDim));
+
+  stop_observing();
+  remove_region(&call);
+  remove_region(shared.data());
+  return !has_failed;
 }
 
 }  // namespace ow::emulation

@@ -2,6 +2,7 @@
 // the wrong stream never shows in the results.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
@@ -12,10 +13,20 @@
 #include <utility>
 #include <vector>
 
+#include "accesses.h"
 #include "grid.h"
+#include "order.h"
+#include "regions.h"
+
+using namespace ow::emulation;
+
+struct Work {
+  std::function<void()> run;
+  order::Time queued;
+};
 
 struct CUgraph_st {
-  std::vector<std::function<void()>> work;
+  std::vector<Work> work;
 };
 
 struct CUstream_st {
@@ -58,7 +69,8 @@ cudaError_t enqueue(cudaStream_t handle, std::function<void()> work) {
   if (stream.device != current_device) {
     return fail(cudaErrorInvalidResourceHandle, "the stream is not of the current device");
   }
-  (stream.capture ? *stream.capture : stream.queue).work.push_back(std::move(work));
+  (stream.capture ? *stream.capture : stream.queue)
+      .work.push_back({std::move(work), order::clock.time});
   return cudaSuccess;
 }
 
@@ -69,6 +81,20 @@ cudaError_t refuse_during_capture(const char *what) {
                   std::string(what) + " while a graph is captured");
   }
   return cudaSuccess;
+}
+
+bool is_idle() {
+  return std::ranges::all_of(streams, [](const CUstream_st &s) { return s.queue.work.empty(); });
+}
+
+// On one stream it could not race, so it is recorded only if another has work.
+void transfer(void *to, const void *from, size_t bytes) {
+  if (is_idle() && !order::overlaps_other_work()) return;
+  order::begin_launch(nullptr, {});
+  order::begin_block({});
+  order::run_thread(0);
+  if (from) record_transfer(ow::races::READ, from, bytes);
+  record_transfer(ow::races::WRITE, to, bytes);
 }
 
 bool within(dim3 size, dim3 most) {
@@ -100,7 +126,7 @@ cudaError_t ow::emulation::launch(const cudaLaunchConfig_t &config, const void *
                 "the shared memory or the arguments are beyond CUDA's limits");
   }
   return enqueue(config.stream,
-                 [config, body] { has_asserted = has_asserted || !run_grid(config, *body); });
+                 [=] { has_asserted = has_asserted || !run_grid(config, kernel, *body); });
 }
 
 cudaError_t ow::emulation::allow_shared_bytes(const void *kernel, int bytes) {
@@ -110,6 +136,11 @@ cudaError_t ow::emulation::allow_shared_bytes(const void *kernel, int bytes) {
   }
   allowed_shared_bytes[kernel] = bytes;
   return cudaSuccess;
+}
+
+void ow::emulation::forbid_writes(const void *memory) {
+  Region *region = region_at(reinterpret_cast<uintptr_t>(memory));
+  region->space = Space::read_only, region->name = "an input's allocation";
 }
 
 const char *cudaGetErrorString(cudaError_t error) { return error ? reason.c_str() : "no error"; }
@@ -146,19 +177,24 @@ cudaError_t cudaMalloc(void **memory, size_t bytes) {
            MAP_PRIVATE | MAP_ANONYMOUS | (bytes < 64 << 20 ? MAP_POPULATE : MAP_NORESERVE), -1, 0);
   if (*memory == MAP_FAILED) return fail(cudaErrorMemoryAllocation, "out of memory");
   mappings[*memory] = bytes;
+  add_region(*memory, bytes, Space::global, "a tensor's allocation");
   return cudaSuccess;
 }
 
 cudaError_t cudaFree(void *memory) {
   if (cudaError_t error = refuse_during_capture("cudaFree")) return error;
-  if (auto mapping = mappings.extract(memory)) munmap(memory, mapping.mapped());
+  if (auto mapping = mappings.extract(memory)) {
+    remove_region(memory);
+    munmap(memory, mapping.mapped());
+  }
   return cudaSuccess;
 }
 
 // From the heap, where AddressSanitizer guards it.
 cudaError_t cudaMallocAsync(void **memory, size_t bytes, cudaStream_t stream) {
   if (posix_memalign(memory, 256, bytes)) return fail(cudaErrorMemoryAllocation, "out of memory");
-  stream_memory[*memory].reset(*memory, free);
+  add_region(*memory, bytes, Space::global, "scratch memory");
+  stream_memory[*memory].reset(*memory, [](void *own) { remove_region(own), free(own); });
   return cudaMemsetAsync(*memory, 0xff, bytes, stream);
 }
 
@@ -170,12 +206,12 @@ cudaError_t cudaFreeAsync(void *memory, cudaStream_t stream) {
 }
 
 cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t stream) {
-  return enqueue(stream, [=] { memset(memory, value, bytes); });
+  return enqueue(stream, [=] { transfer(memory, nullptr, bytes), memset(memory, value, bytes); });
 }
 
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind,
                             cudaStream_t stream) {
-  return enqueue(stream, [=] { memcpy(to, from, bytes); });
+  return enqueue(stream, [=] { transfer(to, from, bytes), memcpy(to, from, bytes); });
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
@@ -185,7 +221,12 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   if (cudaError_t error = refuse_during_capture("a stream was synchronised")) return error;
-  for (const auto &work : std::exchange(resolve(stream).queue.work, {})) work();
+  order::begin_stream(&resolve(stream));
+  for (const Work &work : std::exchange(resolve(stream).queue.work, {})) {
+    order::begin_work(work.queued);
+    work.run();
+  }
+  if (is_idle()) forget_accesses(), order::restart();
   return has_asserted ? fail(cudaErrorAssert, "device-side assert triggered") : cudaSuccess;
 }
 
@@ -214,7 +255,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *runnable, cudaGraph_t graph, u
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t runnable, cudaStream_t stream) {
   return enqueue(stream, [steps = runnable->work] {
-    for (const auto &work : steps) work();
+    for (const Work &work : steps) work.run();
   });
 }
 

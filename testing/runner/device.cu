@@ -32,6 +32,11 @@ ow_status ow_open_device(ow_device *device) {
     return on_device([=] { return cudaMalloc(memory, bytes); });
   };
   device->release = [](void *memory) { return on_device([=] { return cudaFree(memory); }); };
+#ifdef OW_EMULATED
+  device->forbid_writes = ow::emulation::forbid_writes;
+#else
+  device->forbid_writes = [](const void *) {};
+#endif
   device->copy = [](void *to, const void *from, size_t bytes) {
     return on_device([=] { return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream); });
   };

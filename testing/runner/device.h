@@ -10,6 +10,8 @@ typedef struct {
   void *stream;
   ow_status (*allocate)(void **memory, size_t bytes);
   ow_status (*release)(void *memory);
+  // Tells the emulator that kernels may only read this allocation.
+  void (*forbid_writes)(const void *memory);
   ow_status (*copy)(void *to, const void *from, size_t bytes);
   ow_status (*synchronize)(void);
   ow_status (*begin_capture)(void);

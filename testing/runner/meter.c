@@ -6,9 +6,11 @@
 #include <stdatomic.h>
 
 #include "opwright/task.h"
+#include "workers.h"
 
 enum { OUTSIDE_TASKS = -1 };
 
+bool meter_checks_workers;
 static __typeof__(ow_scratch_bytes) *take;
 static __typeof__(ow_parallel_for) *spread;
 static _Atomic int64_t most_shared, most_of_a_thread;
@@ -36,7 +38,8 @@ void *ow_scratch_bytes(int64_t count, size_t item_size) {
 void ow_parallel_for(int64_t count, int64_t grain, ow_task task, void *context) {
   const int64_t outer = held_before_task;
   if (outer == OUTSIDE_TASKS) held_before_task = ow_scratch_held();
-  spread(count, grain, task, context);
+  if (meter_checks_workers) spread_and_check(spread, count, grain, task, context);
+  else spread(count, grain, task, context);
   held_before_task = outer;
 }
 

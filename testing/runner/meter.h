@@ -4,6 +4,9 @@
 
 #include "opwright/op.h"
 
+// Whether ow_parallel_for looks for races, as workers.h says.
+extern bool meter_checks_workers;
+
 // On the thread that makes the call, before and after it.
 void meter_start(void);
 ow_status meter_check(const ow_op *op, const ow_value *args, ow_kernel_scratch of_kernel);

@@ -39,7 +39,7 @@ def test_without_a_bug_the_operator_passes():
         ("scratch_over_bound", "EXEC-c", "mend scratch.c"),
         ("wrong_backward", "EXEC-gradients", "the reference's slope"),
         ("input_modified", "EXEC-inputs", "x changed"),
-        ("missing_barrier", "EXEC-emulated", "wrong result"),
+        ("missing_barrier", "EXEC-emulated", "data race in shared memory"),
         (
             "divergent_barrier",
             "EXEC-emulated",

@@ -55,6 +55,7 @@ class Settings:
     threads: int = 1
     poison: int = 0xFF
     in_graph: bool = False
+    checks_workers: bool = False  # for races, if the runner can
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,7 @@ class Runner:
         )
         self.isas = self._read_counted().decode().split(", ")
         self.device_name = self._read_counted().decode()
+        self.can_check_workers = bool(self._read_integer())
 
     def close(self) -> None:
         """Lets the process exit by itself, which is when gcov writes its counts."""
@@ -218,15 +220,29 @@ class Runner:
             raise self._crashed(hung=True)
 
     def run(self, case: Case, settings: Settings) -> Outcome:
-        if not (request := _REQUESTS.get(case)):
-            request = _REQUESTS[case] = _Request(self.contract, case)
-        numbers = _integers(settings.threads, settings.poison, settings.in_graph)
-        self._send(_counted(settings.isa.encode()), numbers, request.data)
+        return self._run([case], settings, rounds=0)[0]
 
+    def run_together(self, cases: Sequence[Case], settings: Settings, rounds: int) -> list[Outcome]:
+        """On the CPU, each on a new thread. A call fails if its rounds' results differ."""
+        return self._run(cases, settings, rounds)
+
+    def _run(self, cases: Sequence[Case], settings: Settings, rounds: int) -> list[Outcome]:
+        for case in cases:
+            if case not in _REQUESTS:
+                _REQUESTS[case] = _Request(self.contract, case)
+        numbers = (settings.threads, settings.poison, settings.in_graph, settings.checks_workers)
+        self._send(
+            _counted(settings.isa.encode()),
+            _integers(*numbers, rounds, len(cases)),
+            *(_REQUESTS[case].data for case in cases),
+        )
+        return [self._read_outcome(case) for case in cases]
+
+    def _read_outcome(self, case: Case) -> Outcome:
         status, message = self._read_integer(), self._read_counted().decode(errors="replace")
         replies = {
             id(value): (name, self._read_integer(), self._read_counted())
-            for name, value in request.tensors
+            for name, value in _REQUESTS[case].tensors
         }
         results = [] if status else [out for member in case.members for out in member.outputs]
         return Outcome(

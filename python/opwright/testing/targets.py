@@ -17,10 +17,12 @@ class Target:
     runner: Runner
     settings: Settings
     large_only: bool = False  # it differs from another only in its threads
+    small_only: bool = False  # what it adds to another shows in small cases too
 
 
-def _on_cpu(runner: Runner, isas: Sequence[str]) -> Iterator[Target]:
+def _on_cpu(runner: Runner, only_isa: str | None) -> Iterator[Target]:
     place = " under qemu" if runner.build.prefix else ""
+    isas = [only_isa] if only_isa else runner.isas
     for isa in reversed(isas):
         yield Target(f"{isa}{place}, 1 thread", runner, Settings(isa))
     for count in (2, 5):
@@ -32,7 +34,7 @@ def open_targets(
     contract: Contract, builds: Sequence[Build], only_isa: str | None = None
 ) -> Iterator[list[Target]]:
     """On the CPU, every ISA and several thread counts. On CUDA, a side stream and a captured graph;
-    and in the emulator, several orders of threads."""
+    and in the emulator, two orders of threads."""
     with ExitStack() as stack:
 
         def start(build: Build) -> Runner:
@@ -42,19 +44,19 @@ def open_targets(
         for build in builds:
             runner = start(build)
             if not build.on_cuda:
-                targets += _on_cpu(runner, [only_isa] if only_isa else runner.isas)
+                targets += _on_cpu(runner, only_isa)
             elif (gpu := runner.device_name) != "emulated":
                 targets.append(Target(f"{gpu}, on a side stream", runner, Settings()))
                 targets.append(Target(f"{gpu}, in a graph", runner, Settings(in_graph=True)))
             else:
-                targets.append(Target("emulated CUDA, forward order", runner, Settings()))
-                # A process for each, so that none finds the right answer left over in shared
-                # memory.
-                for order, in_graph in (("reverse", False), ("shuffled", True)):
-                    environment = {**build.environment, "OPWRIGHT_SCHEDULE": order}
-                    other = start(replace(build, environment=environment))
-                    label = f"emulated CUDA, {order} order{', in a graph' * in_graph}"
-                    targets.append(Target(label, other, Settings(in_graph=in_graph)))
+                # The race detector needs no second order, but atomics and unwritten results do.
+                forward = Target(
+                    "emulated CUDA, forward order", runner, Settings(), small_only=True
+                )
+                environment = {**build.environment, "OPWRIGHT_SCHEDULE": "reverse"}
+                other = start(replace(build, environment=environment))
+                label = "emulated CUDA, reverse order, in a graph"
+                targets += [forward, Target(label, other, Settings(in_graph=True))]
         yield [
             replace(t, settings=replace(t.settings, poison=_POISONS[k % 3]))
             for k, t in enumerate(targets)

@@ -10,16 +10,18 @@
 #include <stdint.h>
 #include <string.h>
 
-#define __global__ static
-#define __device__
+// The tags go into the symbols' names, by which the emulator tells the device's variables from the
+// host's. A kernel is flattened, as by nvcc: GCC traces no access to a call's argument or result.
+#define __global__ static __attribute__((abi_tag("ow_device"), flatten))
+#define __device__ __attribute__((abi_tag("ow_device")))
 #define __host__
-#define __constant__
+#define __constant__ __attribute__((abi_tag("ow_constant")))
 #define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// Blocks run one after another, so one copy is enough. As on a GPU, it starts with stale values.
-#define __shared__ static
+// Blocks run one after another, so one copy is enough.
+#define __shared__ static __attribute__((abi_tag("ow_shared")))
 
 // clang-format off
 #include "emulation/types.h"

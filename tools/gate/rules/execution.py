@@ -34,7 +34,7 @@ def _emulated(evidence: Evidence) -> Verdict:
     if not evidence.contract.cuda_dtypes:
         return not_applicable(f"there is no CUDA kernel: {evidence.contract.no_cuda}")
     return failure(evidence, "emulated") or passed(
-        f"{evidence.report('emulated').compared} cases, emulated in three orders"
+        f"{evidence.report('emulated').compared} cases, emulated with no data race"
     )
 
 

@@ -2,13 +2,17 @@
 #ifndef OPWRIGHT_EMULATION_DEVICE_H_
 #define OPWRIGHT_EMULATION_DEVICE_H_
 
-extern uint3 threadIdx, blockIdx;
-extern dim3 blockDim, gridDim;
+// These never change while a thread runs, and the compiler traces no read of a constant.
+#ifndef OW_BUILTIN
+#define OW_BUILTIN const
+#endif
+extern OW_BUILTIN uint3 threadIdx, blockIdx;
+extern OW_BUILTIN dim3 blockDim, gridDim;
 constexpr int warpSize = 32;
 
 namespace ow::emulation {
 
-extern void *dynamic_shared;
+extern void *OW_BUILTIN dynamic_shared;
 
 // Waits for the whole block. Returns how many threads gave a true `vote`.
 int barrier(bool vote, const char *file, int line);
@@ -18,6 +22,9 @@ uint64_t exchange(unsigned mask, uint64_t value, int source);
 
 // Waits for the lanes in `mask`, and returns a bit for each that gave a true `vote`.
 unsigned ballot(unsigned mask, bool vote);
+
+// Waits for the lanes in `mask`, and makes their writes visible to each other.
+void synchronise_warp(unsigned mask);
 
 int lane();
 
@@ -39,11 +46,21 @@ T shuffle(unsigned mask, T value, int source) {
   return value;
 }
 
+// Whether an atomic ignores the old value, or may leave it as it is, or neither.
+enum class Update { exchange, conditional, arithmetic };
+
+// The accesses between these two are those of one atomic.
+void begin_atomic(const volatile void *address, size_t bytes, Update update);
+void end_atomic();
+void fence(bool within_block);
+
 // Threads switch only at barriers and exchanges, so a plain update is atomic.
-template <class T>
-T replace(T *address, T value) {
-  T old = *address;
-  *address = value;
+template <class T, class F>
+T update_atomically(T *address, Update update, F updated) {
+  begin_atomic(address, sizeof(T), update);
+  const T old = *address;
+  *address = updated(old);
+  end_atomic();
   return old;
 }
 
@@ -53,10 +70,11 @@ T replace(T *address, T value) {
 #define __syncthreads_count(vote) ow::emulation::barrier(vote, __FILE__, __LINE__)
 #define __syncthreads_or(vote) (__syncthreads_count(vote) != 0)
 #define __syncthreads_and(vote) (__syncthreads_count(!(vote)) == 0)
-inline void __threadfence() {}
-inline void __threadfence_block() {}
+inline void __threadfence() { ow::emulation::fence(false); }
+inline void __threadfence_system() { ow::emulation::fence(false); }
+inline void __threadfence_block() { ow::emulation::fence(true); }
 
-inline void __syncwarp(unsigned mask = ~0u) { ow::emulation::ballot(mask, false); }
+inline void __syncwarp(unsigned mask = ~0u) { ow::emulation::synchronise_warp(mask); }
 inline unsigned __ballot_sync(unsigned mask, int vote) { return ow::emulation::ballot(mask, vote); }
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
@@ -83,25 +101,30 @@ T __shfl_xor_sync(unsigned mask, T value, int flipped, int width = 32) {
   return ow::emulation::shuffle(mask, value, source / width <= lane / width ? source : lane);
 }
 
-#define OW_ATOMIC(name, update)                               \
-  template <class T, class V>                                 \
-  T name(T *address, V operand) {                             \
-    [[maybe_unused]] const T old = *address, value = operand; \
-    return ow::emulation::replace<T>(address, update);        \
+#define OW_ATOMIC(name, update, result)                                             \
+  template <class T, class V>                                                       \
+  T name(T *address, V operand) {                                                   \
+    const T value = operand;                                                        \
+    return ow::emulation::update_atomically(address, ow::emulation::Update::update, \
+                                            [=](T old) -> T { return result; });    \
   }
-OW_ATOMIC(atomicAdd, old + value)
-OW_ATOMIC(atomicSub, old - value)
-OW_ATOMIC(atomicExch, value)
-OW_ATOMIC(atomicMin, value < old ? value : old)
-OW_ATOMIC(atomicMax, value > old ? value : old)
-OW_ATOMIC(atomicAnd, (old & value))
-OW_ATOMIC(atomicOr, old | value)
-OW_ATOMIC(atomicXor, old ^ value)
+OW_ATOMIC(atomicAdd, arithmetic, old + value)
+OW_ATOMIC(atomicSub, arithmetic, old - value)
+OW_ATOMIC(atomicInc, arithmetic, old >= value ? 0 : old + 1)
+OW_ATOMIC(atomicDec, arithmetic, old == 0 || old > value ? value : old - 1)
+OW_ATOMIC(atomicExch, exchange, value)
+OW_ATOMIC(atomicMin, conditional, value < old ? value : old)
+OW_ATOMIC(atomicMax, conditional, value > old ? value : old)
+OW_ATOMIC(atomicAnd, arithmetic, (old & value))
+OW_ATOMIC(atomicOr, arithmetic, old | value)
+OW_ATOMIC(atomicXor, arithmetic, old ^ value)
 #undef OW_ATOMIC
 
 template <class T, class C, class V>
 T atomicCAS(T *address, C expected, V value) {
-  return ow::emulation::replace<T>(address, *address == T(expected) ? T(value) : *address);
+  return ow::emulation::update_atomically(address, ow::emulation::Update::conditional, [=](T old) {
+    return old == T(expected) ? T(value) : old;
+  });
 }
 
 template <class T>

@@ -69,6 +69,7 @@ namespace ow::emulation {
 struct Closure {
   virtual ~Closure() = default;
   virtual void run() const = 0;
+  virtual size_t bytes() const = 0;
 };
 
 template <class F>
@@ -76,12 +77,17 @@ struct ClosureOf : Closure {
   F f;
   explicit ClosureOf(F f) : f(f) {}
   void run() const override { f(); }
+  size_t bytes() const override { return sizeof *this; }
 };
 
 // Takes ownership of `closure`.
 cudaError_t launch(const cudaLaunchConfig_t &config, const void *kernel, size_t argument_bytes,
                    Closure *closure);
 cudaError_t allow_shared_bytes(const void *kernel, int bytes);
+
+// From now on a kernel's write to this memory of cudaMalloc is a fault. Reads of it cannot race,
+// and so cost little.
+void forbid_writes(const void *memory);
 
 }  // namespace ow::emulation
 

@@ -1,0 +1,23 @@
+// Checks each access of device code: for races, unwritten shared memory and host pointers. A fault
+// ends the process with a report, as a sanitizer does.
+#ifndef OPWRIGHT_EMULATION_ACCESSES_H_
+#define OPWRIGHT_EMULATION_ACCESSES_H_
+
+#include "testing/races/record.h"
+
+namespace ow::emulation {
+
+// For one launch. The scheduler sets the running thread's stack as private.
+void observe_launch();
+void stop_observing();
+
+// A read of unwritten shared memory ends the process only here, at a barrier or the block's end. By
+// then the write that it raced with, if there is one, has been reported too.
+void end_if_unwritten_was_read();
+
+// Of a copy or a fill. Host memory is left out.
+void record_transfer(races::Kind kind, const void *address, size_t bytes);
+
+}  // namespace ow::emulation
+
+#endif
