@@ -49,7 +49,9 @@ class Result:
             f"{self.op} {state} the {self.phase} gate: "
             f"{', '.join(f'{counts[v]} {v}' for v in _ORDER)}."
         )
-        unverified = any(f.rule == "EXEC-gpu" and REQUIRES_GPU in f.message for f in self.findings)
+        unverified = any(
+            f.rule in ("EXEC-gpu", "OPT-gpu") and REQUIRES_GPU in f.message for f in self.findings
+        )
         return line + " CUDA is unverified on hardware." * unverified
 
     def to_json(self) -> dict[str, object]:
@@ -61,8 +63,18 @@ def _cell(text: str) -> str:
     return re.sub(r"[\\`*_\[\]|]", r"\\\g<0>", html.escape(text, quote=False)).replace("\n", "<br>")
 
 
-def _markdown_table(rows: Sequence[Sequence[str]]) -> str:
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
     return unpadded([list(map(_cell, row)) for row in rows])
+
+
+def build_errors(output: str) -> str:
+    """The lines of Bazel's output that say what went wrong."""
+    lines = [
+        line
+        for line in output.splitlines()
+        if re.search(r"error|Error|Fix:|ERROR.*(no such|not declared)", line)
+    ]
+    return "\n".join(line[:240] for line in (lines or output.splitlines()[-8:])[:12])
 
 
 def _text(finding: Finding) -> str:
@@ -82,7 +94,7 @@ def render(result: Result, style: str) -> str:
         ("Verdict", "Rule", "Finding", "Fix"),
         *((f.verdict, f.rule, f.message, f.fix) for f in result.gaps_first),
     ]
-    return "\n".join([_markdown_table(rows), "", _cell(result.summary())])
+    return "\n".join([markdown_table(rows), "", _cell(result.summary())])
 
 
 def render_all(results: Sequence[Result], style: str) -> str:
@@ -97,5 +109,5 @@ def render_all(results: Sequence[Result], style: str) -> str:
         if r.has_gaps
     ]
     details = [f"{gap.op}:\n\n{render(gap, style).rpartition(chr(10))[0]}" for gap in gaps]
-    table = _markdown_table(rows) if style == "markdown" else aligned(rows, len(rows[0]))
+    table = markdown_table(rows) if style == "markdown" else aligned(rows, len(rows[0]))
     return "\n".join([*details, table, "", *(result.summary() for result in results)])

@@ -2,13 +2,14 @@
 
 import argparse
 import json
-import re
+import os
+import shlex
 import sys
 from dataclasses import replace
 
 from opwright.contract.names import check_operator_name
 from tools import catalogue, workspace
-from tools.gate.findings import FORMATS, GAP, Finding, Result, render, render_all
+from tools.gate.findings import FORMATS, GAP, Finding, Result, build_errors, render, render_all
 
 
 def _target(name: str, phase: str) -> str | None:
@@ -19,16 +20,10 @@ def _target(name: str, phase: str) -> str | None:
 
 
 def _build_failure(target: str, output: str) -> Finding:
-    lines = [
-        line
-        for line in output.splitlines()
-        if re.search(r"error|Error|Fix:|ERROR.*(no such|not declared)", line)
-    ]
-    detail = "\n".join(line[:240] for line in (lines or output.splitlines()[-8:])[:12])
     return Finding(
         "SCF-targets",
         GAP,
-        f"{target} does not build or run:\n{detail}",
+        f"{target} does not build or run:\n{build_errors(output)}",
         f"mend what `{workspace.BAZEL} run {target}` reports",
     )
 
@@ -52,6 +47,33 @@ def _findings(name: str, options: argparse.Namespace) -> list[Finding]:
     return found
 
 
+def _optimise(options: argparse.Namespace, style: str) -> list[Finding]:
+    """Becomes that phase's program, which needs the runtime. Returns only if it does not build."""
+    target = f"{workspace.REPOSITORY}//tools/gate/optimise"
+    print(f"Building and running {target}", file=sys.stderr, flush=True)
+    if (done := workspace.bazel("build", "--color=no", "--noshow_progress", target)).returncode:
+        return [_build_failure(target, done.stderr)]
+    (bazel,) = shlex.split(workspace.BAZEL)
+    quiet = ["--noshow_progress", "--show_result=0", "--ui_event_filters=-info"]
+    arguments = [options.name, f"--base={options.base}", f"--device={options.device}"]
+    os.chdir(workspace.root())
+    return os.execvpe(
+        bazel,
+        [bazel, "run", *quiet, target, "--", *arguments, f"--format={style}"],
+        {k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))},
+    )
+
+
+def _check_base(options: argparse.Namespace) -> None:
+    if options.phase != "optimise":
+        if options.base is not None:
+            raise ValueError("--base goes only with --phase optimise")
+    elif not options.base:
+        raise ValueError("--phase optimise needs --base REVISION, such as --base HEAD")
+    elif options.all or options.run:
+        raise ValueError("--phase optimise takes one NAME, and neither --all nor --run")
+
+
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog=workspace.run_command("//tools:gate"), description=__doc__
@@ -61,17 +83,26 @@ def main(arguments: list[str]) -> int:
     subject.add_argument(
         "--all", action="store_true", help="every operator of the catalogue, in one table"
     )
-    parser.add_argument("--phase", choices=["scaffold", "done"], default="done")
+    parser.add_argument("--phase", choices=["scaffold", "done", "optimise"], default="done")
+    parser.add_argument(
+        "--base",
+        metavar="REVISION",
+        help="the git revision that --phase optimise compares the working tree with",
+    )
     parser.add_argument("--run", action="store_true", help="test mutants too, which takes minutes")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--format", choices=[*FORMATS, "md"], default="text")
     options = parser.parse_args(arguments)
     style = "markdown" if options.format == "md" else options.format
     try:
+        _check_base(options)
         names = catalogue.read(workspace.root() / catalogue.PATH) if options.all else [options.name]
         for name in names:
             check_operator_name(name)
-        results = [Result(name, options.phase, _findings(name, options)) for name in names]
+        if options.phase == "optimise":
+            results = [Result(options.name, options.phase, _optimise(options, style))]
+        else:
+            results = [Result(name, options.phase, _findings(name, options)) for name in names]
     except (ValueError, OSError) as error:
         parser.error(str(error))
     print(render_all(results, style) if options.all else render(results[0], style))

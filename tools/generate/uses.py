@@ -97,7 +97,7 @@ class _Search:
         self.used: set[Path] = set()
 
     def _included(self, path: Path) -> list[Path]:
-        found = []
+        found: list[Path] = []
         for name in _INCLUDE.findall(_text(path)):
             beside = Path(os.path.normpath(path.parent / name))
             elsewhere = (each for each in self._files if f"/{each}".endswith(f"/{name}"))
