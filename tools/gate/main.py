@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from opwright.contract.names import check_operator_name
 from tools import catalogue, workspace
+from tools.gate.approval.command import approve
 from tools.gate.findings import FORMATS, GAP, Finding, Result, build_errors, render, render_all
 
 
@@ -70,8 +71,8 @@ def _check_base(options: argparse.Namespace) -> None:
             raise ValueError("--base goes only with --phase optimise")
     elif not options.base:
         raise ValueError("--phase optimise needs --base REVISION, such as --base HEAD")
-    elif options.all or options.run:
-        raise ValueError("--phase optimise takes one NAME, and neither --all nor --run")
+    elif options.all or options.run or options.approve:
+        raise ValueError("--phase optimise takes one NAME, and none of --all, --run and --approve")
 
 
 def main(arguments: list[str]) -> int:
@@ -90,6 +91,11 @@ def main(arguments: list[str]) -> int:
         help="the git revision that --phase optimise compares the working tree with",
     )
     parser.add_argument("--run", action="store_true", help="test mutants too, which takes minutes")
+    parser.add_argument(
+        "--approve",
+        action="store_true",
+        help="record the fingerprint of the specification as it is now, and judge nothing",
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--format", choices=[*FORMATS, "md"], default="text")
     options = parser.parse_args(arguments)
@@ -99,6 +105,8 @@ def main(arguments: list[str]) -> int:
         names = catalogue.read(workspace.root() / catalogue.PATH) if options.all else [options.name]
         for name in names:
             check_operator_name(name)
+        if options.approve:
+            return approve(names)
         if options.phase == "optimise":
             results = [Result(options.name, options.phase, _optimise(options, style))]
         else:
