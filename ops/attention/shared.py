@@ -71,21 +71,29 @@ def heads(
         yield Head(at, key_at, q[at], k[key_at], scale, np.where(allowed, added, -np.inf))
 
 
-def fitted(rng: np.random.Generator, **drawn: Any) -> Call:
-    """A generated case, with key heads that divide its heads, and few enough to emulate quickly."""
-    tensors = {name: x for name, x in drawn.items() if isinstance(x, np.ndarray)}
+def _few_heads(rng: np.random.Generator, tensors: Call) -> Call:
+    """Few enough to emulate quickly, with key heads that divide the heads."""
     count = min(tensors["q"].shape[-3], 6)
     divisors = [n for n in (1, 2, 3) if count % n == 0 and n <= tensors["k"].shape[-3]]
     key_count = int(rng.choice(divisors)) if count and divisors else 0
-    call: Call = {"scale": [None, None, 0.25, -0.5][rng.integers(4)]}
+    call: Call = {}
     for name, x in tensors.items():
-        limits = [*[2] * x.ndim, key_count if name in ("k", "v") else count * bool(key_count)]
+        limits = [*[3] * x.ndim, key_count if name in ("k", "v") else count * bool(key_count)]
         limits = limits[len(limits) - x.ndim + 2 :] if x.ndim > 2 else []
         # The last elements stay, since special values are put there.
         cut = (
             slice(max(size - most, 0), None) for size, most in zip(x.shape, limits, strict=False)
         )
         call[name] = x[tuple(cut)]
+    return call
+
+
+def fitted(rng: np.random.Generator, keep_shapes: bool, **drawn: Any) -> Call:
+    """A generated case, whose mask removes some keys."""
+    call = {name: x for name, x in drawn.items() if isinstance(x, np.ndarray)}
+    if not keep_shapes:
+        call = _few_heads(rng, call)
+    call["scale"] = [None, None, 0.25, -0.5][rng.integers(4)]
     if (mask := call.get("mask")) is not None and mask.dtype != bool:
         call["mask"] = np.where(rng.random(mask.shape) < 0.2, -np.inf, mask)
     elif mask is not None and mask.size and rng.random() < 0.5:  # padding, after a run of keys

@@ -64,7 +64,10 @@ def arguments(
     x: np.ndarray,
     weight: np.ndarray,
     bias: np.ndarray | None,
+    keep_shapes: bool,
 ) -> dict[str, Any]:
+    if keep_shapes:
+        return {}
     needs = {f"need_{name}": bool(rng.random() < 0.85) for name in ("x", "weight", "bias")}
     return fitting_arguments(rng, grad=grad, x=x, weight=weight, bias=bias) | needs
 

@@ -53,9 +53,13 @@ def magnitude(
 
 
 def arguments(
-    rng: np.random.Generator, x: np.ndarray, weight: np.ndarray, bias: np.ndarray | None
+    rng: np.random.Generator,
+    x: np.ndarray,
+    weight: np.ndarray,
+    bias: np.ndarray | None,
+    keep_shapes: bool,
 ) -> dict[str, Any]:
-    return fitting_arguments(rng, x=x, weight=weight, bias=bias)
+    return {} if keep_shapes else fitting_arguments(rng, x=x, weight=weight, bias=bias)
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from opwright.contract import load
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.oracle import Oracle
-from opwright.testing.recipe import CaseBuilder
 from opwright.testing.runner import ERRORS, Build, CrashError, Outcome, Runner, Settings
 
 OPERATORS = ["cross_entropy", "cross_entropy_backward"]

@@ -93,9 +93,10 @@ def arguments(
     g: np.ndarray,
     beta: np.ndarray,
     state: np.ndarray | None,
+    keep_shapes: bool = False,
 ) -> dict[str, np.ndarray | None]:
     """A case keeps few of its heads, since five sizes multiply."""
-    few = slice(2 if k.size * v.shape[-1] > 20_000 else 3)
+    few = slice(None if keep_shapes else 2 if k.size * v.shape[-1] > 20_000 else 3)
     tokens = {"q": q, "v": v, **_tamed(k, g, beta)}
     kept = {name: x[few, :, few] for name, x in tokens.items()}
     return {**kept, "state": None if state is None else state[few, few]}

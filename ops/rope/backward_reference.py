@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .shared import over_heads, projected, rotate_half, widened
+from .shared import fewer_heads, over_heads, projected, rotate_half
 
-LONGEST = 65
+LONGEST = 129
 
 Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
 
-arguments = widened
+arguments = fewer_heads
 
 
 def _summed(terms: np.ndarray, table: np.ndarray, needed: bool) -> np.ndarray:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .shared import over_heads, projected, rotate_half, widened
+from .shared import fewer_heads, over_heads, projected, rotate_half
 
-LONGEST = 65
+LONGEST = 129
 
-arguments = widened
+arguments = fewer_heads
 
 
 def reference(x: np.ndarray, cos: np.ndarray, sin: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-_REFUSED_WIDTH = 23
 _MOST_ELEMENTS = 100_000
 
 
@@ -16,18 +15,15 @@ def over_heads(table: np.ndarray) -> np.ndarray:
     return np.asarray(table[:, None] if table.ndim == 3 else table, dtype=np.longdouble)
 
 
-def widened(**drawn: object) -> dict[str, np.ndarray]:
-    """Doubles a generated case's rows, so that their halves have the lengths under test. One odd
-    length stays, to be refused. A very large case loses most of its batch and its heads."""
+def fewer_heads(keep_shapes: bool, **drawn: object) -> dict[str, np.ndarray]:
+    """A very large generated case loses most of its batch and its heads."""
     tensors = {name: t for name, t in drawn.items() if isinstance(t, np.ndarray)}
-    if tensors["x"].shape[-1] == _REFUSED_WIDTH:
+    if keep_shapes or tensors["x"].size <= _MOST_ELEMENTS:
         return {}
-    if tensors["x"].size > _MOST_ELEMENTS:
-        tensors = {
-            name: t[:2, :5] if t.ndim == 4 else t[:2] if t.ndim == 3 else t
-            for name, t in tensors.items()
-        }
-    return {name: np.concatenate([t, np.roll(t, 3)], axis=-1) for name, t in tensors.items()}
+    return {
+        name: t[:2, :5] if t.ndim == 4 else t[:2] if t.ndim == 3 else t
+        for name, t in tensors.items()
+    }
 
 
 def projected(shape: tuple[int, int, int, int], seed: int) -> np.ndarray:

@@ -81,9 +81,21 @@ def declare_tests(op, companions, tags):
     on_arm = {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}
     _matrix_test(op, "arm_test", [native_build, arm], on_arm, tags = by_name)
     _matrix_test(op, "arm_slice_test", [native_build, arm], on_arm, tags = tags)
+    on_cpu = {variant: name for variant, name in builds.items() if variant != "gpu"}
+    pytest_test(
+        name = op.target("large_test"),
+        timeout = "eternal",
+        srcs = [Label("//testing/harness:large_test.py")],
+        data = on_cpu.values(),
+        env = {"OPWRIGHT_%s_BUILD" % variant.upper(): op.path(name) for variant, name in on_cpu.items()},
+        args = ["--capture=no"],
+        tags = by_name,
+        visibility = op.visibility,
+        deps = [Label("//python:testing"), Label("//tools:workspace")],
+    )
     native.test_suite(
         name = op.target("thorough"),
-        tests = [op.target("arm_test")] + [":%s_thorough" % name for name in companions],
+        tests = [op.target("arm_test"), op.target("large_test")] + [":%s_thorough" % name for name in companions],
         tags = ["manual"],
         visibility = ["//:__pkg__"],
     )
@@ -94,6 +106,7 @@ def declare_tests(op, companions, tags):
             op,
             "cuda_test",
             [builds["gpu"]],
+            timeout = "long",
             # The result belongs to this machine's GPU, and the widest cases need most of its memory.
             tags = ["exclusive", "external"] + tags,
             env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from opwright.contract import load
+from opwright.testing import large
 from opwright.testing.golden import Golden
+from opwright.testing.large_run import run_large
 from opwright.testing.oracle import Oracle, unavailable
 from opwright.testing.runner import Build
 from opwright.testing.targets import open_targets
@@ -21,6 +23,8 @@ ARM = os.environ.get("OPWRIGHT_ARM_BUILD")
 CONTRACT = load(FOLDER / "contract.json")
 ON_CUDA = TEST.startswith("cuda")
 DTYPES = CONTRACT.cuda_dtypes if ON_CUDA else CONTRACT.dtypes
+CONFIG = f"{GPU_FLAG} " if TEST == "cuda_test" else ""
+COMMAND = f"{BAZEL} test {CONFIG}{CONTRACT.target(TEST)} --test_env=OPWRIGHT_CASE={{}}"
 SLICES = 6  # :arm_slice_test takes one case in so many
 
 
@@ -52,11 +56,18 @@ def test_matrix(golden, selection):
     if ARM and not ONLY:
         cases = filter(_is_for_arm, cases)
     before = golden.report.compared
-    config = f"{GPU_FLAG} " if TEST == "cuda_test" else ""
-    command = f"{BAZEL} test {config}{CONTRACT.target(TEST)} --test_env=OPWRIGHT_CASE={{}}"
     if failures := golden.run(cases):
         pytest.fail(
-            "\n\n".join(failure.describe(CONTRACT, command) for failure in failures), pytrace=False
+            "\n\n".join(failure.describe(CONTRACT, COMMAND) for failure in failures), pytrace=False
         )
     assert not golden.report.skipped, "there was no memory for these cases"
     assert ONLY or golden.report.compared > before, "no case meets the contract's `requires`"
+
+
+if TEST == "cuda_test" and not ONLY:
+
+    def test_large_cases(golden):
+        trials = large.trials(golden.builder, whole=True)
+        found = run_large(golden.oracle, trials, {"gpu": Build(FOLDER, FOLDER, True)}, whole=True)
+        failures = found.reports["gpu"].failures
+        assert not failures, "\n\n".join(each.describe(CONTRACT, COMMAND) for each in failures)

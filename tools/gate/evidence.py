@@ -14,11 +14,13 @@ from typing import Any, TypeVar
 
 from opwright import registry
 from opwright.contract import Contract
-from opwright.testing import matrix
+from opwright.testing import large, matrix
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case
 from opwright.testing.golden import Answer, Golden
+from opwright.testing.large_run import LargeReport, run_large
 from opwright.testing.oracle import Oracle, unavailable
-from opwright.testing.recipe import CaseBuilder, Recipe
+from opwright.testing.recipe import Recipe
 from opwright.testing.report import Report
 from opwright.testing.runner import Build
 from opwright.testing.targets import Target, open_targets
@@ -89,13 +91,13 @@ class Evidence:
         return f"{BAZEL} test {self.contract.target(suffix)}"
 
     @contextmanager
-    def _blaming_the_reference(self) -> Iterator[None]:
+    def _blaming_the_reference(self, test: str = "golden_test") -> Iterator[None]:
         try:
             yield
         except NoEvidenceError:
             raise
         except Exception as error:
-            fix = f"mend {self.subject.reference}; `{self.test('golden_test')}` shows the traceback"
+            fix = f"mend {self.subject.reference}; `{self.test(test)}` shows the traceback"
             message = f"the matrix could not be run: {type(error).__name__}: {error}"
             raise NoEvidenceError(message, fix) from error
 
@@ -126,7 +128,9 @@ class Evidence:
         return _KeepingBuilder(self.contract, self.oracle)
 
     def cases(self, dtype: str, on_cuda: bool = False) -> list[Case]:
-        return self.once((dtype, on_cuda), lambda: [*matrix.cases(self._builder, dtype, on_cuda)])
+        with self._blaming_the_reference():
+            drawn = matrix.cases(self._builder, dtype, on_cuda)
+            return self.once((dtype, on_cuda), lambda: list(drawn))
 
     def golden(self, targets: Sequence[Target]) -> Golden:
         return Golden(self.oracle, targets, self._answers)
@@ -140,6 +144,31 @@ class Evidence:
 
     def report(self, variant: str) -> Report:
         return self.once(variant, lambda: self.run_matrix(self.build(variant)))
+
+    def large_cases(self, on_cuda: bool = False) -> Iterator[Case]:
+        """The slice of them that the gate runs without --run."""
+        for trial in self.once("trials", lambda: [*large.trials(self._large_builder, False)]):
+            if not on_cuda or (trial.is_emulated and trial.call.dtype in self.contract.cuda_dtypes):
+                yield trial.build()
+
+    @cached_property
+    def _large_builder(self) -> CaseBuilder:
+        return CaseBuilder(self.contract, self.oracle)
+
+    def large_report(self, variant: str) -> LargeReport:
+        """One run serves all builds on the CPU. With --run, it takes every large case."""
+        built = [
+            name for name in ("native", "sanitized", "emulated") if name in self.subject.builds
+        ]
+        names = ("gpu",) if variant == "gpu" else tuple(built)
+        whole = self.mutate or variant == "gpu"
+
+        def run() -> LargeReport:
+            with self._blaming_the_reference("large_test"):
+                trials = large.trials(self._large_builder, whole)
+                return run_large(self.oracle, trials, {n: self.build(n) for n in names}, whole)
+
+        return self.once(names, run)
 
     @cached_property
     def python(self) -> PythonRun:

@@ -6,30 +6,36 @@
 import argparse
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from tools.gate.evidence import Evidence
 from tools.gate.findings import Finding
-from tools.gate.rules import cases, code, execution, modules, performance, specification
+from tools.gate.rules import cases, code, execution, large, modules, performance, specification
 from tools.gate.rules.verdicts import Rule, apply
 from tools.gate.subject import Subject
 
 RULES: dict[str, Rule] = (
-    specification.RULES | cases.RULES | code.RULES | execution.RULES | performance.RULES
+    specification.RULES
+    | cases.RULES
+    | code.RULES
+    | execution.RULES
+    | large.RULES
+    | performance.RULES
 )
 _FAMILIES = ("SPEC", "SCF", "IMP", "MOD", "COV", "EXEC", "CUDA", "MUT", "NVTX", "DOC", "BEN", "RDY")
 
 
 def judge(evidence: Evidence, prefixes: Sequence[str] = _FAMILIES) -> list[Finding]:
-    """The findings of the rules whose ids start with `prefixes`, in that order."""
+    """The findings of the rules whose ids start with the patterns `prefixes`, in that order."""
     rules = RULES | (modules.RULES if evidence.subject.modules else {})
     return [
         apply(name, rule, evidence)
         for prefix in prefixes
         for name, rule in rules.items()
-        if name.startswith(prefix)
+        if re.match(prefix, name)
     ]
 
 
@@ -47,9 +53,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--run", action="store_true")
+    parser.add_argument("--rules", metavar="PATTERN", help="only the rules whose ids start so")
     options = parser.parse_args()
     subject = subject_of_environment()
-    findings = judge_phase(subject, options.device, options.run)
+    if options.rules:
+        findings = judge(Evidence(subject, options.device, options.run), [options.rules])
+    else:
+        findings = judge_phase(subject, options.device, options.run)
     print(
         json.dumps({"findings": list(map(asdict, findings)), "backward": subject.contract.backward})
     )

@@ -10,13 +10,13 @@ import torch
 import opwright
 from opwright._torch.compat import version_of
 from opwright.registry import Entry, wiring_of
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case, as_tuple
 from opwright.testing.compare import Expectation
 from opwright.testing.convert import from_torch, to_torch
-from opwright.testing.matrix import base_recipe
 from opwright.testing.numerics import FLOAT_FORMATS
 from opwright.testing.oracle import Oracle
-from opwright.testing.recipe import CaseBuilder
+from opwright.testing.recipe import base_recipe
 
 
 class Subject:

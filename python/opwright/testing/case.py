@@ -10,6 +10,7 @@ import numpy as np
 
 from opwright.contract import Contract
 from opwright.testing.placement import Placement
+from opwright.testing.sizes import Call
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,12 @@ class Case:
     def size(self) -> int:
         tensors = (t for case in self.members for t in (*case.tensors.values(), *case.outputs))
         return sum(math.prod(tensor.shape) for tensor in tensors)
+
+    @property
+    def call(self) -> Call:
+        shapes = {name: tensor.shape for name, tensor in self.tensors.items()}
+        attributes = {name: v for name, v in self.arguments.items() if name not in shapes}
+        return Call(self.dtype, shapes, attributes)
 
     def plain_arguments(self) -> dict[str, Any]:
         return {

@@ -9,12 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from opwright.contract.resolve import image_layout, result_layout
-from opwright.testing import matrix, numerics
+from opwright.testing import large, matrix, numerics
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case, Tensor
 from opwright.testing.compare import Expectation, Verdict, difference
-from opwright.testing.oracle import Oracle, from_nhwc, to_nhwc
+from opwright.testing.oracle import Oracle, OracleError, first_line, from_nhwc, to_nhwc
 from opwright.testing.placement import place
-from opwright.testing.recipe import CaseBuilder, Recipe
+from opwright.testing.recipe import Recipe
 from opwright.testing.report import Failure, Fault, Report
 from opwright.testing.runner import ERRORS, NO_ROOM, CrashError, Outcome
 from opwright.testing.targets import Target
@@ -43,9 +44,18 @@ class Answer:
 
     def __init__(self, oracle: Oracle, case: Case) -> None:
         exacts = [None] if case.expected is None else [None, case.expected]
-        self._expectations = [
-            Expectation(oracle, case.plain_arguments(), case.dtype, exact) for exact in exacts
-        ]
+        try:
+            self._expectations = [
+                Expectation(oracle, case.plain_arguments(), case.dtype, exact) for exact in exacts
+            ]
+        except (OracleError, MemoryError):
+            raise
+        except Exception as error:
+            raise ValueError(
+                f"reference.py raised {type(error).__name__}: {first_line(error)}, in the case "
+                f"{case.id} ({'; '.join(case.describe(oracle.contract))}). If the operator does "
+                "not take such a call, exclude it in `requires`"
+            ) from error
         self._verdicts: dict[tuple[bytes, ...], list[Verdict]] = {}
 
     def judge(self, outputs: list[np.ndarray]) -> list[Verdict]:
@@ -74,13 +84,13 @@ class Golden:
         return matrix.cases(self.builder, dtype, self.on_cuda)
 
     def find(self, case_id: str) -> Case:
-        if re.fullmatch(r"\w+/-?\d+/[\dx]*/\d+(/\w+){3}/\d+/\d+", case_id):
+        if re.fullmatch(r"\w+/-?\d+/[\dx]*/\d+(/\w+){3}/\d+/\d+(/[^/]+)?", case_id):
             return self.builder.build(Recipe.from_id(case_id))
         for dtype in self.dtypes:
             for case in self.cases(dtype):
                 if case.id == case_id:
                     return case
-        raise ValueError(f"{self.contract.name} has no case {case_id!r}")
+        return large.find(self.builder, case_id).build()
 
     def run(self, cases: Iterable[Case]) -> list[Failure]:
         """Adds to the report. Returns the smallest failure of each kind."""
@@ -98,7 +108,9 @@ class Golden:
         return smallest
 
     def check(self, case: Case, record: bool = True) -> Failure | None:
-        targets = [t for t in self.targets if case.size > _LARGE or not t.large_only]
+        targets = [
+            t for t in self.targets if not (t.small_only if case.size > _LARGE else t.large_only)
+        ]
         targets = targets[:1] if case.refusal else targets
         first: Outcome | None = None
         worst = 0.0

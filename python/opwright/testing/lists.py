@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case, Refusal
 from opwright.testing.placement import STYLES
-from opwright.testing.recipe import CaseBuilder, Recipe
+from opwright.testing.recipe import Recipe
 
 # Each image's length, and the most that its other side has.
 _SIZES = {

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES
+from opwright.testing import scalars, sizes
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case
 from opwright.testing.lists import lists
 from opwright.testing.placement import STYLES
-from opwright.testing.recipe import SCALAR, CaseBuilder, Recipe
+from opwright.testing.recipe import SCALAR, Recipe, base_recipe, image_formats
 from opwright.testing.refusals import refusals
 from opwright.testing.values import FLAVOURS
 
@@ -20,14 +22,6 @@ _LONG = (1023, 1024, 1025, 4104, 7175, 20_000)
 _LONGEST = {"elementwise": 20_000, "rowwise": 20_000, "image": 1025, "custom": 1025}
 _THREADED_BYTES = 300_000  # enough for the runtime to use several threads
 _MOST_COMBINATIONS = 256
-
-
-def _formats(contract: Contract) -> list[tuple[str, int]]:
-    """Every declared layout with every declared channel count."""
-    pairs = itertools.product(contract.layouts, contract.channels)
-    return [(layout, count) for layout, count in pairs if layout != "HW" or count == 1] or [
-        ("any", 0)
-    ]
 
 
 def _sizes(contract: Contract, dtype: str, longest: int) -> Iterator[Recipe]:
@@ -74,10 +68,14 @@ def _special_values(contract: Contract, dtype: str) -> Iterator[Recipe]:
         yield Recipe(dtype, 6, batch=(19,), others=6, flavour=flavour, variant=len(contract.inputs))
 
 
+def _longest(builder: CaseBuilder) -> int:
+    return int(getattr(builder.oracle.module, "LONGEST", _LONGEST[builder.contract.kind]))
+
+
 def recipes(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Recipe]:
     contract = builder.contract
-    longest = getattr(builder.oracle.module, "LONGEST", _LONGEST[contract.kind])
-    formats = _formats(contract)
+    longest = _longest(builder)
+    formats = image_formats(contract)
     general = [
         *_sizes(contract, dtype, longest),
         *_placements(contract, dtype, on_cuda),
@@ -99,12 +97,6 @@ def recipes(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Recipe]
             yield Recipe(dtype, length, (2,), 19, style, layout=layout, channels=channels)
 
 
-def base_recipe(contract: Contract, dtype: str, length: int = 12) -> Recipe:
-    """An ordinary small call."""
-    layout, channels = _formats(contract)[0]
-    return Recipe(dtype, length, others=6, layout=layout, channels=channels)
-
-
 def _combinations(builder: CaseBuilder, dtype: str) -> Iterator[Case]:
     """Every combination of choices and flags: compared if the contract allows it, else refused."""
     contract = builder.contract
@@ -113,11 +105,35 @@ def _combinations(builder: CaseBuilder, dtype: str) -> Iterator[Case]:
         for p in contract.params
         if p in contract.options or p.type == "bool"
     }
+    formats = image_formats(contract)
     combinations = itertools.product(*options.values()) if options else []
     for k, combination in enumerate(itertools.islice(combinations, _MOST_COMBINATIONS)):
-        layout, channels = _formats(contract)[k % len(_formats(contract))]
+        layout, channels = formats[k % len(formats)]
         recipe = Recipe(dtype, 38, (2,), 13, layout=layout, channels=channels)
         yield builder.build(recipe, dict(zip(options, combination, strict=True)), f"+{k}")
+
+
+def _numbers(builder: CaseBuilder, dtype: str) -> Iterator[Recipe]:
+    """Each number at each of its values, unless `arguments` in reference.py chooses it."""
+    contract, formats = builder.contract, image_formats(builder.contract)
+    for param in scalars.numbers(contract):
+        values = () if param.name in builder.chosen else scalars.every_value(contract, param, dtype)
+        for k, value in enumerate(values):
+            layout, channels = formats[k % len(formats)]
+            recipe = Recipe(dtype, 21, (2,), 7, layout=layout, channels=channels, variant=k)
+            yield replace(recipe, focus=f"{param.name}={value!r}")
+
+
+def _benchmarked_widths(builder: CaseBuilder, dtype: str, longest: int) -> Iterator[Recipe]:
+    """A few rows of each. The whole shapes are among the large cases."""
+    contract, found = builder.contract, {}
+    for case in contract.bench if contract.kind in ("elementwise", "rowwise") else ():
+        call = sizes.Call(dtype, case.shapes, case.attributes)
+        measured = sizes.measure(contract, call)
+        for name in sorted(sizes.widths(contract, contract.signatures[0]) & measured.keys()):
+            if measured[name] <= longest:
+                found[Recipe(dtype, measured[name], (2,), focus=name)] = None
+    yield from found
 
 
 def cases(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Case]:
@@ -125,6 +141,13 @@ def cases(builder: CaseBuilder, dtype: str, on_cuda: bool) -> Iterator[Case]:
     yield from (case for case in builder.samples if case.dtype == dtype)
     yield from map(builder.build, recipes(builder, dtype, on_cuda))
     yield from _combinations(builder, dtype)
+    contract, longest = builder.contract, _longest(builder)
+    more = [*_numbers(builder, dtype), *_benchmarked_widths(builder, dtype, longest)]
+    yield from map(builder.build, more)
+    # What the solver mends is a test of `requires`, or has an empty derived size.
+    for variant, length in itertools.product(range(4), (1, 7)):
+        recipe = replace(base_recipe(contract, dtype, length), variant=variant)
+        yield from filter(None, [builder.unsolved(recipe)])
     if builder.contract.kind == "image":
-        yield from lists(builder, dtype, _formats(builder.contract), on_cuda)
+        yield from lists(builder, dtype, image_formats(builder.contract), on_cuda)
     yield from refusals(builder, base_recipe(builder.contract, dtype), on_cuda)

@@ -88,7 +88,11 @@ class Oracle:
         return list(getattr(self.module, "samples", tuple)())
 
     def drawn_arguments(
-        self, rng: np.random.Generator, drawn: Mapping[str, Any], dtype: str
+        self,
+        rng: np.random.Generator,
+        drawn: Mapping[str, Any],
+        dtype: str,
+        keep_shapes: bool = False,
     ) -> dict[str, Any]:
         """What the operator's `arguments` function wants changed in a generated case."""
         if not hasattr(self.module, "arguments"):
@@ -97,6 +101,8 @@ class Oracle:
             name, layout = self._image_of(drawn)
             image = np.zeros(to_nhwc(drawn[name], layout).shape[1:], _held_in(dtype))
             drawn = {**drawn, name: image}
+        if "keep_shapes" in inspect.signature(self.module.arguments).parameters:  # not **others
+            drawn = {**drawn, "keep_shapes": keep_shapes}
         return dict(call_by_name(self.module.arguments, {**drawn, "rng": rng, "dtype": dtype}))
 
     def _image_of(self, arguments: Mapping[str, Any]) -> tuple[str, str]:
@@ -120,9 +126,12 @@ class Oracle:
                 return tuple(map(np.asarray, results if isinstance(results, tuple) else [results]))
             name, layout = self._image_of(arguments)
             images = to_nhwc(arguments[name], layout).astype(_held_in(dtype), order="C")
-            each = [
-                np.asarray(call_by_name(function, {**arguments, name: image})) for image in images
-            ]
+            keys = [image.tobytes() for image in images]  # a long batch repeats its images
+            answers = {
+                key: np.asarray(call_by_name(function, {**arguments, name: image}))
+                for key, image in dict(zip(keys, images, strict=True)).items()
+            }
+        each = [answers[key] for key in keys]
         if each[0].ndim < 2:  # a magnitude for the whole image
             each = [value.reshape(1, 1, -1) for value in each]
         stacked = np.stack([np.atleast_3d(image) for image in each])

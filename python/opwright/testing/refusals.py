@@ -9,9 +9,10 @@ import numpy as np
 from opwright.contract import Contract
 from opwright.contract.dtypes import CPU, CUDA, DTYPES, LEADING
 from opwright.contract.model import LAYOUTS
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case, Refusal, Tensor
 from opwright.testing.placement import Placement, place
-from opwright.testing.recipe import CaseBuilder, Recipe
+from opwright.testing.recipe import Recipe
 
 # (what is wrong, the changed arguments and outputs, the error)
 _Fault = tuple[str, dict[str, Any], type[Exception]]

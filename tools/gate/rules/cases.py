@@ -7,6 +7,7 @@ import statistics
 from opwright.contract.dtypes import DTYPES
 from opwright.testing.numerics import FLOAT_FORMATS
 from opwright.testing.report import Fault
+from tools.gate.effects import unnoticed
 from tools.gate.evidence import Evidence
 from tools.gate.rules.failures import expect_passing, failure
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
@@ -33,6 +34,31 @@ def _variants(evidence: Evidence) -> Verdict:
     return passed(f"{len(wanted)} declared variants, in {report.compared} cases")
 
 
+def _scalars(evidence: Evidence) -> Verdict:
+    contract = evidence.contract
+    params = [p for p in contract.attributes if p.name != "layout" or contract.kind != "image"]
+    if not params:
+        return not_applicable("it has no scalar argument")
+    expect_passing(evidence, "the scalar arguments")
+    cases = [
+        case
+        for dtype in contract.dtypes
+        for case in evidence.cases(dtype)
+        if not (case.refusal or case.rest) and any(all(out.shape) for out in case.outputs)
+    ]
+    judged = [param for param in params if param.name not in contract.no_effect]
+    if constants := list(filter(None, (unnoticed(evidence.oracle, p, cases) for p in judged))):
+        fix = (
+            f"make {evidence.subject.reference} use it, and let `arguments` there give it values "
+            f"that matter. If it never changes a result, say why in `no_effect` in "
+            f"{contract.build_file}"
+        )
+        return gap(f"no case fails a kernel that assumes {', or '.join(constants)}", fix)
+    said = [f"cases show that {', '.join(p.name for p in judged)} matter"] * bool(judged)
+    said += [f"{name} has no effect: {why}" for name, why in contract.no_effect.items()]
+    return passed("; ".join(said))
+
+
 def _tolerance(evidence: Evidence) -> Verdict:
     contract, ulps = evidence.contract, evidence.contract.tolerance.ulps
     if not ulps:
@@ -40,6 +66,7 @@ def _tolerance(evidence: Evidence) -> Verdict:
     expect_passing(evidence, "the tolerance")
     variants = [name for name in ("native", "emulated") if name in evidence.subject.builds]
     reports = list(map(evidence.report, variants))
+    reports += evidence.large_report("native").reports.values()
     worst = {dtype: max(report.worst.get(dtype, 0) for report in reports) for dtype in ulps}
     measured = ", ".join(
         f"{dtype} {worst[dtype]:.2f} of {limit:g}" for dtype, limit in ulps.items()
@@ -103,6 +130,7 @@ def _benchmarked(evidence: Evidence) -> Verdict:
 
 RULES: dict[str, Rule] = {
     "COV-variants": _variants,
+    "COV-scalars": _scalars,
     "COV-tolerance": _tolerance,
     "COV-layouts": _layouts,
     "COV-refusals": _refusals,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from opwright.testing.report import Fault
+from opwright.testing.report import Fault, Report
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.rules.verdicts import Verdict, gap
 from tools.workspace import BAZEL, GPU_FLAG
@@ -19,9 +19,21 @@ def failure(
     evidence: Evidence, variant: str, faults: Collection[Fault] = tuple(Fault)
 ) -> Verdict | None:
     """The GAP for the smallest failing case of those kinds, or for a case that was skipped."""
-    contract, report = evidence.contract, evidence.report(variant)
+    return _failure_in(evidence, evidence.report(variant), variant, _TESTS[variant], faults)
+
+
+def large_failure(evidence: Evidence, variant: str) -> Verdict | None:
+    report = evidence.large_report(variant).reports[variant]
+    test = "cuda_test" if variant == "gpu" else "large_test"
+    return _failure_in(evidence, report, variant, test, tuple(Fault))
+
+
+def _failure_in(
+    evidence: Evidence, report: Report, variant: str, test: str, faults: Collection[Fault]
+) -> Verdict | None:
+    contract = evidence.contract
     flag = f"{GPU_FLAG} " * (variant == "gpu")
-    command = f"{BAZEL} test {flag}{contract.target(_TESTS[variant])}"
+    command = f"{BAZEL} test {flag}{contract.target(test)}"
     if failures := [failure for failure in report.failures if failure.fault in faults]:
         failure = min(failures, key=lambda failure: failure.case.size)
         on_cuda = variant in ("emulated", "gpu") and contract.kind != "elementwise"
