@@ -20,7 +20,10 @@ _COPTS = ["-std=c++20", "-O1", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hi
 _REPORT_SPILLS = ["-Xptxas=--warn-on-spills"]
 
 # For the emulator, in every variant, after ARITHMETIC_COPTS.
-EMULATED_COPTS = ["-std=c++20", "-include", "cuda_runtime.h"] + SANITIZER_COPTS + TRACING_COPTS + (
+EMULATED_COPTS = ["-std=c++20", "-include", "cuda_runtime.h"] + SANITIZER_COPTS + TRACING_COPTS + [
+    # Checks in line compile a tenth slower and run a quarter faster.
+    "--param=asan-instrumentation-with-call-threshold=7000",
+] + (
     # Otherwise each fmaf and each conversion of a half is a call.
     ["-mfma", "-mf16c"] if "avx2" in RUNNABLE_ISAS else []
 )

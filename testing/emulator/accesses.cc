@@ -154,6 +154,22 @@ template <Kind KIND>
       });
 }
 
+// Most accesses are reads of shared memory that was written before the last barrier. This records
+// one with no call, or else returns false, and can be repeated.
+[[gnu::always_inline]] inline bool read_settled(Region &region, size_t offset, size_t bytes,
+                                                Record now) {
+  const Page *page = region.shadow.page_with_cells(offset, bytes);
+  if (!page || !page->writes || !page->reads || page->atomics) return false;
+  const Record block = order::clock.block, span = order::clock.barrier - block;
+  const size_t first = offset % Page::bytes >> page->shift;
+  const Record *write = page->writes + first, *end = write + (bytes >> page->shift);
+  for (Concurrent *reads = page->reads + first; write < end; write++, reads++) {
+    if (*write - block >= span) return false;
+    (order::precedes<true>(reads->first) ? reads->first : reads->latest) = now;
+  }
+  return true;
+}
+
 template <Kind KIND, bool NEEDS_VALUE = KIND != WRITE>
 void access(uintptr_t address, size_t bytes, uintptr_t pc) {
   Site &site = sites[pc / 4 % std::size(sites)];
@@ -163,6 +179,9 @@ void access(uintptr_t address, size_t bytes, uintptr_t pc) {
   if (region.space == Space::read_only && !(KIND & WRITE)) return;
   const Record now = with_kind(order::clock.now, KIND) | site.number;
   last_access = {address, now};
+  if (KIND == READ && region.space == Space::shared &&
+      read_settled(region, address - region.begin, bytes, now))
+    return;
   if (region.space == Space::shared) access_shared<KIND, NEEDS_VALUE>(region, address, bytes, now);
   else if (region.space == Space::global) access_global<KIND>(region, address, bytes, now);
   else wrote_read_only(region, address, now);

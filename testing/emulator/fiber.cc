@@ -1,13 +1,11 @@
 #include "fiber.h"
 
-#include <sanitizer/common_interface_defs.h>
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <cstdint>
 #include <new>
 #include <utility>
-
-#include "ow_observer.h"
 
 #ifdef __x86_64__
 // swapcontext makes a system call for each switch, which would be most of a test's time.
@@ -38,27 +36,32 @@ char *const stacks = static_cast<char *>(mmap(nullptr, Fiber::most *slot_bytes, 
                                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 size_t stack_count;
 
-Fiber *running = &Fiber::host, *previous;
+Fiber *running = &Fiber::host;
+void *host_fake_stack;
+const void *host_stack;
+size_t host_stack_bytes;
 
 }  // namespace
 
 Fiber Fiber::host;
 
-// The sanitizer reports the stack that was left, which is how the host's becomes known.
-void Fiber::arrive(void *fake_stack) {
-  __sanitizer_finish_switch_fiber(fake_stack, &previous->stack_, &previous->stack_bytes_);
+void Fiber::enter_stacks() {
+  __sanitizer_start_switch_fiber(&host_fake_stack, stacks, most * slot_bytes);
+  __sanitizer_finish_switch_fiber(host_fake_stack, &host_stack, &host_stack_bytes);
 }
 
-void Fiber::start() {
-  arrive(nullptr);
-  running->entry_();
+void Fiber::leave_stacks() {
+  __sanitizer_start_switch_fiber(&host_fake_stack, host_stack, host_stack_bytes);
+  __sanitizer_finish_switch_fiber(host_fake_stack, nullptr, nullptr);
 }
+
+void Fiber::start() { running->entry_(); }
 
 Fiber::Fiber(void (*entry)()) : stack_bytes_(stack_bytes), entry_(entry) {
   if (stacks == MAP_FAILED || stack_count == most) throw std::bad_alloc();
   char *stack = stacks + stack_count++ * slot_bytes + guard_bytes;
   if (mprotect(stack, stack_bytes, PROT_READ | PROT_WRITE)) throw std::bad_alloc();
-  stack_ = stack;
+  stack_ = reinterpret_cast<uintptr_t>(stack);
 #ifdef __x86_64__
   // The stacks' tops are staggered, or they would all share a few sets of the cache.
   char *top = stack + stack_bytes - reinterpret_cast<uintptr_t>(stack) / guard_bytes % 64 * 64;
@@ -78,14 +81,15 @@ bool Fiber::is_on_a_stack(uintptr_t address) {
   return address - reinterpret_cast<uintptr_t>(stacks) < most * slot_bytes;
 }
 
+// A kernel that calls such a function never goes on, but host code may throw.
+extern "C" [[gnu::visibility("default")]] void ow_emulated_no_return() {
+  if (running == &Fiber::host) __asan_handle_no_return();
+}
+
 void Fiber::switch_to(Fiber &next) {
-  void *fake_stack = nullptr;
-  previous = std::exchange(running, &next);
-  __sanitizer_start_switch_fiber(&fake_stack, next.stack_, next.stack_bytes_);
-  ow_observing.private_begin = &next == &host ? 0 : reinterpret_cast<uintptr_t>(next.stack_);
-  ow_observing.private_bytes = &next == &host ? OW_NOT_OBSERVING : stack_bytes;
+  ow_observing.private_begin = next.stack_, ow_observing.private_bytes = next.stack_bytes_;
+  Fiber *previous = std::exchange(running, &next);
   ow_switch_stack(&previous->context_, &next.context_);
-  arrive(fake_stack);
 }
 
 }  // namespace ow::emulation

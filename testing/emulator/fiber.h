@@ -8,6 +8,8 @@
 #include <ucontext.h>
 #endif
 
+#include "ow_observer.h"
+
 namespace ow::emulation {
 
 class Fiber {
@@ -21,6 +23,10 @@ class Fiber {
   static Fiber host;
   // Suspends the running fiber, until another switches to it.
   static void switch_to(Fiber &next);
+  // Before and after a launch. AddressSanitizer takes all fibers' stacks for one meanwhile, since
+  // to tell it of each switch would take longer than the switch.
+  static void enter_stacks();
+  static void leave_stacks();
   static bool is_on_a_stack(uintptr_t address);
 
 #ifdef __x86_64__
@@ -32,9 +38,8 @@ class Fiber {
  private:
   Fiber() = default;
   static void start();
-  static void arrive(void *fake_stack);
-  const void *stack_ = nullptr;
-  size_t stack_bytes_ = 0;
+  uintptr_t stack_ = 0;
+  size_t stack_bytes_ = OW_NOT_OBSERVING;
   void (*entry_)() = nullptr;
   Context context_;
 };

@@ -20,6 +20,7 @@ dim3 blockDim, gridDim;
 namespace ow::emulation {
 
 void *dynamic_shared;
+int lane_index;
 
 namespace {
 
@@ -28,6 +29,7 @@ enum class State { ready, at_barrier, at_exchange, done };
 struct Thread {
   State state;
   uint3 index;
+  unsigned number;
   bool vote, orders_writes;
   unsigned mask, votes;  // at an exchange; at a barrier, `votes` is a count
   int source;
@@ -69,7 +71,8 @@ void hand_over(Fiber *spare) {
   if (has_failed || !*next_turn) return Fiber::switch_to(Fiber::host);
   current = *next_turn++;
   threadIdx = current->index;
-  order::run_thread(current - threads);
+  lane_index = current->number % warpSize;
+  order::run_thread(current->number);
   if (!current->fiber)
     current->fiber = idle_end > idle_fibers ? *--idle_end : new Fiber(run_threads);
   if (current->fiber != spare) Fiber::switch_to(*current->fiber);
@@ -191,8 +194,6 @@ void join_exchange(unsigned mask, uint64_t value, int source, bool vote,
 
 }  // namespace
 
-int lane() { return (current - threads) % warpSize; }
-
 void fail_assertion(const char *message, const char *file, int line) {
   fprintf(stderr, "%s:%d: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n", file,
           line, blockIdx.x, blockIdx.y, blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, message);
@@ -224,18 +225,21 @@ bool run_grid(const cudaLaunchConfig_t &config, const void *kernel, const Closur
   gridDim = config.gridDim;
   blockDim = config.blockDim;
   thread_count = blockDim.x * blockDim.y * blockDim.z;
-  for (int t = 0; t < thread_count; t++) threads[t].index = order::unflatten(t, blockDim);
+  for (int t = 0; t < thread_count; t++)
+    threads[t].index = order::unflatten(t, blockDim), threads[t].number = t;
   std::vector<char> shared(config.dynamicSmemBytes);
   dynamic_shared = shared.data();
   add_region(shared.data(), shared.size(), Space::shared, "the dynamic shared memory");
   add_arguments(&call, call.bytes());
   order::begin_launch(kernel, blockDim);
   observe_launch();
+  Fiber::enter_stacks();
 
   const uint64_t blocks = uint64_t(gridDim.x) * gridDim.y * gridDim.z;
   for (uint64_t step = 0; step < blocks && !has_failed; step++)
     run_block(order::unflatten(in_order(step, blocks), gridDim));
 
+  Fiber::leave_stacks();
   stop_observing();
   remove_region(&call);
   remove_region(shared.data());

@@ -282,6 +282,7 @@ const char *remedy_for(Record earlier) {
 }
 
 uint3 unflatten(uint64_t index, dim3 size) {
+  if (index < size.x) return {unsigned(index), 0, 0};
   return {unsigned(index % size.x), unsigned(index / size.x % size.y),
           unsigned(index / size.x / size.y)};
 }

@@ -29,8 +29,8 @@ Region *known_region_at(uintptr_t address) {
 }
 
 bool is_builtin(const Symbol &symbol) {
-  for (const void *builtin : std::initializer_list<const void *>{&threadIdx, &blockIdx, &blockDim,
-                                                                 &gridDim, &dynamic_shared}) {
+  for (const void *builtin : std::initializer_list<const void *>{
+           &threadIdx, &blockIdx, &blockDim, &gridDim, &dynamic_shared, &lane_index}) {
     if (reinterpret_cast<uintptr_t>(builtin) == symbol.begin) return true;
   }
   return false;

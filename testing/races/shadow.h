@@ -57,6 +57,14 @@ class Shadow {
     }
   }
 
+  // Null unless a range is whole cells of one page, as it nearly always is.
+  [[gnu::always_inline]] Page *page_with_cells(size_t offset, size_t bytes) const {
+    Group *group = groups_[offset / group_bytes].get();
+    if (!group || offset % Page::bytes + bytes > Page::bytes) return nullptr;
+    Page &page = (*group)[offset % group_bytes / Page::bytes];
+    return __builtin_ctzl(offset | bytes) >= page.shift ? &page : nullptr;
+  }
+
   template <Kind KIND, class Order>
   [[gnu::always_inline]] static void access(Page &page, size_t cell, Record now, Order order) {
     const auto check = [&](Record earlier) __attribute__((always_inline)) {

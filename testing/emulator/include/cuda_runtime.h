@@ -23,6 +23,9 @@
 // Blocks run one after another, so one copy is enough.
 #define __shared__ static __attribute__((abi_tag("ow_shared")))
 
+// Before an abort, ASan would warn that the fibers' stacks are too large to clear.
+asm(".set __asan_handle_no_return, ow_emulated_no_return");
+
 // clang-format off
 #include "emulation/types.h"
 #pragma GCC visibility push(default)

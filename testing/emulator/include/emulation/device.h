@@ -13,6 +13,7 @@ constexpr int warpSize = 32;
 namespace ow::emulation {
 
 extern void *OW_BUILTIN dynamic_shared;
+extern OW_BUILTIN int lane_index;
 
 // Waits for the whole block. Returns how many threads gave a true `vote`.
 int barrier(bool vote, const char *file, int line);
@@ -26,7 +27,7 @@ unsigned ballot(unsigned mask, bool vote);
 // Waits for the lanes in `mask`, and makes their writes visible to each other.
 void synchronise_warp(unsigned mask);
 
-int lane();
+inline int lane() { return lane_index; }
 
 // Prints the message, and ends the launch.
 void fail_assertion(const char *message, const char *file, int line);
