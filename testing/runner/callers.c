@@ -30,9 +30,10 @@ static size_t gather(const request *r, char *elements) {
 static void *call_repeatedly(void *context) {
   caller *c = context;
   ow_status status = OW_OK;
-  for (int round = 0; round < c->rounds; round++) {
-    pthread_barrier_wait(c->start);
-    if (status || (status = request_call(c->request, NULL))) continue;
+  // Only once: after a barrier, a short call would end before the other thread is awake.
+  pthread_barrier_wait(c->start);
+  for (int round = 0; !status && round < c->rounds; round++) {
+    if ((status = request_call(c->request, NULL))) break;
     gather(c->request, round ? c->latest : c->first);
     if (round && memcmp(c->first, c->latest, c->bytes))
       status = ow_fail(OW_VALUE_ERROR, "the same call gave other results when it was repeated");

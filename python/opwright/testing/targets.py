@@ -24,7 +24,11 @@ def _on_cpu(runner: Runner, only_isa: str | None) -> Iterator[Target]:
     place = " under qemu" if runner.build.prefix else ""
     isas = [only_isa] if only_isa else runner.isas
     for isa in reversed(isas):
-        yield Target(f"{isa}{place}, 1 thread", runner, Settings(isa))
+        if runner.can_check_workers and isa == "baseline" and not only_isa:
+            checked = Settings(isa, threads=3, checks_workers=True)
+            yield Target("baseline, 3 threads, checked for races", runner, checked)
+        else:
+            yield Target(f"{isa}{place}, 1 thread", runner, Settings(isa))
     for count in (2, 5):
         yield Target(f"{isas[-1]}{place}, {count} threads", runner, Settings(isas[-1], count), True)
 

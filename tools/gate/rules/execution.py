@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from opwright.testing import state
 from opwright.testing.report import Fault
 from opwright.testing.runner import CrashError, Runner
+from tools.gate import callers
 from tools.gate.evidence import Evidence
 from tools.gate.findings import GAP, REQUIRES_GPU
+from tools.gate.rules import large
 from tools.gate.rules.failures import failure
 from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, not_applicable, passed, without_gpu
 
@@ -20,7 +23,7 @@ def _c(evidence: Evidence) -> Verdict:
 
 def _sanitizers(evidence: Evidence) -> Verdict:
     return failure(evidence, "sanitized", [Fault.CRASH, Fault.OVERRUN, Fault.WRONG]) or passed(
-        "ASan and UBSan are clean"
+        "ASan and UBSan are clean, and the workers of a parallel loop do not race"
     )
 
 
@@ -28,6 +31,35 @@ def _inputs(evidence: Evidence) -> Verdict:
     return failure(evidence, "native", [Fault.INPUT_CHANGED]) or passed(
         "no call that returned had changed an input"
     )
+
+
+def _state(evidence: Evidence) -> Verdict:
+    subject = evidence.subject
+    libraries = [subject.build("native") / name for name in ("cpu.so", "libopwright.so")]
+    libraries += [subject.build("emulated") / "cuda.so"] if evidence.contract.cuda_dtypes else []
+    headers = sorted(path for folder in subject.includes for path in Path(folder).rglob("*.*"))
+    sources = [*map(Path, subject.cpu_sources + subject.cuda_sources), *headers]
+    if found := [text for library in libraries for text in state.shared_state(library, sources)]:
+        return gap(
+            "callers on different threads or streams would share "
+            + "; ".join(dict.fromkeys(found)),
+            "make a table `const`; take working memory from the stack, `ow_scratch` or "
+            "`stream.scratch`; and keep a generator's or a parser's state in a local variable",
+        )
+    return passed("no writable static variable, and no call to a function with hidden state")
+
+
+def _callers(evidence: Evidence) -> Verdict:
+    outcome = callers.try_callers(evidence)
+    if outcome.problem:
+        return gap(
+            outcome.problem,
+            f"keep nothing from one call to the next in {evidence.contract.file('kernel.c')}, not "
+            "even in a thread-local variable whose key is an address or a shape",
+        )
+    if not outcome.pairs:
+        return gap("no case gave a result to compare", "mend the other EXEC and COV findings first")
+    return passed(f"{outcome.pairs} pairs of calls with different data, at once and in turn")
 
 
 def _emulated(evidence: Evidence) -> Verdict:
@@ -105,6 +137,8 @@ RULES: dict[str, Rule] = {
     "EXEC-c": _c,
     "EXEC-sanitizers": _sanitizers,
     "EXEC-inputs": _inputs,
+    "EXEC-state": _state,
+    "EXEC-callers": _callers,
     "EXEC-emulated": _emulated,
     "EXEC-gpu": _gpu,
     "CUDA-spills": _spills,
@@ -116,5 +150,7 @@ RULES: dict[str, Rule] = {
 
 def failing(evidence: Evidence, before: dict[str, Rule]) -> list[str]:
     """Which have a GAP, of the rules `before` and the EXEC rules."""
-    rules = before | {name: rule for name, rule in RULES.items() if name.startswith("EXEC")}
+    rules = before | {
+        name: rule for name, rule in (RULES | large.RULES).items() if name.startswith("EXEC")
+    }
     return [name for name, rule in rules.items() if apply(name, rule, evidence).verdict == GAP]
