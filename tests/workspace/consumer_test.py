@@ -93,6 +93,25 @@ def test_the_examples_operators_pass_their_tests(_folder):
     restored(_folder).run(f"tools/bazel test {' '.join(f'//ops/rms_norm:{t}' for t in tests)}")
 
 
+def test_the_gate_confirms_a_reference_and_notices_a_change_after_approval(_folder):
+    def verdicts():
+        done = example.run("tools/bazel run //ops/rms_norm:gate -- --rules 'SPEC-(op|ap)'")
+        return {f["rule"]: f for f in json.loads(done.stdout)["findings"]}
+
+    example = restored(_folder)
+    example.run("tools/bazel run @kit//tools:gate -- --all --approve")
+    example.run("tools/bazel --tool buildifier -mode=check ops/rms_norm/BUILD.bazel")
+    assert (example.path / "ops/rms_norm/backward_approval.json").exists()
+    found = verdicts()
+    assert [f["verdict"] for f in found.values()] == ["PASS", "PASS"], found
+    assert "unchanged since" in found["SPEC-approval"]["message"]
+
+    example.edit("ops/rms_norm/shared.py", "row_mean(x * x) + 1e-6)", "row_mean(x * x)) + 1e-6")
+    found = verdicts()
+    assert "torch_eager disagrees" in found["SPEC-opinion"]["message"]
+    assert "reference: `root in shared.py` changed" in found["SPEC-approval"]["message"]
+
+
 def test_the_tools_commands_lead_from_an_empty_repository_to_a_baseline(_folder, tmp_path):
     folder = emptied(_folder)
     test, gate = write_rival(folder)
