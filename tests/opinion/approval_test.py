@@ -146,6 +146,12 @@ def test_a_changed_contract_is_a_gap_until_it_is_approved_again(approved, fields
         ("reference.py", "def samples", "exec('GAINS = {}')\ndef samples", "the top level"),
         ("reference.py", "    yield from", "    global GAINS\n    yield from", "GAINS"),
         ("reference.py", "import mean", "import sigmoid as mean", "sigmoid in opwright.testing"),
+        (
+            "reference.py",
+            "def samples",
+            "add = GAINS.get\n@add\ndef c(): 3\ndef samples",
+            "top level",
+        ),
         ("shared.py", "0.5", "0.25", "`POWER in shared.py` changed"),
         ("shared.py", "1e-30", "1e30", "`FLOOR in shared.py` changed"),
     ],

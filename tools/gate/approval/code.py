@@ -128,8 +128,15 @@ def _statements(path: Path) -> Iterator[ast.stmt]:
 
 def _definitions(path: Path) -> dict[str, list[ast.stmt]]:
     found: dict[str, list[ast.stmt]] = {}
+    own: set[str] = set()  # the names that were not imported
     for statement in _statements(path):
-        for name in _changed(statement):
+        names = _changed(statement)
+        # A decorator of the file's own may put the function in a table.
+        if any(_globals_used(each) & own for each in getattr(statement, "decorator_list", [])):
+            names.add(_ALWAYS)
+        if not isinstance(statement, ast.Import | ast.ImportFrom):
+            own.update(_assigned(statement))
+        for name in names:
             found.setdefault(name, []).append(statement)
     return found
 
