@@ -175,7 +175,7 @@ RIGHT = {
     "a citation that leaves the axis open": Draft(
         ROWS | {"schema": "(Tensor x) -> Tensor", "reference": "torch.nn.functional.normalize"},
         "def reference(x): return x / np.maximum(np.linalg.norm(x, axis=-1, keepdims=True), 1e-12)",
-        "def torch_eager(x): return F.normalize(x, dim=-1)",
+        "def torch_eager(x): assert x.ndim < 3; return F.normalize(x, dim=-1)",
     ),
     "a step rounded on purpose": Draft(
         UNARY | {"dtypes": ["float16"]},

@@ -115,10 +115,10 @@ class _Hearing:
             opinions |= {peer: self._opinion(peer, expected) for peer in LIBRARIES}
         agreeing = [peer for peer, said in opinions.items() if said and not said.difference]
         against = {peer: said for peer, said in opinions.items() if said and said.difference}
+        if self._cited and not self._cited.is_binding and against.pop("cited", None):
+            self._outcome.silences.append(f"{self._title('cited')}, with its defaults, differs")
         if agreeing:
-            is_binding = self._cited and self._cited.is_binding
-            deciding = ["eager", "cited"] if is_binding else ["eager"]
-            against = {peer: against[peer] for peer in deciding if peer in against}
+            against = {peer: said for peer, said in against.items() if peer not in LIBRARIES}
 
         # torch only comes near the image libraries: its ties, clipping and weights are its own.
         libraries = [peer for peer in agreeing if peer in LIBRARIES]
