@@ -74,9 +74,7 @@ def _unconfirmed(
 
 def _exemptions(contract: Contract) -> str:
     return "; ".join(
-        each.reason
-        if each.condition.text == "True"
-        else f"where {each.condition.text}, {each.reason}"
+        each.reason if each.condition.text == "True" else f"`{each.condition.text}`: {each.reason}"
         for each in contract.no_second_opinion
     )
 
