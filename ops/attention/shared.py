@@ -76,9 +76,10 @@ def _few_heads(rng: np.random.Generator, tensors: Call) -> Call:
     count = min(tensors["q"].shape[-3], 6)
     divisors = [n for n in (1, 2, 3) if count % n == 0 and n <= tensors["k"].shape[-3]]
     key_count = int(rng.choice(divisors)) if count and divisors else 0
+    batch = int(rng.integers(1, 4))
     call: Call = {}
     for name, x in tensors.items():
-        limits = [*[3] * x.ndim, key_count if name in ("k", "v") else count * bool(key_count)]
+        limits = [*[batch] * x.ndim, key_count if name in ("k", "v") else count * bool(key_count)]
         limits = limits[len(limits) - x.ndim + 2 :] if x.ndim > 2 else []
         # The last elements stay, since special values are put there.
         cut = (

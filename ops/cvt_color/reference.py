@@ -7,8 +7,6 @@ import numpy as np
 
 from opwright.testing.images import without_ipp
 
-from .shared import with_opencv
-
 _FROM_COLOUR = ["rgb2gray", "bgr2gray", "rgb2bgr", "bgr2rgb", "rgb2rgba", "rgb2hsv", "rgb2yuv"]
 _CODES_BY_CHANNELS = {
     1: ["gray2rgb", "rgb2bgr", "rgb2rgba"],
@@ -16,6 +14,19 @@ _CODES_BY_CHANNELS = {
     4: _FROM_COLOUR,
 }
 _WIDEST_VECTOR = 64  # in pixels. OpenCV has other code for what is left of a row after its vectors.
+_OTHER_NAMES = {"nv122rgb": "YUV2RGB_NV12", "rgb2nv12": "RGB2YUV_I420"}
+
+
+def with_opencv(image: np.ndarray, code: str) -> np.ndarray:
+    """Converts one contiguous [H, W, C] image. A result of one channel has no axis for it."""
+    import cv2
+
+    result = cv2.cvtColor(image, getattr(cv2, "COLOR_" + _OTHER_NAMES.get(code, code.upper())))
+    if code == "rgb2nv12":
+        chroma = result[len(image) :]
+        u, v = chroma.reshape(2, len(chroma), -1)
+        chroma[:] = cv2.merge([u, v]).reshape(chroma.shape)
+    return result
 
 
 def reference(x: np.ndarray, code: str) -> np.ndarray:

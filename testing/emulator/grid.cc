@@ -46,10 +46,9 @@ bool has_failed;                           // an assertion, in this launch
 Thread *turns[warpSize + 1], **next_turn;  // the lanes that go on in this round, then null
 Fiber *idle_fibers[Fiber::most], **idle_end = idle_fibers;
 
-const bool is_reversed = [] {
-  const char *schedule = getenv("OPWRIGHT_SCHEDULE");
-  return schedule && std::string_view(schedule) == "reverse";
-}();
+// With "none", no kernel runs, which leaves only the checks of its launch.
+const std::string_view schedule = getenv("OPWRIGHT_SCHEDULE") ?: "forward";
+const bool is_reversed = schedule == "reverse";
 
 [[noreturn, gnu::format(printf, 2, 3)]] void fault(const Thread &thread, const char *format, ...) {
   fprintf(stderr, "emulated CUDA: thread (%u, %u, %u) of block (%u, %u, %u) ", thread.index.x,
@@ -220,6 +219,7 @@ unsigned ballot(unsigned mask, bool vote) {
 void synchronise_warp(unsigned mask) { join_exchange(mask, 0, lane(), false, true); }
 
 bool run_grid(const cudaLaunchConfig_t &config, const void *kernel, const Closure &call) {
+  if (schedule == "none") return true;
   body = &call;
   has_failed = false;
   gridDim = config.gridDim;

@@ -6,9 +6,9 @@
 
 namespace ow::emulation {
 
-// Blocks, warps and lanes go forward, or backward if OPWRIGHT_SCHEDULE is "reverse". Threads that
-// can never meet end the process with a report, as a sanitizer does. False if a thread failed an
-// assertion.
+// Blocks, warps and lanes go forward, or backward if OPWRIGHT_SCHEDULE is "reverse" ("none" skips
+// them). Threads that can never meet end the process with a report, as a sanitizer does. False if a
+// thread failed an assertion.
 bool run_grid(const cudaLaunchConfig_t &config, const void *kernel, const Closure &call);
 
 }  // namespace ow::emulation

@@ -13,6 +13,7 @@ from opwright.testing.golden import Golden
 from opwright.testing.large_run import run_large
 from opwright.testing.oracle import Oracle, unavailable
 from opwright.testing.runner import Build
+from opwright.testing.state import shared_state
 from opwright.testing.targets import open_targets
 from tools.workspace import BAZEL, GPU_FLAG
 
@@ -62,6 +63,12 @@ def test_matrix(golden, selection):
         )
     assert not golden.report.skipped, "there was no memory for these cases"
     assert ONLY or golden.report.compared > before, "no case meets the contract's `requires`"
+
+
+if ARM and not ONLY:
+
+    def test_neon_keeps_no_state():
+        assert not [*shared_state(Path(ARM, "cpu.so"))]
 
 
 if TEST == "cuda_test" and not ONLY:

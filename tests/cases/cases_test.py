@@ -51,6 +51,7 @@ def test_right_operators_pass():
         (ON_CPU, "benchmark_shape", "EXEC-large", "float32/bench/0"),
         (NORM, "cuda_benchmark_shape", "EXEC-large", "emulated.*kernel.cu.*float32/bench/0"),
         (NORM, "rows_along_y", "EXEC-large", "beyond CUDA's limits.*float32/65537/"),
+        (NORM, "tiles_along_y", "EXEC-large", "beyond CUDA's limits.*float32/2097153/"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isidentifier() else "",
 )

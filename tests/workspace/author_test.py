@@ -41,11 +41,11 @@ def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
 
 # A run of no cases, which is all that a bare contract asks for.
 EMPTY_RUN = """
-import sys, pathlib
+import json, sys, pathlib
 from opwright.bench.artifact import Run, Sku, save
-from tools.generate.stamp import source_hash
-folder, op, kernel = sys.argv[1:]
-sku, source = Sku("cpu", "chip", "avx2", 2, "gcc"), source_hash([pathlib.Path(kernel)])
+folder, op, stamp = sys.argv[1:]
+sku = Sku("cpu", "chip", "avx2", 2, "gcc")
+source = json.loads(pathlib.Path(stamp).read_text())["cpu"]
 save(Run(op, sku, source, "", True, {}, None, []), pathlib.Path(folder))
 """
 
@@ -54,10 +54,12 @@ def test_a_folder_of_runs_is_imported_without_compiling_a_kernel(workspace, tmp_
     workspace.run("tools/bazel run //tools:mkop -- one --bare --backward")
     workspace.run("tools/bazel run //tools:mkop -- two --bare")
     workspace.edit("ops/one/kernel.c", "return", "this is not C")
-    workspace.run("tools/bazel build --build_runfile_links //bench:update_baseline")
-    for op, kernel in {"one": "one/", "one_backward": "one/backward_", "two": "two/"}.items():
+    folders = {"one": "one", "one_backward": "one", "two": "two"}
+    stamps = " ".join(f"//ops/{folder}:{op}.stamp" for op, folder in folders.items())
+    workspace.run(f"tools/bazel build --build_runfile_links //bench:update_baseline {stamps}")
+    for op, folder in folders.items():
         workspace.run(
-            f'python3 -B -c "$CODE" {tmp_path} {op} ops/{kernel}kernel.c',
+            f'python3 -B -c "$CODE" {tmp_path} {op} bazel-bin/ops/{folder}/{op}.stamp.json',
             CODE=EMPTY_RUN,
             PYTHONPATH="bazel-bin/bench/update_baseline.runfiles/opwright/python:.",
         )

@@ -145,12 +145,6 @@ class Evidence:
     def report(self, variant: str) -> Report:
         return self.once(variant, lambda: self.run_matrix(self.build(variant)))
 
-    def large_cases(self, on_cuda: bool = False) -> Iterator[Case]:
-        """The slice of them that the gate runs without --run."""
-        for trial in self.once("trials", lambda: [*large.trials(self._large_builder, False)]):
-            if not on_cuda or (trial.is_emulated and trial.call.dtype in self.contract.cuda_dtypes):
-                yield trial.build()
-
     @cached_property
     def _large_builder(self) -> CaseBuilder:
         return CaseBuilder(self.contract, self.oracle)

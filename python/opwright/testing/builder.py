@@ -97,6 +97,25 @@ class CaseBuilder:
             drawn |= {key: chosen[key] for key in self.chosen - shaping}
         return self._place(rng, recipe, name, drawn, dtypes, self._bind(drawn, call.dtype))
 
+    def without_elements(self, name: str, call: Call) -> Case:
+        """That very call, which is valid, with dense tensors that hold poison."""
+        contract, rng = self.contract, generator(name)
+        binding = call.binding(contract)
+
+        def tensor(dtype: str, shape: tuple[int, ...]) -> Tensor:
+            return Tensor(dtype, shape, place(rng, shape, DTYPES[dtype].itemsize, "dense"))
+
+        given = {
+            p.name: tensor(p.dtype_for(call.dtype), call.shapes[p.name])
+            for p in contract.inputs
+            if p.name in call.shapes
+        }
+        arguments = {
+            p.name: given.get(p.name, call.attributes.get(p.name)) for p in contract.params
+        }
+        outputs = (tensor(r.dtype_for(call.dtype), binding.shape(r.name)) for r in contract.results)
+        return Case(name, call.dtype, arguments, tuple(outputs))
+
     @cached_property
     def chosen(self) -> frozenset[str]:
         """The scalar arguments that `arguments` in reference.py chooses."""

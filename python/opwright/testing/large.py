@@ -15,7 +15,8 @@ from opwright.testing.recipe import Recipe, image_formats
 from opwright.testing.sizes import BATCH, Call
 
 LONG = 65_537  # past a 16-bit index, and past CUDA's limit on a grid's y and z
-_EVERY_DIMENSION = (3, 5, 48, *(2**k for k in range(4, 15)), LONG)
+_EVERY_DIMENSION = (3, 48, *(2**k for k in range(15)), LONG)
+_LAUNCHED = 32 * 65_536 + 1  # past that limit even if a block takes 32
 # Head, hidden, feed-forward and vocabulary sizes of ResNet, BERT, GPT-2, Llama, Qwen and Gemma.
 _MODEL_WIDTHS = (
     *(80, 96, 192, 320, 384, 576, 640, 768, 896, 960, 1000, 1152, 1280, 1536, 1600, 2304, 2560),
@@ -27,7 +28,12 @@ _EXACTLY = "/exactly"
 # Work is counted in elements, of which an arithmetic operation is an eighth.
 _ROOMY = 1 << 19  # while a case is within it, its other dimensions stay above 1
 _MOST_WORK = 1 << 26  # of a case that is not the benchmark's
-_EMULATED_BENCH = 1 << 23  # what a slice emulates of the benchmark's cases, in all
+_MOST_LAUNCHED = 1 << 24  # elements
+# A slice emulates this much of the benchmark's cases, in all.
+_EMULATED_BENCH = 1 << 24
+# With more dimensions than this, a slice has only LONG above the first length, and emulates
+# nothing above the second but that and the widths.
+_FEW_DIMENSIONS, _THINNED, _THINNED_EMULATED = 4, 4096, 256
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Trial:
     build: Callable[[], Case]
     dimension: str = ""  # that under test; none in a benchmark's case
     is_emulated: bool = True
+    is_launch: bool = False  # nothing is computed: the emulator only checks the grids
 
 
 def _work(contract: Contract, call: Call) -> int:
@@ -119,10 +126,15 @@ def _ladder(builder: CaseBuilder, which: int, dimension: str, whole: bool) -> It
     # Dense rows of an elementwise operator would be taken as one.
     style = "padded" if dimension == BATCH and contract.kind == "elementwise" else "dense"
     is_width, reached = dimension in sizes.widths(contract, signature), set()
+    is_thinned = not whole and len(sizes.dimensions(contract, signature)) > _FEW_DIMENSIONS
     for k, length in enumerate(_lengths(contract, signature, dimension, whole)):
+        if is_thinned and _THINNED < length < LONG:
+            continue
         layout, channels = formats[5 * k % len(formats)]
         in_turn = dtypes[0 if length == LONG else k % len(dtypes)]
-        for dtype in dtypes if whole else dict.fromkeys([in_turn, *dtypes[:is_width]]):
+        for dtype in (
+            dtypes if whole else dict.fromkeys([in_turn, *dtypes[: is_width and not is_thinned]])
+        ):
             recipe = Recipe(
                 dtype, length, (), 1, style, "normal", layout, channels, which, dimension
             )
@@ -134,7 +146,14 @@ def _ladder(builder: CaseBuilder, which: int, dimension: str, whole: bool) -> It
                     break
             if trial and (dtype, solved) not in reached:  # the solver may take many lengths to one
                 reached.add((dtype, solved))
-                yield trial
+                is_spared = is_thinned and not is_width and _THINNED_EMULATED < length < LONG
+                yield replace(trial, is_emulated=not is_spared)
+    if contract.cuda_dtypes:
+        recipe = replace(recipe, dtype=contract.cuda_dtypes[0], length=_LAUNCHED)
+        trial = _trial(builder, recipe)
+        if trial and sizes.cost(contract, trial.call)[0] <= _MOST_LAUNCHED:
+            build = partial(builder.without_elements, trial.name, trial.call)
+            yield replace(trial, build=build, is_launch=True)
 
 
 def trials(builder: CaseBuilder, whole: bool) -> Iterator[Trial]:

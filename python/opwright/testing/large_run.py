@@ -3,17 +3,18 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 
+from opwright.contract import Contract
 from opwright.testing import sizes
 from opwright.testing.case import Case
 from opwright.testing.golden import Answer, Golden
 from opwright.testing.large import Trial
 from opwright.testing.oracle import Oracle
-from opwright.testing.report import Report
-from opwright.testing.runner import Build
+from opwright.testing.report import Failure, Fault, Report
+from opwright.testing.runner import NO_ROOM, Build, CrashError, Runner, Settings
 from opwright.testing.targets import Target, open_targets
 
 _ON_EVERY_ISA = 1 << 20  # the most work of a case that also runs on the slower targets
@@ -56,11 +57,27 @@ def _chosen(name: str, targets: Sequence[Target], trial: Trial, whole: bool) -> 
     if name == "emulated":
         return [target for target in targets if trial.is_emulated and not target.small_only]
     if name == "gpu" or trial.work <= _ON_EVERY_ISA:
-        return targets[:1] if name == "sanitized" else targets
+        checked = [target for target in targets[1:] if target.settings.checks_workers]
+        return [targets[0], *checked * whole] if name == "sanitized" else targets
     threaded = replace([target for target in targets if target.large_only][-1], large_only=False)
     if name == "sanitized":
         return [threaded] * whole
     return [targets[0], threaded] if whole else [threaded]
+
+
+def _launch_failures(
+    contract: Contract, build: Build, trials: Iterable[Trial]
+) -> Iterator[Failure]:
+    idle = replace(build, environment={**build.environment, "OPWRIGHT_SCHEDULE": "none"})
+    with closing(Runner(contract, idle)) as runner:
+        for case in (trial.build() for trial in trials):
+            try:
+                outcome = runner.run(case, Settings())
+            except CrashError as crash:
+                yield Failure(Fault.CRASH, case, "emulated CUDA, launch", str(crash))
+                continue
+            if outcome.status not in (0, NO_ROOM):
+                yield Failure(Fault.REFUSED, case, "emulated CUDA, launch", outcome.message)
 
 
 def run_large(
@@ -95,8 +112,12 @@ def run_large(
             targets[name] = stack.enter_context(open_targets(contract, [patient]))
             goldens[name] = Golden(oracle, targets[name], answers)
             found.reports[name] = goldens[name].report
+        launches = []
         for trial in trials:
             answers.clear()
+            if trial.is_launch:
+                launches.append(trial)
+                continue
             if not (case := answered(trial)):
                 continue
             for name, golden in goldens.items():
@@ -107,4 +128,8 @@ def run_large(
             found.benchmarks += not trial.dimension
             for name, value in sizes.measure(contract, case.call).items() if answers else ():
                 found.reached[name].add(value)
+    if "emulated" in builds:
+        found.reports["emulated"].failures += _launch_failures(
+            contract, builds["emulated"], launches
+        )
     return found

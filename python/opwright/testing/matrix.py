@@ -126,7 +126,8 @@ def _numbers(builder: CaseBuilder, dtype: str) -> Iterator[Recipe]:
 
 def _benchmarked_widths(builder: CaseBuilder, dtype: str, longest: int) -> Iterator[Recipe]:
     """A few rows of each. The whole shapes are among the large cases."""
-    contract, found = builder.contract, {}
+    contract = builder.contract
+    found: dict[Recipe, None] = {}
     for case in contract.bench if contract.kind in ("elementwise", "rowwise") else ():
         call = sizes.Call(dtype, case.shapes, case.attributes)
         measured = sizes.measure(contract, call)

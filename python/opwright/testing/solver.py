@@ -199,7 +199,7 @@ class Problem:
                         value = _value(node, values)
                     except (LookupError, TypeError):  # a function's name, or behind a guard
                         continue
-                    if isinstance(value, int | np.integer) and 0 < abs(value) <= _LARGEST:
+                    if isinstance(value, int | np.integer) and 0 < abs(int(value)) <= _LARGEST:
                         yield abs(int(value))
 
     def _integers(
