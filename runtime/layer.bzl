@@ -10,7 +10,7 @@ def runtime_layer(name, below = [], above = [], headers = None, header_deps = []
 
     :headers is what kernels and generated code can include, from include/. :internal is the other
     headers, for the runtime alone. :NAME is the code: the C files here, and those in kernels/ once
-    for each ISA.
+    for each ISA. :files is all of its sources.
 
     Args:
       name: The folder's name.
@@ -34,6 +34,7 @@ def runtime_layer(name, below = [], above = [], headers = None, header_deps = []
         visibility = users,
         deps = [":headers"] + ["//runtime/%s:internal" % layer for layer in below],
     )
+    native.filegroup(name = "files", srcs = native.glob(["**/*.c", "**/*.h"], allow_empty = True), visibility = users)
     kernels = native.glob(["kernels/*.c"], allow_empty = True)
     cc_library(
         name = name,

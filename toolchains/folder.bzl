@@ -21,7 +21,8 @@ def _to_variant_impl(settings, attr):
         return _moved(settings, "cross", [str(Label("//toolchains:linux_aarch64"))])
     return _moved(settings, attr.variant, settings[_PLATFORMS])
 
-_to_variant = transition(
+# For an attribute of a rule that has the attribute `variant`.
+to_variant = transition(
     implementation = _to_variant_impl,
     inputs = [_VARIANT, _PLATFORMS],
     outputs = [_VARIANT, _PLATFORMS, _STRIP],
@@ -63,7 +64,7 @@ folder = rule(
     attrs = {
         "path": attr.string(doc = "The folder, within the package. By default the target's name."),
         "variant": attr.string(default = "native", values = ["native", "sanitized", "arm"]),
-        "built": attr.label_keyed_string_dict(cfg = _to_variant, doc = "Binaries of that variant."),
+        "built": attr.label_keyed_string_dict(cfg = to_variant, doc = "Binaries of that variant."),
         "files": attr.label_keyed_string_dict(allow_files = True, doc = "Files that all variants share."),
     },
 )

@@ -4,8 +4,8 @@ load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_c
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("@rules_python//python:defs.bzl", "py_binary")
-load("//testing/harness:pytest.bzl", "pytest_test")
-load("//toolchains:cuda.bzl", "HAS_NVCC_LOGS")
+load("//testing/harness:pytest.bzl", "mutation_test", "pytest_test")
+load("//toolchains:cuda.bzl", "EMULATED_COPTS", "HAS_NVCC_LOGS")
 
 visibility("//rules/...")
 
@@ -19,6 +19,7 @@ def _manifest_impl(ctx):
     ctx.actions.write(manifest, json.encode(json.decode(ctx.attr.facts) | {
         "catalogue": ctx.file.catalogue.short_path,
         "compiler": find_cpp_toolchain(ctx).compiler_executable,
+        "emulated_copts": EMULATED_COPTS,
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
         "nvcc_logs": [log.short_path for log in ctx.files.nvcc_logs],
         "nvtx_recorder": ctx.file._recorder.short_path,
@@ -43,7 +44,7 @@ _manifest = rule(
 
 # buildifier: disable=unnamed-macro
 def declare_gate(op, test_tags = [], modules = None):
-    """Declares :gate and :done_test, and their lighter twins for the scaffold phase.
+    """Declares :gate and :done_test, their lighter twins for the scaffold phase, and :mutation_test.
 
     Args:
       op: From operator_layout. Its other targets must have been declared.
@@ -76,6 +77,7 @@ def declare_gate(op, test_tags = [], modules = None):
             headers = op.cpu_headers + op.cuda_headers,
             data = [op.name + ".sources"] + sources.keys() + data,
             tags = ["manual"],
+            visibility = [Label("//tools/gate/engines:__pkg__")],
         )
         common = {
             "data": [manifest],
@@ -93,3 +95,5 @@ def declare_gate(op, test_tags = [], modules = None):
             timeout = "long" if phase == "done" else "moderate",
             **common
         )
+        if phase == "done":
+            mutation_test(name = op.target("mutation_test"), tags = test_tags, **common)

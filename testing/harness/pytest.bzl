@@ -27,3 +27,15 @@ def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], **kwargs)
         legacy_create_init = False,
         **kwargs
     )
+
+def mutation_test(name, tags = [], **kwargs):
+    """Tries every mutant of the operator or the engine whose manifest is in `env`."""
+    pytest_test(
+        name = name,
+        srcs = [Label("//testing/harness:mutation_test.py")],
+        args = ["--capture=no"],
+        shard_count = 4,
+        tags = tags + ["manual"],
+        timeout = "eternal",
+        **kwargs
+    )

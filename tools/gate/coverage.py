@@ -1,21 +1,26 @@
-"""Which lines of a kernel the matrix runs, by gcov."""
+"""Which lines of a kernel or an engine the cases run, by gcov."""
 
 import json
 import os
 import subprocess
 import tempfile
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from opwright.testing.runner import Runner, Settings
 from opwright.testing.targets import Target
 from tools.gate.evidence import Evidence
-from tools.gate.subject import Subject
+from tools.gate.scope import Scope
 from tools.gate.workshop import Workshop
 
+Counts = Counter[tuple[str, int]]
+_THREADS = 5
 
-def _counts(subject: Subject, folder: Path) -> dict[tuple[str, int], int]:
-    counts: dict[tuple[str, int], int] = {}
+
+def _counts(paths: Collection[str], folder: Path) -> Counts:
+    counts: Counts = Counter()
     for notes in sorted(folder.glob("*.gcno")):
         listing = subprocess.run(
             ["gcov", "--json-format", "--stdout", notes],
@@ -25,29 +30,57 @@ def _counts(subject: Subject, folder: Path) -> dict[tuple[str, int], int]:
         )
         for file in json.loads(listing.stdout)["files"]:
             path = os.path.relpath(folder / file["file"], folder)
-            for line in file["lines"] if path in subject.cpu_sources else ():
-                place = (path, line["line_number"])
-                counts[place] = counts.get(place, 0) + line["count"]
-    return dict(sorted(counts.items()))
+            for line in file["lines"] if path in paths else ():
+                counts[path, line["line_number"]] += line["count"]
+    return counts
 
 
-def line_counts(evidence: Evidence) -> dict[tuple[str, int], int]:
+def line_counts(evidence: Evidence) -> Counts:
     """How often each line of the author's C files ran. The matrix runs only until all have.
 
     Most lines serve every dtype, so the first comes alone. Last, large cases run on many threads.
     """
     subject, contract = evidence.subject, evidence.contract
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        Workshop(subject, folder, ["-O0", "--coverage"]).build_cpu(contract.dtypes)
-        stages = [(contract.dtypes[:1], 1), (contract.dtypes[1:], 1), (contract.dtypes, 5)]
+        workshop = Workshop(subject, Path(temporary), ["-O0", "--coverage"])
+        workshop.build_cpu(contract.dtypes)
+        stages = [(contract.dtypes[:1], 1), (contract.dtypes[1:], 1), (contract.dtypes, _THREADS)]
         for dtypes, threads in stages:
-            runner = Runner(contract, replace(evidence.build("native"), folder=folder))
-            target = Target("baseline", runner, Settings(threads=threads), large_only=threads > 1)
-            golden = evidence.golden([target])
-            for dtype in dtypes:
-                golden.run(evidence.cases(dtype))
-            runner.close()
-            if all((counts := _counts(subject, folder)).values()):
+            with closing(Runner(contract, workshop.like(evidence.build("native")))) as runner:
+                target = Target("baseline", runner, Settings(threads=threads), threads > 1)
+                golden = evidence.golden([target])
+                for dtype in dtypes:
+                    golden.run(evidence.cases(dtype))
+            if all((counts := _counts(subject.cpu_sources, workshop.folder)).values()):
                 break
+    return counts
+
+
+def _engine_runs(scope: Scope) -> Iterator[Counts]:
+    """The baseline and the next ISA, which every machine of a family has."""
+    flags = ["-O1", "-Dalways_inline=unused", "-fno-early-inlining", "--coverage"]
+    for evidence in scope.operators:
+        contract, build = evidence.contract, evidence.build("sanitized")
+        with closing(Runner(contract, build)) as runner:
+            isas = runner.isas[:2]
+        for isa in isas:
+            with tempfile.TemporaryDirectory() as temporary:
+                workshop = Workshop(evidence.subject, Path(temporary), flags, scope.runtime)
+                workshop.build_cpu(contract.dtypes, isa)
+                cases = [case for dtype in contract.dtypes for case in evidence.cases(dtype)]
+                # Their results are for the operator's own gate to judge.
+                with closing(Runner(contract, workshop.like(build))) as runner:
+                    for case in cases:
+                        runner.run(case, Settings(isa))
+                        runner.run(case, Settings(isa, _THREADS))
+                    for case in evidence.benchmark_cases() if isa == isas[-1] else ():
+                        runner.run(case, Settings(isa))
+                yield _counts(scope.cpu_files, workshop.folder)
+
+
+def engine_line_counts(scope: Scope) -> Counts:
+    """How often each line ran for any of the engine's operators, in the matrix or a benchmark."""
+    counts: Counts = Counter()
+    for more in _engine_runs(scope):
+        counts.update(more)
     return counts

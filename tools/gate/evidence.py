@@ -145,6 +145,9 @@ class Evidence:
     def report(self, variant: str) -> Report:
         return self.once(variant, lambda: self.run_matrix(self.build(variant)))
 
+    def benchmark_cases(self) -> Iterator[Case]:
+        return (trial.build() for trial in large.benchmarks(self._large_builder, whole=False))
+
     @cached_property
     def _large_builder(self) -> CaseBuilder:
         return CaseBuilder(self.contract, self.oracle)

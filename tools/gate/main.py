@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 
 from opwright.contract.names import check_operator_name
@@ -12,8 +13,40 @@ from tools import catalogue, workspace
 from tools.gate.approval.command import approve
 from tools.gate.findings import FORMATS, GAP, Finding, Result, build_errors, render, render_all
 
+_ENGINES, _OF_RUNTIME = "//tools/gate/engines", "runtime/"
+
+
+def _engines(operators: Iterable[str] = (r"\w+",)) -> list[str]:
+    """Those that do the work of any of the operators. Other workspaces have none."""
+    if workspace.REPOSITORY:
+        return []
+    query = f'attr(tags, "\\bjudges_({"|".join(operators)})\\b", {_ENGINES}:all)'
+    if (done := workspace.bazel("query", query)).returncode:
+        raise ValueError(f"{_ENGINES} does not load:\n{build_errors(done.stderr)}")
+    labels = sorted(done.stdout.split())
+    return [_OF_RUNTIME + label.partition(":")[2].removesuffix("_gate") for label in labels]
+
+
+def _names(options: argparse.Namespace) -> list[str]:
+    if not options.all and options.name.startswith(_OF_RUNTIME):
+        if options.name not in (engines := _engines()):
+            known = (
+                f"The engines are {', '.join(engines)}" if engines else "Opwright judges its own"
+            )
+            raise ValueError(f"there is no engine {options.name}. {known}.")
+        if options.phase != "done" or options.approve:
+            raise ValueError("an engine has only --phase done, and nothing to approve")
+        return [options.name]
+    names = [*catalogue.read(workspace.root() / catalogue.PATH)] if options.all else [options.name]
+    for name in names:
+        check_operator_name(name)
+    with_engines = options.run and options.phase == "done" and not options.approve
+    return names + (_engines(names) if with_engines else [])
+
 
 def _target(name: str, phase: str) -> str | None:
+    if name.startswith(_OF_RUNTIME):
+        return f"{_ENGINES}:{name.removeprefix(_OF_RUNTIME)}_gate"
     if (package := workspace.package_of(name)) is None:
         return None
     prefix = "" if package.rpartition("/")[2] == name else f"{name}_"
@@ -80,7 +113,9 @@ def main(arguments: list[str]) -> int:
         prog=workspace.run_command("//tools:gate"), description=__doc__
     )
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("name", nargs="?", metavar="NAME")
+    subject.add_argument(
+        "name", nargs="?", metavar="NAME", help="an operator, or an engine such as runtime/gemm"
+    )
     subject.add_argument(
         "--all", action="store_true", help="every operator of the catalogue, in one table"
     )
@@ -90,7 +125,11 @@ def main(arguments: list[str]) -> int:
         metavar="REVISION",
         help="the git revision that --phase optimise compares the working tree with",
     )
-    parser.add_argument("--run", action="store_true", help="test mutants too, which takes minutes")
+    parser.add_argument(
+        "--run",
+        action="store_true",
+        help="also test mutants, the runtime's engines and every large case, which takes minutes",
+    )
     parser.add_argument(
         "--approve",
         action="store_true",
@@ -102,9 +141,7 @@ def main(arguments: list[str]) -> int:
     style = "markdown" if options.format == "md" else options.format
     try:
         _check_base(options)
-        names = catalogue.read(workspace.root() / catalogue.PATH) if options.all else [options.name]
-        for name in names:
-            check_operator_name(name)
+        names = _names(options)
         if options.approve:
             return approve(names)
         if options.phase == "optimise":
@@ -113,6 +150,10 @@ def main(arguments: list[str]) -> int:
             results = [Result(name, options.phase, _findings(name, options)) for name in names]
     except (ValueError, OSError) as error:
         parser.error(str(error))
+    if not options.all:  # an operator's engines count as part of it
+        own, *engines = results
+        more = [replace(f, message=f"{e.op}: {f.message}") for e in engines for f in e.findings]
+        results = [replace(own, findings=[*own.findings, *more])]
     print(render_all(results, style) if options.all else render(results[0], style))
     return int(any(result.has_gaps for result in results))
 

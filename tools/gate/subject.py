@@ -27,6 +27,7 @@ class Subject:
     # To compile the kernels again, for coverage and for mutants.
     compiler: str
     includes: list[str]
+    emulated_copts: list[str]
     nvtx_recorder: str
     nvcc_logs: list[str]  # what nvcc printed; none without it, or with rules_cuda
     # Of an operator in modules: the fields of tools.modules.built.Built.

@@ -1,13 +1,15 @@
-"""Compiles a private copy of an operator's kernels: with gcov's counters, or with a fault."""
+"""Compiles a private copy of an operator's kernels: with gcov's counters, or with faults."""
 
 import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opwright.contract.dtypes import DTYPES
 from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
+from opwright.testing.runner import Build
 from tools.gate.subject import Subject
 
 
@@ -15,35 +17,79 @@ class CompileError(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Runtime:
+    """To make a private copy of a part of the runtime too."""
+
+    sources: Sequence[str]  # all that it has
+    units: Sequence[str]  # the C files to compile again
+    objects: Sequence[str]  # of its sanitized build, which supply the rest
+
+
 class Workshop:
-    def __init__(self, subject: Subject, folder: Path, flags: Sequence[str]) -> None:
-        self.subject, self.folder, self.flags = subject, folder, flags
+    def __init__(
+        self, subject: Subject, folder: Path, flags: Sequence[str], runtime: Runtime | None = None
+    ) -> None:
+        self.subject, self.folder, self.flags, self.runtime = subject, folder, flags, runtime
         self.contract = subject.contract
-        for source in {*subject.cpu_sources, *subject.cuda_sources}:
+        self.libraries: list[Path] = []  # those that it has compiled
+        self._objects: list[str] = []
+        for source in {
+            *subject.cpu_sources,
+            *subject.cuda_sources,
+            *(runtime.sources if runtime else ()),
+        }:
             (folder / source).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / source)
 
-    def _compile(self, output: str, *arguments: str | Path) -> None:
-        folders = (str(self.folder), self.subject.generated, *self.subject.includes)
-        command = [self.subject.compiler, "-shared", "-fPIC", "-w", *ARITHMETIC_COPTS, *self.flags]
-        command += [f"-I{Path(folder).absolute()}" for folder in folders]
-        command += [*map(str, arguments), "-lm", "-o", output]
+    def write(self, source: str, text: str) -> None:
+        (self.folder / source).write_text(text)
+
+    def _run(self, *arguments: str | Path) -> None:
+        command = [self.subject.compiler, "-fPIC", "-w", *map(str, arguments)]
         done = subprocess.run(
             command, cwd=self.folder, capture_output=True, text=True, errors="replace"
         )
         if done.returncode:
             raise CompileError(done.stderr)
 
+    def add_plain(self, source: Path) -> None:
+        """Adds a C file to each library, without the flags."""
+        self._objects.append(f"{source.stem}.o")
+        self._run("-O2", "-c", source, "-o", self._objects[-1])
+
+    def _compile(self, output: str, *arguments: str | Path) -> None:
+        includes = self.subject.includes
+        # Relative paths keep the folder's name out of the code.
+        folders = [".", *(includes if self.runtime else ())]
+        folders += [str(Path(folder).absolute()) for folder in (self.subject.generated, *includes)]
+        searched = [f"-I{folder}" for folder in folders]
+        rest = [*arguments, *self._objects, "-lm", "-o", output]
+        self._run("-shared", *ARITHMETIC_COPTS, *self.flags, *searched, *rest)
+        if self.folder / output not in self.libraries:
+            self.libraries.append(self.folder / output)
+
     def _generated(self, ending: str) -> Path:
         return Path(self.subject.generated, f"{self.contract.name}.{ending}").absolute()
 
     def build_cpu(self, dtypes: Sequence[str], isa: str = "baseline") -> None:
         """Writes cpu.so. The other dtypes' and ISAs' kernels are absent, and must not be called."""
-        absent = [f"{dtype}_{isa}" for dtype in self.contract.dtypes if dtype not in dtypes]
         flags = ["-std=gnu11", "-D_GNU_SOURCE", f"-DOW_ISA={isa}", f"-DOW_WITH_{isa.upper()}"]
         flags += ISAS[isa].copts
-        flags += [f"-Wl,--defsym=ow_kernel_{self.contract.name}_{name}=0" for name in absent]
-        self._compile("cpu.so", *flags, *(self._generated(f"{name}.c") for name in ("op", *dtypes)))
+        absent = [f"{dtype}_{isa}" for dtype in self.contract.dtypes if dtype not in dtypes]
+        aliases = [f"-Wl,--defsym=ow_kernel_{self.contract.name}_{name}=0" for name in absent]
+        units = [self._generated(f"{name}.c") for name in ("op", *dtypes)]
+        self._compile("cpu.so", *flags, *aliases, *units)
+        if self.runtime and self.runtime.units:
+            # Of two definitions, the linker takes the first.
+            linking = [
+                "-Wl,--allow-multiple-definition,-soname,libopwright.so",
+                "-lubsan",
+                "-lasan",
+            ]
+            objects = [Path(path).absolute() for path in self.runtime.objects]
+            units = [*map(Path, self.runtime.units), *objects]
+            self._compile("libopwright.so", *flags, "-fvisibility=hidden", *units, *linking)
 
     def build_cuda(self, dtype: str) -> None:
         """Writes an emulated cuda.so for one dtype, beside the real cpu.so that describes the
@@ -52,8 +98,15 @@ class Workshop:
         others = "|".join(
             DTYPES[name].enumerator for name in self.contract.cuda_dtypes if name != dtype
         )
-        source = self.folder / "launch.cc"
         launch = self._generated("launch.cu").read_text()
-        source.write_text(re.sub(rf"if \(call->dtype == ({others})\)[^;]*;", "", launch))
-        self._compile("cuda.so", "-std=c++20", "-include", "cuda_runtime.h", source, "-lstdc++")
+        self.write("launch.cc", re.sub(rf"if \(call->dtype == ({others})\)[^;]*;", "", launch))
+        flags = [*self.subject.emulated_copts, "-fno-sanitize=undefined", "-g0"]
+        self._compile("cuda.so", *flags, "-fvisibility=hidden", "launch.cc", "-lstdc++")
         shutil.copyfile(self.subject.build("emulated") / "cpu.so", self.folder / "cpu.so")
+
+    def like(self, build: Build) -> Build:
+        """That build, with what was compiled here in place of its own."""
+        for name in ("runner", "libopwright.so", "device.so"):
+            if not (self.folder / name).exists():
+                (self.folder / name).symlink_to((build.libraries / name).absolute())
+        return replace(build, folder=self.folder, libraries=self.folder)

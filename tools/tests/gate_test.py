@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tools.gate.findings import Finding, Result, render, render_all
-from tools.gate.mutants import included_by, mutants_of
+from tools.gate.mutation.faults import included_by, mutants_of
 
 GOOD = Finding("SPEC-brief", "PASS", "a | <b>")
 NO_GPU = Finding("EXEC-gpu", "N-A", "[requires GPU] emulated only")
@@ -64,7 +64,7 @@ def test_the_catalogue_is_one_table():
     ],
 )
 def test_mutants(path, line, wanted):
-    assert [mutant.apply(line) for mutant in mutants_of(path, line)] == wanted
+    assert [mutant.after for mutant in mutants_of(path, line)] == wanted
 
 
 def test_only_included_files_are_mutated(tmp_path):

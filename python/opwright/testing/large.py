@@ -54,7 +54,7 @@ def _work(contract: Contract, call: Call) -> int:
     return elements + flops // 8
 
 
-def _benchmarks(builder: CaseBuilder, whole: bool) -> list[Trial]:
+def benchmarks(builder: CaseBuilder, whole: bool) -> list[Trial]:
     """A slice has each case in its first dtype, and emulates the cheapest."""
     trials = []
     for k, case in enumerate(builder.contract.bench):
@@ -164,7 +164,7 @@ def trials(builder: CaseBuilder, whole: bool) -> Iterator[Trial]:
             if whole or dimension not in done:
                 done.add(dimension)
                 yield from _ladder(builder, which, dimension, whole)
-    yield from _benchmarks(builder, whole)
+    yield from benchmarks(builder, whole)
 
 
 def find(builder: CaseBuilder, name: str) -> Trial:

@@ -26,7 +26,7 @@ ERRORS: dict[int, type[Exception]] = {1: TypeError, 2: ValueError, 3: MemoryErro
 _ELEMENTS_CHANGED, _GAPS_CHANGED = 1, 2
 _COMPLEX64 = (5, 64)
 # The quarantine outlasts a case. With a larger one, most memory would be fresh pages.
-_ASAN_OPTIONS = (
+ASAN_OPTIONS = (
     "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1:"
     "quarantine_size_mb=32"
 )
@@ -46,7 +46,6 @@ class Build:
     prefix: Sequence[str] = ()  # such as qemu
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float = 120  # seconds for one case
-    symbolize: bool = True  # whether a sanitizer's report names source lines, which takes time
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ class Runner:
         command += [libraries / "device.so", folder / "cuda.so"] if build.on_cuda else []
         search = os.pathsep.join(filter(None, [str(libraries), os.environ.get("LD_LIBRARY_PATH")]))
         sanitizers = {
-            "ASAN_OPTIONS": f"{_ASAN_OPTIONS}:symbolize={int(build.symbolize)}",
+            "ASAN_OPTIONS": ASAN_OPTIONS,
             "UBSAN_OPTIONS": "print_stacktrace=1",
         }
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process

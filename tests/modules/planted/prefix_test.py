@@ -11,8 +11,11 @@ import pytest
 from opwright.modules import design_notes, kernel_check
 from tools.gate.evidence import Evidence
 from tools.gate.judge import judge, subject_of_environment
-from tools.gate.mutants import mutants_of
-from tools.gate.mutation import Trials
+from tools.gate.mutation.builds import Schemata
+from tools.gate.mutation.schemata import Source
+from tools.gate.mutation.stages import stages
+from tools.gate.mutation.trials import Fate, Trials
+from tools.gate.scope import scope_of
 from tools.modules import prefix, tuning_record
 from tools.modules.built import Built
 
@@ -26,8 +29,8 @@ def folder(tmp_path, monkeypatch):
     for path in Path(BUILT.file).parent.iterdir():
         if path.is_file():
             shutil.copyfile(path, tmp_path / path.name)
-    stages = BUILT.stages | {"native": BUILT.stages["sanitized"]}
-    copy = replace(BUILT, file=str(tmp_path / "module_interfaces.yaml"), stages=stages)
+    builds = BUILT.stages | {"native": BUILT.stages["sanitized"]}
+    copy = replace(BUILT, file=str(tmp_path / "module_interfaces.yaml"), stages=builds)
     monkeypatch.setenv("OPWRIGHT_MODULES", json.dumps(asdict(copy)))
     return tmp_path
 
@@ -133,15 +136,13 @@ def test_a_sample_that_float32_survives_is_refused(folder):
         kernel_check.check_conditioning(subject, subject.design.modules[0])
 
 
-def test_a_mutant_must_pass_its_module_too(monkeypatch):
-    trials = Trials(Evidence(SUBJECT))
-    monkeypatch.setattr(trials, "isas", ["baseline"])
-    monkeypatch.setattr(trials, "_passes_matrix", lambda *_: True)
-    assert trials.survives(None, on_cuda=False) is True
-    path = str(Path(BUILT.file).with_name("module_2_kernel.c"))
-    mutants = mutants_of(path, Path(path).read_text())
-    wrong = next(mutant for mutant in mutants if "i) + total" in mutant.after)
-    assert trials.survives(wrong, on_cuda=False) is False
+def test_a_mutant_must_pass_its_module_too():
+    evidence = Evidence(SUBJECT)
+    source = Source(str(Path(BUILT.file).with_name("module_2_kernel.c")))
+    wrong = next(mutant for mutant in source.mutants if "i) + total" in mutant.after)
+    trials = Trials(Schemata(scope_of(evidence), [source], {wrong: 0}), [wrong], 0, 1)
+    trials.run([next(stage for stage in stages([evidence], False) if stage.of_modules)])
+    assert trials.fates == {wrong: Fate.KILLED}
 
 
 def test_the_gate_allows_tuning_only_of_a_correct_operator(folder, monkeypatch):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from opwright.modules import composition, design_notes, kernel_check, prefix, prefix_text
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.mutants import included_by
+from tools.gate.mutation.faults import included_by
 from tools.gate.rules import execution
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
 from tools.modules import tuning_record

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable
+from typing import TypeVar
 
 from tools.gate.evidence import Evidence, NoEvidenceError
 from tools.gate.findings import GAP, NOT_APPLICABLE, PASS, REQUIRES_GPU, Finding
 
+T = TypeVar("T")
 Verdict = tuple[str, str, str]  # the verdict, the message and the fix
 Rule = Callable[[Evidence], Verdict]
 
@@ -29,9 +31,9 @@ def without_gpu(evidence: Evidence, what: str) -> Verdict | None:
     return not_applicable(f"{REQUIRES_GPU} {what}") if evidence.device == "cpu" else None
 
 
-def apply(name: str, rule: Rule, evidence: Evidence) -> Finding:
+def apply(name: str, rule: Callable[[T], Verdict], judged: T) -> Finding:
     try:
-        verdict, message, fix = rule(evidence)
+        verdict, message, fix = rule(judged)
     except NoEvidenceError as error:
         verdict, message, fix = gap(str(error), error.fix)
     # Addresses and process ids in a sanitizer's report would make two runs differ.

@@ -92,7 +92,7 @@ struct SpanLayout {
   OW_DEVICE void copy() const {
     constexpr bool loads = std::is_const_v<T>;
     const bool dense = interleaved || pixel_step == 1;
-    const int merged = interleaved ? C : 1, bytes = count * merged * sizeof(T);
+    const int bytes = count * (interleaved ? C : 1) * sizeof(T);
     Element *staged = warp_stage<Element>();
     T *own = first;
 #pragma unroll 1
@@ -100,10 +100,6 @@ struct SpanLayout {
       if constexpr (loads) {
         if (dense) warp_copy(staged, own, bytes);
         else warp_copy_strided(staged, 1, own, pixel_step, count);
-        // The last run is loaded whole.
-        const int end = (count + N - 1) / N * N * merged;
-#pragma unroll 1
-        for (int k = count * merged + lane_in_warp(); k < end; k += WARP) staged[k] = 0;
       } else {
         if (dense) warp_copy(own, staged, bytes);
         else warp_copy_strided(own, pixel_step, staged, 1, count);
@@ -130,6 +126,11 @@ void for_each_span(Passes &passes, int64_t count, int64_t height, int64_t width,
 template <int C, int N, class T>
 OW_DEVICE Run<T, C, N> load_run(const Images<const T> &images, Span span) {
   using Value = Run<T, C, N>;
+  // The last run is loaded whole from the stage, so all of it must have been written.
+  if (unsigned(span.count) % N) {
+    __syncwarp();
+    typename Value::Interleaved{}.store(warp_stage<T>() + lane_in_warp() * N * C);
+  }
   const detail::SpanLayout<C, N, const T> layout(images, span);
   const T *first = layout.first;
   int64_t channel_step = layout.channel_step;

@@ -1,9 +1,9 @@
 """Small faults, planted in C and CUDA source."""
 
-import hashlib
+import itertools
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 # Comments, literals and preprocessor lines, which are left alone.
@@ -34,8 +34,12 @@ _CALL_STATEMENT = re.compile(r"\s*(?!return\b|for\b|if\b|while\b|static_assert\b
 class Mutant:
     path: str
     line: int
-    before: str
-    after: str
+    before: str = field(compare=False)  # the line
+    after: str = field(compare=False)
+    # It puts `text` in place of these characters of the file.
+    start: int
+    end: int
+    text: str
 
     @property
     def key(self) -> str:
@@ -50,18 +54,8 @@ class Mutant:
         """Its own key, and that of its unchanged line, which stands for every mutant there."""
         return {self.key, replace(self, after=self.before).key}
 
-    @property
-    def rank(self) -> bytes:
-        """An arbitrary but fixed order, to sample by."""
-        return hashlib.sha256(self.key.encode()).digest()
-
     def diff(self) -> str:
         return f"{self.path}:{self.line}\n- {self.before.strip()}\n+ {self.after.strip()}"
-
-    def apply(self, text: str) -> str:
-        lines = text.split("\n")
-        lines[self.line - 1] = self.after
-        return "\n".join(lines)
 
 
 def _other_number(token: str, step: int) -> str | None:
@@ -98,22 +92,34 @@ def included_by(kernel: str, sources: Collection[str]) -> list[str]:
     return reached
 
 
+def _edits(code: str, line: str, is_cuda: bool) -> list[tuple[int, int, str]]:
+    """`code` is the line with only its code left."""
+    edits = [
+        (*token.span(), other)
+        for token in _TOKEN.finditer(code)
+        if (other := _replacement(code, token, is_cuda)) is not None
+    ]
+    if _CALL_STATEMENT.fullmatch(code) and code.count("(") == code.count(")"):
+        edits.append((len(code) - len(code.lstrip()), len(code.rstrip()), ";"))
+    if not edits and (returned := re.search(r"\breturn ([^;]+);", code)):
+        start, end = returned.span(1)
+        edits.append((start, end, f"-({line[start:end]})"))
+    return edits
+
+
+def is_cuda(path: str) -> bool:
+    return path.endswith((".cu", ".cuh"))
+
+
 def mutants_of(path: str, text: str) -> Iterator[Mutant]:
     blanked = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
-    for number, (line, code) in enumerate(
-        zip(text.split("\n"), blanked.split("\n"), strict=True), 1
-    ):
+    lines = text.split("\n")
+    offsets = itertools.accumulate((len(line) + 1 for line in lines), initial=0)
+    for number, line, code, at in zip(itertools.count(1), lines, blanked.split("\n"), offsets):
         if line[(length := len(code.rstrip())) :].lstrip().startswith("//"):
             line = line[:length]
         if "prefetch(" in code:
             continue  # it changes no result
-        changed = []
-        for token in _TOKEN.finditer(code):
-            if (other := _replacement(code, token, path.endswith((".cu", ".cuh")))) is not None:
-                changed.append(line[: token.start()] + other + line[token.end() :])
-        if _CALL_STATEMENT.fullmatch(code) and code.count("(") == code.count(")"):
-            changed.append(";")
-        if not changed and (returned := re.search(r"\breturn ([^;]+);", code)):
-            start, end = returned.span(1)
-            changed.append(f"{line[:start]}-({line[start:end]}){line[end:]}")
-        yield from (Mutant(path, number, line, after) for after in changed)
+        for start, end, other in _edits(code, line, is_cuda(path)):
+            after = ";" if other == ";" else line[:start] + other + line[end:]
+            yield Mutant(path, number, line, after, at + start, at + end, other)

@@ -1,0 +1,36 @@
+// Says which mutant is on, and counts how often each one's place is passed. switch.py has the other
+// end of the file that OPWRIGHT_SWITCH names. This is compiled without sanitizers.
+#include "switch.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+// With several threads the counts are too low, but never zero.
+static struct {
+  int64_t active, steps_left, scratch_bytes, passes[];
+} *board;
+
+__attribute__((constructor(101))) static void map_board(void) {
+  const int file = open(getenv("OPWRIGHT_SWITCH"), O_RDWR);
+  board = mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (board == MAP_FAILED) err(2, "OPWRIGHT_SWITCH");
+  close(file);
+}
+
+int ow_is_mutant(int number, const char *mark) {
+  if (--board->steps_left < 0) _exit(3);
+  board->passes[number]++;
+  return number == board->active;
+}
+
+void *ow_scratch_bytes(int64_t count, size_t item_size);
+
+// The kernels call this in place of ow_scratch_bytes.
+void *ow_counted_scratch(int64_t count, size_t item_size) {
+  board->scratch_bytes += count * item_size;
+  return ow_scratch_bytes(count, item_size);
+}
