@@ -106,7 +106,7 @@ class Workshop:
 
     def like(self, build: Build) -> Build:
         """That build, with what was compiled here in place of its own."""
-        for name in ("runner", "libopwright.so", "device.so"):
+        for name in ("runner", "libopwright.so", *["device.so"] * build.on_cuda):
             if not (self.folder / name).exists():
                 (self.folder / name).symlink_to((build.libraries / name).absolute())
         return replace(build, folder=self.folder, libraries=self.folder)

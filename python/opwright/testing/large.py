@@ -28,12 +28,11 @@ _EXACTLY = "/exactly"
 # Work is counted in elements, of which an arithmetic operation is an eighth.
 _ROOMY = 1 << 19  # while a case is within it, its other dimensions stay above 1
 _MOST_WORK = 1 << 26  # of a case that is not the benchmark's
-_MOST_LAUNCHED = 1 << 24  # elements
 # A slice emulates this much of the benchmark's cases, in all.
 _EMULATED_BENCH = 1 << 24
 # With more dimensions than this, a slice has only LONG above the first length, and emulates
-# nothing above the second but that and the widths.
-_FEW_DIMENSIONS, _THINNED, _THINNED_EMULATED = 4, 4096, 256
+# nothing above the second.
+_FEW_DIMENSIONS, _THINNED, _THINNED_EMULATED = 4, 4096, 512
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class Trial:
     work: int
     build: Callable[[], Case]
     dimension: str = ""  # that under test; none in a benchmark's case
-    is_emulated: bool = True
-    is_launch: bool = False  # nothing is computed: the emulator only checks the grids
+    is_emulated: bool = True  # if not, the emulator only checks its launches
+    is_computed: bool = True  # on any build
 
 
 def _work(contract: Contract, call: Call) -> int:
@@ -146,14 +145,11 @@ def _ladder(builder: CaseBuilder, which: int, dimension: str, whole: bool) -> It
                     break
             if trial and (dtype, solved) not in reached:  # the solver may take many lengths to one
                 reached.add((dtype, solved))
-                is_spared = is_thinned and not is_width and _THINNED_EMULATED < length < LONG
-                yield replace(trial, is_emulated=not is_spared)
+                yield replace(trial, is_emulated=not is_thinned or length <= _THINNED_EMULATED)
     if contract.cuda_dtypes:
         recipe = replace(recipe, dtype=contract.cuda_dtypes[0], length=_LAUNCHED)
-        trial = _trial(builder, recipe)
-        if trial and sizes.cost(contract, trial.call)[0] <= _MOST_LAUNCHED:
-            build = partial(builder.without_elements, trial.name, trial.call)
-            yield replace(trial, build=build, is_launch=True)
+        if trial := _trial(builder, recipe):
+            yield replace(trial, is_emulated=False, is_computed=False)
 
 
 def trials(builder: CaseBuilder, whole: bool) -> Iterator[Trial]:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 
-from opwright.contract import Contract
 from opwright.testing import sizes
+from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case
 from opwright.testing.golden import Answer, Golden
 from opwright.testing.large import Trial
@@ -18,7 +18,8 @@ from opwright.testing.runner import NO_ROOM, Build, CrashError, Runner, Settings
 from opwright.testing.targets import Target, open_targets
 
 _ON_EVERY_ISA = 1 << 20  # the most work of a case that also runs on the slower targets
-_REFERENCE_SECONDS = 30  # of CPU time, for one case
+_MOST_SECONDS = 30  # for one case: the reference's CPU time, or the emulator's time
+_MOST_LAUNCHED = 1 << 24  # elements
 _KERNEL_SECONDS = 3600
 
 
@@ -34,7 +35,7 @@ class LargeReport:
 
 
 class Pace:
-    """How the reference's time grows with a dimension, to stop before it takes hours."""
+    """How a time grows with a dimension, to stop before it takes hours."""
 
     def __init__(self) -> None:
         self._seconds: dict[int, float] = {}
@@ -49,7 +50,7 @@ class Pace:
             return True
         growth = self._seconds[last] / max(self._seconds[earlier], 1e-9)
         power = min(math.log(max(growth, 1), last / earlier), 2)
-        return bool(self._seconds[last] * (length / last) ** power < _REFERENCE_SECONDS)
+        return bool(self._seconds[last] * (length / last) ** power < _MOST_SECONDS)
 
 
 def _chosen(name: str, targets: Sequence[Target], trial: Trial, whole: bool) -> Sequence[Target]:
@@ -65,12 +66,15 @@ def _chosen(name: str, targets: Sequence[Target], trial: Trial, whole: bool) -> 
     return [targets[0], threaded] if whole else [threaded]
 
 
-def _launch_failures(
-    contract: Contract, build: Build, trials: Iterable[Trial]
-) -> Iterator[Failure]:
+def _launch_failures(oracle: Oracle, build: Build, trials: Iterable[Trial]) -> Iterator[Failure]:
+    contract, builder = oracle.contract, CaseBuilder(oracle.contract, oracle)
     idle = replace(build, environment={**build.environment, "OPWRIGHT_SCHEDULE": "none"})
     with closing(Runner(contract, idle)) as runner:
-        for case in (trial.build() for trial in trials):
+        for trial in trials:
+            elements, _ = sizes.cost(contract, trial.call)
+            if elements > _MOST_LAUNCHED or trial.call.dtype not in contract.cuda_dtypes:
+                continue
+            case = builder.without_elements(trial.name, trial.call)
             try:
                 outcome = runner.run(case, Settings())
             except CrashError as crash:
@@ -88,8 +92,9 @@ def run_large(
     answers: dict[str, Answer] = {}
     paces: dict[str, Pace] = defaultdict(Pace)
 
-    def answered(trial: Trial) -> Case | None:
-        length = sizes.measure(contract, trial.call).get(trial.dimension, 0)
+    emulator_paces: dict[str, Pace] = defaultdict(Pace)
+
+    def answered(trial: Trial, length: int) -> Case | None:
         try:
             if length < found.too_long.get(trial.dimension, math.inf):
                 if not paces[trial.dimension].allows(length):
@@ -115,21 +120,23 @@ def run_large(
         launches = []
         for trial in trials:
             answers.clear()
-            if trial.is_launch:
-                launches.append(trial)
-                continue
-            if not (case := answered(trial)):
+            length = sizes.measure(contract, trial.call).get(trial.dimension, 0)
+            case = answered(trial, length) if trial.is_computed else None
+            if not (case and trial.is_emulated and emulator_paces[trial.dimension].allows(length)):
+                launches.append(trial := replace(trial, is_emulated=False))
+            if not case:
                 continue
             for name, golden in goldens.items():
                 golden.targets = _chosen(name, targets[name], trial, whole)
                 if golden.targets and case.dtype in golden.dtypes and not golden.report.failures:
+                    start = time.monotonic()
                     golden.run([case])
-                    found.emulated_benchmarks += name == "emulated" and not trial.dimension
+                    if name == "emulated":
+                        emulator_paces[trial.dimension].add(length, time.monotonic() - start)
+                        found.emulated_benchmarks += not trial.dimension
             found.benchmarks += not trial.dimension
             for name, value in sizes.measure(contract, case.call).items() if answers else ():
                 found.reached[name].add(value)
     if "emulated" in builds:
-        found.reports["emulated"].failures += _launch_failures(
-            contract, builds["emulated"], launches
-        )
+        found.reports["emulated"].failures += _launch_failures(oracle, builds["emulated"], launches)
     return found

@@ -126,16 +126,16 @@ void for_each_span(Passes &passes, int64_t count, int64_t height, int64_t width,
 template <int C, int N, class T>
 OW_DEVICE Run<T, C, N> load_run(const Images<const T> &images, Span span) {
   using Value = Run<T, C, N>;
-  // The last run is loaded whole from the stage, so all of it must have been written.
-  if (unsigned(span.count) % N) {
-    __syncwarp();
-    typename Value::Interleaved{}.store(warp_stage<T>() + lane_in_warp() * N * C);
-  }
   const detail::SpanLayout<C, N, const T> layout(images, span);
   const T *first = layout.first;
   int64_t channel_step = layout.channel_step;
   if (!layout.in_runs) {
     __syncwarp();
+    // The last run is loaded whole, so all of it must have been written.
+    if (unsigned(span.count) % N) {
+      typename Value::Interleaved{}.store(warp_stage<T>() + lane_in_warp() * N * C);
+      __syncwarp();
+    }
     layout.copy();
     __syncwarp();
     first = warp_stage<T>(), channel_step = WARP * N;
