@@ -148,6 +148,9 @@ def tiled_calls() -> Iterator[Call]:
         # A bias that is constant over whole tiles still counts against the other tiles.
         yield random_call(1, 1, queries, 300) | {"mask": 1.0 * (key[None] < 200)}
 
+    # The default scale of the smallest head.
+    yield random_call(1, 1, 3, 5, 1)
+
     # No keys, no queries, and heads of no size.
     yield random_call(2, 1, 1, 0)
     yield random_call(2, 1, 20, 0)

@@ -39,5 +39,11 @@ def samples() -> Iterator[dict[str, Any]]:
     for shape in [(1, 65536, 1), (65536, 1, 1)]:
         yield {"x": rng.integers(0, 256, shape, np.uint8), "direction": "both"}
 
+    # Whole pixels that are not side by side, of each size that has a loop.
+    for dtype in (np.uint8, np.uint16, np.float32):
+        for channels in (3, 4):
+            noise = rng.integers(0, 65536, (70, 9, channels)).astype(dtype)
+            yield {"x": noise.transpose(1, 0, 2), "direction": "vertical"}
+
     # Large enough to be written past the cache.
     yield {"x": rng.random((1024, 1025, 4), np.float32), "direction": "both"}

@@ -138,6 +138,17 @@ def samples() -> Iterator[dict[str, Any]]:
         fading["g"][:, :32] *= name == "state"
         fading[name][:, index] = 1e25
         yield fading
+    # The same from one negative element: in the state's first row, or the first token's value.
+    for name in ("state", "v"):
+        fading = _sequence((1, 64, 1), 8, 40)
+        fading["g"][...], fading["v"][..., 17:20] = -1.5, 0
+        fading["k"] = -np.abs(fading["k"])
+        fading[name][0, 0, 0, 18] = -1e25
+        yield fading
+    # Only the first token decays, and the output's columns lie apart.
+    sudden = _sequence((1, 64, 1), 8, 40)
+    sudden["g"][...], sudden["g"][:, 0], sudden["state"][..., 37] = 0, -45, 1e25
+    yield sudden | {"v": np.asfortranarray(sudden["v"])}
     # A memory that does not fade, and one key again and again.
     lasting = _sequence((1, 160, 2), 16, 8)
     lasting["g"][...], lasting["k"][:, :, 1] = 0, lasting["k"][:, :1, 1]

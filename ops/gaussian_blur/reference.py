@@ -76,6 +76,11 @@ def samples() -> Iterator[dict[str, Any]]:
         ]:
             yield {"x": noise(rng, shape, dtype), "ksize": ksize, "sigma": sigma}
 
+    # In 16 bits, only the outermost weight is not a whole number of 256ths.
+    side = (64 * 256 + 128) / 65536
+    sigma = float((-2 * np.log(side / (1 - 2 * side))) ** -0.5)
+    yield {"x": noise(np.random.default_rng(1), (9, 40, 1), np.uint16), "ksize": 3, "sigma": sigma}
+
     # Equal terms round the same way again and again.
     for level in (1.1, 1.9, 200.3):
         yield {"x": np.full((3, 20, 1), level, np.float32), "ksize": 255, "sigma": 70.0}

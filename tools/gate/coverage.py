@@ -7,16 +7,33 @@ import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from opwright.testing.runner import Runner, Settings
 from opwright.testing.targets import Target
 from tools.gate.evidence import Evidence
 from tools.gate.scope import Scope
-from tools.gate.workshop import Workshop
+from tools.gate.workshop import NOT_INLINED, Workshop
 
-Counts = Counter[tuple[str, int]]
 _THREADS = 5
+
+
+@dataclass(frozen=True, order=True)
+class Line:
+    path: str
+    number: int
+    function: str = field(compare=False)
+
+    @property
+    def keys(self) -> set[str]:
+        """What `not_run` can call it: its file, alone or with its function or its text."""
+        name, text = Path(self.path).name, Path(self.path).read_text().split("\n")[self.number - 1]
+        code = " ".join(text.partition("//")[0].split())
+        return {name, f"{name}: {self.function}", f"{name}: {code}"}
+
+
+Counts = Counter[Line]
 
 
 def _counts(paths: Collection[str], folder: Path) -> Counts:
@@ -31,7 +48,7 @@ def _counts(paths: Collection[str], folder: Path) -> Counts:
         for file in json.loads(listing.stdout)["files"]:
             path = os.path.relpath(folder / file["file"], folder)
             for line in file["lines"] if path in paths else ():
-                counts[path, line["line_number"]] += line["count"]
+                counts[Line(path, line["line_number"], line.get("function_name", ""))] += line["count"]
     return counts
 
 
@@ -58,7 +75,7 @@ def line_counts(evidence: Evidence) -> Counts:
 
 def _engine_runs(scope: Scope) -> Iterator[Counts]:
     """The baseline and the next ISA, which every machine of a family has."""
-    flags = ["-O1", "-Dalways_inline=unused", "-fno-early-inlining", "--coverage"]
+    flags = ["-O1", *NOT_INLINED, "-fno-early-inlining", "--coverage"]
     for evidence in scope.operators:
         contract, build = evidence.contract, evidence.build("sanitized")
         with closing(Runner(contract, build)) as runner:

@@ -12,6 +12,8 @@ from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.testing.runner import Build
 from tools.gate.subject import Subject
 
+NOT_INLINED = ("-Dalways_inline=__unused__", "-Dflatten=__unused__")
+
 
 class CompileError(Exception):
     pass

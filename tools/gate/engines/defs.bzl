@@ -38,7 +38,7 @@ def engine(name, files, operators, equivalent_mutants = {}, not_run = {}):
       operators: Those whose cases judge it, as "FOLDER" or "FOLDER:NAME".
       equivalent_mutants: As in op_library.
       not_run: The lines that no operator's case can run, each with the reason. A key is a file's
-        name, or that with a colon and the line.
+        name, or that with a function or a line, as in "gemm.c: ow_gemm".
     """
     places = [(each.partition(":")[0], each.rpartition(":")[2]) for each in operators]
     _manifest(

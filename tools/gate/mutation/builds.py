@@ -13,15 +13,14 @@ from tools.gate.mutation.faults import Mutant
 from tools.gate.mutation.schemata import FIRST_LINE, Source
 from tools.gate.mutation.stages import Stage
 from tools.gate.scope import Scope
-from tools.gate.workshop import CompileError, Workshop
+from tools.gate.workshop import NOT_INLINED, CompileError, Workshop
 
 _SWITCH = Path(__file__).with_name("switch.c").absolute()
 _FLAGS = [
     *("-O1", "-fsanitize=address", "--param=asan-instrumentation-with-call-threshold=100"),
     *("-include", str(_SWITCH.with_suffix(".h")), "-Dow_scratch_bytes=ow_counted_scratch"),
+    "-Dow_parallel_for=ow_counted_parallel_for",
 ]
-# With its constants behind switches, an inlined function would keep all its branches at each call.
-_NOT_INLINED = "-Dalways_inline=unused"
 _PLACE = re.compile(r"^(.+?):(\d+):\d+: +(?:fatal error|error|note):", re.M)
 
 
@@ -44,7 +43,8 @@ class Schemata:
     def build(self, stage: Stage, fixed: Mutant | None = None) -> Iterator[Built]:
         """Raises CompileError if `fixed` does not compile."""
         with TemporaryDirectory() as folder:
-            flags = [*_FLAGS, *[_NOT_INLINED] * bool(self.switched)]
+            # With its constants behind switches, an inlined function would keep all its branches.
+            flags = [*_FLAGS, *NOT_INLINED * bool(self.switched)]
             workshop = Workshop(stage.subject, Path(folder), flags, self._scope.runtime)
             workshop.add_plain(_SWITCH)
             while True:

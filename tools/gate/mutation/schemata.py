@@ -17,6 +17,7 @@ FIRST_LINE = 1_000_000
 # Functions and arguments that decide only speed or the amount of memory. None stands for all.
 _NO_RESULT = {
     *(("ow_parallel_for", 1), ("__launch_bounds__", None)),
+    ("memset", 1),  # bytes of 1 are nearly 0 as a float, and the call is dropped anyway
     *((name, None) for name in ("ow_scratch", "ow_scratch_bytes", "ow_scratch_line", "scratch")),
 }
 _HINTS = re.compile(r"prefetch\w*|ow_(fetch|read_ahead)|ow_check_interrupt")
@@ -51,8 +52,11 @@ class Source:
         is_declared = syntax.text(k - 1) == "operator" or (
             syntax.is_word(k) and syntax.function(k) < 0 and syntax.tokens[k - 1].text not in "(,="
         )
+        reduced = syntax.text(syntax.tokens[k - 2].partner - 1) if k > 1 else ""
+        is_lane = syntax.text(k - 1) == "[" and reduced in ("OW_SUM", "OW_MAX")  # all are equal
         return not (
             is_declared
+            or is_lane
             or syntax.is_array_size(k)
             or any(_HINTS.fullmatch(name) for name, _ in calls)
             or any({call, (call[0], None)} & _NO_RESULT for call in calls)

@@ -11,7 +11,7 @@
 
 // With several threads the counts are too low, but never zero.
 static struct {
-  int64_t active, steps_left, scratch_bytes, passes[];
+  int64_t active, steps_left, requested, passes[];
 } *board;
 
 __attribute__((constructor(101))) static void map_board(void) {
@@ -28,9 +28,15 @@ int ow_is_mutant(int number, const char *mark) {
 }
 
 void *ow_scratch_bytes(int64_t count, size_t item_size);
+void ow_parallel_for(int64_t count, int64_t grain, void (*task)(), void *context);
 
-// The kernels call this in place of ow_scratch_bytes.
+// The kernels call these in place of those two. The sum shows whether a request has changed.
 void *ow_counted_scratch(int64_t count, size_t item_size) {
-  board->scratch_bytes += count * item_size;
+  board->requested += count * item_size;
   return ow_scratch_bytes(count, item_size);
+}
+
+void ow_counted_parallel_for(int64_t count, int64_t grain, void (*task)(), void *context) {
+  board->requested += (uint32_t)grain;
+  ow_parallel_for(count, grain, task, context);
 }

@@ -16,7 +16,7 @@ from opwright.testing.targets import Target
 
 Probe = Callable[[Sequence[Target]], bool]  # one test, and whether it passes
 NONE = -1
-_ACTIVE, _STEPS_LEFT, _SCRATCH_BYTES, _PASSES = range(4)  # as in switch.c
+_ACTIVE, _STEPS_LEFT, _REQUESTED, _PASSES = range(4)  # as in switch.c
 # A mutant is taken to loop once it needs so many times the steps or the time, and this much more.
 _SLOWER, _MORE_STEPS, _MORE_SECONDS = 50, 1_000_000, 5
 _THREADS = 5
@@ -28,14 +28,14 @@ class Trace:
 
     passes: np.ndarray  # by mutant
     reached: np.ndarray
-    scratch_bytes: int = 0
+    requested: int = 0  # scratch bytes and grains, added up
     results: list[bytes] = field(default_factory=list)  # digests
     seconds: float = 0
     is_right: bool = False
 
     def works_otherwise(self, control: "Trace") -> bool:
         """Whether it does work that the control does not. Merely leaving some out is not that."""
-        return self.scratch_bytes != control.scratch_bytes or bool(
+        return self.requested != control.requested or bool(
             (self.passes > control.passes).any()
         )
 
@@ -59,12 +59,12 @@ class SwitchedRunner(Runner):
             self._targets.append(Target("threads", self, Settings(isa, _THREADS, 0xA5), True))
 
     def run(self, case: Case, settings: Settings) -> Outcome:
-        self._board[_STEPS_LEFT], self._board[_SCRATCH_BYTES:] = self._steps, 0
+        self._board[_STEPS_LEFT], self._board[_REQUESTED:] = self._steps, 0
         outcome, trace = super().run(case, settings), self._trace
         trace.reached |= self._board[_PASSES:] > 0
         if settings.threads == 1:
             trace.passes += self._board[_PASSES:]
-            trace.scratch_bytes += int(self._board[_SCRATCH_BYTES])
+            trace.requested += int(self._board[_REQUESTED])
             trace.results += [hashlib.sha256(stored).digest() for stored in outcome.stored]
         return outcome
 

@@ -20,8 +20,8 @@ class Fate(Enum):
     ABSENT = "not in the compiled code"  # or it does not compile, or to the very same code
     UNREACHED = "never reached"
     SILENT = "reached, with no effect"
-    HARMLESS = "harmless"  # the kernel worked otherwise, and gave the same bits
     UNNOTICED = "changed a result within its tolerance"
+    HARMLESS = "harmless"  # the kernel worked otherwise, and was still right
     KILLED = "killed"
 
     def or_later(self, other: "Fate") -> "Fate":
@@ -37,9 +37,9 @@ def _fate(runner: SwitchedRunner, active: int, tests: _Tests) -> Fate:
         trace = runner.trace(probe, active, control)
         if not trace.is_right:
             return Fate.KILLED
-        if trace.results != control.results:
-            fate = Fate.UNNOTICED
-        fate = fate.or_later(Fate.HARMLESS if trace.works_otherwise(control) else Fate.SILENT)
+        if trace.works_otherwise(control):
+            fate = Fate.HARMLESS
+        fate = fate.or_later(Fate.SILENT if trace.results == control.results else Fate.UNNOTICED)
     return fate
 
 

@@ -1,10 +1,8 @@
 """COV-lines and MUT: whether the cases test all of the code."""
 
-import itertools
 import json
-from pathlib import Path, PurePath
 
-from tools.gate.coverage import engine_line_counts, line_counts
+from tools.gate.coverage import Line, engine_line_counts, line_counts
 from tools.gate.evidence import Evidence
 from tools.gate.mutation.campaign import Outcome, try_mutants
 from tools.gate.rules.failures import expect_passing
@@ -14,8 +12,8 @@ from tools.gate.scope import Scope, scope_of
 _MOST_SHOWN = 20
 
 
-def _never_ran(unrun: list[tuple[str, int]]) -> str:
-    places = [f"{path}:{line}" for path, line in sorted(unrun)]
+def _never_ran(unrun: list[Line]) -> str:
+    places = [f"{line.path}:{line.number}" for line in sorted(unrun)]
     more = f", and {len(places) - _MOST_SHOWN} more" * (len(places) > _MOST_SHOWN)
     return f"by gcov, these lines never ran: {', '.join(places[:_MOST_SHOWN])}{more}"
 
@@ -39,22 +37,16 @@ def engine_lines(scope: Scope) -> Verdict:
     if not any(counts.values()):
         return gap("none of its lines ran", f"list operators that use it in {scope.build_file}")
     unrun = [place for place, count in counts.items() if not count]
-    if unexplained := [p for p in unrun if not _keys(*p) & scope.not_run.keys()]:
+    if unexplained := [line for line in unrun if not line.keys & scope.not_run.keys()]:
         fix = (
             f"add `samples` to {scope.references} that reach them, or remove them. What only "
             f"another test can reach goes in `not_run` in {scope.build_file}"
         )
         return gap(_never_ran(unexplained), fix)
-    if stale := scope.not_run.keys() - {*itertools.chain(*itertools.starmap(_keys, counts))}:
+    if stale := scope.not_run.keys() - {key for line in counts for key in line.keys}:
         return gap(f"there is no such code: {min(stale)}", f"remove it from {scope.build_file}")
     explained = f"; `not_run` explains {len(unrun)} more" * bool(unrun)
     return passed(f"by gcov, {len(counts) - len(unrun)} lines ran{explained}")
-
-
-def _keys(path: str, line: int) -> set[str]:
-    """What `not_run` can call a line: its file, or that and its text."""
-    name, text = PurePath(path).name, Path(path).read_text().split("\n")[line - 1]
-    return {name, f"{name}: {' '.join(text.partition('//')[0].split())}"}
 
 
 def mutation_verdict(scope: Scope, outcome: Outcome) -> Verdict:
