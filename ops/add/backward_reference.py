@@ -32,3 +32,6 @@ def samples() -> Iterator[dict[str, Any]]:
     rng = np.random.default_rng(0)
     for grad, operand in [((70, 4100), (4100,)), ((9, 5, 4100), (5, 1)), ((300, 7, 80), (7, 1))]:
         yield {"grad": rng.standard_normal(grad), "operand": np.zeros(operand)}
+    # CUDA sums in groups first, and the result is not contiguous.
+    many = np.random.default_rng(1).standard_normal((600, 3, 5))
+    yield {"grad": many, "operand": np.zeros((3, 5), order="F")}

@@ -45,5 +45,9 @@ def samples() -> Iterator[dict[str, Any]]:
             noise = rng.integers(0, 65536, (70, 9, channels)).astype(dtype)
             yield {"x": noise.transpose(1, 0, 2), "direction": "vertical"}
 
+    # Threads share the copy that puts such pixels side by side.
+    noise = rng.integers(0, 256, (300, 400, 3), np.uint8)
+    yield {"x": noise.transpose(1, 0, 2), "direction": "horizontal"}
+
     # Large enough to be written past the cache.
     yield {"x": rng.random((1024, 1025, 4), np.float32), "direction": "both"}

@@ -70,3 +70,6 @@ def samples() -> Iterator[dict[str, Any]]:
     positive = {"grad": rng.random((700, 40)), "a": rng.random((700, 20)), "b": np.ones((20, 40))}
     for dtype in ("float32", "float64"):
         yield positive | {"dtype": dtype}
+    # An empty batch that cannot join the depth.
+    shapes = {"grad": (0, 3, 2, 4, 5), "a": (0, 3, 2, 4, 6), "b": (3, 1, 6, 5)}
+    yield {name: np.ones(shape) for name, shape in shapes.items()}

@@ -31,5 +31,6 @@ def samples() -> Iterator[dict[str, Any]]:
         ((2, 5, 20), (20, 7)),
         ((6, 20), (3, 20, 1)),  # or columns
         ((3, 170, 150), (3, 150, 160)),  # the threads share each product
+        ((20, 800), (800, 200)),  # b is packed in several slabs
     ]:
         yield {"a": rng.standard_normal(a), "b": rng.standard_normal(b)}

@@ -54,3 +54,8 @@ def samples() -> Iterator[dict[str, Any]]:
     # The counts are as high as they get.
     for level in (0, 255):
         yield {"x": np.full((2, 3, 1), level, np.uint8), "ksize": 255}
+    # Threads take bands that do not start at the top.
+    for ksize in (3, 15):
+        yield {"x": rng.integers(0, 256, (400, 400, 1)).astype(np.uint8), "ksize": ksize}
+    # Rows that are read in place, and whose last is that of a tile too.
+    yield {"x": rng.integers(0, 256, (24, 530, 3)).astype(np.uint8), "ksize": 3}

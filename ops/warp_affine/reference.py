@@ -248,3 +248,6 @@ def samples() -> Iterator[dict[str, Any]]:
         long = noise((1, 65536, 1), np.uint8)
         yield {"x": long, "matrix": (1, 0, -65530.25, 0, 1, 0), **mode}
         yield {"x": x, "matrix": (9000, 0, 0, 0, 1, 0), **mode, "size": (1, 65536)}
+
+    # A shift by whole pixels, in bands that do not start at the top.
+    yield {"x": noise((400, 400, 3), np.uint8), "matrix": (1, 0, 3, 0, 1, -2), "size": (400, 400)}

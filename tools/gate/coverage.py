@@ -48,7 +48,9 @@ def _counts(paths: Collection[str], folder: Path) -> Counts:
         for file in json.loads(listing.stdout)["files"]:
             path = os.path.relpath(folder / file["file"], folder)
             for line in file["lines"] if path in paths else ():
-                counts[Line(path, line["line_number"], line.get("function_name", ""))] += line["count"]
+                counts[Line(path, line["line_number"], line.get("function_name", ""))] += line[
+                    "count"
+                ]
     return counts
 
 
@@ -84,6 +86,7 @@ def _engine_runs(scope: Scope) -> Iterator[Counts]:
             with tempfile.TemporaryDirectory() as temporary:
                 workshop = Workshop(evidence.subject, Path(temporary), flags, scope.runtime)
                 workshop.build_cpu(contract.dtypes, isa)
+                workshop.build_runtime(isa)
                 cases = [case for dtype in contract.dtypes for case in evidence.cases(dtype)]
                 # Their results are for the operator's own gate to judge.
                 with closing(Runner(contract, workshop.like(build))) as runner:

@@ -12,7 +12,10 @@ from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.testing.runner import Build
 from tools.gate.subject import Subject
 
-NOT_INLINED = ("-Dalways_inline=__unused__", "-Dflatten=__unused__")
+# The part of UBSan that catches a changed index, where ASan sees only a whole struct.
+BOUNDS_CHECKS = ("-fsanitize=bounds-strict", "-fsanitize-undefined-trap-on-error")
+# A loop whose count is no longer a constant would be unrolled as far as its pragma allows.
+NOT_INLINED = ("-Dalways_inline=__unused__", "-Dflatten=__unused__", "-fdisable-rtl-loop2_unroll")
 
 
 class CompileError(Exception):
@@ -28,13 +31,17 @@ class Runtime:
     objects: Sequence[str]  # of its sanitized build, which supply the rest
 
 
+def _c_flags(isa: str) -> list[str]:
+    defines = ["-D_GNU_SOURCE", f"-DOW_ISA={isa}", f"-DOW_WITH_{isa.upper()}"]
+    return ["-std=gnu11", *defines, *ISAS[isa].copts]
+
+
 class Workshop:
     def __init__(
         self, subject: Subject, folder: Path, flags: Sequence[str], runtime: Runtime | None = None
     ) -> None:
         self.subject, self.folder, self.flags, self.runtime = subject, folder, flags, runtime
         self.contract = subject.contract
-        self.libraries: list[Path] = []  # those that it has compiled
         self._objects: list[str] = []
         for source in {
             *subject.cpu_sources,
@@ -68,30 +75,29 @@ class Workshop:
         searched = [f"-I{folder}" for folder in folders]
         rest = [*arguments, *self._objects, "-lm", "-o", output]
         self._run("-shared", *ARITHMETIC_COPTS, *self.flags, *searched, *rest)
-        if self.folder / output not in self.libraries:
-            self.libraries.append(self.folder / output)
 
     def _generated(self, ending: str) -> Path:
         return Path(self.subject.generated, f"{self.contract.name}.{ending}").absolute()
 
     def build_cpu(self, dtypes: Sequence[str], isa: str = "baseline") -> None:
         """Writes cpu.so. The other dtypes' and ISAs' kernels are absent, and must not be called."""
-        flags = ["-std=gnu11", "-D_GNU_SOURCE", f"-DOW_ISA={isa}", f"-DOW_WITH_{isa.upper()}"]
-        flags += ISAS[isa].copts
         absent = [f"{dtype}_{isa}" for dtype in self.contract.dtypes if dtype not in dtypes]
         aliases = [f"-Wl,--defsym=ow_kernel_{self.contract.name}_{name}=0" for name in absent]
         units = [self._generated(f"{name}.c") for name in ("op", *dtypes)]
-        self._compile("cpu.so", *flags, *aliases, *units)
+        self._compile("cpu.so", *_c_flags(isa), *aliases, *units)
+
+    def build_runtime(self, isa: str) -> None:
+        """Writes libopwright.so, if any of it is to be compiled again."""
         if self.runtime and self.runtime.units:
+            objects = [Path(path).absolute() for path in self.runtime.objects]
             # Of two definitions, the linker takes the first.
             linking = [
                 "-Wl,--allow-multiple-definition,-soname,libopwright.so",
                 "-lubsan",
                 "-lasan",
             ]
-            objects = [Path(path).absolute() for path in self.runtime.objects]
-            units = [*map(Path, self.runtime.units), *objects]
-            self._compile("libopwright.so", *flags, "-fvisibility=hidden", *units, *linking)
+            flags = [*_c_flags(isa), "-fvisibility=hidden"]
+            self._compile("libopwright.so", *flags, *self.runtime.units, *objects, *linking)
 
     def build_cuda(self, dtype: str) -> None:
         """Writes an emulated cuda.so for one dtype, beside the real cpu.so that describes the
@@ -102,7 +108,7 @@ class Workshop:
         )
         launch = self._generated("launch.cu").read_text()
         self.write("launch.cc", re.sub(rf"if \(call->dtype == ({others})\)[^;]*;", "", launch))
-        flags = [*self.subject.emulated_copts, "-fno-sanitize=undefined", "-g0"]
+        flags = [*self.subject.emulated_copts, "-g0", "-fno-sanitize=undefined", *BOUNDS_CHECKS]
         self._compile("cuda.so", *flags, "-fvisibility=hidden", "launch.cc", "-lstdc++")
         shutil.copyfile(self.subject.build("emulated") / "cpu.so", self.folder / "cpu.so")
 

@@ -16,7 +16,7 @@ from tools.gate.mutation.syntax import Syntax
 FIRST_LINE = 1_000_000
 # Functions and arguments that decide only speed or the amount of memory. None stands for all.
 _NO_RESULT = {
-    *(("ow_parallel_for", 1), ("__launch_bounds__", None)),
+    *(("ow_parallel_for", 1), ("__launch_bounds__", None), ("__builtin_expect", 1)),
     ("memset", 1),  # bytes of 1 are nearly 0 as a float, and the call is dropped anyway
     *((name, None) for name in ("ow_scratch", "ow_scratch_bytes", "ow_scratch_line", "scratch")),
 }

@@ -9,9 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// With several threads the counts are too low, but never zero.
 static struct {
-  int64_t active, steps_left, requested, passes[];
+  int64_t active, is_counting, steps_left, requested, passes[];
 } *board;
 
 __attribute__((constructor(101))) static void map_board(void) {
@@ -22,8 +21,9 @@ __attribute__((constructor(101))) static void map_board(void) {
 }
 
 int ow_is_mutant(int number, const char *mark) {
-  if (--board->steps_left < 0) _exit(3);
-  board->passes[number]++;
+  // Several threads would fight over the counters, so they only note what they reach.
+  if (board->is_counting && --board->steps_left < 0) _exit(3);
+  if (board->is_counting || !board->passes[number]) board->passes[number]++;
   return number == board->active;
 }
 

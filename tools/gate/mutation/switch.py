@@ -16,10 +16,12 @@ from opwright.testing.targets import Target
 
 Probe = Callable[[Sequence[Target]], bool]  # one test, and whether it passes
 NONE = -1
-_ACTIVE, _STEPS_LEFT, _REQUESTED, _PASSES = range(4)  # as in switch.c
+_ACTIVE, _IS_COUNTING, _STEPS_LEFT, _REQUESTED, _PASSES = range(5)  # as in switch.c
 # A mutant is taken to loop once it needs so many times the steps or the time, and this much more.
 _SLOWER, _MORE_STEPS, _MORE_SECONDS = 50, 1_000_000, 5
 _THREADS = 5
+# An engine's library has its tables twice: the switched ones, and the runtime's own.
+_MORE_OPTIONS = "symbolize=0:max_allocation_size_mb=2048:detect_odr_violation=0"
 
 
 @dataclass
@@ -35,9 +37,7 @@ class Trace:
 
     def works_otherwise(self, control: "Trace") -> bool:
         """Whether it does work that the control does not. Merely leaving some out is not that."""
-        return self.requested != control.requested or bool(
-            (self.passes > control.passes).any()
-        )
+        return self.requested != control.requested or bool((self.passes > control.passes).any())
 
 
 class SwitchedRunner(Runner):
@@ -46,11 +46,11 @@ class SwitchedRunner(Runner):
     def __init__(self, contract: Contract, build: Build, isa: str, count: int) -> None:
         self._file = tempfile.NamedTemporaryFile()  # noqa: SIM115 - it outlives each process
         self._board = np.memmap(self._file, np.int64, "w+", shape=_PASSES + count)
-        self._board[[_ACTIVE, _STEPS_LEFT]] = NONE, np.iinfo(np.int64).max
+        self._board[_ACTIVE] = NONE
         environment = {
             "OPWRIGHT_SWITCH": self._file.name,
             "OPWRIGHT_SCHEDULE": "reverse",
-            "ASAN_OPTIONS": f"{ASAN_OPTIONS}:symbolize=0:max_allocation_size_mb=2048",
+            "ASAN_OPTIONS": f"{ASAN_OPTIONS}:{_MORE_OPTIONS}",
         }
         self._patience = build.timeout
         super().__init__(contract, replace(build, environment={**build.environment, **environment}))
@@ -60,6 +60,7 @@ class SwitchedRunner(Runner):
 
     def run(self, case: Case, settings: Settings) -> Outcome:
         self._board[_STEPS_LEFT], self._board[_REQUESTED:] = self._steps, 0
+        self._board[_IS_COUNTING] = settings.threads == 1
         outcome, trace = super().run(case, settings), self._trace
         trace.reached |= self._board[_PASSES:] > 0
         if settings.threads == 1:

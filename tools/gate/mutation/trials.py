@@ -6,12 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from enum import Enum
 
+from opwright.testing.runner import CrashError
 from tools.gate.evidence import NoEvidenceError
 from tools.gate.mutation.builds import Built, Schemata
 from tools.gate.mutation.faults import Mutant
 from tools.gate.mutation.stages import Stage
 from tools.gate.mutation.switch import NONE, Probe, SwitchedRunner, Trace
 from tools.gate.workshop import CompileError
+
+# A later case could only kill it, which is no GAP either.
+_ENOUGH_IF_HARMLESS = 100
 
 
 class Fate(Enum):
@@ -33,7 +37,9 @@ _Tests = Sequence[tuple[Probe, Trace]]  # with the traces of the unchanged kerne
 
 def _fate(runner: SwitchedRunner, active: int, tests: _Tests) -> Fate:
     fate = Fate.UNREACHED
-    for probe, control in tests:
+    for done, (probe, control) in enumerate(tests):
+        if fate == Fate.HARMLESS and done >= _ENOUGH_IF_HARMLESS:
+            break
         trace = runner.trace(probe, active, control)
         if not trace.is_right:
             return Fate.KILLED
@@ -121,3 +127,5 @@ class Trials:
         except CompileError:
             self._broken.add(mutant)
             return Fate.ABSENT
+        except CrashError:  # as it was loaded
+            return Fate.KILLED
