@@ -180,6 +180,10 @@ def _uneven_samples(rng: np.random.Generator, names: Sequence[str]) -> Iterator[
     # The transforms overflow, though the result does not.
     sample = _sample(rng, tiles, names)
     yield sample | {"weight": np.sign(sample["weight"]) * 2e38} | {names[0]: sample[names[0]] / 1e4}
+    # One value is far larger than the rest, and yet its square underflows.
+    sample = _sample(rng, tiles, names)
+    sample[names[0]][-1, 5, 0, 2] = 1e9
+    yield sample | {names[0]: sample[names[0]] * 1e-33}
 
 
 def layer_samples(*names: str) -> Iterator[dict[str, Any]]:

@@ -138,12 +138,12 @@ def samples() -> Iterator[dict[str, Any]]:
         fading["g"][:, :32] *= name == "state"
         fading[name][:, index] = 1e25
         yield fading
-    # The same from one negative element: in the state's first row, or the first token's value.
+    # The same from one negative element: in the state's last row, or the first token's value.
     for name in ("state", "v"):
         fading = _sequence((1, 64, 1), 8, 40)
-        fading["g"][...], fading["v"][..., 17:20] = -1.5, 0
+        fading["g"][...], fading["v"][..., 18], fading["state"][..., 18] = -1.5, 0, 0
         fading["k"] = -np.abs(fading["k"])
-        fading[name][0, 0, 0, 18] = -1e25
+        fading[name][0, 0, -1, 18] = -1e25
         yield fading
     # Only the first token decays, and the output's columns lie apart.
     sudden = _sequence((1, 64, 1), 8, 40)
