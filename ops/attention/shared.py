@@ -91,7 +91,7 @@ def _few_heads(rng: np.random.Generator, tensors: Call) -> Call:
 
 def fitted(rng: np.random.Generator, keep_shapes: bool, **drawn: Any) -> Call:
     """A generated case, whose mask removes some keys."""
-    call = {name: x for name, x in drawn.items() if isinstance(x, np.ndarray)}
+    call: Call = {name: x for name, x in drawn.items() if isinstance(x, np.ndarray)}
     if not keep_shapes:
         call = _few_heads(rng, call)
     call["scale"] = [None, None, 0.25, -0.5][rng.integers(4)]

@@ -1,10 +1,11 @@
 """The code that coverage and mutants judge: an operator's own, or an engine of the runtime."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path, PurePath
 
 from tools.gate.evidence import Evidence
-from tools.gate.mutation.faults import included_by
 from tools.gate.workshop import Runtime
 
 
@@ -22,6 +23,16 @@ class Scope:
     @property
     def references(self) -> str:
         return " or ".join(evidence.subject.reference for evidence in self.operators)
+
+
+def included_by(kernel: str, sources: Collection[str]) -> list[str]:
+    """The kernel's file, and those of its folder's `sources` that it includes at any depth."""
+    reached = [kernel]
+    for path in reached:
+        names = re.findall(r'#\s*include\s*"([^"]+)"', Path(path).read_text(errors="replace"))
+        named = {PurePath(name).name for name in names}
+        reached += [p for p in sources if PurePath(p).name in named and p not in reached]
+    return reached
 
 
 def _compiled(sources: list[str]) -> list[str]:

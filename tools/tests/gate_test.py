@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tools.gate.findings import Finding, Result, render, render_all
-from tools.gate.mutation.faults import included_by, mutants_of
+from tools.gate.mutation.faults import mutants_of
+from tools.gate.scope import included_by
 
 GOOD = Finding("SPEC-brief", "PASS", "a | <b>")
 NO_GPU = Finding("EXEC-gpu", "N-A", "[requires GPU] emulated only")

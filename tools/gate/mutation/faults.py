@@ -2,9 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 # Comments, literals and preprocessor lines, which are left alone.
 _NOT_CODE = re.compile(
@@ -80,16 +80,6 @@ def _replacement(code: str, token: re.Match[str], is_cuda: bool) -> str | None:
         return _FUNCTIONS[text]
     # More memory than is needed is no fault, so a size goes down.
     return _other_number(text, -1 if _SIZE_FOLLOWS.search(before) else 1)
-
-
-def included_by(kernel: str, sources: Collection[str]) -> list[str]:
-    """The kernel's file, and those of its folder's `sources` that it includes at any depth."""
-    reached = [kernel]
-    for path in reached:
-        names = re.findall(r'#\s*include\s*"([^"]+)"', Path(path).read_text(errors="replace"))
-        named = {PurePath(name).name for name in names}
-        reached += [p for p in sources if PurePath(p).name in named and p not in reached]
-    return reached
 
 
 def _edits(code: str, line: str, is_cuda: bool) -> list[tuple[int, int, str]]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from opwright.modules import composition, design_notes, kernel_check, prefix, prefix_text
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.mutation.faults import included_by
 from tools.gate.rules import execution
 from tools.gate.rules.verdicts import Rule, Verdict, gap, not_applicable, passed
+from tools.gate.scope import included_by
 from tools.modules import tuning_record
 from tools.modules.built import memory_command
 from tools.workspace import BAZEL, run_command
