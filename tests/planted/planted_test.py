@@ -13,7 +13,7 @@ SUBJECT = subject_of_environment()
 
 
 def finding(rule, bug="", subject=SUBJECT, **options):
-    (found,) = judge(Evidence(subject, environment={"PLANTED": bug}, **options), [rule])
+    (found,) = judge(Evidence(subject, environment={"PLANTED": bug}, **options), [f"{rule}$"])
     return found
 
 
@@ -136,5 +136,5 @@ def test_a_missing_oracle_is_never_a_pass():
     evidence = Evidence(SUBJECT)
     evidence.contract = dataclasses.replace(evidence.contract, oracles={"numpy": "0.1"})
     assert {
-        found.verdict for found in judge(evidence, ["EXEC-c", "COV-variants", "EXEC-emulated"])
+        found.verdict for found in judge(evidence, ["EXEC-c$", "COV-variants", "EXEC-emulated"])
     } == {GAP}

@@ -72,7 +72,8 @@ def test_the_working_tree_is_compared_with_a_commit(workspace, tmp_path):
     temporary.mkdir()
     done = workspace.run(f"{GATE} --base {base} --format json", False, TMPDIR=str(temporary))
     assert done.returncode == 1, done.stderr
-    assert (workspace.run(STATE).stdout, list(temporary.iterdir())) == (state, [])
+    left = [path for path in temporary.iterdir() if not path.name.startswith("torchinductor_")]
+    assert (workspace.run(STATE).stdout, left) == (state, [])
     assert mentioning(temporary) == []
 
     report = json.loads(done.stdout)

@@ -35,7 +35,7 @@ def test_no_check_runs_twice_and_no_sweep_is_left_out_of_the_thorough_suite(work
 
     by_default = query('tests(//ops/flip:all) - attr(tags, "manual", //ops/flip:all)')
     assert by_default == {f"//ops/flip:{name}_test" for name in ("done", "arm_slice", "cuda")}
-    sweeps = 'filter("[:_]arm_test$", //ops/...) + filter("_thorough_test$", //...)'
+    sweeps = 'filter("[:_](arm|large)_test$", //ops/...) + filter("_thorough_test$", //...)'
     assert query(sweeps) == query("tests(//:thorough)")
 
 

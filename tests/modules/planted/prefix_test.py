@@ -154,6 +154,7 @@ def test_the_gate_allows_tuning_only_of_a_correct_operator(folder, monkeypatch):
     design_notes.update(built.subject)
     # The rules of the whole operator have tests of their own.
     monkeypatch.setattr("tools.gate.rules.execution.RULES", {})
+    monkeypatch.setattr("tools.gate.rules.large.RULES", {})
 
     def gaps(fault=""):
         monkeypatch.setenv("PLANTED_FAULT", fault)

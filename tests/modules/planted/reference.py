@@ -8,5 +8,5 @@ def reference(x, gain, bias):
 
 
 def magnitude(x, gain, bias):
-    terms = (np.abs(x) + np.abs(x.sum(-1, keepdims=True)) / x.shape[-1]) * gain
+    terms = (np.abs(x) + np.abs(x.sum(-1, keepdims=True)) / x.shape[-1]) * abs(gain)
     return terms + (0 if bias is None else np.abs(bias))

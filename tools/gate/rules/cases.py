@@ -1,7 +1,6 @@
 """COV: whether the cases test all that the contract declares."""
 
 import itertools
-import math
 import statistics
 
 from opwright.contract.dtypes import DTYPES
@@ -82,10 +81,7 @@ def _tolerance(evidence: Evidence) -> Verdict:
             return gap(f"{message} in {dtype}, which is over half of its bits", fix)
     if wide := [dtype for dtype, limit in ulps.items() if limit > WIDEST_TOLERANCE * worst[dtype]]:
         limits = [
-            f"{d} {math.ceil(200 * worst[d]) / 100:g}"
-            if worst[d]
-            else f"none for {d}, which is exact"
-            for d in wide
+            f"{d} {2 * worst[d]:.3g}" if worst[d] else f"none for {d}, which is exact" for d in wide
         ]
         message = (
             f"the tolerance is over {WIDEST_TOLERANCE} times the error measured: {measured} ULP"
