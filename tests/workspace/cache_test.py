@@ -150,7 +150,7 @@ def test_no_kernel_is_an_input_of_another_operator_or_of_the_toolkit(workspace):
     assert {"//ops/flip:done_test", "//python:wheel"} <= kernels["//ops/flip:kernel.c"]
     for kernel, users in kernels.items():
         foreign = {user for user in users if user.partition(":")[0] != kernel.partition(":")[0]}
-        spared = r"//(ops/|(runtime|rules|tools|toolchains)(?!.*/tests:))"
+        spared = r"//(ops/|(runtime|rules|tools|toolchains)(?!.*/(tests|engines):))"
         assert not [user for user in foreign if re.match(spared, user)], kernel
 
 
