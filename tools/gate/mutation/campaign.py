@@ -75,14 +75,14 @@ def try_mutants(scope: Scope, share: Share | None = None) -> Outcome:
         order = shuffled(list(planted), sources)
         chosen = order[share.index :: share.count] if share else order[: MOST_MUTANTS[device]]
         is_sample = not share and len(chosen) < len(planted)
-        tried = [mutant for mutant in chosen if not mutant.keys & marks]
+        excused = {mutant for mutant in chosen if mutant.keys & marks}
         # All are switched, tried or not, since their counts show how a mutant changes the work.
         numbers = {m: k for k, (m, source) in enumerate(planted.items()) if source.is_switchable(m)}
-        most_alone = _MOST_ALONE if is_sample else len(tried)
-        trials = Trials(Schemata(scope, sources, numbers), tried, most_alone, workers)
-        trials.run(stages(scope.operators, device == "cuda") if tried else ())
+        most_alone = _MOST_ALONE if is_sample else len(chosen)
+        trials = Trials(Schemata(scope, sources, numbers), chosen, most_alone, workers, excused)
+        trials.run(stages(scope.operators, device == "cuda") if trials.fates else ())
         outcome.planted += len(planted)
-        outcome.excused += len(chosen) - len(tried)
+        outcome.excused += len(excused)
         outcome.fates |= trials.fates
         outcome.survivors += (m for m, f in trials.fates.items() if _is_missed(scope, f, device))
     outcome.survivors.sort(key=lambda mutant: (mutant.path, mutant.start))

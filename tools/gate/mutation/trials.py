@@ -1,7 +1,7 @@
 """Tries mutants on one stage after another, until the fate of each is known."""
 
 import queue
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from enum import Enum
@@ -50,14 +50,23 @@ def _fate(runner: SwitchedRunner, active: int, tests: _Tests) -> Fate:
 
 
 class Trials:
-    """`most_alone` limits how many mutants are tried that need a build of their own."""
+    """Of the mutants that need a build of their own, only the first `most_alone` are taken.
+
+    The `excused` are not tried. They count among those, or excusing one would bring in another.
+    """
 
     def __init__(
-        self, schemata: Schemata, mutants: Sequence[Mutant], most_alone: int, workers: int
+        self,
+        schemata: Schemata,
+        mutants: Sequence[Mutant],
+        most_alone: int,
+        workers: int,
+        excused: Collection[Mutant] = (),
     ) -> None:
         self._schemata, self._most_alone, self._workers = schemata, most_alone, workers
         self._count = max(schemata.switched.values(), default=0) + 1
-        self.fates = dict.fromkeys(mutants, Fate.ABSENT)
+        self._mutants = mutants
+        self.fates = {mutant: Fate.ABSENT for mutant in mutants if mutant not in excused}
         self._broken: set[Mutant] = set()  # those that do not compile
 
     def run(self, stages: Iterable[Stage]) -> None:
@@ -74,8 +83,8 @@ class Trials:
 
     def _pending(self, stage: Stage) -> list[Mutant]:
         switched = self._schemata.switched
-        for mutant in [each for each in self.fates if each not in switched][self._most_alone :]:
-            del self.fates[mutant]
+        for mutant in [each for each in self._mutants if each not in switched][self._most_alone :]:
+            self.fates.pop(mutant, None)
         return [
             mutant
             for mutant, fate in self.fates.items()
