@@ -1,4 +1,4 @@
-"""The public rules are `op_library`, `op_wheel` and `ulps`, as in this `ops/softsign/BUILD.bazel`:
+"""The public rules are `op_library`, `op_cuda_library`, `op_wheel` and `ulps`, as in this `ops/softsign/BUILD.bazel`:
 
     load("@opwright//rules:defs.bzl", "op_library", "ulps")
 
@@ -14,10 +14,11 @@ docs/tutorial.md builds this operator step by step.
 """
 
 load("//python/packaging:wheel.bzl", "wheel")
+load("//rules/private:cuda_library.bzl", "declare_cuda_library")
 load("//rules/private:op_library.bzl", "declare_operator")
 load("//rules/private:op_wheel.bzl", "WORKSPACE_OPS", "op_package")
 
-def op_library(name, tags = [], visibility = None, **contract):
+def op_library(name, deps = [], tags = [], visibility = None, **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
     The folder must have `kernel.c`, `reference.py`, `peers.py` and, unless the kind is elementwise,
@@ -141,7 +142,22 @@ def op_library(name, tags = [], visibility = None, **contract):
           flops: The estimated arithmetic per result element, such as `"2 * K"`, for the roofline.
             The default is 1.
     """
-    declare_operator(name, contract, tags, visibility)
+    declare_operator(name, contract, deps, tags, visibility)
+
+def op_cuda_library(name, srcs = [], hdrs = [], deps = [], **kwargs):
+    """CUDA code that operators share, through their `deps`.
+
+    It is compiled by nvcc and for the emulator, and can include what a `kernel.cu` can. Device
+    functions go in `hdrs`; `srcs` can define kernels and the host functions that launch them.
+
+    Args:
+      name: The target.
+      srcs: Its .cu files.
+      hdrs: Its headers, which are included by their paths in the workspace.
+      deps: Other such libraries, and `cc_library` targets.
+      **kwargs: Common attributes, such as `visibility`.
+    """
+    declare_cuda_library(name, srcs, hdrs, deps, **kwargs)
 
 def op_wheel(
         name,
@@ -154,12 +170,13 @@ def op_wheel(
         metadata = {},
         readme = None,
         license_files = [],
+        sources = True,
         **kwargs):
     """Packs a workspace's own operators into a wheel, which installs beside Opwright's.
 
     After `import PACKAGE`, each operator is `PACKAGE.ops.NAME` and `torch.ops.NAMESPACE.NAME`, with
     type stubs, gradients, autocast and torch.compile. Its name can be one that another wheel uses. The
-    wheel contains compiled kernels, for CUDA too if the build had nvcc, but no sources or references.
+    wheel contains compiled kernels, for CUDA too if the build had nvcc, and by default [sources](workspaces.md#your-wheel).
 
     It depends on the `opwright` distribution for the runtime, so one file serves every Python and
     torch that Opwright supports. docs/workspaces.md says which releases of Opwright can load it.
@@ -189,6 +206,8 @@ def op_wheel(
         "authors" and "urls".
       readme: A file with the long description.
       license_files: Files with the licence's text.
+      sources: Whether to include the CPU kernels' sources, the references and the peers. Without
+        them the operators cannot be exported, fused, self-tested or benchmarked.
       **kwargs: Common attributes, such as `visibility` and `tags`.
     """
     for key, argument in {"dependencies": "requires", "name": "distribution", "version": "version"}.items():
@@ -198,6 +217,7 @@ def op_wheel(
     op_package(
         name = name + ".package",
         package = package,
+        sources = sources,
         job = json.encode({
             "distribution": distribution,
             "label": "//%s:%s" % (native.package_name(), name),

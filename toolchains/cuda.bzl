@@ -85,7 +85,7 @@ def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
         name = name + ".source",
         srcs = srcs,
         outs = [name + ".cc"],
-        cmd = "for f in $(SRCS); do echo \"#include \\\"$$f\\\"\"; done > $@",
+        cmd = "for f in $(SRCS); do echo \"#include \\\"$$f\\\"\"; done > $@" if srcs else ": > $@",
         **kwargs
     )
 

@@ -3,7 +3,7 @@
 visibility("//...")
 
 # DLDataTypeCode
-_INT, _UINT, _FLOAT, _BFLOAT, _BOOL = 0, 1, 2, 4, 6
+_INT, _UINT, _FLOAT, _BFLOAT, _BOOL, _E4M3, _E5M2 = 0, 1, 2, 4, 6, 10, 12
 
 def _dtype(code, bits, stored, computed = None, on_cuda = None, precision = None):
     """The C types in memory, in arithmetic and in a CUDA kernel; and the bits of a float's significand."""
@@ -25,4 +25,6 @@ DTYPES = {
     "uint32": _dtype(_UINT, 32, "uint32_t"),
     "uint64": _dtype(_UINT, 64, "uint64_t"),
     "bool": _dtype(_BOOL, 8, "uint8_t", on_cuda = "ow::bool8"),
+    "float8_e4m3fn": _dtype(_E4M3, 8, "ow_e4m3", "float", precision = 4),
+    "float8_e5m2": _dtype(_E5M2, 8, "ow_e5m2", "float", precision = 3),
 }

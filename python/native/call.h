@@ -7,16 +7,23 @@
 #include "attributes.h"
 #include "tensor.h"
 
+inline bool takes_images(const ow_op *op) {
+  return op->run == ow_run_image || op->run == ow_run_image_set;
+}
+
 class Call {
  public:
-  // `given` holds the arguments in the schema's order, then `out`. With `may_defer`, a call that
-  // torch's dispatcher must see is only checked for its types, and `deferred` is set.
+  // `given` holds the arguments in the schema's order, then `out`, in which None is a new tensor.
+  // With `may_defer`, a call that torch's dispatcher must see is only checked for its types, and
+  // `deferred` is set.
   Call(const ow_op *op, PyObject *const *given, bool may_defer, int position = -1)
       : op_(op), may_defer_(may_defer), position_(position) {
+    int seed = -1;
     for (int p = 0, t = 0; p < op->param_count; p++) {
       const Subject subject = {op, &op->params[p], position};
       const bool is_tensor = subject.param->type == OW_TENSOR;
-      if (given[p] == Py_None && subject.param->optional)
+      if (given[p] == Py_None && subject.param->is_drawn) seed = p;
+      else if (given[p] == Py_None && subject.param->optional)
         args_[p] = {.none = true, .tensor = nullptr};
       else if (is_tensor) args_[p] = {.none = false, .tensor = read(t, subject, given[p])};
       else args_[p] = attributes_.read(subject, given[p]);
@@ -25,6 +32,11 @@ class Call {
     if ((out_ = given[op->param_count]).is_none()) out_ = nullptr;
     else read_out();
     deferred |= attributes_.symbolic || (may_defer && any_torch_ && torch->is_intercepting());
+    if (seed >= 0 && !deferred) {
+      const py::object drawn =
+          call(torch ? torch->draw_seed : arrays->draw_seed, tensors_[0].object);
+      args_[seed] = attributes_.read({op, &op->params[seed], position}, drawn);
+    }
   }
 
   bool deferred = false;
@@ -85,7 +97,17 @@ class Call {
 
   Subject result(int k) const { return {op_, &op_->params[op_->param_count + k], position_}; }
 
-  bool is_image() const { return op_->run == ow_run_image; }
+  // A result that is written in place goes by its argument's name.
+  Subject blamed(int k) const {
+    const int updated = result(k).param->updates - 1;
+    if (updated < 0 || !tensors_[updated].object.is(tensors_[op_->input_count + k].object))
+      return result(k);
+    const ow_param *param = op_->params;
+    for (int t = 0; param->type != OW_TENSOR || t++ != updated;) param++;
+    return {op_, param, position_};
+  }
+
+  bool is_image() const { return takes_images(op_); }
 
   // What the first result takes of the host's memory, if it is to be allocated.
   double new_bytes() const {
@@ -110,7 +132,8 @@ class Call {
   }
 
   void allocate_results() {
-    for (int k = 0; !out_ && k < op_->output_count; k++) {
+    for (int k = 0; k < op_->output_count; k++) {
+      if (is_given_[k]) continue;
       tensors_[op_->input_count + k].read_result(result(k), allocate(k));
       outputs_[k] = &tensors_[op_->input_count + k].view;
     }
@@ -139,13 +162,14 @@ class Call {
     }
     for (int k = 0; k < count; k++) {
       const int t = op_->input_count + k;
-      outputs_[k] =
-          read(t, result(k), count > 1 ? PySequence_Fast_GET_ITEM(out_.ptr(), k) : out_.ptr());
+      const py::handle given = count > 1 ? PySequence_Fast_GET_ITEM(out_.ptr(), k) : out_.ptr();
+      if (!(is_given_[k] = !given.is_none())) continue;
+      outputs_[k] = read(t, result(k), given);
       // torch has the last word on writing to an inference tensor.
       if (may_defer_ && !deferred && tensors_[t].kind == Tensor::Kind::torch)
         deferred = torch->is_frozen(tensors_[t].object);
       if (tensors_[t].read_only)
-        result(k).refuse(PyExc_ValueError, "is read-only; the result needs writable memory");
+        blamed(k).refuse(PyExc_ValueError, "is read-only; the result needs writable memory");
     }
   }
 
@@ -172,15 +196,17 @@ class Call {
 
   py::object finish(int k) const {
     const Tensor &tensor = tensors_[op_->input_count + k];
-    if (out_ && tensor.kind == Tensor::Kind::torch)
+    if (is_given_[k] && tensor.kind == Tensor::Kind::torch)
       call(torch->increment_version, py::make_tuple(tensor.object));
-    if (out_ && tensor.kind == Tensor::Kind::other) call(arrays->mark_written, tensor.object);
-    if (out_ || tensors_[0].kind != Tensor::Kind::other) return tensor.object;
+    if (is_given_[k] && tensor.kind == Tensor::Kind::other)
+      call(arrays->mark_written, tensor.object);
+    if (is_given_[k] || tensors_[0].kind != Tensor::Kind::other) return tensor.object;
     return call(arrays->adopt, tensors_[0].object, tensor.object);
   }
 
   const ow_op *op_;
   bool may_defer_, any_torch_ = false;
+  bool is_given_[OW_MAX_OUTPUTS] = {};  // by `out`
   int position_;
   py::handle out_;
   Attributes attributes_;

@@ -41,7 +41,7 @@ struct Arrays : Hooks {
   py::handle empty = get("empty"), empty_like = get("empty_like");
   py::handle allocate_other = get("allocate_other"), allocate_ordered = get("allocate_ordered");
   py::handle export_other = get("export_other"), adopt = get("adopt");
-  py::handle mark_written = get("mark_written");
+  py::handle mark_written = get("mark_written"), draw_seed = get("draw_seed");
 };
 
 // opwright._torch.hooks
@@ -50,7 +50,8 @@ struct Torch : Hooks {
   py::handle empty_like = get("empty_like"), allocate_ordered = get("allocate_ordered");
   py::handle forward_ad = get("forward_ad"), forward_level = get("forward_level");
   py::handle is_grad_enabled = get("is_grad_enabled"), increment_version = get("increment_version");
-  py::handle is_inference_mode_enabled = get("is_inference_mode_enabled");
+  py::handle is_inference_mode_enabled = get("is_inference_mode_enabled"),
+             draw_seed = get("draw_seed");
   py::handle is_neg = keep(tensor.attr("is_neg")), is_inference = keep(tensor.attr("is_inference")),
              requires_grad = keep(tensor.attr("requires_grad"));
   std::vector<py::handle> interceptors;

@@ -38,7 +38,7 @@ class ListCall {
     if (stacks_) return share_one_result();
     for (Call &each : calls_) {
       each.allocate_results();
-      outputs_.push_back(each.outputs_[0]);
+      outputs_.insert(outputs_.end(), each.outputs_, each.outputs_ + op_->output_count);
     }
   }
 
@@ -65,7 +65,10 @@ class ListCall {
     const ow_item_reader read = [](const void *list, int64_t k, ow_value *args) {
       const ListCall &self = *static_cast<const ListCall *>(list);
       std::copy_n(self.calls_[k].args_, self.op_->param_count, args);
-      return self.outputs_[k];
+      const int count = self.op_->output_count;
+      for (int r = 1; r < count; r++)
+        args[self.op_->param_count + r - 1].tensor = self.outputs_[k * count + r];
+      return self.outputs_[k * count];
     };
     return ow_invoke_list(op_, this, calls_.size(), read, launcher, stream);
   }
@@ -106,7 +109,7 @@ class ListCall {
   // Each image's output is its part of the first's result tensor.
   void share_one_result() {
     const ow_spec whole = stacked_spec();
-    Tensor &result = first().tensors_[1];
+    Tensor &result = first().tensors_[op_->input_count];
     const Subject subject = {op_, op_->params + op_->param_count};
     if (!first().out_) result.read_result(subject, first().tensors_[0].allocate(whole, false));
     const DLTensor &view = result.view;

@@ -62,8 +62,7 @@ class Operator {
     Range range(range_);
     PyObject *const *arguments = items(given);
     py::object converted;
-    if (op()->run == ow_run_image && !convert_.is_none() &&
-        !PyObject_HasAttr(arguments[0], names().dlpack.ptr())) {
+    if (takes_images(op()) && !convert_.is_none() && has_other_images(arguments)) {
       py::list all;
       for (PyObject *argument : given) all.append(py::handle(argument));
       converted = convert_(all);
@@ -104,6 +103,15 @@ class Operator {
   }
 
  private:
+  bool has_other_images(PyObject *const *arguments) {
+    for (int p = 0; p < op()->param_count; p++) {
+      if (op_->params[p].type == OW_TENSOR && arguments[p] != Py_None &&
+          !PyObject_HasAttr(arguments[p], names().dlpack.ptr()))
+        return true;
+    }
+    return false;
+  }
+
   py::object complete(auto &&call) {
     if (call.deferred) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
     call.prepare();
@@ -212,11 +220,11 @@ PYBIND11_MODULE(_core, module) {
     torch = new Torch(hooks);
     ow_find_torch_pool();
   });
-  module.def("as_bfloat16", [](py::capsule capsule) {
+  module.def("with_dtype_code", [](py::capsule capsule, uint8_t code) {
     const bool versioned = !strcmp(capsule.name(), "dltensor_versioned");
     (versioned ? capsule.get_pointer<DLManagedTensorVersioned>()->dl_tensor
                : capsule.get_pointer<DLManagedTensor>()->dl_tensor)
-        .dtype.code = kDLBfloat;
+        .dtype.code = code;
     return capsule;
   });
   module.def("run_program", run_program);

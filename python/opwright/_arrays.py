@@ -14,7 +14,7 @@ _LEGACY_DEFAULT_STREAM = 1
 ndarray = np.ndarray
 empty = np.empty
 empty_like = np.empty_like
-dtypes = tuple(None if name == "bfloat16" else np.dtype(name) for name in DTYPES)
+dtypes = tuple(np.dtype(name) if dtype.in_numpy else None for name, dtype in DTYPES.items())
 
 
 def _on_cuda(tensor: Any) -> bool:
@@ -51,14 +51,16 @@ def _library(tensor: Any) -> Any:
     return sys.modules.get(type(tensor).__module__.partition(".")[0])
 
 
-class _Bfloat16:
-    """A NumPy buffer that is exported as bfloat16, which NumPy itself lacks."""
+class _Bits:
+    """A NumPy buffer that is exported as a dtype which NumPy itself lacks."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._bits = np.empty(shape, np.uint16)
+    def __init__(self, shape: tuple[int, ...], dtype: str) -> None:
+        self._bits, self._code = np.empty(shape, f"u{DTYPES[dtype].itemsize}"), DTYPES[dtype].code
 
     def __dlpack__(self, **options: Any) -> object:
-        return sys.modules["opwright._core"].as_bfloat16(self._bits.__dlpack__(**options))
+        return sys.modules["opwright._core"].with_dtype_code(
+            self._bits.__dlpack__(**options), self._code
+        )
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._bits.__dlpack_device__()
@@ -70,7 +72,7 @@ def allocate_other(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     Some libraries' own arrays are immutable, so the host's is ours.
     """
     if not _on_cuda(like):
-        return _Bfloat16(shape) if dtype == "bfloat16" else np.empty(shape, dtype)
+        return np.empty(shape, dtype) if DTYPES[dtype].in_numpy else _Bits(shape, dtype)
     library = _library(like)
     if not hasattr(library, "empty_like"):
         raise TypeError(
@@ -90,6 +92,11 @@ def mark_written(tensor: Any) -> None:
     """Lets autograd notice that a tensor which it has saved was overwritten."""
     if _is_torch(tensor):
         tensor.copy_(tensor)  # it copies nothing
+
+
+def draw_seed(like: Any) -> int:
+    """Without torch, from the generator that np.random.seed sets."""
+    return int(np.random.randint(2**63 - 1, dtype=np.int64))
 
 
 def adopt(like: Any, result: Any) -> Any:

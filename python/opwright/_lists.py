@@ -3,6 +3,7 @@
 Dynamo traces this file.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from opwright import _eager, _pillow
@@ -17,6 +18,7 @@ ONE = -1  # a number, a flag or a string
 SEVERAL = -2  # numbers
 ONE_OR_TUPLE = -3  # numbers, or a single one
 REPEATED = -4  # the same, where a single one stands for a tuple of equal ones
+TENSOR = -5  # a further tensor: a list has one for each image
 
 _LONG_LIST = 64  # an argument that may be so long is taken to have any length
 _lengths: dict[str, dict[str, tuple[int, ...] | None]] = {}
@@ -80,8 +82,10 @@ def _column(
     subject: str, value: Any, form: int, lengths: tuple[int, ...] | None, count: int
 ) -> list[Any]:
     """An argument's value for each image."""
-    depth = _depth(value)
-    if form in (ONE_OR_TUPLE, REPEATED) and depth == 1 and not isinstance(value, tuple):
+    depth = 0 if form == TENSOR else _depth(value)
+    if form == TENSOR:
+        is_for_each = is_list(value)
+    elif form in (ONE_OR_TUPLE, REPEATED) and depth == 1 and not isinstance(value, tuple):
         is_for_each = _numbers_are_for_each(subject, value, form, lengths, count)
     elif form > 0 and depth == 2:  # the rows of one matrix, or a flat matrix for each image
         is_for_each = _depth(value[0]) == 1 and len(value[0]) == form
@@ -114,7 +118,7 @@ def rows(
     else:
         outs = list(out)
     return [
-        _pillow.read(op, row, k) if _pillow.is_image(row[0]) else row
+        _pillow.read(op, row, k) if _pillow.has_image(row) else row
         for k, row in enumerate(zip(*columns, outs, strict=True))
     ]
 
@@ -129,3 +133,14 @@ def call(op: str, forms: dict[str, int], stacks: bool, arguments: list[Any], out
     if results is NotImplemented:
         results = _eager.list_through_torch(op, each, stacks)
     return results if out is None else out
+
+
+def write(
+    op: str, forms: dict[str, int], function: Callable[..., Any], first: str, arguments: list[Any]
+) -> list[Any]:
+    """Calls the writing form of an operator on each image in turn."""
+    results = []
+    for image, *others, layout, _ in rows(op, forms, False, arguments, None):
+        own = layout.removeprefix("N") if layout and image.ndim == 3 else layout
+        results.append(function(**dict(zip([first, *forms], [image, *others, own], strict=True))))
+    return results

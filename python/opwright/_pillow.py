@@ -29,6 +29,11 @@ def is_image(value: Any) -> bool:
     return not isinstance(value, np.ndarray) and hasattr(value, "getbands")
 
 
+def has_image(arguments: Sequence[Any]) -> bool:
+    """Dynamo traces this."""
+    return any([is_image(value) for value in arguments[:-1]])  # noqa: C419
+
+
 def _advice(image: Any) -> str:
     if image.mode == "P":
         colours = f'image.convert("{"RGBA" if image.has_transparency_data else "RGB"}")'
@@ -59,18 +64,23 @@ def _pixels(contract: Contract, image: Any, layout: object, subject: str) -> np.
 
 
 def read(op: str, arguments: Sequence[Any], position: int | None = None) -> tuple[Any, ...]:
-    """The arguments of a call on a Pillow image, as those of a call on its pixels.
+    """The arguments of a call on Pillow images, as those of a call on their pixels.
 
     They are in the contract's order, so the image is first, and the layout and `out` are last.
     `position` is the image's in a list. The arguments of any other call stay as they are.
     """
-    if not is_image(arguments[0]):
+    if not has_image(arguments):
         return tuple(arguments)
-    contract, (image, *others) = find(op).contract, arguments
+    contract, image, converted = find(op).contract, arguments[0], list(arguments)
     place = "" if position is None else f"image {position} of the list: "
-    subject = f"{contract.name}: {place}{contract.params[0].name}"
-    converted = [_pixels(contract, image, others[-2], subject), *others]
     for k, param in enumerate(contract.params):
-        if (param.name, param.type) == ("alpha", "bool") and converted[k] is None:
+        if param.is_tensor and is_image(arguments[k]):
+            subject = f"{contract.name}: {place}{param.name}"
+            converted[k] = _pixels(contract, arguments[k], arguments[-2], subject)
+        if (
+            (param.name, param.type) == ("alpha", "bool")
+            and converted[k] is None
+            and is_image(image)
+        ):
             converted[k] = image.mode in _WITH_STRAIGHT_ALPHA
     return tuple(converted)

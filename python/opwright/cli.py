@@ -8,9 +8,10 @@ import textwrap
 from pathlib import Path
 
 import opwright
-from opwright import registry
+from opwright import extension, registry
 from opwright.bench import options as bench_options
 from opwright.contract.describe import facts, python_parameters
+from opwright.contract.model import key_of
 from opwright.modules import options as module_options
 
 _C_FOLDERS = {
@@ -24,7 +25,8 @@ _C_FOLDERS = {
 def _list_operators(options: argparse.Namespace) -> int:
     for entry in registry.select(options.op):
         contract = entry.contract
-        print(f"{entry.name}({python_parameters(contract)})")
+        name = key_of(entry.namespace, contract.functional_name)
+        print(f"{name}({python_parameters(contract)})")
         lines = [contract.brief, *(f"{label}: {fact}" for label, fact in facts(contract))]
         lines += [f"In place: {entry.name}_"] if contract.inplace else []
         if contract.cuda_dtypes and not (entry.folder / "cuda.so").exists():
@@ -90,7 +92,10 @@ def _parser() -> argparse.ArgumentParser:
     bench.set_defaults(run=_bench)
     for command in (ops, selftest, bench):
         command.add_argument(
-            "--op", action="append", metavar="NAME", help="only this operator; may be repeated"
+            "--op",
+            action="append",
+            metavar="NAME",
+            help="only this operator, or NAMESPACE::NAME of another wheel; may be repeated",
         )
     for command in (selftest, bench):
         command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
@@ -119,6 +124,8 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's text, in any locale
     try:
+        if options.run in (_list_operators, _selftest, _bench, _export):
+            extension.import_installed()
         return int(options.run(options))
     except BrokenPipeError:
         return 141

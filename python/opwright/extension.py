@@ -1,11 +1,12 @@
 """Loads the operators of a wheel that op_wheel built. That wheel's `ops` module calls `load`."""
 
+import importlib.metadata
+import sys
 from pathlib import Path
 from typing import Any
 
 from opwright import _import_hook, registry
 from opwright.contract import manifest
-from opwright.contract.model import key_of
 
 _packages: dict[str, str] = {}  # by the namespace that each has taken
 
@@ -42,9 +43,18 @@ def load(module: dict[str, Any]) -> list[str]:
     of torch.ops too. Raises ImportError if the wheel was built for another runtime.
     """
     operators = _read(module["__package__"], Path(module["__file__"]).parent)
-    keyed = {key_of(entry.namespace, entry.name): entry for entry in operators}
+    keyed = {entry.key: entry for entry in operators}
     new = [entry for key, entry in keyed.items() if key not in registry.FOREIGN]  # none on a reload
     registry.FOREIGN.update(keyed)
     names = registry.publish(operators, module)
     _import_hook.when_imported("torch", lambda: _join_torch(new))
     return names
+
+
+def import_installed() -> None:
+    """Imports every wheel of operators, for the commands that list, test, time or export them."""
+    for point in importlib.metadata.entry_points(group=manifest.ENTRY_POINTS):
+        try:
+            point.load()
+        except ImportError as error:
+            print(f"opwright: {point.value} is left out: {error}", file=sys.stderr)

@@ -5,7 +5,7 @@ import importlib.util
 import json
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
@@ -30,6 +30,34 @@ class Entry:
     @functools.cached_property
     def contract(self) -> Contract:
         return replace(load(self.folder / "contract.json"), namespace=self.namespace)
+
+    @property
+    def key(self) -> str:
+        return key_of(self.namespace, self.name)
+
+    @functools.cached_property
+    def binding(self) -> ModuleType:
+        """Its Python functions."""
+        return load_module(self.folder / "binding.py", _KEY=self.key)
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        """The one that changes no argument."""
+        return getattr(self.binding, self.contract.functional_name)
+
+    @property
+    def timed_function(self) -> Callable[..., Any]:
+        """The writing form if the schema is that, since the other may copy a large argument."""
+        return (
+            getattr(self.binding, str(self.contract.writing_name))
+            if self.contract.written
+            else self.function
+        )
+
+    @property
+    def has_sources(self) -> bool:
+        """A wheel may leave out the reference, the peers and the kernel's source."""
+        return (self.folder / "reference.py").exists()
 
     @functools.cached_property
     def build_facts(self) -> dict[str, str]:
@@ -73,6 +101,11 @@ def entries() -> dict[str, Entry]:
     return {name: Entry(name, found[name].parent) for name in sorted(found)}
 
 
+def every_entry() -> dict[str, Entry]:
+    """With those of the other wheels that have been imported; by key."""
+    return entries() | FOREIGN
+
+
 def find(key: str) -> Entry:
     """An operator of any wheel."""
     return FOREIGN.get(key) or entries()[key]
@@ -82,9 +115,8 @@ def publish(operators: Iterable[Entry], module: dict[str, Any]) -> list[str]:
     """Puts the operators' Python functions among a module's globals, and returns their names."""
     names = []
     for entry in operators:
-        binding = load_module(entry.folder / "binding.py", _KEY=key_of(entry.namespace, entry.name))
-        for name in binding.__all__:
-            module[name] = getattr(binding, name)
+        for name in entry.binding.__all__:
+            module[name] = getattr(entry.binding, name)
             module[name].__module__ = module["__name__"]
             names.append(name)
     return names
@@ -101,9 +133,11 @@ def select(names: list[str] | None) -> list[Entry]:
 
     Raises ValueError for an unknown name.
     """
-    known = entries()
+    known = every_entry()
     for name in names or []:
         if name not in known:
             raise ValueError(f"there is no operator {name!r}; installed: {', '.join(known)}")
-    wanted = {*names, *(known[name].contract.backward for name in names)} if names else known.keys()
+    named = [known[name] for name in names or []]
+    backward = (key_of(entry.namespace, entry.contract.backward or "") for entry in named)
+    wanted = {*names, *backward} if names else known.keys()
     return [entry for name, entry in known.items() if name in wanted]

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-import opwright
 from opwright import registry
 from opwright.contract import Contract
+from opwright.contract.dtypes import DTYPES
 from opwright.testing.case import as_tuple
 from opwright.testing.golden import Golden
 from opwright.testing.oracle import GuardedOracle, Oracle, OracleError, unavailable
@@ -24,20 +24,21 @@ class _CpuKernel(GuardedOracle):
 
     def __init__(self, contract: Contract, folder: Path) -> None:
         super().__init__(contract, folder)
+        self._function = registry.find(contract.key).function
         signature = inspect.signature(self.module.reference)
 
         # `magnitude` may call the reference, as a blur's does on the pixels' absolute values.
         def reference(*args: Any, **kwargs: Any) -> Any:
             given = signature.bind(*args, **kwargs).arguments
             own = {p.name: given[p.name] for p in contract.params if p.name in given}
-            return getattr(opwright.ops, contract.name)(**own)
+            return self._function(**own)
 
         vars(self.module)["reference"] = reference
 
     def exact(self, arguments: Mapping[str, Any], dtype: str) -> tuple[np.ndarray, ...]:
         given = [p for p in self.contract.inputs if arguments[p.name] is not None]
         stored = {p.name: arguments[p.name].astype(p.dtype_for(dtype)) for p in given}
-        return as_tuple(getattr(opwright.ops, self.contract.name)(**{**arguments, **stored}))
+        return as_tuple(self._function(**{**arguments, **stored}))
 
 
 def _say(tally: Counter[str], verdict: str, text: str) -> None:
@@ -81,9 +82,9 @@ def _compare(oracle: Oracle, build: Build, case_id: str | None, tally: Counter[s
     report = golden.report
     against = " against the CPU kernel" if isinstance(oracle, _CpuKernel) else ""
     verdict = "failed" if report.failures or not report.compared + report.refused else "passed"
-    _say(tally, verdict, f"{contract.name}{against}: {report.summary()}")
+    _say(tally, verdict, f"{contract.key}{against}: {report.summary()}")
     print(f"     on {'; '.join(report.targets)}", flush=True)
-    command = f"opwright selftest --device {device} --op {contract.name} --case {{}}"
+    command = f"opwright selftest --device {device} --op {contract.key} --case {{}}"
     for failure in report.failures:
         print(failure.describe(contract, command))
     tally["skipped"] += len(report.skipped)
@@ -93,7 +94,11 @@ def _check_build(
     contract: Contract, build: Build, case_id: str | None, tally: Counter[str]
 ) -> bool:
     """Against the oracle, or on CUDA else against the CPU kernel. False if neither could run."""
-    has_stand_in = build.on_cuda and "bfloat16" not in contract.cuda_dtypes  # NumPy lacks it
+    has_stand_in = (
+        build.on_cuda
+        and not contract.no_cpu
+        and all(DTYPES[d].in_numpy for d in contract.cuda_dtypes)
+    )
     for kind in [GuardedOracle, _CpuKernel] if has_stand_in else [GuardedOracle]:
         try:
             if kind is GuardedOracle and (reason := unavailable(contract)):
@@ -102,14 +107,18 @@ def _check_build(
             return True
         except OracleError as error:
             against = " against the CPU kernel" * (kind is _CpuKernel)
-            _say(tally, "skipped", f"{contract.name}{against}: {error}")
+            _say(tally, "skipped", f"{contract.key}{against}: {error}")
     return False
 
 
 def _test(entry: registry.Entry, device: str, case_id: str | None, tally: Counter[str]) -> None:
     contract, on_cuda = entry.contract, device == "cuda"
-    if on_cuda and not contract.cuda_dtypes:
-        _say(tally, "skipped", f"{entry.name}: it has no CUDA kernel ({contract.no_cuda})")
+    if not (contract.cuda_dtypes if on_cuda else contract.cpu_dtypes):
+        reason = contract.no_cuda if on_cuda else contract.no_cpu
+        _say(tally, "skipped", f"{entry.key}: it has no {device.upper()} kernel ({reason})")
+        return
+    if not entry.has_sources:
+        _say(tally, "skipped", f"{entry.key}: its wheel was built without sources")
         return
     if on_cuda and not (entry.folder / "cuda.so").exists():
         raise ValueError("this opwright was built without CUDA; build it where nvcc is installed")
@@ -124,7 +133,7 @@ def selftest(names: list[str] | None, device: str, case_id: str | None) -> int:
     if case_id:
         if len(names or []) != 1:
             raise ValueError("--case needs exactly one --op")
-        entries = [entry for entry in entries if [entry.name] == names]
+        entries = [entry for entry in entries if [entry.key] == names]
     tally: Counter[str] = Counter()
     try:
         for entry in entries:

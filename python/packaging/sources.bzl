@@ -19,10 +19,13 @@ _sources = aspect(implementation = _aspect_impl, attr_aspects = ["deps"])
 
 def _impl(ctx):
     files, objects, args = {}, [], ctx.actions.args()
+    others = {file: None for dep in ctx.attr.others for file, _ in dep[_SourcesInfo].files.to_list()}
+    for file, _ in depset(transitive = [dep[_SourcesInfo].files for dep in ctx.attr._runtime]).to_list():
+        others.pop(file, None)
     for file, compiled in depset(transitive = [dep[_SourcesInfo].files for dep in ctx.attr.deps]).to_list():
         path = file.short_path.removeprefix("../%s/" % file.owner.workspace_name)
-        if file.owner.workspace_name == ctx.label.workspace_name and path.startswith(ctx.attr.root):
-            path = path.removeprefix(ctx.attr.root)
+        if file in others or (file.owner.workspace_name == ctx.label.workspace_name and path.startswith(ctx.attr.root)):
+            path = "deps/" + path if file in others else path.removeprefix(ctx.attr.root)
             files[path] = file
             if compiled:
                 objects.append(compiled)
@@ -51,6 +54,8 @@ source_tree = rule(
         "path": attr.string(mandatory = True, doc = "The folder, within the package."),
         "root": attr.string(doc = "Files are taken if their paths in this repository start so, and named by the rest."),
         "deps": attr.label_list(aspects = [_sources], doc = "The libraries. Their dependencies count too."),
+        "others": attr.label_list(aspects = [_sources], doc = "Those among them whose files go under deps/, wherever they are."),
+        "_runtime": attr.label_list(default = ["//runtime:headers", "//runtime:image_headers"], aspects = [_sources]),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
     toolchains = use_cpp_toolchain(),

@@ -59,6 +59,23 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
         **kwargs
     )
 
+def _declare_cpu_tests(op, builds, tags):
+    by_name = tags + ["manual"]
+    _matrix_test(op, "golden_test", [builds["native"]], tags = by_name)
+    _matrix_test(op, "sanitized_test", [builds["sanitized"]], tags = by_name)
+    arm = _build(op, "arm", "arm", target_compatible_with = [] if QEMU else _INCOMPATIBLE)
+    on_arm = {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}
+    _matrix_test(op, "arm_test", [builds["native"], arm], on_arm, tags = by_name)
+    _matrix_test(op, "arm_slice_test", [builds["native"], arm], on_arm, tags = tags)
+    pytest_test(
+        name = op.target("py_test"),
+        srcs = [Label("//testing/harness:binding_test.py")],
+        env = {"OPWRIGHT_OP": op.name},
+        visibility = op.visibility,
+        tags = by_name,
+        deps = [op.target("py"), Label("//python:testing")],
+    )
+
 # buildifier: disable=unnamed-macro
 def declare_tests(op, companions, tags):
     """Declares the golden tests, and that of the bindings.
@@ -72,16 +89,11 @@ def declare_tests(op, companions, tags):
     # A wildcard leaves out what :done_test runs too, and takes only a slice of :arm_test.
     by_name = tags + ["manual"]
     builds = declare_builds(op)
-    native_build = builds["native"]
-    _matrix_test(op, "golden_test", [native_build], tags = by_name)
-    _matrix_test(op, "sanitized_test", [builds["sanitized"]], tags = by_name)
-
-    needs_qemu = [] if QEMU else _INCOMPATIBLE
-    arm = _build(op, "arm", "arm", target_compatible_with = needs_qemu)
-    on_arm = {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}
-    _matrix_test(op, "arm_test", [native_build, arm], on_arm, tags = by_name)
-    _matrix_test(op, "arm_slice_test", [native_build, arm], on_arm, tags = tags)
-    on_cpu = {variant: name for variant, name in builds.items() if variant != "gpu"}
+    if op.has_cpu:
+        _declare_cpu_tests(op, builds, tags)
+    else:
+        native.test_suite(name = op.target("golden_test"), tests = [op.target("cuda_emulated_test")], tags = ["manual"], visibility = op.visibility)
+    on_cpu = {variant: name for variant, name in builds.items() if variant == "emulated" or (op.has_cpu and variant != "gpu")}
     pytest_test(
         name = op.target("large_test"),
         timeout = "eternal",
@@ -95,7 +107,7 @@ def declare_tests(op, companions, tags):
     )
     native.test_suite(
         name = op.target("thorough"),
-        tests = [op.target("arm_test"), op.target("large_test")] + [":%s_thorough" % name for name in companions],
+        tests = [op.target("arm_test")] * int(op.has_cpu) + [op.target("large_test")] + [":%s_thorough" % name for name in companions],
         tags = ["manual"],
         visibility = ["//:__pkg__"],
     )
@@ -112,15 +124,6 @@ def declare_tests(op, companions, tags):
             env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
             target_compatible_with = select({Label("//toolchains:with_gpu"): [], "//conditions:default": _INCOMPATIBLE}),
         )
-
-    pytest_test(
-        name = op.target("py_test"),
-        srcs = [Label("//testing/harness:binding_test.py")],
-        env = {"OPWRIGHT_OP": op.name},
-        visibility = op.visibility,
-        tags = by_name,
-        deps = [op.target("py"), Label("//python:testing")],
-    )
 
 # buildifier: disable=unnamed-macro
 def declare_bench(op):

@@ -12,19 +12,31 @@ visibility("//rules/...")
 def _runfiles_path(folder):
     return "../" + folder.removeprefix("external/") if folder.startswith("external/") else folder
 
+def _linked(deps):
+    """The files of C libraries, and the linker's flags for them."""
+    inputs = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in deps]).linking_context.linker_inputs.to_list()
+    libraries = [library for each in inputs for library in each.libraries]
+    files = [library.pic_static_library or library.static_library or library.dynamic_library for library in libraries]
+    return files, [flag for each in inputs for flag in each.user_link_flags]
+
 def _manifest_impl(ctx):
-    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.headers + [ctx.attr._emulator]]).compilation_context
+    deps = ctx.attr.cpu_deps + ctx.attr.emulated_deps
+    context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.headers + [ctx.attr._emulator] + deps]).compilation_context
     includes = context.system_includes.to_list() + context.includes.to_list()
+    includes += [folder for dep in deps for folder in dep[CcInfo].compilation_context.quote_includes.to_list() if folder not in includes]
+    linked = {"cpu": _linked(ctx.attr.cpu_deps), "emulated": _linked(ctx.attr.emulated_deps)}
     manifest = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(manifest, json.encode(json.decode(ctx.attr.facts) | {
         "catalogue": ctx.file.catalogue.short_path,
         "compiler": find_cpp_toolchain(ctx).compiler_executable,
         "emulated_copts": EMULATED_COPTS,
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
+        "defines": context.defines.to_list(),
+        "libraries": {build: [file.short_path for file in files] + flags for build, (files, flags) in linked.items()},
         "nvcc_logs": [log.short_path for log in ctx.files.nvcc_logs],
         "nvtx_recorder": ctx.file._recorder.short_path,
     }))
-    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files.data + ctx.files.nvcc_logs
+    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files.data + ctx.files.nvcc_logs + linked["cpu"][0] + linked["emulated"][0]
     return [DefaultInfo(files = depset([manifest]), runfiles = ctx.runfiles(files, transitive_files = context.headers))]
 
 _manifest = rule(
@@ -35,6 +47,8 @@ _manifest = rule(
         "data": attr.label_list(allow_files = True),
         "nvcc_logs": attr.label_list(doc = "What nvcc printed while it compiled the kernel."),
         "headers": attr.label_list(doc = "What the kernels can include."),
+        "cpu_deps": attr.label_list(doc = "The libraries of the CPU kernel."),
+        "emulated_deps": attr.label_list(doc = "Those of the CUDA kernel, for the emulator."),
         "_emulator": attr.label(default = "//testing/emulator:headers"),
         "_recorder": attr.label(default = "//tools/gate:libnvtx_recorder.so", allow_single_file = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
@@ -75,6 +89,8 @@ def declare_gate(op, test_tags = [], modules = None):
             catalogue = Label("@opwright_workspace//:catalogue.bzl"),
             nvcc_logs = [op.name + ".launch.logs"] if op.has_cuda and HAS_NVCC_LOGS else [],
             headers = op.cpu_headers + op.cuda_headers,
+            cpu_deps = op.deps * int(op.has_cpu),
+            emulated_deps = [op.name + ".emulator_deps"] if op.deps and op.has_cuda else [],
             data = [op.name + ".sources"] + sources.keys() + data,
             tags = ["manual"],
             visibility = [Label("//tools/gate/engines:__pkg__")],

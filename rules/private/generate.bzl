@@ -55,19 +55,22 @@ op_wiring = rule(
 _CodeInfo = provider(doc = "Of a cc_library and its dependencies.", fields = {"files": "A depset of their sources and headers."})
 
 def _code_impl(_target, ctx):
-    if ctx.rule.kind != "cc_library":
-        return [_CodeInfo(files = depset())]
-    own = ctx.rule.files.srcs + ctx.rule.files.hdrs + ctx.rule.files.textual_hdrs
-    return [_CodeInfo(files = depset(own, transitive = [dep[_CodeInfo].files for dep in ctx.rule.attr.deps]))]
+    if getattr(ctx.rule.attr, "emulator", None):  # an op_cuda_library, whose emulated build lists every source
+        return [_CodeInfo(files = ctx.rule.attr.emulator[_CodeInfo].files)]
+    own = ctx.rule.files.srcs + ctx.rule.files.hdrs + ctx.rule.files.textual_hdrs if ctx.rule.kind == "cc_library" else []
+    return [_CodeInfo(files = depset(own, transitive = [dep[_CodeInfo].files for dep in getattr(ctx.rule.attr, "deps", [])]))]
 
-_code = aspect(implementation = _code_impl, attr_aspects = ["deps"])
+_code = aspect(implementation = _code_impl, attr_aspects = ["deps", "emulator"])
 
 def _stamp_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".json")
     code = depset(transitive = [library[_CodeInfo].files for library in ctx.attr.runtime]).to_list()
     runtime = [file for file in code if file.owner.workspace_name == Label("//runtime").workspace_name]
     arguments, inputs = [output, ctx.outputs.listing, ctx.file._nvcc], [ctx.file._nvcc]
-    for flag, files in {"--cpu": ctx.files.cpu, "--cuda": ctx.files.cuda, "--own": ctx.files.own, "--runtime": runtime}.items():
+    others = [file for file in depset(transitive = [dep[_CodeInfo].files for dep in ctx.attr.deps]).to_list() if file not in code]
+    cpu, cuda = [[file for file in others if file.extension == ending] for ending in ["c", "cu"]]
+    headers = [file for file in others if file.extension in ("h", "cuh") and file not in ctx.files.own]
+    for flag, files in {"--cpu": ctx.files.cpu + cpu, "--cuda": ctx.files.cuda + cuda, "--own": ctx.files.own + headers, "--runtime": runtime}.items():
         arguments += [flag] + files
         inputs += files
     _run(ctx, "OpStamp", arguments, inputs, [output, ctx.outputs.listing])
@@ -81,6 +84,7 @@ op_stamp = rule(
         "cuda": attr.label_list(allow_files = True, doc = "Those for CUDA."),
         "own": attr.label_list(allow_files = True, doc = "The operator's files that they can include."),
         "runtime": attr.label_list(aspects = [_code], doc = "The libraries that they can include or call."),
+        "deps": attr.label_list(aspects = [_code], doc = "The operator's own libraries."),
         "listing": attr.output(doc = "The files that each hash covers, as JSON."),
         "_nvcc": attr.label(default = "@opwright_cuda//:version.txt", allow_single_file = True),
         "_tool": attr.label(default = "//tools/generate:stamp", executable = True, cfg = "exec"),

@@ -24,12 +24,13 @@ def _is_data(value):
             return False
     return True
 
-def operator_layout(name, contract, visibility):
+def operator_layout(name, contract, deps, visibility):
     """Reads the few fields that decide which targets exist. The generator judges all of them.
 
     Args:
       name: The operator.
       contract: Its fields.
+      deps: The libraries that its kernels use.
       visibility: That of the targets which op_library documents.
 
     Returns:
@@ -47,7 +48,9 @@ def operator_layout(name, contract, visibility):
     has_cuda = not contract.get("no_cuda") and contract.get("cuda_dtypes") != []
     is_image = contract.get("kind") == "image"
     kernel = stem + "kernel.c"
-    cuda_kernel = kernel if contract.get("kind") == "elementwise" else stem + "kernel.cu"
+    shares_kernel = contract.get("kind") == "elementwise" or (contract.get("kind") == "reduction" and not contract.get("whole_rows"))
+    cuda_kernel = kernel if shares_kernel else stem + "kernel.cu"
+    has_cpu = not contract.get("no_cpu")
 
     headers = native.glob(["*.h"], allow_empty = True)
 
@@ -55,7 +58,7 @@ def operator_layout(name, contract, visibility):
     if type(modules) == "string":
         modules = modules.removeprefix(":")
     kernels = [kernel, cuda_kernel]
-    needed = [kernel, stem + "reference.py"] + [cuda_kernel] * int(has_cuda)
+    needed = [kernel] * int(has_cpu) + [stem + "reference.py"] + [cuda_kernel] * int(has_cuda)
     if modules:
         # The generated wiring includes those that exist.
         kernels = native.glob([start + ending for start in ["", "module_*_"] for ending in ["kernel.c", "kernel.cu"]], allow_empty = True)
@@ -82,7 +85,9 @@ def operator_layout(name, contract, visibility):
         problem = problem and '%s: op_library "%s", %s' % (build_file, name, problem),
         json = None if problem else json.encode_indent(fields),
         build_file = build_name,
-        dtypes = dtypes,
+        dtypes = dtypes if has_cpu else [],
+        deps = deps,
+        has_cpu = has_cpu,
         has_cuda = has_cuda,
         modules = modules,
         kernels = kernels,
@@ -91,7 +96,7 @@ def operator_layout(name, contract, visibility):
         cuda_kernel = "wired.cuh" if modules else (package + "/" + cuda_kernel).lstrip("/"),
         cpu_wiring = [name + ".gen/wired.h"] if modules else [],
         cuda_wiring = [name + ".gen/wired.cuh"] if modules and has_cuda else [],
-        cpu_sources = ([file for file in kernels if file.endswith(".c")] if modules else [kernel]) + headers,
+        cpu_sources = ([file for file in kernels if file.endswith(".c")] if modules else [kernel]) + headers if has_cpu else [],
         cuda_sources = ([file for file in kernels if file.endswith(".cu")] if modules else [cuda_kernel]) + headers + native.glob(["*.cuh"], allow_empty = True) if has_cuda else [],
         stem = stem,
         scratch = native.glob([stem + "scratch.c"], allow_empty = True),

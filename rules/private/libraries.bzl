@@ -6,6 +6,7 @@ load("//python/packaging:sources.bzl", "source_tree")
 load("//toolchains:c.bzl", "COPTS", "isa_libraries", "relocatable_binary")
 load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library")
 load("//toolchains:folder.bzl", "folder")
+load(":cuda_library.bzl", "device_deps")
 load(":generate.bzl", "op_sources", "op_stamp")
 
 visibility("//rules/...")
@@ -57,7 +58,7 @@ def declare_c(op, tags = []):
         name = op.name,
         srcs = [op.generated("%s.%s.c" % (op.name, dtype)) for dtype in op.dtypes],
         textual_hdrs = op.cpu_sources + op.cpu_wiring,
-        deps = op.cpu_headers,
+        deps = op.cpu_headers + op.deps * int(op.has_cpu),
     )
     cc_library(
         name = op.name + ".code",
@@ -77,7 +78,7 @@ def declare_c(op, tags = []):
         local_defines = ["OW_ISA=none"] + ["OW_SCRATCH_FILE='\"%s\"'" % op.path(file) for file in op.scratch],
         alwayslink = True,
         linkstatic = True,
-        deps = op.cpu_headers,
+        deps = op.cpu_headers + op.deps * len(op.scratch),
         **_INTERNAL
     )
     _shared_library(op.name + ".cpu.so", op.name + ".code", op.name + ".scratch")
@@ -94,10 +95,10 @@ def declare_cuda(op, allow_spills, tags = []):
     sources = {
         "srcs": [op.generated(op.name + ".launch.cu")],
         "hdrs": op.cuda_sources + op.cuda_wiring,
-        "deps": op.cuda_headers,
     }
-    cuda_library(name = op.name + ".launch", allow_spills = allow_spills, **(sources | _INTERNAL))
-    emulated_cuda_library(name = op.name + ".emulated", **(sources | _INTERNAL))
+    deps = device_deps(op.name, op.deps)
+    cuda_library(name = op.name + ".launch", allow_spills = allow_spills, deps = op.cuda_headers + deps["gpu"], **(sources | _INTERNAL))
+    emulated_cuda_library(name = op.name + ".emulated", deps = op.cuda_headers + deps["emulator"], **(sources | _INTERNAL))
     cc_library(
         name = op.target("cuda"),
         srcs = [op.generated(op.name + ".cuda.c")],
@@ -126,6 +127,7 @@ def declare_python(op, companions):
         cuda = [op.generated(op.name + ending) for ending in [".launch.cu", ".cuda.c"] if op.has_cuda],
         own = {file: None for file in op.cpu_sources + op.cpu_wiring + op.cuda_sources + op.cuda_wiring}.keys(),
         runtime = [Label("//runtime")] + op.cpu_headers + op.cuda_headers,
+        deps = op.deps,
         listing = op.name + ".uses.json",
         tags = ["manual"],
         visibility = [Label("//tools/gate/optimise/tests:__pkg__")],
@@ -135,7 +137,7 @@ def declare_python(op, companions):
     folder(name = op.name + ".python", path = op.python_folder, files = files, **_INTERNAL)
 
     # An exported model takes these along.
-    source_tree(name = op.name + ".exportable", path = op.python_folder + "/source", root = op.path(""), deps = [op.name + ".code"], **_INTERNAL)
+    source_tree(name = op.name + ".exportable", path = op.python_folder + "/source", root = op.path(""), deps = [op.name + ".code"], others = op.deps, **_INTERNAL)
     py_library(
         name = op.target("py"),
         data = [op.name + ".python", op.name + ".exportable"],

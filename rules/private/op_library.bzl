@@ -14,23 +14,24 @@ def _refusal_impl(ctx):
 # Fails in analysis, not in loading, so that the package's other operators still build.
 _refusal = rule(implementation = _refusal_impl, attrs = {"message": attr.string()})
 
-def declare_operator(name, contract, tags, visibility):
+def declare_operator(name, contract, deps, tags, visibility):
     """Declares every target of one operator.
 
     Args:
       name: The operator.
       contract: Its fields.
+      deps: The libraries that its kernels use.
       tags: Tags for its tests.
       visibility: That of the targets which op_library documents.
     """
-    op = operator_layout(name, contract, visibility)
+    op = operator_layout(name, contract, deps, visibility)
     if op.problem:
         for target in [name] + [op.target(suffix) for suffix in ["cuda", "py", "golden_test", "bench", "gate", "scaffold_gate"]]:
             _refusal(name = target, message = op.problem, tags = tags, visibility = visibility)
         return
 
     backward = contract.get("backward")
-    companions = [backward] if backward and type(backward) == "string" else []
+    companions = [backward] if type(backward) == "string" and backward not in ("", name, "expand(grad)") else []
     declare_sources(op)
     declare_c(op)
     if op.has_cuda:

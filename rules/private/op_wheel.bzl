@@ -4,15 +4,17 @@ load("//python/packaging:wheel.bzl", "WheelFilesInfo")
 
 visibility("//rules/...")
 
-# What a call needs. The kernels' sources, references and baselines stay with their author.
-_SHIPPED = ["binding.py", "binding.pyi", "contract.json", "cpu.so", "cuda.so"]
+_FOR_CALLS = ["binding.py", "binding.pyi", "contract.json", "cpu.so", "cuda.so"]
+
+# What `selftest`, `bench`, exports and fusion need.
+_SOURCES = ["build.json", "peers.py", "reference.py", "shared.py", "source"]
 WORKSPACE_OPS = Label("@opwright_workspace//:ops")
 
-def _shipped(dep):
+def _shipped(dep, names):
     """Its operators' files, each with its path under _ops/."""
     files = dep[DefaultInfo].default_runfiles.files.to_list()
     placed = [(file.short_path.partition("/_opwright_ops/")[2], file) for file in files]
-    found = [(path, file) for path, file in placed if path.partition("/")[2] in _SHIPPED]
+    found = [(path, file) for path, file in placed if path and path.split("/")[1] in names]
     if not found and dep.label == WORKSPACE_OPS:
         fail("ops/catalogue.bzl lists no operator for op_wheel.\n  Fix: add one with mkop, or name some in `deps`.")
     if not found:
@@ -21,7 +23,7 @@ def _shipped(dep):
 
 def _operators(ctx):
     operators = {}
-    for path, file in [pair for dep in ctx.attr.deps for pair in _shipped(dep)]:
+    for path, file in [pair for dep in ctx.attr.deps for pair in _shipped(dep, _FOR_CALLS + _SOURCES * int(ctx.attr.sources))]:
         if operators.setdefault(path, file) != file:
             fail("%s and %s each have an operator %s, and a wheel has one namespace.\n  Fix: rename one, or build two wheels." % (
                 operators[path].owner.package,
@@ -60,6 +62,7 @@ op_package = rule(
     attrs = {
         "package": attr.string(),
         "job": attr.string(doc = "What tools/generate/package.py needs, as JSON."),
+        "sources": attr.bool(),
         "deps": attr.label_list(allow_empty = False),
         "_generator": attr.label(default = "//tools/generate:package", executable = True, cfg = "exec"),
     },

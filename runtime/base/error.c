@@ -80,6 +80,8 @@ ow_text ow_dlpack_dtype_text(DLDataType type) {
                                          [kDLBfloat] = "bfloat", [kDLComplex] = "complex"};
   ow_text text = {""};
   if (type.code == kDLBool) ow_append(&text, "bool");
+  else if (type.code == kDLFloat8_e4m3fn) ow_append(&text, "float8_e4m3fn");
+  else if (type.code == kDLFloat8_e5m2) ow_append(&text, "float8_e5m2");
   else ow_append(&text, "%s%d", type.code <= kDLComplex ? families[type.code] : "float", type.bits);
   if (type.lanes != 1) ow_append(&text, "x%d", type.lanes);
   return text;

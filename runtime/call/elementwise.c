@@ -40,9 +40,10 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
   const ow_call *call = j->call;
   const ow_space *space = &j->space;
   int outer = space->ndim - 2, inputs = call->op->input_count;
+  const int count = inputs + call->op->output_count;
   char *buffers[OW_MAX_TENSORS], *home[OW_MAX_TENSORS];
   contents held[OW_MAX_TENSORS];
-  for (int t = 0; t < space->count; t++) {
+  for (int t = 0; t < count; t++) {
     held[t] = (contents){0};
     if (j->buffered[t])
       buffers[t] = ow_scratch_bytes(j->tiling.rows * j->tiling.columns, call->tensors[t].itemsize);
@@ -56,7 +57,9 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
     tile.repeated = j->repeated;
     tile.rows = j->joined ? 1 : rows;
     tile.length = j->joined ? rows * columns : columns;
-    for (int t = 0; t < space->count; t++) {
+    tile.index = place.offset[space->count - 1];
+    tile.index_step = space->stride[space->count - 1][outer];
+    for (int t = 0; t < count; t++) {
       const int64_t *stride = space->stride[t] + outer;
       int size = call->tensors[t].itemsize;
       home[t] = (char *)call->tensors[t].data + place.offset[t] * size;
@@ -68,7 +71,7 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
       held[t] = (contents){home[t], rows, columns};
     }
     ((const ow_elementwise_kernel *)call->kernel)->tile(call, &tile);
-    for (int t = inputs; t < space->count; t++) {
+    for (int t = inputs; t < count; t++) {
       if (!j->buffered[t]) continue;
       ow_copy_2d(home[t], space->stride[t] + outer, buffers[t], packed, rows, columns,
                  call->tensors[t].itemsize);
@@ -86,7 +89,7 @@ typedef struct {
 
 static void run_flat(void *context, int64_t begin, int64_t end) {
   const flat_job *j = context;
-  ow_tile tile = {.rows = 1, .length = end - begin};
+  ow_tile tile = {.rows = 1, .length = end - begin, .index = begin};
   for (int t = 0; t < j->count; t++) tile.data[t] = j->data[t] + begin * j->size;
   j->kernel->tile(j->call, &tile);
 }
@@ -112,7 +115,12 @@ void ow_elementwise_space(const ow_call *call, ow_space *space, int min_ndim) {
   for (int t = 0; t < inputs + call->op->output_count; t++) {
     ow_space_add(space, &call->tensors[t], call->tensors[t].ndim);
   }
-  ow_space_simplify(space, inputs, min_ndim);
+  if (call->op->seeded) {
+    ow_tensor indices = call->tensors[inputs];
+    ow_set_contiguous_strides(&indices);
+    ow_space_add(space, &indices, indices.ndim);
+  }
+  ow_space_simplify(space, call->op->seeded ? -1 : inputs, min_ndim);
 }
 
 void ow_run_elementwise(ow_call *call) {
@@ -131,8 +139,9 @@ void ow_run_elementwise(ow_call *call) {
     packs_once &= stride[0] == 0 || (stride[0] == columns && stride[1] == 1);
   }
   j.joined = rows > 1 && columns * size < (packs_once ? SHORT_BROADCAST_BYTES : SHORT_ROW_BYTES);
+  j.joined &= !call->op->seeded || space->stride[space->count - 1][outer] == columns;
   j.repeated = 0;
-  for (int t = 0; t < space->count; t++) {
+  for (int t = 0; t < inputs + call->op->output_count; t++) {
     const int64_t *stride = space->stride[t] + outer;
     // Not all inputs, so that an operator of two needs a loop for just three patterns.
     bool repeats =

@@ -108,14 +108,61 @@ void ow_expect_size(ow_call *call, int t, int64_t actual, int64_t expected, bool
            meaning.chars);
 }
 
-void ow_bind_axis(ow_call *call, int param) {
-  int64_t axis = call->args[param].integer, rank = ow_max_i64(call->batch_ndim, 1);
+static int checked_axis(const ow_call *call, int param, int64_t ndim) {
+  const int64_t axis = call->args[param].integer, rank = ow_max_i64(ndim, 1);
   if (axis < -rank || axis >= rank) {
     ow_raise(OW_VALUE_ERROR, "%s and %s; supported: %" PRId64 " to %" PRId64,
              describe_argument(call, param).chars, describe_tensor(call, call->batch_source).chars,
              -rank, rank - 1);
   }
-  call->axis = call->batch_ndim ? (int)(axis < 0 ? axis + rank : axis) : -1;
+  return (int)(axis < 0 ? axis + rank : axis);
+}
+
+void ow_bind_axis(ow_call *call, int param) {
+  const int axis = checked_axis(call, param, call->batch_ndim);
+  call->axis = call->batch_ndim ? axis : -1;
+}
+
+// Whether a reduction's tensor `t` has a dimension for its rows, unless the first has none at all.
+static bool has_axis(const ow_call *call, int t, bool keepdim) {
+  return keepdim || call->tensor_params[t]->role == OW_ROW;
+}
+
+// Its shape, if its rows have `length` elements. Returns the number of dimensions.
+static int shape_with_rows(const ow_call *call, int t, bool keepdim, int64_t length,
+                           int64_t *shape) {
+  const bool is_scalar = !call->tensors[0].ndim && has_axis(call, 0, keepdim) && length == 1;
+  const bool has_row = has_axis(call, t, keepdim) && !is_scalar;
+  for (int d = 0; d < call->batch_ndim; d++)
+    shape[d + (has_row && d >= call->axis)] = call->batch[d];
+  if (has_row) shape[call->axis] = length;
+  return call->batch_ndim + has_row;
+}
+
+void ow_bind_rows(ow_call *call, int param, bool keepdim) {
+  const ow_tensor *first = &call->tensors[call->batch_source = 0];
+  const bool has_row = has_axis(call, 0, keepdim);
+  call->axis = checked_axis(call, param, first->ndim + !has_row);
+  for (int d = 0; d < first->ndim; d++) {
+    if (!has_row || d != call->axis) call->batch[call->batch_ndim++] = first->shape[d];
+  }
+  for (int t = 0; t < call->op->input_count; t++) {
+    const ow_tensor *view = ow_optional(&call->tensors[t]);
+    if (!view) continue;
+    int64_t shape[OW_MAX_DIMS + 1];
+    const int64_t length = call->tensor_params[t]->role == OW_ROW ? ow_row_length(call, t) : 1;
+    const int ndim = shape_with_rows(call, t, keepdim, length, shape);
+    if (ndim == view->ndim && !memcmp(shape, view->shape, ndim * sizeof *shape)) continue;
+    ow_raise(OW_VALUE_ERROR, "%s; expected %s, since %s and %s", describe_tensor(call, t).chars,
+             ow_shape_text(ndim, shape).chars, describe_tensor(call, 0).chars,
+             describe_argument(call, param).chars);
+  }
+}
+
+void ow_set_row_result(ow_call *call, int result, bool keepdim, int64_t length) {
+  int64_t shape[OW_MAX_DIMS + 1];
+  const int ndim = shape_with_rows(call, call->op->input_count + result, keepdim, length, shape);
+  ow_set_result(call, result, false, ndim, shape);
 }
 
 void ow_set_result(ow_call *call, int result, bool batched, int ndim, const int64_t *shape) {
@@ -126,8 +173,8 @@ void ow_set_result(ow_call *call, int result, bool batched, int ndim, const int6
              leading + ndim, OW_MAX_DIMS);
   }
   uint32_t dtypes = call->tensor_params[call->op->input_count + result]->dtypes;
-  spec->dtype =
-      ow_dtype_to_dlpack(dtypes & OW_LEADING_DTYPE ? call->dtype : (ow_dtype)__builtin_ctz(dtypes));
+  const ow_dtype own = __builtin_ctz(dtypes) - (dtypes > OW_LEADING_DTYPE);
+  spec->dtype = ow_dtype_to_dlpack(dtypes & OW_LEADING_DTYPE ? call->dtype : own);
   spec->ndim = leading + ndim;
   for (int d = 0; d < spec->ndim; d++)
     spec->shape[d] = d < leading ? call->batch[d] : shape[d - leading];

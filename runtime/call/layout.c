@@ -42,8 +42,10 @@ void ow_bind_image(ow_call *call, int param, uint32_t layouts, uint32_t channels
   const ow_tensor *x = &call->tensors[0];
   const char *layout = choose_layout(call, param, layouts);
   find_axes(call->image_axes[0], layout);
-  ow_tensor image = ow_as_nhwc(call, x);
-  memcpy(hwc, image.shape + 1, 3 * sizeof(int64_t));
+  // Tables are bound to this.
+  call->batch_source = 0, call->batch_ndim = layout[0] == 'N';
+  call->batch[0] = call->batch_ndim ? x->shape[0] : 1;
+  memcpy(hwc, ow_as_nhwc(call, x).shape + 1, 3 * sizeof(int64_t));
   if (allows(channels, hwc[2])) return;
 
   ow_text all = {""};
@@ -59,30 +61,66 @@ void ow_bind_image(ow_call *call, int param, uint32_t layouts, uint32_t channels
            all.chars);
 }
 
+// The axes of an image of `ndim` dimensions. One channel needs no axis, and HW can gain one.
+static void fit_axes(int8_t axes[4], const int8_t layout[4], int ndim) {
+  const int rank = 2 + (layout[0] >= 0) + (layout[3] >= 0);
+  for (int a = 0; a < 3; a++) axes[a] = layout[a] - (ndim < rank && layout[a] > layout[3]);
+  axes[3] = ndim < rank ? -1 : ndim > rank ? 2 : layout[3];
+}
+
+void ow_bind_further_image(ow_call *call, int t, int64_t hwc[3]) {
+  const ow_tensor *first = &call->tensors[0], *own = ow_optional(&call->tensors[t]);
+  if (!own) return;
+  const int rank = call->batch_ndim + 3;
+  if ((own->ndim != rank && own->ndim != rank - 1) ||
+      (call->batch_ndim && own->shape[0] != first->shape[0])) {
+    ow_raise(OW_VALUE_ERROR,
+             "%s has shape %s and %s has shape %s; they must be as many images, in one layout",
+             call->tensor_params[t]->name, ow_shape_text(own->ndim, own->shape).chars,
+             call->tensor_params[0]->name, ow_shape_text(first->ndim, first->shape).chars);
+  }
+  memcpy(hwc, ow_as_nhwc(call, own).shape + 1, 3 * sizeof(int64_t));
+}
+
+static void set_image(ow_call *call, int result, const int64_t hwc[3]) {
+  const int64_t nhwc[] = {call->batch[0], hwc[0], hwc[1], hwc[2]};
+  const int8_t *layout = call->image_axes[1];
+  const int updated = call->tensor_params[call->op->input_count + result]->updates - 1;
+  // A grey image without a channel axis gains one only if the result needs it.
+  const int ndim = updated >= 0 ? call->tensors[updated].ndim
+                                : 2 + (layout[0] >= 0) + (layout[3] >= 0 || hwc[2] != 1);
+  int8_t axes[4];
+  int64_t shape[4];
+  fit_axes(axes, layout, ndim);
+  for (int a = 0; a < 4; a++) {
+    if (axes[a] >= 0) shape[axes[a]] = nhwc[a];
+  }
+  ow_set_result(call, result, false, ndim, shape);
+}
+
 void ow_set_image_result(ow_call *call, const char *layout, const int64_t hwc[3]) {
   const ow_tensor *x = &call->tensors[0];
-  const int64_t nhwc[] = {ow_as_nhwc(call, x).shape[0], hwc[0], hwc[1], hwc[2]};
-  int8_t *axes = call->image_axes[1];
-  if (layout) find_axes(axes, layout);
-  else memcpy(axes, call->image_axes[0], 4);
-  // A grey image without a channel axis gains one only if the result needs it.
-  if (axes[3] < 0 && hwc[2] != 1) axes[3] = 2;
-  if (axes[0] < 0 && nhwc[0] != 1) {
+  if (!layout) return ow_set_further_image(call, 0, hwc);
+  find_axes(call->image_axes[1], layout);
+  if (layout[0] != 'N' && call->batch[0] != 1) {
     ow_raise(OW_VALUE_ERROR,
              "%s has shape %s, which is %" PRId64 " images; %s holds one, so ask for N%s",
-             call->tensor_params[0]->name, ow_shape_text(x->ndim, x->shape).chars, nhwc[0], layout,
-             layout);
+             call->tensor_params[0]->name, ow_shape_text(x->ndim, x->shape).chars, call->batch[0],
+             layout, layout);
   }
-  int64_t shape[4];
-  int ndim = 0;
-  for (int a = 0; a < 4; a++) {
-    if (axes[a] >= 0) shape[axes[a]] = nhwc[a], ndim++;
-  }
-  ow_set_result(call, 0, false, ndim, shape);
+  set_image(call, 0, hwc);
+}
+
+void ow_set_further_image(ow_call *call, int result, const int64_t hwc[3]) {
+  memcpy(call->image_axes[1], call->image_axes[0], 4);
+  set_image(call, result, hwc);
 }
 
 ow_tensor ow_as_nhwc(const ow_call *call, const ow_tensor *t) {
-  const int8_t *axes = call->image_axes[t != call->tensors];
+  const int number = t - call->tensors, own = t->ndim - call->batch_ndim;
+  int8_t axes[4] = {call->batch_ndim - 1, own > 1 ? t->ndim - 2 : -1, own ? t->ndim - 1 : -1, -1};
+  if (call->tensor_params[number]->role != OW_TABLE)
+    fit_axes(axes, call->image_axes[number >= call->op->input_count], t->ndim);
   ow_tensor image = {t->data, t->dtype, t->itemsize, 4, {0}, {0}};
   for (int a = 0; a < 4; a++) {
     image.shape[a] = axes[a] < 0 ? 1 : t->shape[axes[a]];

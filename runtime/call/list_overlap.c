@@ -9,28 +9,28 @@
 #include "runtime/base/views.h"
 #include "runtime/call/checks.h"
 
-enum { INPUT, OUTPUT };  // in ow_call.tensors
-
 // A split takes a pass over the views, as pairing one output does.
 enum { FEW_OUTPUTS = 4, MOST_ATTEMPTS = 48 };
 
 typedef struct {
   uintptr_t low, high;  // its lowest and its highest byte
   const ow_call *call;
-  int role;
+  int tensor;  // in ow_call.tensors
+  bool is_output;
   int sides;  // of the latest cut
 } view;
 
-static const ow_tensor *tensor_of(const view *v) { return &v->call->tensors[v->role]; }
+static const ow_tensor *tensor_of(const view *v) { return &v->call->tensors[v->tensor]; }
 
 static void check_pairs(const view *views, int64_t count) {
   for (const view *out = views; out < views + count; out++) {
-    for (const view *v = views; out->role == OUTPUT && v < views + count; v++) {
+    for (const view *v = views; out->is_output && v < views + count; v++) {
       if (v->high < out->low || out->high < v->low || v->call == out->call) continue;
       if (!ow_overlap(tensor_of(out), tensor_of(v))) continue;
       ow_raise(OW_VALUE_ERROR,
-               "out of image %d overlaps %s of image %d in memory; pass separate memory",
-               out->call->position, v->call->tensor_params[v->role]->name, v->call->position);
+               "%s of image %d overlaps %s of image %d in memory; pass separate memory",
+               out->call->tensor_params[out->tensor]->name, out->call->position,
+               v->call->tensor_params[v->tensor]->name, v->call->position);
     }
   }
 }
@@ -58,7 +58,7 @@ static int sides_of(const view *v, cut c) {
 static const view *random_output(const view *views, int64_t count, uint64_t *seed) {
   *seed = *seed * 6364136223846793005u + 1442695040888963407u;
   int64_t k = (*seed >> 33) % count;
-  while (views[k].role != OUTPUT) k = k + 1 < count ? k + 1 : 0;
+  while (!views[k].is_output) k = k + 1 < count ? k + 1 : 0;
   return &views[k];
 }
 
@@ -80,7 +80,7 @@ static int64_t pairs_after(view *views, int64_t count, cut c) {
   int64_t all[4] = {0}, outputs[4] = {0};
   for (view *v = views; v < views + count; v++) {
     v->sides = sides_of(v, c);
-    all[v->sides]++, outputs[v->sides] += v->role == OUTPUT;
+    all[v->sides]++, outputs[v->sides] += v->is_output;
   }
   const int both = INSIDE | OUTSIDE;
   return (outputs[INSIDE] + outputs[both]) * (all[INSIDE] + all[both]) +
@@ -101,7 +101,7 @@ static void check_side(const view *views, int64_t count, int side, uint64_t *see
 
 static void check_group(view *views, int64_t count, uint64_t *seed) {
   int64_t outputs = 0;
-  for (int64_t k = 0; k < count; k++) outputs += views[k].role == OUTPUT;
+  for (int64_t k = 0; k < count; k++) outputs += views[k].is_output;
   for (int attempt = 0; outputs > FEW_OUTPUTS && attempt < ow_min_i64(outputs, MOST_ATTEMPTS);
        attempt++) {
     const cut c = random_cut(views, count, attempt, seed);
@@ -121,11 +121,12 @@ static int by_address(const void *a, const void *b) {
 void ow_check_list_overlap(const ow_call *first) {
   int64_t images = 0;
   for (const ow_call *call = first; call; call = call->next) images++;
-  view *views = ow_scratch(view, 2 * images), *end = views;
+  const int inputs = first->op->input_count, tensors = inputs + first->op->output_count;
+  view *views = ow_scratch(view, tensors * images), *end = views;
   for (const ow_call *call = first; call; call = call->next) {
-    for (int role = INPUT; role <= OUTPUT; role++) {
-      if (!ow_numel(&call->tensors[role])) continue;
-      *end = (view){.call = call, .role = role};
+    for (int t = 0; t < tensors; t++) {
+      if (call->tensors[t].ndim < 0 || !ow_numel(&call->tensors[t])) continue;
+      *end = (view){.call = call, .tensor = t, .is_output = t >= inputs};
       ow_bounds(tensor_of(end), &end->low, &end->high);
       end++;
     }

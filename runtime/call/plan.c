@@ -10,7 +10,8 @@
 static ow_text dtype_list(uint32_t dtypes) {
   ow_text text = {""};
   for (int k = 0; k < OW_DTYPE_COUNT; k++) {
-    if (dtypes >> k & 1) ow_append(&text, "%s%s", text.chars[0] ? ", " : "", ow_dtype_name(k));
+    if (dtypes & OW_DTYPE_BIT(k))
+      ow_append(&text, "%s%s", text.chars[0] ? ", " : "", ow_dtype_name(k));
   }
   return text;
 }
@@ -84,7 +85,7 @@ void ow_expect_device(const ow_call *call, const DLTensor *tensor, const char *n
 }
 
 static bool allows(uint32_t dtypes, ow_dtype dtype) {
-  return dtype != OW_DTYPE_COUNT && dtypes >> dtype & 1;
+  return dtype != OW_DTYPE_COUNT && dtypes & OW_DTYPE_BIT(dtype);
 }
 
 static void check_leading(ow_call *call, const DLTensor *tensor) {
@@ -95,14 +96,29 @@ static void check_leading(ow_call *call, const DLTensor *tensor) {
   DLDeviceType type = call->device.device_type;
   uint32_t dtypes = type == kDLCPU ? op->cpu_dtypes : type == kDLCUDA ? op->cuda_dtypes : 0;
   if (!dtypes) {
-    ow_raise(OW_VALUE_ERROR, "%s is on %s; supported: cpu%s", name,
-             ow_device_text(call->device).chars, op->cuda_dtypes ? ", cuda" : "");
+    ow_raise(OW_VALUE_ERROR, "%s is on %s; supported: %s", name, ow_device_text(call->device).chars,
+             !op->cpu_dtypes   ? "cuda"
+             : op->cuda_dtypes ? "cpu, cuda"
+                               : "cpu");
   }
   if (!allows(dtypes, call->dtype)) {
     ow_raise(OW_TYPE_ERROR, "%s has dtype %s; supported%s: %s", name,
              ow_dlpack_dtype_text(tensor->dtype).chars, type == kDLCUDA ? " on cuda" : "",
              dtype_list(dtypes).chars);
   }
+}
+
+// A written argument cannot be broadcast.
+static void check_updated(const ow_call *call, int result) {
+  const int t = call->tensor_params[call->op->input_count + result]->updates - 1;
+  if (t < 0) return;
+  const ow_tensor *view = &call->tensors[t];
+  const ow_spec *spec = &call->specs[result];
+  if (view->ndim == spec->ndim && !memcmp(view->shape, spec->shape, spec->ndim * sizeof(int64_t)))
+    return;
+  ow_raise(OW_VALUE_ERROR, "%s has shape %s; it is written, so it needs the result's shape %s",
+           call->tensor_params[t]->name, ow_shape_text(view->ndim, view->shape).chars,
+           ow_shape_text(spec->ndim, spec->shape).chars);
 }
 
 static void plan(void *context) {
@@ -116,7 +132,7 @@ static void plan(void *context) {
     const ow_param *param = call->tensor_params[t];
     ow_expect_device(call, given[t], param->name);
     bool follows = param->dtypes & OW_LEADING_DTYPE;
-    uint32_t dtypes = param->dtypes | (uint32_t)follows << call->dtype;
+    uint32_t dtypes = param->dtypes | (follows ? OW_DTYPE_BIT(call->dtype) : 0);
     if (!allows(dtypes, call->tensors[t].dtype)) {
       ow_raise(OW_TYPE_ERROR, "%s has dtype %s; supported: %s%s%s", param->name,
                ow_dlpack_dtype_text(given[t]->dtype).chars, dtype_list(dtypes).chars,
@@ -124,6 +140,7 @@ static void plan(void *context) {
     }
   }
   op->infer(call);
+  for (int k = 0; k < op->output_count; k++) check_updated(call, k);
 }
 
 static ow_status plan_at(int position, ow_call *call, const ow_op *op, const ow_value *args) {

@@ -100,7 +100,7 @@ static void run_rows(void *context, int64_t begin, int64_t end) {
         ow_min_i64(ow_min_i64(j->batch, end - row), space->shape[last] - row % space->shape[last]);
     if (j->any_summed) count = ow_min_i64(count, RECENT_ROWS - row % RECENT_ROWS);
     ow_space_offsets(space, space->ndim, row, at);
-    ow_tile tile = {.rows = count, .length = length};
+    ow_tile tile = {.rows = count, .length = length, .index = row * length, .index_step = length};
     for (int t = 0; t < space->count; t++) {
       if (!is_present(j, t)) continue;
       int size = call->tensors[t].itemsize;

@@ -9,6 +9,7 @@
 #include "runtime/base/threads.h"
 #include "runtime/base/views.h"
 #include "runtime/call/checks.h"
+#include "runtime/call/drivers.h"
 
 typedef struct {
   ow_call *call;
@@ -49,7 +50,9 @@ ow_status ow_check_outputs(ow_call *call, const DLTensor *const *outputs) {
 
 static void check_overlap(const ow_call *call, int t) {
   const ow_tensor *out = &call->tensors[t];
-  const char *name = call->tensor_params[t]->name;
+  const int updated = call->tensor_params[t]->updates - 1;
+  const bool in_place = updated >= 0 && ow_same_view(out, &call->tensors[updated]);
+  const char *name = call->tensor_params[in_place ? updated : t]->name;
   if (ow_overlaps_itself(out)) {
     ow_raise(
         OW_VALUE_ERROR,
@@ -59,7 +62,8 @@ static void check_overlap(const ow_call *call, int t) {
   }
   for (int other = 0; other < t; other++) {
     const ow_tensor *view = ow_optional(&call->tensors[other]);
-    bool may_coincide = call->op->elementwise && other < call->op->input_count;
+    bool may_coincide =
+        other == updated || (call->op->elementwise && other < call->op->input_count);
     if (!view || (may_coincide && ow_same_view(out, view)) || !ow_overlap(out, view)) continue;
     ow_raise(OW_VALUE_ERROR, "%s overlaps %s in memory; pass separate memory%s", name,
              call->tensor_params[other]->name, may_coincide ? ", or the very same view" : "");
@@ -77,17 +81,27 @@ typedef struct stand_in {
   struct stand_in *earlier;
 } stand_in;
 
-// NumPy can view a byte buffer at any offset. Kernels get an aligned copy of such a tensor.
+void ow_copy_written(const ow_call *call) {
+  const ow_op *op = call->op;
+  for (int t = op->input_count; t < op->input_count + op->output_count; t++) {
+    const int from = call->tensor_params[t]->updates - 1;
+    if (from >= 0 && !ow_same_view(&call->tensors[t], &call->tensors[from]))
+      ow_copy(&call->tensors[t], &call->tensors[from]);
+  }
+}
+
+// NumPy can view a byte buffer at any offset. Kernels get an aligned copy of such a tensor, and of
+// one that is not contiguous where they ask for that.
 static void run_on_cpu(void *context) {
   ow_call *first = context;
   const ow_op *op = first->op;
   ow_check_thread_setting();
-  const void *kernel = op->kernels[ow_current_isa()][first->dtype];
+  const void *kernel = ow_kernel_of(op, ow_current_isa(), first->dtype);
   stand_in *latest = NULL;
   for (ow_call *call = first; call; call = call->next) {
     call->kernel = kernel;
     for (int t = 0; t < op->input_count + op->output_count; t++) {
-      if (is_aligned(&call->tensors[t])) continue;
+      if (is_aligned(&call->tensors[t]) && !ow_must_be_packed(call, t)) continue;
       const stand_in this = {call->tensors[t], &call->tensors[t], latest};
       call->tensors[t] = ow_scratch_like(&this.original);
       if (t < op->input_count) ow_copy(this.aligned, &this.original);
@@ -125,7 +139,7 @@ static void run(void *context) {
     ow_raise(OW_VALUE_ERROR, "%s is on %s, but this entry point is for %s tensors", leading,
              ow_device_text(first->device).chars, on_cuda ? "cpu" : "cuda");
   }
-  for (; r->call; r->call = r->call->next, r->outputs++) {
+  for (; r->call; r->call = r->call->next, r->outputs += first->op->output_count) {
     r->position = r->call->position;
     read_outputs(r);
     any_work |= check_memory(r->call, on_cuda);
@@ -157,4 +171,7 @@ ow_status ow_invoke(const ow_op *op, const ow_value *args, const DLTensor *const
   return status ? status : ow_run(&call, outputs, launcher, stream);
 }
 
-void ow_run_custom(ow_call *call) { ((const ow_custom_kernel *)call->kernel)->run(call); }
+void ow_run_custom(ow_call *call) {
+  ow_copy_written(call);
+  ((const ow_custom_kernel *)call->kernel)->run(call);
+}

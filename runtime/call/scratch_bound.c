@@ -29,6 +29,13 @@ static void add_up(void *context) {
   if (call->op->run == ow_run_elementwise) driver = ow_elementwise_scratch(call);
   if (call->op->run == ow_run_rowwise) driver = ow_rowwise_scratch(call);
   if (call->op->run == ow_run_image) driver = ow_image_scratch(call);
+  if (call->op->run == ow_run_fold) driver = ow_fold_scratch(call);
+  if (call->op->run == ow_run_whole_rows) driver = ow_whole_rows_scratch(call);
+  if (call->op->run == ow_run_image_set) driver = ow_image_set_scratch(call);
+  for (int t = 0; t < call->op->input_count + call->op->output_count; t++) {
+    if (call->tensor_params[t]->contiguous && call->tensors[t].ndim >= 0)
+      driver.shared += ow_bytes_of(&call->tensors[t]) + sizeof(ow_tensor) * 2;
+  }
   if (r->of_kernel) kernel = r->of_kernel(call);
   r->size->shared = driver.shared + kernel.shared + ROUNDING;
   r->size->thread = driver.thread + kernel.thread + ROUNDING;

@@ -22,7 +22,8 @@ BUILDS = {
 
 
 def test_large_cases():
-    folder = BUILDS["native"].folder
+    first = next(iter(BUILDS))
+    folder = BUILDS[first].folder
     contract = load(folder / "contract.json")
     if reason := unavailable(contract):
         pytest.fail(f"{contract.name} cannot be tested: {reason}", pytrace=False)
@@ -39,4 +40,4 @@ def test_large_cases():
         text = "\n\n".join(failure.describe(contract, command) for failure in failures)
         pytest.fail(text, pytrace=False)
     assert not any(report.skipped for report in found.reports.values()), "there was no memory"
-    assert found.reports["native"].compared, "no case meets the contract's `requires`"
+    assert found.reports[first].compared, "no case meets the contract's `requires`"

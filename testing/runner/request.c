@@ -64,6 +64,8 @@ request *request_read(const ow_op *op, const ow_device *device, int poison) {
   for (item *own = r->items; own < r->items + r->item_count; own++) {
     for (int p = 0; p < op->param_count; p++) own->args[p] = read_value(r, op->params[p].type);
     for (int k = 0; k < op->output_count; k++) own->outputs[k] = read_tensor(r);
+    for (int k = 1; r->item_count > 1 && k < op->output_count; k++)
+      own->args[op->param_count + k - 1].tensor = own->outputs[k];
   }
   return r;
 }

@@ -63,7 +63,10 @@ def _alone(runner: Runner, case: Case, isa: str) -> Results:
 def _agree(got: Sequence[Outcome], wanted: Mapping[Case, Results]) -> bool:
     return not any(
         outcome.status
-        or any(differs.any() for differs in map(numerics.differs, outcome.outputs, own))
+        or any(
+            a.shape != b.shape or numerics.differs(a, b).any()
+            for a, b in zip(outcome.outputs, own, strict=True)
+        )
         for outcome, own in zip(got, wanted.values(), strict=True)
     )
 

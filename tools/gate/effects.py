@@ -32,7 +32,7 @@ def _would_fail(oracle: Oracle, case: Case, place: Unknown, constant: Any) -> bo
     contract = oracle.contract
     other = replace(case, arguments=place.set_to(constant, case.arguments))
     binding = checked(contract, other.call)
-    if not binding or [binding.shape(r.name) for r in contract.results] != [
+    if not binding or [binding.shape(r.name) for r in contract.outputs] != [
         out.shape for out in case.outputs
     ]:
         return True  # the shapes already say what it must be
@@ -40,7 +40,7 @@ def _would_fail(oracle: Oracle, case: Case, place: Unknown, constant: Any) -> bo
         exact = oracle.exact(other.plain_arguments(), case.dtype)
     except Exception:  # the elements do not suit the constant, as an index may not
         return False
-    rounded = [numerics.quantise(x, out.dtype) for x, out in zip(exact, case.outputs, strict=True)]
+    rounded = [numerics.quantise(x, out.dtype) for x, out in zip(exact, case.outputs, strict=False)]
     return bool(Expectation(oracle, case.plain_arguments(), case.dtype).judge(rounded).problem)
 
 
@@ -49,7 +49,7 @@ def unnoticed(oracle: Oracle, param: Param, cases: Sequence[Case]) -> str | None
     for place in _places(param, cases):
         counts = Counter(place.of(case.arguments) for case in cases)
         constants = [value for value, _ in counts.most_common(2)]
-        if param.has_default and place.index is None:
+        if param.has_default and not param.is_seed and place.index is None:
             constants.insert(0, param.normalised(param.default))
         for constant in dict.fromkeys(constants):
             others = [case for case in cases if place.of(case.arguments) != constant]

@@ -80,6 +80,8 @@ class Evidence:
 
     def __post_init__(self) -> None:
         self.contract = self.subject.contract
+        # The build that stands for the operator, where a rule asks for the "native" one.
+        self.primary = "emulated" if self.contract.no_cpu else "native"
 
     def once(self, name: object, action: Callable[[], T]) -> T:
         if name not in self._done:
@@ -143,6 +145,7 @@ class Evidence:
         return golden.report
 
     def report(self, variant: str) -> Report:
+        variant = self.primary if variant == "native" else variant
         return self.once(variant, lambda: self.run_matrix(self.build(variant)))
 
     def benchmark_cases(self) -> Iterator[Case]:
@@ -157,7 +160,13 @@ class Evidence:
         built = [
             name for name in ("native", "sanitized", "emulated") if name in self.subject.builds
         ]
-        names = ("gpu",) if variant == "gpu" else tuple(built)
+        names = (
+            ("gpu",)
+            if variant == "gpu"
+            else ("emulated",)
+            if self.contract.no_cpu
+            else tuple(built)
+        )
         whole = self.mutate or variant == "gpu"
 
         def run() -> LargeReport:

@@ -14,7 +14,7 @@ from pathlib import Path
 from tools.gate.evidence import Evidence
 from tools.gate.findings import Finding
 from tools.gate.rules import cases, code, execution, large, modules, performance, specification
-from tools.gate.rules.verdicts import Rule, apply
+from tools.gate.rules.verdicts import Rule, apply, for_devices
 from tools.gate.subject import Subject
 
 RULES: dict[str, Rule] = (
@@ -30,7 +30,7 @@ _FAMILIES = ("SPEC", "SCF", "IMP", "MOD", "COV", "EXEC", "CUDA", "MUT", "NVTX", 
 
 def judge(evidence: Evidence, prefixes: Sequence[str] = _FAMILIES) -> list[Finding]:
     """The findings of the rules whose ids start with the patterns `prefixes`, in that order."""
-    rules = RULES | (modules.RULES if evidence.subject.modules else {})
+    rules = for_devices(evidence, RULES | (modules.RULES if evidence.subject.modules else {}))
     return [
         apply(name, rule, evidence)
         for prefix in prefixes
@@ -60,9 +60,9 @@ def main() -> None:
         findings = judge(Evidence(subject, options.device, options.run), [options.rules])
     else:
         findings = judge_phase(subject, options.device, options.run)
-    print(
-        json.dumps({"findings": list(map(asdict, findings)), "backward": subject.contract.backward})
-    )
+    contract = subject.contract
+    backward = contract.backward if contract.backward != contract.name else None
+    print(json.dumps({"findings": list(map(asdict, findings)), "backward": backward}))
 
 
 if __name__ == "__main__":

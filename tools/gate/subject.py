@@ -28,6 +28,8 @@ class Subject:
     compiler: str
     includes: list[str]
     emulated_copts: list[str]
+    defines: list[str]
+    libraries: dict[str, list[str]]  # the files and flags of `deps`, by "cpu" and "emulated"
     nvtx_recorder: str
     nvcc_logs: list[str]  # what nvcc printed; none without it, or with rules_cuda
     # Of an operator in modules: the fields of tools.modules.built.Built.

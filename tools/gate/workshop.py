@@ -73,7 +73,10 @@ class Workshop:
         folders = [".", *(includes if self.runtime else ())]
         folders += [str(Path(folder).absolute()) for folder in (self.subject.generated, *includes)]
         searched = [f"-I{folder}" for folder in folders]
-        rest = [*arguments, *self._objects, "-lm", "-o", output]
+        searched += [f"-D{macro}" for macro in self.subject.defines]
+        linked = self.subject.libraries["emulated" if output == "cuda.so" else "cpu"]
+        linked = [word if word.startswith("-") else str(Path(word).absolute()) for word in linked]
+        rest = [*arguments, *self._objects, *linked, "-lm", "-o", output]
         self._run("-shared", *ARITHMETIC_COPTS, *self.flags, *searched, *rest)
 
     def _generated(self, ending: str) -> Path:

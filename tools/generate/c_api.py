@@ -16,7 +16,12 @@ _TYPES = {
     "int[]": ("ow_ints ", "ints", "OW_INTS"),
     "float[]": ("ow_floats ", "floats", "OW_FLOATS"),
 }
-_ROLES = {"row": "OW_ROW", "shared": "OW_ROW_SHARED", "scalar": "OW_ROW_SCALAR"}
+_ROLES = {
+    "row": "OW_ROW",
+    "shared": "OW_ROW_SHARED",
+    "scalar": "OW_ROW_SCALAR",
+    "model": "OW_WHOLE",
+}
 
 
 def _is_boxed(param: Param) -> bool:
@@ -45,10 +50,27 @@ def values(params: Iterable[Param], owner: str = "") -> str:
 
 def dtype_mask(names: Iterable[str]) -> str:
     bits = [
-        "OW_LEADING_DTYPE" if name == LEADING else f"1u << {DTYPES[name].enumerator}"
+        "OW_LEADING_DTYPE" if name == LEADING else f"OW_DTYPE_BIT({DTYPES[name].enumerator})"
         for name in names
     ]
     return " | ".join(bits) or "0"
+
+
+def further_dtypes(contract: Contract) -> int:
+    """How many columns its table of kernels needs after OW_USUAL_DTYPES."""
+    last, *own = map(list(DTYPES).index, ["bool", *contract.dtypes])
+    return max(last, *own) - last
+
+
+def new_outputs(contract: Contract) -> tuple[Param, ...]:
+    """Those that the writing form has no argument for."""
+    return tuple(r for r, to in zip(contract.results, contract.destinations, strict=True) if not to)
+
+
+def in_place_outputs(contract: Contract) -> str:
+    return ", ".join(
+        to or r.name for r, to in zip(contract.results, contract.destinations, strict=True)
+    )
 
 
 def descriptor(contract: Contract, param: Param) -> str:
@@ -56,6 +78,12 @@ def descriptor(contract: Contract, param: Param) -> str:
     parts = [f'.name = "{param.name}"', f".type = {_TYPES[param.type][2]}"]
     if param.optional:
         parts.append(".optional = true")
+    if param.is_seed and param.has_default:
+        parts.append(".is_drawn = true")
+    if param.name in contract.contiguous:
+        parts.append(".contiguous = true")
+    if param.updates:
+        parts.append(f".updates = 1 + {contract.inputs.index(contract.param(param.updates))}")
     counts = {"length": param.length, "repeats": param.repeats, "columns": param.columns}
     parts += [f".{name} = {count}" for name, count in counts.items() if count]
     if param.choices:
@@ -65,6 +93,8 @@ def descriptor(contract: Contract, param: Param) -> str:
         parts.append(f".dtypes = {dtype_mask(param.dtypes)}")
         if param in contract.results and (model := contract.model_of(param)):
             parts.append(f".lies_like = 1 + {contract.inputs.index(contract.param(model))}")
-        if contract.kind == "rowwise":
+        if contract.kind in ("rowwise", "reduction"):
             parts.append(f".role = {_ROLES[contract.role(param)]}")
+        if contract.kind == "image" and not contract.is_image(param):
+            parts.append(".role = OW_TABLE")
     return f"{{{', '.join(parts)}}}"

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from opwright.contract import Contract
 from opwright.contract.describe import signature_text
 from opwright.contract.expression import Expression
-from opwright.contract.model import LAYOUTS
-from opwright.contract.parse import MAX_PARAMS
+from opwright.contract.model import LAYOUTS, MAX_PARAMS
 from opwright.contract.shapes import Signature
 from tools.generate.c_expression import Translator
 from tools.generate.text import c_string
@@ -35,7 +34,10 @@ class _SignatureCheck:
         )
 
     def statements(self) -> Iterator[str]:
-        yield from self._bind_image() if self.contract.kind == "image" else self._bind_tensors()
+        if self.contract.reduces_axis:
+            yield f"ow_bind_rows(call, {self.c.position[str(self.contract.axis)]}, {self._keepdim()});"
+        else:
+            yield from self._bind_image() if self.contract.kind == "image" else self._bind_tensors()
         for symbol, (name, at) in self.signature.symbols.items():
             yield f"OW_SIZE size_{symbol} = {self._size(name, at)};"
         yield from self._definitions_and_requirements()
@@ -48,30 +50,48 @@ class _SignatureCheck:
             if pattern.like:
                 wanted = self.c(pattern.wanted.tree) if pattern.wanted else "true"
                 yield f"ow_set_result_like(call, {k}, {self.index[pattern.like]}, {wanted});"
-            elif self.contract.kind == "image":
+            elif self.contract.reduces_axis:
+                length = self.c(pattern.dims[0].size.tree) if pattern.dims else 1
+                yield f"ow_set_row_result(call, {k}, {self._keepdim()}, {length});"
+            elif self.contract.result_layout:
                 yield f"ow_set_image_result(call, {self._result_layout()}, {sizes});"
+            elif self.contract.is_image(result):
+                yield f"ow_set_further_image(call, {k}, {sizes});"
             else:
-                yield (
-                    f"ow_set_result(call, {k}, {_boolean(pattern.batched)}, {len(pattern.dims)}, "
-                    f"{sizes});"
-                )
+                batched = _boolean(pattern.batched or self.contract.kind == "image")
+                yield f"ow_set_result(call, {k}, {batched}, {len(pattern.dims)}, {sizes});"
+        if self.contract.counted:
+            yield f"ow_set_result(call, {len(self.contract.results)}, false, 0, NULL);"
+
+    def _keepdim(self) -> str:
+        name = self.contract.keepdim
+        return f"call->args[{self.c.position[name]}].integer" if name else "false"
 
     def _size(self, name: str, at: int) -> str:
-        if self.contract.kind == "image":
-            return f"hwc[{at + 3}]"
+        if self.contract.reduces_axis:
+            return f"ow_row_length(call, {self.index[name]})"
+        if self.contract.is_image(self.contract.param(name)):
+            return f"hwc[{self.index[name]}][{at + 3}]"
         return f"ow_size(&call->tensors[{self.index[name]}], {at})"
 
     def _result_layout(self) -> str:
-        given = self.contract.result_layout
-        if given and given in self.c.position:
+        given = str(self.contract.result_layout)
+        if given in self.c.position:
             return f"call->args[{self.c.position[given]}].text"
-        return c_string(given) if given else "NULL"
+        return c_string(given)
 
     def _bind_image(self) -> Iterator[str]:
         layouts = sum(1 << LAYOUTS.index(layout) for layout in self.contract.layouts)
         channels = sum(1 << count for count in self.contract.channels)
-        yield "int64_t hwc[3];"
-        yield f"ow_bind_image(call, {self.c.position['layout']}, {layouts:#x}, {channels:#x}, hwc);"
+        yield f"int64_t hwc[{len(self.index)}][3];"
+        yield f"ow_bind_image(call, {self.c.position['layout']}, {layouts:#x}, {channels:#x}, hwc[0]);"
+        for name, pattern in list(self.patterns.items())[1:]:
+            t, rank = self.index[name], len(pattern.dims)
+            if pattern.is_image:
+                yield f"ow_bind_further_image(call, {t}, hwc[{t}]);"
+            else:
+                yield f"ow_expect_rank(call, {t}, {rank}, true, {c_string(pattern.text)});"
+                yield f"ow_bind_batch(call, {t}, {rank}, false);"
 
     def _bind_tensors(self) -> Iterator[str]:
         for name, pattern in self.patterns.items():

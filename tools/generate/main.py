@@ -22,6 +22,7 @@ def generate(contract: Contract, kernel: str, cuda_kernel: str) -> Iterator[tupl
         "kernel": kernel,
         "cuda_kernel": cuda_kernel,
         "args": kernel_call.arguments(contract),
+        "tensor_count": len(contract.inputs) + len(contract.outputs),
         "DTYPES": DTYPES,
         "c": c_api,
         "calls": kernel_call,
@@ -36,12 +37,15 @@ def generate(contract: Contract, kernel: str, cuda_kernel: str) -> Iterator[tupl
     name = contract.name
     yield f"{name}.h", render("header.h.j2")
     yield f"{name}.op.c", render("op.c.j2", infer=infer_body(contract))
-    for dtype in contract.dtypes:
-        yield f"{name}.{dtype}.c", render(f"{contract.kind}.c.j2", dtype=DTYPES[dtype])
+    for dtype in contract.cpu_dtypes:
+        yield f"{name}.{dtype}.c", render(f"{contract.driver}.c.j2", dtype=DTYPES[dtype])
     first = next(dtype for dtype in DTYPES.values() if dtype.name in contract.dtypes)
     yield f"{name}.scratch.c", render("scratch.c.j2", dtype=first)
     if contract.cuda_dtypes:
-        yield f"{name}.launch.cu", render(f"{contract.kind}.cu.j2")
+        yield (
+            f"{name}.launch.cu",
+            render(f"{contract.kind if contract.kind == 'image' else contract.driver}.cu.j2"),
+        )
         yield f"{name}.cuda.c", render("cuda.c.j2")
     yield "binding.py", render("binding.py.j2", stub=False)
     yield "binding.pyi", render("binding.py.j2", stub=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import opwright
 from opwright.contract.errors import FieldError
-from opwright.contract.manifest import Manifest, Runtime
+from opwright.contract.manifest import ENTRY_POINTS, Manifest, Runtime
 from opwright.contract.names import check_wheel_names
 
 _INIT = '''\
@@ -47,6 +47,7 @@ def generate(job: dict[str, Any]) -> dict[str, str]:
         "pyproject.toml": (
             '[project]\nrequires-python = ">=3.10"\n'
             f"dependencies = {json.dumps(requirements, ensure_ascii=False)}\n"
+            f'[project.entry-points."{ENTRY_POINTS}"]\n{job["namespace"]} = "{job["package"]}"\n'
         ),
     }
 

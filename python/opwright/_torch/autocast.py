@@ -30,7 +30,7 @@ def _cast(contract: Contract, device: str, values: Sequence[Any]) -> list[Any]:
 
 
 def _register_on(library: torch.library.Library, contract: Contract, device: str) -> None:
-    name, key = contract.name, _KEYS[device]
+    name, key = contract.functional_name, _KEYS[device]
 
     def without_autocast(overload: Any, *args: Any, **kwargs: Any) -> Any:
         with compat.excluding(compat.DispatchKeySet(key)):
@@ -44,16 +44,25 @@ def _register_on(library: torch.library.Library, contract: Contract, device: str
     def with_out(*args: Any, **kwargs: Any) -> Any:
         return without_autocast(schema.packet(contract).out, *args, **kwargs)
 
-    def in_place(first: torch.Tensor, *args: Any, **kwargs: Any) -> torch.Tensor:
-        values = _cast(contract, device, schema.in_order(contract, (first, *args), kwargs))
+    def in_place(*args: Any, **kwargs: Any) -> Any:
+        given = schema.in_order(contract, args, kwargs)
+        values = _cast(contract, device, given)
         positional, keywords = schema.for_dispatcher(contract, values)
-        without_autocast(schema.packet(contract, "_").default, *positional, **keywords)
-        return first if values[0] is first else first.copy_(values[0])
+        results = without_autocast(
+            schema.packet(contract, writes=True).default, *positional, **keywords
+        )
+        originals = {
+            id(cast): own.copy_(cast)
+            for param, own, cast in zip(contract.params, given, values, strict=True)
+            if param.name in contract.destinations and cast is not own
+        }
+        return compat.tree_map_only(torch.Tensor, lambda t: originals.get(id(t), t), results)
 
     library.impl(name, functional, key.name)
-    library.impl(f"{name}.out", with_out, key.name)
-    if contract.inplace:
-        library.impl(f"{name}_", in_place, key.name)
+    if not contract.counted:
+        library.impl(f"{name}.out", with_out, key.name)
+    if contract.writing_name:
+        library.impl(contract.writing_name, in_place, key.name)
 
 
 def register(library: torch.library.Library, contract: Contract) -> None:

@@ -8,9 +8,9 @@ import torch
 from torch.autograd import forward_ad
 
 from opwright._torch import compat
-from opwright._torch.schema import for_dispatcher, in_order, packet
+from opwright._torch.schema import for_dispatcher, in_order, kernel_overload
 from opwright.contract import Contract
-from opwright.contract.backward import Wiring
+from opwright.contract.backward import LENGTH, Wiring
 from opwright.registry import wiring_of
 
 
@@ -30,20 +30,20 @@ def define_refusal(library: torch.library.Library) -> None:
     )
 
 
-def _listed(results: Any) -> Sequence[torch.Tensor]:
+def listed(results: Any) -> Sequence[torch.Tensor]:
     return [results] if isinstance(results, torch.Tensor) else results
 
 
 def _below_autograd(contract: Contract, keyset: Any, values: list[Any]) -> Any:
     args, kwargs = for_dispatcher(contract, values)
     with compat.below_autograd():
-        overload = packet(contract).default
+        overload = kernel_overload(contract)
         return overload.redispatch(keyset & compat.AFTER_AUTOGRAD, *args, **kwargs)
 
 
 def _gradients(wiring: Wiring, ctx: Any, grads: Sequence[Any], needed: set[str]) -> dict[str, Any]:
     """By the forward input's name."""
-    overload = packet(wiring.backward).default
+    overload = kernel_overload(wiring.backward)
     if wiring.only_sums:
         (grad,) = grads
         return {
@@ -55,7 +55,7 @@ def _gradients(wiring: Wiring, ctx: Any, grads: Sequence[Any], needed: set[str])
     known.update(zip(wiring.grads, grads, strict=True))
     known.update((f"need_{name}", name in needed) for name in wiring.differentiated)
     args, kwargs = for_dispatcher(wiring.backward, in_order(wiring.backward, [], known))
-    return dict(zip(wiring.differentiated, _listed(overload(*args, **kwargs)), strict=True))
+    return dict(zip(wiring.differentiated, listed(overload(*args, **kwargs)), strict=True))
 
 
 def _function(contract: Contract, wiring: Wiring | None) -> Any:
@@ -68,16 +68,23 @@ def _function(contract: Contract, wiring: Wiring | None) -> Any:
             name: value.shape for name, value in known.items() if isinstance(value, torch.Tensor)
         }
         if wiring:
-            known.update(zip(wiring.results, _listed(result), strict=True))
+            known.update(zip(wiring.results, listed(result), strict=True))
             kept = {name: known[name] for name in wiring.saved}
             ctx.saved_names = [name for name in kept if isinstance(kept[name], torch.Tensor)]
             ctx.save_for_backward(*map(kept.pop, ctx.saved_names))
             ctx.attributes = kept
+            if wiring.takes_length and contract.reduces_axis:
+                kept[LENGTH] = values[0].shape[known[str(contract.axis)]] if values[0].ndim else 1
+        if contract.expands:
+            ctx.axis = known[str(contract.axis)] if result.ndim < values[0].ndim else None
         return result
 
     def backward(ctx: Any, *grads: torch.Tensor) -> tuple[Any, ...]:
         needed = set(itertools.compress(names, ctx.needs_input_grad[1:]))
         found = _gradients(wiring, ctx, grads, needed) if wiring else {}
+        if contract.expands:
+            rows = grads[0] if ctx.axis is None else grads[0].unsqueeze(ctx.axis)
+            found[names[0]] = rows.expand(ctx.shapes[names[0]])
         for name in names:
             if name not in needed:
                 found[name] = None

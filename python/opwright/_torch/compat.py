@@ -20,6 +20,7 @@ from torch._C import _are_functorch_transforms_active as is_transforming
 from torch._C import _AutoDispatchBelowAutograd as below_autograd
 from torch._C import _ExcludeDispatchKeyGuard as excluding
 from torch._C import _increment_version as increment_version
+from torch._C import _is_alias_of as is_alias_of
 from torch._C import _is_any_autocast_enabled as is_autocasting
 from torch._C import _is_torch_function_mode_enabled as has_function_mode
 from torch._C import _is_tracing as is_tracing
@@ -29,6 +30,7 @@ from torch.autograd import forward_ad
 # The rest are imported on first use. Dynamo takes a second to import, and eager calls must go on
 # working in a torch that has moved one of these.
 if TYPE_CHECKING:
+    from torch import _check as check
     from torch import _log_softmax_backward_data as log_softmax_backward
     from torch import _softmax_backward_data as softmax_backward
     from torch import _transformer_encoder_layer_fwd as fused_encoder_layer

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from opwright import _eager
-from opwright._torch import hooks
+from opwright._torch import compat, hooks
 from opwright.contract import Contract
 from opwright.contract.dtypes import CPU, CUDA, DTYPES
 from opwright.contract.resolve import Shape, result_shapes
@@ -54,6 +54,8 @@ def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tens
 
     With sizes that depend on data, that is left to the real call.
     """
+    # A seed may be a tensor, on the CPU whatever the call's device.
+    values = [0 if p.is_seed else v for p, v in zip(contract.params, values, strict=True)]
     names = [param.name for param in (*contract.params, *contract.results)]
     given = zip(names, [*values, *out], strict=False)
     by_meta = {v.device.type == "meta": name for name, v in given if isinstance(v, torch.Tensor)}
@@ -69,6 +71,14 @@ def validate(contract: Contract, values: Sequence[Any], out: Sequence[torch.Tens
     _eager.operator(contract.key).validate(*examples)
 
 
+def _unbacked(bound: Any) -> Any:
+    if isinstance(bound, int):
+        return bound and torch.library.get_ctx().new_dynamic_size(max=bound)
+    size = torch.library.get_ctx().new_dynamic_size()
+    compat.check(size <= bound)
+    return size
+
+
 def results(contract: Contract, values: Sequence[Any]) -> Any:
     validate(contract, values)
     named = {param.name: value for param, value in zip(contract.params, values, strict=True)}
@@ -78,6 +88,12 @@ def results(contract: Contract, values: Sequence[Any]) -> Any:
         contract, {name: tuple(t.shape) for name, t in tensors.items()}, attributes
     )
     leading = tensors[contract.leading.name]
+    if contract.counted:
+        counted = list(map(contract.is_counted, contract.results))
+        count = _unbacked(shapes[counted.index(True)][0])
+        shapes = [
+            (count, *s[1:]) if is_cut else s for s, is_cut in zip(shapes, counted, strict=True)
+        ]
 
     def allocate(result: Param, shape: Shape) -> torch.Tensor:
         """With the same strides as the binding gives."""

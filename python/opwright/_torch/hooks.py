@@ -27,6 +27,19 @@ interceptors = (
 )
 
 
+def seed_tensor(like: object) -> torch.Tensor:
+    """A new seed, from the CPU's generator."""
+    if getattr(like, "is_cuda", False) and torch.cuda.is_current_stream_capturing():
+        raise ValueError(
+            "a CUDA graph would repeat one seed in every replay; pass a seed to allow that"
+        )
+    return torch.randint(2**63 - 1, (), device="cpu")
+
+
+def draw_seed(like: object) -> int:
+    return int(seed_tensor(like))
+
+
 def allocate_ordered(
     like: torch.Tensor, shape: Shape, dtype: torch.dtype, model_shape: Shape, model_strides: Shape
 ) -> torch.Tensor:

@@ -10,8 +10,8 @@ from opwright import _pillow
 from opwright.contract.dtypes import CPU
 from opwright.registry import find
 
-# For each operator, by its key: its namespace and its name.
-NAMES: dict[str, tuple[str, str]] = {}
+# For each operator, by its key: its namespace, and the names of its functional and writing forms.
+NAMES: dict[str, tuple[str, str, str]] = {}
 # For each operator: which arguments are tensors, the keyword-only names, and the results' names.
 SIGNATURES: dict[str, tuple[list[tuple[int, str]], list[str], list[str]]] = {}
 # For each operator, the lists that the dispatcher takes only flat and in full: their positions, and
@@ -43,8 +43,16 @@ def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
 
 def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> Any:
     tensors, keyword_names, results = SIGNATURES[op]
-    if _pillow.is_image(arguments[0]) and find(op).contract.kind == "image":
+    if _pillow.has_image([*arguments, out]) and find(op).contract.kind == "image":
         *arguments, out = _pillow.read(op, [*arguments, out])
+    targets = (
+        {} if out is None else dict(zip(results, out if len(results) > 1 else [out], strict=True))
+    )
+    for name, target in targets.items():
+        if not isinstance(target, torch.Tensor) and not (in_place and target is None):
+            raise TypeError(
+                f"{op}: {name} must be a torch tensor in a call that torch records or traces"
+            )
     for position, name in tensors:
         if arguments[position] is not None:
             arguments[position] = _as_tensor(op, name, arguments[position])
@@ -55,19 +63,12 @@ def through_torch(op: str, arguments: list[Any], out: Any, in_place: bool) -> An
         arguments[:split],
         dict(zip(keyword_names, arguments[split:], strict=True)),
     )
-    namespace, own_name = NAMES[op]
+    namespace, own_name, writing_name = NAMES[op]
     operators = getattr(torch.ops, namespace)
     if out is None:
         return getattr(operators, own_name).default(*positional, **keywords)
-    targets = dict(zip(results, out if len(results) > 1 else [out], strict=True))
-    for name, target in targets.items():
-        if not isinstance(target, torch.Tensor):
-            raise TypeError(
-                f"{op}: {name} must be a torch tensor in a call that torch records or traces"
-            )
     if in_place:
-        getattr(operators, own_name + "_").default(*positional, **keywords)
-        return out
+        return getattr(operators, writing_name).default(*positional, **keywords)
     getattr(operators, own_name).out(*positional, **keywords, **targets)
     return tuple(out) if len(results) > 1 else out
 

@@ -1,6 +1,6 @@
 """A contract's schema, as torch spells it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -11,9 +11,19 @@ from opwright.contract.schema import Param
 _ALIASES = "abcd"
 
 
-def packet(contract: Contract, suffix: str = "") -> Any:
-    """The operator's overloads in torch.ops; with the suffix "_", those of its in-place form."""
-    return getattr(getattr(torch.ops, contract.namespace), contract.name + suffix)
+def packet(contract: Contract, writes: bool = False) -> Any:
+    """The overloads in torch.ops of the operator's functional form, or of its writing one."""
+    name = contract.writing_name if writes else contract.functional_name
+    return getattr(getattr(torch.ops, contract.namespace), str(name))
+
+
+def kernel_name(contract: Contract) -> str:
+    """The overload that has the kernel. It takes a seed as a tensor, which a graph can draw."""
+    return contract.functional_name + ".seeded" * bool(contract.seed)
+
+
+def kernel_overload(contract: Contract) -> Any:
+    return packet(contract).seeded if contract.seed else packet(contract).default
 
 
 def _literal(value: Any) -> str:
@@ -31,19 +41,35 @@ def _argument(param: Param) -> str:
     elif param.type == "float[]" and value:
         value = tuple(map(float, value))
     default = f"={_literal(value)}" if param.has_default else ""
-    return f"{kind}{'?' * param.optional} {param.name}{default}"
+    optional = param.optional or (param.is_seed and param.has_default)
+    return f"{kind}{'?' * optional} {param.name}{default}"
 
 
-def _schema(name: str, contract: Contract, more_keywords: list[str], returns: list[str]) -> str:
-    positional = [_argument(p) for p in contract.params if not p.keyword_only]
-    keywords = [_argument(p) for p in contract.params if p.keyword_only] + more_keywords
+def _schema(
+    name: str,
+    contract: Contract,
+    more_keywords: list[str],
+    returns: list[str],
+    spelled: Mapping[str, str],
+) -> str:
+    """`spelled` has the arguments that differ from the contract's."""
+    texts = {p: spelled.get(p.name) or _argument(p) for p in contract.params}
+    positional = [text for p, text in texts.items() if not p.keyword_only]
+    keywords = [text for p, text in texts.items() if p.keyword_only] + more_keywords
     arguments = ", ".join([*positional, *(["*", *keywords] if keywords else [])])
     results = returns[0] if len(returns) == 1 else f"({', '.join(returns)})"
     return f"{name}({arguments}) -> {results}"
 
 
 def functional(contract: Contract) -> str:
-    return _schema(contract.name, contract, [], ["Tensor"] * len(contract.results))
+    return _schema(contract.functional_name, contract, [], ["Tensor"] * len(contract.results), {})
+
+
+def seeded(contract: Contract, seed: str) -> str:
+    spelled = {
+        seed: f"Tensor? {seed}=None" if contract.param(seed).has_default else f"Tensor {seed}"
+    }
+    return _schema(kernel_name(contract), contract, [], ["Tensor"] * len(contract.results), spelled)
 
 
 def with_out(contract: Contract) -> str:
@@ -51,13 +77,15 @@ def with_out(contract: Contract) -> str:
     outputs = [
         f"{kind} {result.name}" for kind, result in zip(written, contract.results, strict=True)
     ]
-    return _schema(f"{contract.name}.out", contract, outputs, written)
+    return _schema(f"{contract.functional_name}.out", contract, outputs, written, {})
 
 
-def in_place(contract: Contract) -> str:
-    return _schema(f"{contract.name}_", contract, [], ["Tensor(a!)"]).replace(
-        "(Tensor ", "(Tensor(a!) ", 1
-    )
+def writing(contract: Contract) -> str:
+    kinds = {to: f"Tensor({_ALIASES[k]}!)" for k, to in enumerate(contract.destinations) if to}
+    pairs = zip(contract.results, contract.destinations, strict=True)
+    returns = [kinds[to] if to else "Tensor" for result, to in pairs if result.is_returned]
+    spelled = {name: f"{kind} {name}" for name, kind in kinds.items()}
+    return _schema(str(contract.writing_name), contract, [], returns, spelled)
 
 
 def in_order(contract: Contract, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:

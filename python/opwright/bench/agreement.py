@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
-from opwright.contract.resolve import image_layout, result_layout
+from opwright.contract.resolve import image_layout, layout_at_rank, result_layout
+from opwright.contract.schema import Param
+from opwright.testing.equivalence import Equivalence
 from opwright.testing.oracle import from_nhwc, to_nhwc
 
 # What careless arithmetic in each dtype may lose, as a share of the largest result.
@@ -62,16 +64,31 @@ def flattened(value: Any) -> Iterator[np.ndarray]:
 def by_result(contract: Contract, given: Any, shapes: Sequence[Shape]) -> dict[str, Any]:
     """What a peer returned for each result. It may leave out those that are empty."""
     names = [result.name for result in contract.results]
-    is_several = contract.kind != "image" and isinstance(given, list | tuple)
+    is_several = (contract.kind != "image" or len(names) > 1) and isinstance(given, list | tuple)
     values = list(given) if is_several else [given]
     if len(values) < len(names):
         names = [name for name, shape in zip(names, shapes, strict=True) if math.prod(shape)]
     return {name: value for name, value in zip(names, values, strict=False) if value is not None}
 
 
+def in_canonical_form(
+    equivalence: Equivalence,
+    arguments: Mapping[str, Any],
+    given: Mapping[str, Any],
+    shapes: Sequence[Shape],
+) -> dict[str, Any]:
+    """What `by_result` gave, as the reference would compare it."""
+    if not equivalence or len(given) != len(shapes):
+        return dict(given)
+    flat = [np.concatenate(list(flattened(value))) for value in given.values()]
+    if [x.size for x in flat] != list(map(math.prod, shapes)):
+        return dict(given)
+    results = equivalence.canonical(arguments, list(map(np.reshape, flat, shapes)))
+    return dict(zip(given, results, strict=True))
+
+
 def _image_readings(pixels: np.ndarray, shape: Shape, layout: str) -> Iterator[np.ndarray]:
     """Peers return images or planes, one by one or joined."""
-    layout = "HWC" if len(layout) < len(shape) else layout
     count, height, width, channels = to_nhwc(np.broadcast_to(0, shape), layout).shape
     planes = pixels.reshape(count, channels, height, width)
     yield from_nhwc(pixels.reshape(count, height, width, channels), layout)
@@ -79,21 +96,24 @@ def _image_readings(pixels: np.ndarray, shape: Shape, layout: str) -> Iterator[n
 
 
 def readings(
-    contract: Contract, arguments: Mapping[str, Any], value: Any, shape: Shape
+    contract: Contract, arguments: Mapping[str, Any], result: Param, value: Any, shape: Shape
 ) -> list[np.ndarray]:
     """The arrays of `shape` that a peer may mean by `value`; none if it has another size."""
     if contract.kind == "image":
         pixels = np.concatenate(list(flattened(value)))
         if pixels.size != math.prod(shape):
             return []
+        if not contract.is_image(result):
+            return [pixels.reshape(shape)]
         rank = arguments[contract.inputs[0].name].ndim
         layout = image_layout(contract, rank, arguments["layout"]) or ""
-        return list(_image_readings(pixels, shape, result_layout(contract, layout, arguments)))
+        own = layout_at_rank(result_layout(contract, layout, arguments), len(shape))
+        return list(_image_readings(pixels, shape, own))
     array = as_numbers(value)
     if [size for size in array.shape if size != 1] == [size for size in shape if size != 1]:
         return [array.reshape(shape)]
     try:
-        return [np.broadcast_to(array, shape)]
+        return [] if contract.is_counted(result) else [np.broadcast_to(array, shape)]
     except ValueError:
         return []
 

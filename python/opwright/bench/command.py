@@ -15,6 +15,7 @@ from opwright.bench.inputs import HAS_TORCH, NoDataError
 from opwright.bench.measure import Bench, Job
 from opwright.bench.options import PEERS, default_folder
 from opwright.bench.workload import Workload, WrongResultError
+from opwright.contract.dtypes import DTYPES
 from opwright.files import write_atomically
 
 
@@ -37,11 +38,14 @@ def _jobs_of(entry: registry.Entry, options: argparse.Namespace, notes: set[str]
     else:
         listed = contract.bench_memory if options.memory else contract.bench
         cases = [(case_name(case), case) for case in listed]
-    supported = contract.dtypes if options.device == "cpu" else contract.cuda_dtypes
+    if not entry.has_sources:
+        notes.add(f"{entry.key} was skipped: its wheel was built without sources")
+        return
+    supported = contract.cpu_dtypes if options.device == "cpu" else contract.cuda_dtypes
     for name, case in cases:
         for dtype in case.dtypes:
-            if dtype == "bfloat16" and not HAS_TORCH:
-                notes.add("bfloat16 was not timed, and no torch peer: torch cannot be imported")
+            if not DTYPES[dtype].in_numpy and not HAS_TORCH:
+                notes.add(f"{dtype} was not timed, and no torch peer: torch cannot be imported")
             elif dtype in supported and dtype in (options.dtype or supported):
                 yield Job(entry, name, case, dtype)
 
@@ -69,7 +73,7 @@ def _profile(job: Job, device: str, seconds: float) -> int:
 def _regressions(runs: Sequence[Run]) -> int:
     count = 0
     for run in runs:
-        entry = next(e for e in registry.select([run.op]) if e.name == run.op)
+        entry = next(e for e in registry.select([run.op]) if e.key == run.op)
         if baseline := _baseline(entry, run.sku):
             changes = list(baselines.compare(baseline, run))
             if not changes:
@@ -122,7 +126,7 @@ def bench(options: argparse.Namespace) -> int:
     entries = registry.select(options.op)
     runner = Bench(options.device, options.lang, options.peer or PEERS, options.calibrate)
     if options.source:
-        runs = artifact.load_folder(folder, options.op and [entry.name for entry in entries])
+        runs = artifact.load_folder(folder, options.op and [entry.key for entry in entries])
     else:
         jobs = _jobs(options, runner.notes)
         if options.profile is not None:

@@ -14,6 +14,7 @@ from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES, HALVES
 from opwright.contract.model import BenchCase
 from opwright.contract.resolve import bind, exemption
+from opwright.contract.schema import Param
 
 DISPUTED = "disputed"
 _MOST_ELEMENTS = 1 << 20  # that are compared; a GPU's calibrated case is gigabytes
@@ -37,7 +38,7 @@ def _allowed(contract: Contract, dtypes: tuple[str, str], device: str, ours: np.
 
 
 def _pairs(
-    contract: Contract, arguments: Mapping[str, Any], theirs: Any, ours: Any
+    contract: Contract, arguments: Mapping[str, Any], result: Param, theirs: Any, ours: Any
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """A sample of each reading of the peer's result, with the same of the operator's."""
     shape = tuple(ours.shape)
@@ -46,7 +47,9 @@ def _pairs(
     while math.gcd(step, math.prod(shape)) > 1:
         step += 1
     is_alike = step > 1 and tuple(getattr(theirs, "shape", ())) == shape
-    readings = [theirs] if is_alike else agreement.readings(contract, arguments, theirs, shape)
+    readings = (
+        [theirs] if is_alike else agreement.readings(contract, arguments, result, theirs, shape)
+    )
     wanted, *given = (agreement.as_numbers(each.reshape(-1)[::step]) for each in (ours, *readings))
     return [(got, wanted) for got in given]
 
@@ -93,12 +96,18 @@ class Referee:
     ) -> dict[str, str]:
         """By result."""
         contract, found = self.contract, {}
-        theirs = agreement.by_result(contract, given, [tuple(ours.shape) for ours in results])
+        shapes = [tuple(ours.shape) for ours in results]
+        theirs = agreement.by_result(contract, given, shapes)
+        if equivalence := peers.equivalence():
+            theirs = agreement.in_canonical_form(equivalence, peers.arguments, theirs, shapes)
+            results = equivalence.canonical(
+                peers.arguments, list(map(agreement.as_numbers, results))
+            )
         for result, ours in zip(contract.results, results, strict=True):
             name, dtypes = result.name, (self.dtype, result.dtype_for(self.dtype))
             try:
                 if math.prod(ours.shape):
-                    pairs = _pairs(contract, peers.arguments, theirs.get(name), ours)
+                    pairs = _pairs(contract, peers.arguments, result, theirs.get(name), ours)
                     found[name] = _difference(contract, dtypes, self.device, pairs)
             except (TypeError, ValueError) as error:
                 self.notes.add(f"{self._where}: the `{name}` of {peer} is not checked: {error}")

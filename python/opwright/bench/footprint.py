@@ -13,7 +13,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import opwright
 from opwright.bench import machine
 from opwright.bench.inputs import Inputs
 from opwright.bench.peers import Call, Peers
@@ -101,7 +100,7 @@ def _call(request: Request) -> Call | None:
     inputs.overwrite(arguments, request.data)
     if request.peer:
         return Peers(request.entry, arguments, request.dtype, request.device).prepare(request.peer)
-    return functools.partial(getattr(opwright.ops, request.entry.name), **arguments)
+    return functools.partial(request.entry.timed_function, **arguments)
 
 
 def _measure(request: Request) -> Footprint | None:

@@ -1,5 +1,6 @@
 """The tensors that a benchmark case is run on."""
 
+import copy
 import math
 import re
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright.contract import Contract
 from opwright.contract.dtypes import DTYPES
 from opwright.contract.model import BenchCase
 from opwright.registry import Entry, load_module
@@ -36,6 +38,11 @@ def as_array(tensor: Any) -> np.ndarray:
     return np.asarray(tensor, np.float64 if tensor.dtype.kind == "f" else None, order="C")
 
 
+def with_own_written(contract: Contract, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with copies of those that a call writes to."""
+    return {**arguments, **copy.deepcopy({p.name: arguments[p.name] for p in contract.written})}
+
+
 def _repeated(period: Any, shape: tuple[int, ...], order: tuple[int, ...]) -> Any:
     """It is filled on the period's device: a GPU's calibrated case is gigabytes."""
     count, length = math.prod(shape), len(period)
@@ -51,12 +58,19 @@ def _repeated(period: Any, shape: tuple[int, ...], order: tuple[int, ...]) -> An
 
 def list_shapes(case: BenchCase, batch: tuple[int, ...]) -> list[tuple[int, ...]]:
     """Sides grow by multiples of 6, so a crop stays inside, and NV12's planes stay whole."""
-    at = 1 if case.attributes.get("layout") == "NCHW" else 0
+    at = 1 if case.attributes.get("layout") == "NCHW" and len(batch) == 4 else 0
     shapes = [list(batch[1:]) for _ in range(batch[0])]
     for k, shape in enumerate(shapes):
         shape[at] += 6 * (3 * k % 7)
         shape[at + 1] += 6 * (5 * k % 11)
     return list(map(tuple, shapes))
+
+
+def one_by_one(case: BenchCase, arguments: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each image's own arguments, in a case that is a list."""
+    shared = {**arguments, "layout": arguments["layout"] and arguments["layout"].removeprefix("N")}
+    each = zip(*(arguments[name] for name in case.shapes), strict=True)
+    return [shared | dict(zip(case.shapes, own, strict=True)) for own in each]
 
 
 class Inputs:
@@ -75,7 +89,11 @@ class Inputs:
         rng = np.random.default_rng(contract.params.index(contract.param(name)))
         if name in self._data:
             drawn = numerics.quantise(self._data[name], dtype).reshape(-1)
-        elif dtype == self._dtype or DTYPES[dtype].floating:
+        elif (
+            dtype == self._dtype
+            or contract.is_image(contract.param(name))
+            or DTYPES[dtype].floating
+        ):
             drawn = values.draw(rng, (_PERIOD,), dtype)
         else:  # indices or a mask, for which 0 and 1 are valid
             drawn = rng.integers(0, 2, _PERIOD).astype(dtype)
@@ -91,7 +109,9 @@ class Inputs:
                 self._periods[name] = self._period(name)
             period = self._periods[name]
             if case.listed:
-                given[name] = [_repeated(period, own, ()) for own in list_shapes(case, shape)]
+                is_image = self._entry.contract.is_image(self._entry.contract.param(name))
+                each = list_shapes(case, shape) if is_image else [shape[1:]] * shape[0]
+                given[name] = [_repeated(period, own, ()) for own in each]
             else:
                 given[name] = _repeated(period, shape, case.orders.get(name, ()))
         return self._entry.contract.with_defaults({**given, **case.attributes})

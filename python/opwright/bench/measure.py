@@ -59,7 +59,7 @@ class Bench:
 
     def _is_like_this(self, run: Run, entry: Entry) -> bool:
         return (
-            run.op == entry.name
+            run.op == entry.key
             and run.sku == machine.sku(entry, self.device)
             and run.source_hash == entry.build_facts[self.device]
             and run.calibrated == self.calibrate
@@ -145,7 +145,7 @@ class Bench:
     def run_of(self, entry: Entry, measurements: list[Measurement]) -> Run:
         self._peak_flops = max(self._peak_flops, machine.peak_flops(self.device))
         return Run(
-            op=entry.name,
+            op=entry.key,
             sku=machine.sku(entry, self.device),
             source_hash=entry.build_facts[self.device],
             created=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),

@@ -73,7 +73,7 @@ def measure(job: Job, device: str, notes: set[str]) -> Usage:
             if not peer:
                 raise ChildProcessError(f"{where} failed: {error}") from None
             notes.add(f"{where} has no {peer} peer: {error}")
-    return Usage(job.entry.name, job.name, job.dtype, input_bytes, footprints)
+    return Usage(job.entry.key, job.name, job.dtype, input_bytes, footprints)
 
 
 def save(usages: Sequence[Usage], sku: Sku, facts: Mapping[str, Any], folder: Path) -> None:

@@ -1,5 +1,6 @@
 """The calls that an operator's peers.py offers."""
 
+import contextlib
 import functools
 import inspect
 import warnings
@@ -10,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from opwright.bench.inputs import HAS_TORCH
+from opwright.bench.inputs import HAS_TORCH, with_own_written
+from opwright.contract.dtypes import DTYPES
 from opwright.registry import Entry, load_module
+from opwright.testing.equivalence import Equivalence
 from opwright.testing.oracle import call_by_name, first_line
 
 Call = Callable[[], object]
@@ -26,6 +29,13 @@ def _load(path: Path) -> ModuleType | None:
     return load_module(path) if path.exists() else None
 
 
+def _reference(path: Path) -> ModuleType | None:
+    """None where its libraries are missing."""
+    with contextlib.suppress(Exception):
+        return _load(path)
+    return None
+
+
 class Peers:
     """The peers of one call."""
 
@@ -36,20 +46,20 @@ class Peers:
     def _module(self) -> ModuleType | None:
         return _load(self._entry.folder / "peers.py")
 
-    @functools.cached_property
     def _torch_arguments(self) -> dict[str, Any]:
         assert self._module
-        available = dict(self.arguments)
+        available = with_own_written(self._entry.contract, self.arguments)
         if hasattr(self._module, "torch_saved"):
             available |= call_by_name(self._module.torch_saved, available)
         wanted = inspect.signature(self._module.torch_eager).parameters
         return {name: value for name, value in available.items() if name in wanted}
 
     def _on_arrays(self, prepare: Callable[..., Call | None]) -> Call | None:
-        if self._device != "cpu" or self._dtype == "bfloat16":
+        if self._device != "cpu" or not DTYPES[self._dtype].in_numpy:
             return None
         tensors = [p.name for p in self._entry.contract.inputs]
-        arrays = {k: np.asarray(v) for k in tensors if (v := self.arguments[k]) is not None}
+        own = with_own_written(self._entry.contract, self.arguments)
+        arrays = {k: np.asarray(v) for k in tensors if (v := own[k]) is not None}
         return call_by_name(prepare, {**self.arguments, **arrays})
 
     def prepare(self, name: str) -> Call | None:
@@ -63,7 +73,11 @@ class Peers:
 
             torch.compiler.reset()
             function = torch.compile(function, dynamic=False, fullgraph=True)
-        return functools.partial(function, **self._torch_arguments) if function else None
+        return functools.partial(function, **self._torch_arguments()) if function else None
+
+    def equivalence(self) -> Equivalence:
+        contract = self._entry.contract
+        return Equivalence.of(contract, _reference(self._entry.folder / "reference.py"))
 
     def more_precisely(self) -> object:
         """The eager peer's result for the same values in a wider dtype."""

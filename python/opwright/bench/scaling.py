@@ -55,30 +55,37 @@ def _fitting(contract: Contract, cases: Iterable[BenchCase]) -> BenchCase | None
 
 
 def _as_batch(case: BenchCase, layout: str, count: int) -> BenchCase:
-    ((name, shape),) = case.shapes.items()
     named = {"layout": f"N{layout}"} if "layout" in case.attributes else {}
     orders = {name: (0, *(dim + 1 for dim in order)) for name, order in case.orders.items()}
-    return BenchCase({name: (count, *shape)}, {**case.attributes, **named}, case.dtypes, orders)
+    shapes = {name: (count, *shape) for name, shape in case.shapes.items()}
+    return BenchCase(shapes, {**case.attributes, **named}, case.dtypes, orders)
 
 
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
     """More images if there are, or will be, several; else a taller one, with a taller result."""
-    ((name, shape),) = case.shapes.items()
+    shape = case.shapes[name := contract.inputs[0].name]
     assert binding.layout
     several = binding.batch and shape[0] > 1 and (shape[0] * factor >= 3 or case.listed)
     at = 0 if several else binding.layout.index("H")
     attributes = dict(case.attributes)
-    height = binding.signature.patterns[contract.results[0].name].dims[0].size
-    match height.tree:
+    dims = binding.signature.patterns[contract.results[0].name].dims
+    match dims and dims[0].size.tree:
         case ast.Subscript(ast.Name(argument), ast.Constant(int(index))) if not several:
             sizes = list(binding.values[argument])
             sizes[index] = _times(sizes[index], factor)
             attributes[argument] = tuple(sizes)
     least = _times(shape[at], factor)
-    options = [
-        replace(case, shapes={name: (*shape[:at], size, *shape[at + 1 :])}, attributes=attributes)
-        for size in range(least, least + _NUDGES)
-    ]
+
+    def at_size(size: int) -> BenchCase:
+        """The other tensors follow the first, where they can."""
+        shapes = {**case.shapes, name: (*shape[:at], size, *shape[at + 1 :])}
+        with contextlib.suppress(LookupError, ZeroDivisionError):
+            alone = {other: (size, *own[1:]) if several else own for other, own in shapes.items()}
+            grown = bind(contract, alone, attributes)
+            shapes = {other: grown.shape(other) for other in shapes}
+        return replace(case, shapes=shapes, attributes=attributes)
+
+    options = list(map(at_size, range(least, least + _NUDGES)))
     if factor >= 2 and f"N{binding.layout}" in contract.layouts:
         batch = _as_batch(case, binding.layout, round(factor))
         options.insert(0 if factor >= 8 else len(options), batch)
@@ -102,6 +109,9 @@ class _Problem:
     def _keys(self, name: str) -> list[_Key | None]:
         """Which size each of a tensor's dimensions is, where it is not derived."""
         pattern, rank = self.binding.signature.patterns[name], len(self.binding.batch)
+        if rows := self.binding.rows:
+            row = [dim.size.symbol for dim in pattern.dims]
+            return [*range(rows.axis), *(row or [None] * rows.keepdim), *range(rows.axis, rank)]
         leading = len(self.case.shapes[name]) - len(pattern.dims)
         return [*range(rank - leading, rank), *(dim.size.symbol for dim in pattern.dims)]
 
@@ -140,11 +150,13 @@ class _Problem:
         """The sizes that only count independent problems, the largest first."""
         contract, rank = self.contract, len(self.binding.batch)
         dims = max(self.keys.values(), key=len)
-        if any(self.binding.signature.patterns[name].batched for name in self.keys):
+        if contract.reduces_axis:
+            keys: list[_Key] = list(range(rank))
+        elif any(self.binding.signature.patterns[name].batched for name in self.keys):
             # Rows keep their length: it decides which code runs.
             row = rank - 1 if contract.kind == "elementwise" and rank > 1 else None
             row = self.binding.values[contract.axis] % max(rank, 1) if contract.axis else row
-            keys: list[_Key] = [dim for dim in range(rank) if dim != row]
+            keys = [dim for dim in range(rank) if dim != row]
         else:
             keys = [key for key in dims[:1] if key is not None and key in self.sizes]
         elements = {name: math.prod(shape) for name, shape in self.case.shapes.items()}

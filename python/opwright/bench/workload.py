@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-import opwright
 from opwright import _eager
 from opwright.bench.disputes import Referee
-from opwright.bench.inputs import HAS_TORCH, Inputs, as_array
+from opwright.bench.inputs import HAS_TORCH, Inputs, as_array, one_by_one, with_own_written
 from opwright.bench.peers import PeerError, Peers
 from opwright.bench.timing import Timer, cuda_timer, host_timer
 from opwright.contract.model import BenchCase
@@ -51,28 +50,28 @@ class Workload:
 
     def resize(self, case: BenchCase) -> None:
         self.case, self.arguments = case, self._inputs.arguments(case)
-        self.call = functools.partial(getattr(opwright.ops, self.entry.name), **self.arguments)
-        results = self.call()
+        self._timed = with_own_written(self.contract, self.arguments)
+        self.call = functools.partial(self.entry.timed_function, **self._timed)
+        results = self.entry.function(**self.arguments)
         self.results = tuple(results) if case.listed else as_tuple(results)
         self._bytes_read = sum(call[name].nbytes for call in self._calls() for name in case.shapes)
-        self.bytes = self._bytes_read + sum(result.nbytes for result in self.results)
+        written = [result for own in self._answers() for result in own]
+        self.bytes = self._bytes_read + sum(result.nbytes for result in written)
         sizes = bind(self.contract, case.shapes, case.attributes).values
-        elements = next(filter(None, (math.prod(result.shape) for result in self.results)), 0)
+        elements = next(filter(None, (math.prod(result.shape) for result in written)), 0)
         self.flops = self.contract.flops.evaluate(sizes) * elements * len(self._calls())
 
     def _calls(self) -> list[dict[str, Any]]:
         """The arguments; of a list, each image's own."""
         if not self.case.listed:
             return [self.arguments]
-        (name,), layout = self.case.shapes, self.arguments["layout"]
-        shared = self.arguments | {"layout": layout and layout.removeprefix("N")}
-        return [shared | {name: image} for image in self.arguments[name]]
+        return one_by_one(self.case, self.arguments)
 
     def _answers(self) -> list[Sequence[Any]]:
         """The results of each of those calls."""
         if not self.case.listed:
             return [self.results]
-        return [[each[None] if self.contract.stacks else each] for each in self.results]
+        return [as_tuple(each[None] if self.contract.stacks else each) for each in self.results]
 
     def checker(self) -> Callable[[], str]:
         """A function that says how the present result agrees with the reference, or raises.
@@ -109,14 +108,16 @@ class Workload:
     def own_timers(self, lang: str) -> dict[str, Timer]:
         timers = {} if lang == "c" else {"python": self.timer(self.call)}
         if lang != "python":
-            operator, arguments = _eager.operator(self.entry.name), list(self.arguments.values())
+            operator, arguments = _eager.operator(self.entry.key), list(self._timed.values())
             rows = [(*call.values(), None) for call in self._calls()]
+            targets = tuple(self._timed.get(r.updates or "") for r in self.contract.outputs)
+            out = targets if len(targets) > 1 else targets[0]
 
             # It allocates the results once, before its clock starts.
             def from_c(count: int) -> float:
                 if self.case.listed:
                     return operator.repeat_list(count, rows, self.contract.stacks)
-                return operator.repeat(count, *arguments, None)
+                return operator.repeat(count, *arguments, out)
 
             timers["c"] = cuda_timer(lambda: from_c(1)) if self.device == "cuda" else from_c
         return timers

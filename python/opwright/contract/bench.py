@@ -55,12 +55,14 @@ def _case(contract: Contract, raw: dict[str, Any]) -> BenchCase:
     shapes, attributes = {}, {}
     for param in contract.params:
         if param.name not in raw:
-            if not param.is_tensor and not param.has_default:
+            if not (param.is_tensor or param.has_default or param.is_seed):
                 raise FieldError(f"a case lacks `{param.name}`", "add it: it has no default")
         elif param.is_tensor:
             shapes[param.name] = _shape(param.name, raw[param.name])
         else:
             attributes[param.name] = _attribute(param, raw[param.name])
+    if contract.seed:
+        attributes.setdefault(contract.seed.name, 0)
     # An operator's own argument comes before a setting of the same name.
     settings = {key: value for key, value in raw.items() if key not in names}
     dtypes = subset(settings.get("dtypes", list(contract.dtypes)), contract.dtypes)

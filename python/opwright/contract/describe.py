@@ -1,7 +1,7 @@
 """A contract in words, for headers, docstrings, reference pages and `opwright ops`."""
 
 from opwright.contract.dtypes import LEADING
-from opwright.contract.model import Contract
+from opwright.contract.model import EXPAND, Contract
 from opwright.contract.schema import RESULT
 from opwright.contract.shapes import Signature
 
@@ -11,7 +11,9 @@ def python_parameters(contract: Contract, *, with_out: bool = True) -> str:
         p.name: f"{p.name}={p.default!r}" if p.has_default else p.name for p in contract.params
     }
     positional = [parts[p.name] for p in contract.params if not p.keyword_only]
-    keywords = [parts[p.name] for p in contract.params if p.keyword_only] + ["out=None"] * with_out
+    keywords = [parts[p.name] for p in contract.params if p.keyword_only] + ["out=None"] * (
+        with_out and not contract.counted
+    )
     return ", ".join([*positional, *(["*", *keywords] if keywords else [])])
 
 
@@ -41,10 +43,20 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
     lines = [("Shapes", signature_text(contract, signature)) for signature in contract.signatures]
     if contract.broadcast and len(contract.inputs) > 1:
         lines.append(("Broadcasting", "over `...`, as in NumPy"))
-    lines += [("Where", f"{name} = {size.text}") for name, size in contract.definitions.items()]
+    if contract.reduces_axis:
+        lines.append(("Rows", f"the shapes are those along the dimension `{contract.axis}`"))
+    for name, size in contract.definitions.items():
+        relation = "depends on the data, and is at most" if name == contract.counted else "="
+        lines.append(("Where", f"{name} {relation} {size.text}"))
+    if contract.written:
+        names = " and ".join(param.name for param in contract.written)
+        forms = f"by {contract.writing_name}; {contract.functional_name} returns new tensors"
+        lines.append(("Written", f"{names}, {forms}"))
+    if contract.seed and contract.seed.has_default:
+        lines.append((contract.seed.name, "None draws one from torch's generator"))
     lines += dict.fromkeys(("Requires", required.message) for required in contract.requirements)
     lines += [(p.name, ", ".join(f'"{c}"' for c in p.choices)) for p in contract.options]
-    lines.append(("CPU dtypes", ", ".join(contract.dtypes)))
+    lines.append(("CPU dtypes", ", ".join(contract.cpu_dtypes) or f"none ({contract.no_cpu})"))
     lines.append(("CUDA dtypes", ", ".join(contract.cuda_dtypes) or f"none ({contract.no_cuda})"))
     for tensor in (*contract.inputs, *contract.results):
         if tensor.dtypes != (LEADING,):
@@ -58,7 +70,7 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
         if contract.result_layout:
             lines.append(("Result layout", contract.result_layout))
         lines.append(("A list of images gives", "one batch" if contract.stacks else "a list"))
-    lines.append(("Gradient", contract.backward or "none"))
+    lines.append(("Gradient", contract.backward or (EXPAND if contract.expands else "none")))
     if contract.lies_like:
         lines.append(("Memory layout", f"the same as {contract.lies_like}"))
     if contract.autocast != "widest":

@@ -24,9 +24,14 @@ class Dtype:
     def itemsize(self) -> int:
         return self.bits // 8
 
+    @property
+    def in_numpy(self) -> bool:
+        return self.name != "bfloat16" and not self.name.startswith("float8")
+
 
 DTYPES = {row["name"]: Dtype(**row) for row in TABLES["dtypes"]}
 HALVES = tuple(name for name, dtype in DTYPES.items() if dtype.floating and dtype.bits == 16)
+FLOAT8 = tuple(name for name, dtype in DTYPES.items() if dtype.floating and dtype.bits == 8)
 
 # In `tensor_dtypes`: whichever of the operator's `dtypes` the call has.
 LEADING = "T"

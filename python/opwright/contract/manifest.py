@@ -7,6 +7,7 @@ from pathlib import Path
 import opwright
 
 PATH = "_ops/manifest.json"  # within the wheel's package
+ENTRY_POINTS = "opwright.operators"  # the group in which such a wheel names its package
 # Of the manifest, the folders beside it, and all that their binding.py calls in opwright.
 FORMAT_VERSION = 1
 ABI_VERSION = 2  # as in opwright/op.h

@@ -13,12 +13,17 @@ from opwright.contract.shapes import Signature
 
 FORMAT_VERSION = 1
 OWN_NAMESPACE = "opwright"
-KINDS = ("elementwise", "rowwise", "image", "custom")
+MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
+KINDS = ("elementwise", "rowwise", "reduction", "image", "custom")
 # Interleaved layouts come first: without `layout=`, a call takes the first that fits its rank.
 LAYOUTS = ("HWC", "NHWC", "CHW", "NCHW", "HW")
 # Who can give a second opinion on a reference: the function that it cites, and those of peers.py.
 OPINIONS = ("cited", "eager", "opencv", "pillow")
 AUTOCASTS = ("widest", "lower", "float32")
+# As `backward`: each element's gradient is that of its row's result.
+EXPAND = "expand(grad)"
+# The last output in C, of an operator with `at_most`.
+COUNT = Param("count", "Tensor", dtypes=("int64",))
 # What mkop leaves wherever the author has yet to write.
 PLACEHOLDER = "TODO(mkop)"
 
@@ -105,6 +110,13 @@ class Contract:
     no_effect: Mapping[str, str] = field(default_factory=dict)  # by scalar argument, the reason
     no_second_opinion: tuple[Exemption, ...] = ()
     fingerprint: str = ""  # of what was approved
+    keepdim: str | None = None
+    whole_rows: bool = False
+    statistic: bool = False
+    counted: str | None = None  # the size that depends on data. `definitions` has its bound.
+    contiguous: tuple[str, ...] = ()
+    no_cpu: str = ""
+    expands: bool = False  # its gradient is EXPAND
     namespace: str = OWN_NAMESPACE  # in torch.ops. It is that of the wheel that has the operator.
 
     @property
@@ -122,8 +134,75 @@ class Contract:
     @property
     def kernel_params(self) -> tuple[Param, ...]:
         """The arguments that a kernel sees: the driver uses up the axis and the layouts."""
-        taken = ("layout", self.result_layout) if self.kind == "image" else (self.axis,)
+        taken = (
+            ("layout", self.result_layout) if self.kind == "image" else (self.axis, self.keepdim)
+        )
         return tuple(param for param in self.params if param.name not in taken)
+
+    @property
+    def outputs(self) -> tuple[Param, ...]:
+        """What C writes."""
+        return (*self.results, COUNT) if self.counted else self.results
+
+    @property
+    def written(self) -> tuple[Param, ...]:
+        return tuple(param for param in self.params if param.alias)
+
+    @property
+    def destinations(self) -> tuple[str | None, ...]:
+        """For each result, the argument that the writing form stores it in."""
+        if self.inplace and not self.written:
+            return (self.params[0].name,)
+        return tuple(result.updates for result in self.results)
+
+    @property
+    def functional_name(self) -> str:
+        """Of the function that changes no argument, and returns every result."""
+        return self.name + "_functional" * (bool(self.written) and not self.inplace)
+
+    @property
+    def writing_name(self) -> str | None:
+        return f"{self.name}_" if self.inplace else self.name if self.written else None
+
+    @property
+    def seed(self) -> Param | None:
+        return next((param for param in self.params if param.is_seed), None)
+
+    @property
+    def cpu_dtypes(self) -> tuple[str, ...]:
+        return () if self.no_cpu else self.dtypes
+
+    @property
+    def has_gradient(self) -> bool:
+        return bool(self.backward) or self.expands
+
+    @property
+    def driver(self) -> str:
+        """The kind, or the variety of it that has a driver of its own."""
+        if self.kind == "reduction":
+            return "whole_rows" if self.whole_rows else "fold"
+        if self.kind != "image":
+            return self.kind
+        tensors = (*self.inputs, *self.results)
+        is_one_to_one = len(tensors) == 2 and all(map(self.is_image, tensors))
+        return "image" if is_one_to_one and not (self.statistic or self.written) else "image_set"
+
+    @property
+    def shares_kernel(self) -> bool:
+        """Whether kernel.c serves CUDA too."""
+        return self.driver in ("elementwise", "fold")
+
+    @property
+    def reduces_axis(self) -> bool:
+        return self.kind == "reduction" and bool(self.axis)
+
+    def is_image(self, tensor: Param) -> bool:
+        return self.kind == "image" and self.signatures[0].patterns[tensor.name].is_image
+
+    def is_counted(self, result: Param) -> bool:
+        """Whether its first dimension depends on data."""
+        dims = self.signatures[0].patterns[result.name].dims
+        return bool(self.counted and dims) and dims[0].size.symbol == self.counted
 
     @property
     def options(self) -> tuple[Param, ...]:
@@ -157,10 +236,12 @@ class Contract:
         return f"{self.package}/{stem}{name}".lstrip("/")
 
     def param(self, name: str) -> Param:
-        return next(param for param in (*self.params, *self.results) if param.name == name)
+        return next(param for param in (*self.params, *self.outputs) if param.name == name)
 
     def model_of(self, result: Param) -> str | None:
         """The input whose order of dimensions in memory a new result has."""
+        if result is COUNT:
+            return None
         return self.signatures[0].patterns[result.name].like or self.lies_like
 
     def scope(self, signature: Signature) -> dict[str, Variable]:
@@ -177,8 +258,15 @@ class Contract:
         } | self.requirement_scope(signature)
 
     def role(self, tensor: Param) -> str:
-        """How a row-wise operator's tensor is cut into rows: "row", "shared" or "scalar"."""
+        """How a tensor is cut into rows: "row", "shared" or "scalar".
+
+        In a reduction, "model" is an input that only gives the results their shape.
+        """
         pattern = self.signatures[0].patterns[tensor.name]
+        if self.kind == "reduction":
+            if tensor.name == self.signatures[0].patterns[self.results[0].name].like:
+                return "model"
+            return "row" if pattern.dims or pattern.batched else "scalar"
         if self.axis or (pattern.batched and pattern.dims):
             return "row"
         return "scalar" if pattern.batched else "shared"

@@ -16,9 +16,13 @@ from opwright.contract.fields import Fields, expect, subset
 from opwright.contract.kinds import check_kind
 from opwright.contract.model import (
     AUTOCASTS,
+    EXPAND,
     FORMAT_VERSION,
     KINDS,
     LAYOUTS,
+    MAX_PARAMS,
+    MAX_RESULTS,
+    MAX_TENSORS,
     Contract,
     Exemption,
     Requirement,
@@ -37,8 +41,8 @@ FIELDS = (
     *("reference", "waiver", "oracles", "approval", "tolerance", "equivalent_mutants"),
     *("no_effect", "no_second_opinion", "fingerprint"),
     *("bench", "bench_memory", "flops", "aten", "modules"),
+    *("keepdim", "whole_rows", "statistic", "at_most", "seed", "contiguous", "no_cpu"),
 )
-MAX_PARAMS, MAX_TENSORS, MAX_RESULTS = 24, 12, 4  # as in opwright/op.h and opwright/tensor.h
 
 
 def load(path: Path) -> Contract:
@@ -56,7 +60,7 @@ def parse(raw: Mapping[str, Any]) -> Contract:
     with fields.about("name"):
         check_operator_name(fields.name)
     with fields.about("backward"):
-        if backward := fields.get("backward", str):
+        if (backward := fields.get("backward", str)) and backward != EXPAND:
             check_operator_name(backward)
     with fields.about("kind") as kind:
         (kind,) = subset(["custom" if kind is None else kind], KINDS)
@@ -97,7 +101,7 @@ def parse(raw: Mapping[str, Any]) -> Contract:
         whole_pixels=fields.get("whole_pixels", bool),
         result_layout=fields.get("result_layout", str) or None,
         inplace=fields.get("inplace", bool),
-        backward=backward or None,
+        backward=backward if backward not in ("", EXPAND) else None,
         autocast=autocast,
         lies_like=lies_like or None,
         reference=fields.text("reference"),
@@ -111,11 +115,36 @@ def parse(raw: Mapping[str, Any]) -> Contract:
         equivalent_mutants=fields.texts("equivalent_mutants"),
         no_effect=_no_effect(fields, params),
         fingerprint=fields.text("fingerprint"),
+        keepdim=fields.get("keepdim", str) or None,
+        whole_rows=fields.get("whole_rows", bool),
+        statistic=fields.get("statistic", bool),
+        counted=next(iter(fields.texts("at_most")), None),
+        contiguous=_contiguous(fields, (*params, *results)),
+        no_cpu=fields.text("no_cpu"),
+        expands=backward == EXPAND,
     )
     contract = _with_expressions(fields, contract)
     contract = replace(contract, no_second_opinion=_exemptions(fields, contract))
     check_kind(fields, contract)
     return replace(_with_benchmarks(fields, contract), aten=_aten(fields, contract))
+
+
+def _contiguous(fields: Fields, params: tuple[Param, ...]) -> tuple[str, ...]:
+    """A written argument stands for its new value, which is what the kernel gets."""
+    tensors = [param.name for param in params if param.is_tensor]
+    with fields.about("contiguous") as given:
+        if given is None or isinstance(given, bool):
+            names = tuple(tensors) if given else ()
+        else:
+            names = subset([_result_key(name) for name in expect(given, list)], tensors)
+    return tuple(p.name for p in params if (p.name in names or p.updates in names) and not p.alias)
+
+
+def _seed(param: Param) -> Param:
+    if param.optional != param.has_default or param.default is not None:
+        fix = f"write `int? {param.name}=None`, or `int {param.name}`"
+        raise FieldError(f"`{param.name}` would repeat its numbers in every call by default", fix)
+    return replace(param, is_seed=True, optional=False)
 
 
 def _result_key(name: str) -> str:
@@ -145,16 +174,23 @@ def _params(fields: Fields, kind: str) -> tuple[tuple[Param, ...], tuple[Param, 
         for name in strings:
             every[name] = _with_choices(every[name], expect(choices.get(name, []), list))
 
+    with fields.about("seed") as seed:
+        for name in subset([seed] if seed else [], [p.name for p in params if p.type == "int"]):
+            every[name] = _seed(every[name])
+
     with fields.about("tensor_dtypes"):
         for key, value in fields.get("tensor_dtypes", dict).items():
             (name,) = subset([_result_key(key)], tensors)
             allowed = subset(value if isinstance(value, list) else [value], [LEADING, *DTYPES])
-            if not allowed or (len(allowed) > 1 and every[name] in results):
+            if not allowed or (len(allowed) > 1 and (every[name] in results or every[name].alias)):
                 raise FieldError(
                     f"`{key}` has {len(allowed)} dtypes",
-                    "give a result one, and an input one or more",
+                    "give a result or a written argument one, and any other input one or more",
                 )
             every[name] = replace(every[name], dtypes=allowed)
+        for result in results:
+            if result.updates:
+                every[result.name] = replace(result, dtypes=every[result.updates].dtypes)
         params, results = (tuple(every[p.name] for p in group) for group in (params, results))
         if not any(p.is_tensor and p.dtypes == (LEADING,) and not p.optional for p in params):
             raise FieldError(
@@ -192,23 +228,32 @@ def _signatures(
 ) -> tuple[Signature, ...]:
     tensors = [param for param in (*params, *results) if param.is_tensor]
     with fields.about("shapes") as given:
-        if given is None and (kind == "elementwise" or fields.raw.get("axis")):
+        if given is None and kind == "reduction":
+            row = "[D]" if fields.raw.get("axis") else "[...]"
+            given = {t.name: "[]" if t in results else row for t in tensors if not t.updates}
+        elif given is None and (kind == "elementwise" or fields.raw.get("axis")):
             given = {tensor.name: "[...]" for tensor in tensors}
         if not given:
             raise FieldError(
                 "it is missing", 'add one, as in shapes = {"x": "[..., D]", "return": "[..., D]"}'
             )
         alternatives = given if isinstance(given, list) else [given]
-        return tuple(_signature(expect(raw, dict), params, tensors) for raw in alternatives)
+        return tuple(_signature(expect(raw, dict), kind, params, tensors) for raw in alternatives)
 
 
-def _signature(raw: dict[str, Any], params: tuple[Param, ...], tensors: list[Param]) -> Signature:
+def _signature(
+    raw: dict[str, Any], kind: str, params: tuple[Param, ...], tensors: list[Param]
+) -> Signature:
     texts = {_result_key(key): expect(text, str) for key, text in raw.items()}
     when = parse_expression(texts.pop("when")) if "when" in texts else None
     subset(list(texts), [tensor.name for tensor in tensors])
     patterns: dict[str, Pattern] = {}
     symbols: dict[str, tuple[str, int]] = {}
     for tensor in tensors:
+        if tensor.updates:
+            texts[tensor.name] = (
+                f"like({tensor.updates})" if kind == "custom" else texts[tensor.updates]
+            )
         if tensor.name not in texts:
             key = "return" if tensor.name == RESULT else tensor.name
             raise FieldError(f"`{key}` has no shape", f'add one, as in "{key}": "[..., D]"')
@@ -234,10 +279,13 @@ def _signature(raw: dict[str, Any], params: tuple[Param, ...], tensors: list[Par
                     symbols.setdefault(symbol, (tensor.name, at))
     if when:
         when.check({param.name: param.variable for param in params}, "bool")
-    return Signature(patterns, symbols, when)
+    return Signature(patterns, symbols, when, frozenset(t.name for t in tensors if t not in params))
 
 
-def _channel_counts(contract: Contract) -> dict[str, str]:
+def _implied_requirements(contract: Contract) -> dict[str, str]:
+    if contract.driver == "fold" and any(r.dtypes != (LEADING,) for r in contract.results):
+        limit = "a row must have fewer than 2^31 elements"
+        return {f"{size} < {2**31}": limit for size in contract.signatures[0].symbols}
     return {
         f"len({p.name}) in (1, C)": f"{p.name} must be one number, or one for each channel"
         for p in contract.params
@@ -261,11 +309,23 @@ def _with_expressions(fields: Fields, contract: Contract) -> Contract:
                 size.check(contract.scope(signature), "int")
             contract = replace(contract, definitions={**contract.definitions, name: size})
     with fields.about("requires"):
-        conditions = {**fields.texts("requires"), **_channel_counts(contract)}
+        conditions = {**fields.texts("requires"), **_implied_requirements(contract)}
         requirements = tuple(Requirement(parse_expression(c), m) for c, m in conditions.items())
         for signature in signatures:
             for requirement in requirements:
                 requirement.condition.check(contract.requirement_scope(signature), "bool")
+    with fields.about("at_most"):
+        for name, text in fields.texts("at_most").items():
+            check_symbol(name)
+            size = parse_expression(text)
+            for signature in signatures:
+                if name != contract.counted or name in contract.scope(signature):
+                    fix = "name one size, which no input or definition has"
+                    raise FieldError(
+                        f"`{name}` is not the only new size, which is not supported", fix
+                    )
+                size.check(contract.scope(signature), "int")
+            contract = replace(contract, definitions={**contract.definitions, name: size})
     with fields.about("shapes"):
         for signature in signatures:
             for pattern in signature.patterns.values():
@@ -319,6 +379,12 @@ def _with_benchmarks(fields: Fields, contract: Contract) -> Contract:
 
 def _aten(fields: Fields, contract: Contract) -> tuple[Rule, ...]:
     with fields.about("aten") as given:
+        # ATen's would draw other numbers, write to no argument, or have a size that is known.
+        if contract.seed or contract.written or contract.counted:
+            if given:
+                problem = "a rule is not supported beside `seed`, `at_most` or a written argument"
+                raise FieldError(problem, "remove it")
+            return ()
         if given is None:
             return implied_rules(contract.reference, contract.params)
         facts = contract.name, contract.params, len(contract.results), contract.dtypes

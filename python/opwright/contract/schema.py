@@ -16,6 +16,16 @@ _EXAMPLE = 'write it as "(Tensor x, float eps=1e-6) -> Tensor"'
 _PARAM = re.compile(
     r"(\w+)(?:\[(\d{0,2}|[*CS])\]|\[([1-9])\]\[([1-9])\])?(\??) (\w+)(?: ?= ?(.+))?"
 )
+_ALIASED = re.compile(r"Tensor ?\((\w+)(!?)\)")
+# What torch's schemas have and ours do not, each with what to write in its place.
+_UNSUPPORTED = {
+    r"Tensor\??(\(.*\))?\[": ("a list of tensors", "name each tensor"),
+    r"Scalar\b": ("a Scalar", "write `float` or `int`"),
+    r"SymInt\b": ("a SymInt", "write `int`, which torch.compile can make symbolic"),
+    r"Generator\b": ("a Generator", 'write `int? seed=None`, and set seed = "seed"'),
+    r"ScalarType\b": ("a dtype argument", "give the result's dtype in `tensor_dtypes`"),
+    r"(Device|Layout|MemoryFormat)\b": ("such an option", "remove it: results follow the inputs"),
+}
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "int": (int,),
     "float": (int, float),
@@ -39,6 +49,12 @@ class Param:
     # Of a list of any length, for which one number may stand: "*", "C" if it is by channel, or "S"
     # if it is by side.
     extent: str = ""
+    is_double: bool = False  # a float that reaches any kernel unrounded
+    is_seed: bool = False  # C needs a number. If its default is None, Python draws one.
+    alias: str = ""  # of an argument that is written: the `a` of `Tensor(a!)`
+    # Of a result: the written argument whose new value it is.
+    updates: str | None = None
+    is_returned: bool = True  # by the form that writes
 
     @property
     def is_tensor(self) -> bool:
@@ -89,7 +105,27 @@ def _split(text: str) -> list[str]:
     return [part.strip() for part in re.split(r",(?![^\[]*\])", text) if part.strip()]
 
 
+def _parse_written(text: str, aliased: re.Match[str], keyword_only: bool) -> Param:
+    if not aliased[2]:
+        fix = f"write `Tensor`, or `Tensor({aliased[1]}!)` if it is written"
+        raise FieldError(f"`{text}` asks for a view, which is not supported", fix)
+    param = _parse_param("Tensor" + text[aliased.end() :], keyword_only)
+    if param.optional:
+        problem = f"`{param.name}` is written and optional, which is not supported"
+        raise FieldError(problem, "remove the `?`")
+    return replace(param, alias=aliased[1])
+
+
 def _parse_param(text: str, keyword_only: bool) -> Param:
+    for pattern, (what, fix) in _UNSUPPORTED.items():
+        if re.match(pattern, text):
+            raise FieldError(f"`{text}` is {what}, which is not supported", fix)
+    if aliased := _ALIASED.match(text):
+        return _parse_written(text, aliased, keyword_only)
+    if text.startswith("double "):
+        return replace(
+            _parse_param(text.replace("double", "float", 1), keyword_only), is_double=True
+        )
     match = _PARAM.fullmatch(text)
     if not match:
         raise FieldError(f"`{text}` is not a type and a name", _EXAMPLE)
@@ -115,16 +151,38 @@ def _parse_param(text: str, keyword_only: bool) -> Param:
     return param
 
 
-def _parse_results(text: str) -> tuple[Param, ...]:
-    if text == "Tensor":
-        return (Param(RESULT, "Tensor"),)
-    parts = _split(text[1:-1]) if re.fullmatch(r"\(.*\)", text) else []
-    if len(parts) < 2 or not all(re.fullmatch(r"Tensor \w+", part) for part in parts):
+def _parse_results(text: str, written: list[Param]) -> tuple[Param, ...]:
+    """The new value of each written argument comes first."""
+    parts = _split(text[1:-1]) if re.fullmatch(r"\(.*\)", text) else [text]
+    aliases = [param.alias for param in written]
+    if len(set(aliases)) < len(aliases):
+        raise FieldError("two written arguments share a letter", "give each its own: a!, b!")
+    results = []
+    for param in written:
+        is_returned = parts[:1] in (
+            [f"Tensor({param.alias}!)"],
+            [f"Tensor({param.alias}!) {param.name}"],
+        )
+        parts = parts[is_returned:]
+        results.append(
+            Param(f"new_{param.name}", "Tensor", updates=param.name, is_returned=is_returned)
+        )
+    if any(map(_ALIASED.match, parts)):
+        fix = "return only written arguments so: first, and in their order"
+        raise FieldError(f"the result `{text}` has an alias that is not supported", fix)
+    if parts == ["Tensor"]:
+        results.append(Param(RESULT, "Tensor"))
+    elif len(parts) + len(results) > (not written) and all(
+        re.fullmatch(r"Tensor \w+", part) for part in parts
+    ):
+        results += [_parse_param(part, keyword_only=False) for part in parts]
+    else:
         raise FieldError(
             f"the result is `{text}`",
-            "return `Tensor`, or name several, as in `(Tensor y, Tensor state)`",
+            "return `Tensor`, or name several, as in `(Tensor y, Tensor state)`; or write to a "
+            "`Tensor(a!)` argument",
         )
-    return tuple(_parse_param(part, keyword_only=False) for part in parts)
+    return tuple(results) if len(results) > 1 else (replace(results[0], name=RESULT),)
 
 
 def parse_schema(text: str) -> tuple[tuple[Param, ...], tuple[Param, ...]]:
@@ -146,7 +204,7 @@ def parse_schema(text: str) -> tuple[tuple[Param, ...], tuple[Param, ...]]:
         if param.is_tensor and keyword_only:
             raise FieldError(f"the tensor `{param.name}` is keyword-only", "move it before the `*`")
         params.append(param)
-    results = _parse_results(match[2])
+    results = _parse_results(match[2], [param for param in params if param.alias])
     names = [param.name for param in (*params, *results)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise FieldError(f"`{repeated[0]}` is named twice", "rename one")

@@ -23,6 +23,11 @@ class Pattern:
     like: str | None = None
     wanted: Expression | None = None
 
+    @property
+    def is_image(self) -> bool:
+        """In an image operator. Any other tensor there is a table, of which each image has one."""
+        return len(self.dims) == 3
+
     def fits_rank(self, rank: int) -> bool:
         return rank >= len(self.dims) if self.batched else rank == len(self.dims)
 
@@ -34,6 +39,7 @@ class Signature:
     patterns: Mapping[str, Pattern]  # by argument or result
     symbols: Mapping[str, tuple[str, int]]  # the argument, and its dimension counted from the end
     when: Expression | None = None
+    results: frozenset[str] = frozenset()
 
 
 def parse_pattern(text: str) -> Pattern:

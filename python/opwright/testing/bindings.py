@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-import opwright
+from opwright._torch import hooks, schema
 from opwright._torch.compat import version_of
+from opwright.contract.dtypes import DTYPES, FLOAT8
 from opwright.registry import Entry, wiring_of
 from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case, as_tuple
@@ -18,6 +19,13 @@ from opwright.testing.numerics import FLOAT_FORMATS
 from opwright.testing.oracle import Oracle
 from opwright.testing.recipe import base_recipe
 
+_OPCHECKS = (
+    "test_schema",
+    "test_autograd_registration",
+    "test_faketensor",
+    "test_aot_dispatch_dynamic",
+)
+
 
 class Subject:
     """An operator, with ordinary calls of it."""
@@ -25,10 +33,12 @@ class Subject:
     def __init__(self, entry: Entry, device: str = "cpu") -> None:
         self.contract, self.device = entry.contract, device
         self.oracle = Oracle(entry.contract, entry.folder)
-        self.function = getattr(opwright.ops, entry.name)
-        self.overload = getattr(torch.ops.opwright, entry.name).default
+        self.function, self.overload = entry.function, schema.packet(entry.contract).default
+        self.writing_function: Any = getattr(entry.binding, self.contract.writing_name or "", None)
         self.dtypes = self.contract.dtypes if device == "cpu" else self.contract.cuda_dtypes
-        self.floating = [name for name in FLOAT_FORMATS if name in self.dtypes]  # widest first
+        self.floating = [
+            name for name in FLOAT_FORMATS if name in set(self.dtypes) - {*FLOAT8}
+        ]  # widest first
 
     def case(self, dtype: str | None = None, length: int = 12, **changes: Any) -> Case:
         recipe = replace(base_recipe(self.contract, dtype or self.dtypes[0], length), **changes)
@@ -51,6 +61,7 @@ class Subject:
         wiring = wiring_of(self.contract)
         given = [name for name in arguments if torch.is_tensor(arguments[name])]
         names = [name for name in wiring.differentiated if name in given] if wiring else []
+        names += [self.contract.inputs[0].name] * self.contract.expands
         return [name for name in names if arguments[name].is_floating_point()]
 
 
@@ -61,7 +72,8 @@ def check_eager(subject: Subject) -> None:
         arguments = subject.arguments(case)
         subject.expect_right(case, subject.function(**arguments))
         subject.expect_right(case, subject.overload(**arguments))
-        if dtype != "bfloat16" and subject.device == "cpu":
+        held = {t.dtype for t in (*case.tensors.values(), *case.outputs)}
+        if all(DTYPES[name].in_numpy for name in held) and subject.device == "cpu":
             results = subject.function(
                 **{k: v.numpy() if torch.is_tensor(v) else v for k, v in arguments.items()}
             )
@@ -70,6 +82,8 @@ def check_eager(subject: Subject) -> None:
 
 
 def check_out(subject: Subject) -> None:
+    if subject.contract.counted:
+        return
     case = subject.case()
     arguments = subject.arguments(case)
     out = tuple(torch.zeros_like(result) for result in as_tuple(subject.function(**arguments)))
@@ -78,10 +92,50 @@ def check_out(subject: Subject) -> None:
     assert all(a is b for a, b in zip(as_tuple(returned), out, strict=True))
     assert all(version_of(tensor) > before for tensor, before in zip(out, versions, strict=True))
     subject.expect_right(case, out)
-    if subject.contract.inplace:
-        first = arguments[subject.contract.params[0].name]
-        assert getattr(opwright.ops, subject.contract.name + "_")(**arguments) is first
-        subject.expect_right(case, first)
+
+
+def _expect_written(subject: Subject, function: Callable[..., Any]) -> None:
+    contract, case = subject.contract, subject.case()
+    arguments = subject.arguments(case)
+    before = {name: (version_of(arguments[name]), arguments[name].clone()) for name in case.tensors}
+    given = function(**arguments)
+    returned = list(as_tuple(() if given is None else given))
+    results = []
+    for result, name in zip(contract.results, contract.destinations, strict=True):
+        results.append(returned.pop(0) if result.is_returned else arguments[str(name)])
+        assert name is None or results[-1] is arguments[name]
+    assert not returned
+    subject.expect_right(case, tuple(results))
+    for name, (version, values) in before.items():
+        if name in contract.destinations:
+            assert version_of(arguments[name]) > version, f"the version of {name} did not rise"
+        else:
+            assert np.array_equal(from_torch(arguments[name]), from_torch(values), equal_nan=True)
+
+
+def check_writes(subject: Subject) -> None:
+    """The writing form, directly, through the dispatcher and under torch.compile."""
+    if function := subject.writing_function:
+        _expect_written(subject, function)
+        _expect_written(subject, schema.packet(subject.contract, writes=True).default)
+        _expect_written(subject, torch.compile(function, fullgraph=True, backend="aot_eager"))
+
+
+def check_seeds(subject: Subject) -> None:
+    """Without a seed, torch's generator decides, in the same way under torch.compile."""
+    if not (seed := subject.contract.seed) or not seed.has_default:
+        return
+    case = subject.case()
+    arguments = subject.arguments(case) | {seed.name: None}
+    compiled = torch.compile(subject.function, fullgraph=True, backend="aot_eager")
+    for function in (subject.function, subject.overload, compiled):
+        with torch.random.fork_rng([]):
+            torch.manual_seed(0)
+            drawn = [hooks.draw_seed(None) for _ in range(2)]
+            torch.manual_seed(0)
+            for number in drawn:
+                own = replace(case, arguments={**case.arguments, seed.name: number})
+                subject.expect_right(own, function(**arguments))
 
 
 def check_opcheck(subject: Subject) -> None:
@@ -92,7 +146,10 @@ def check_opcheck(subject: Subject) -> None:
     for name in subject.differentiable(arguments):
         arguments[name].requires_grad_()
     positional = tuple(arguments.pop(p.name) for p in subject.contract.params if not p.keyword_only)
-    torch.library.opcheck(subject.overload, positional, arguments)
+    # torch's check of a schema cannot compare float8.
+    held = {t.dtype for t in subject.case(next(iter(subject.floating), None)).tensors.values()}
+    checks = [check for check in _OPCHECKS if check != "test_schema" or held.isdisjoint(FLOAT8)]
+    torch.library.opcheck(subject.overload, positional, arguments, test_utils=checks)
 
 
 def check_compile(subject: Subject) -> None:
@@ -125,10 +182,12 @@ def _slope(
 ) -> float:
     """The reference's derivative along `direction`, by central differences in float64."""
     step, arguments = 1e-6, case.plain_arguments()
+    # A reference may round a step to the dtype, which would lose so small a difference.
+    unrounded = "float64" if "float64" in subject.contract.dtypes else case.dtype
 
     def loss(sign: int) -> float:
         results = subject.oracle.exact(
-            arguments | {name: arguments[name] + sign * step * direction}, case.dtype
+            arguments | {name: arguments[name] + sign * step * direction}, unrounded
         )
         return float(
             sum(np.sum(result * weight) for result, weight in zip(results, weights, strict=True))
@@ -147,19 +206,23 @@ def check_gradients(subject: Subject) -> None:
             names = subject.differentiable(arguments) or [subject.contract.leading.name]
             inputs = [arguments[name].requires_grad_() for name in names]
             results = as_tuple(subject.function(**arguments))
-            if not all(result.is_floating_point() for result in results):
+            if not (reals := [k for k, result in enumerate(results) if result.requires_grad]):
                 return
             weights = [
-                torch.from_numpy(np.asarray(rng.standard_normal(tuple(r.shape)))).to(r)
-                for r in results
+                torch.from_numpy(np.asarray(rng.standard_normal(tuple(r.shape))))
+                .mul(k in reals)
+                .to(r)
+                for k, r in enumerate(results)
             ]
             try:
-                grads = torch.autograd.grad(results, inputs, weights)
+                grads = torch.autograd.grad(
+                    [results[k] for k in reals], inputs, [weights[k] for k in reals]
+                )
             except NotImplementedError:
-                if subject.contract.backward:
+                if subject.contract.has_gradient:
                     raise
                 return
-            assert subject.contract.backward, (
+            assert subject.contract.has_gradient, (
                 "a gradient came back, though the contract names no backward operator"
             )
             for name, grad in zip(names, grads, strict=True):
@@ -177,6 +240,8 @@ def check_gradients(subject: Subject) -> None:
 
 def check_cuda_graph(subject: Subject) -> None:
     """A call goes to torch's current stream: captured once, it then follows refilled inputs."""
+    if subject.contract.counted:  # Python waits for the count
+        return
     arguments = subject.arguments(subject.case())
     tensors = [value for value in arguments.values() if torch.is_tensor(value)]
     wanted = as_tuple(subject.function(**arguments))
@@ -195,6 +260,8 @@ def check_cuda_graph(subject: Subject) -> None:
 CHECKS: dict[str, Callable[[Subject], None]] = {
     "eager": check_eager,
     "out": check_out,
+    "writes": check_writes,
+    "seeds": check_seeds,
     "opcheck": check_opcheck,
     "compile": check_compile,
     "autocast": check_autocast,

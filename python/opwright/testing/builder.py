@@ -1,5 +1,6 @@
 """Builds cases: it fills a call's tensors, and places them in memory."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -113,7 +114,7 @@ class CaseBuilder:
         arguments = {
             p.name: given.get(p.name, call.attributes.get(p.name)) for p in contract.params
         }
-        outputs = (tensor(r.dtype_for(call.dtype), binding.shape(r.name)) for r in contract.results)
+        outputs = (tensor(r.dtype_for(call.dtype), binding.shape(r.name)) for r in contract.outputs)
         return Case(name, call.dtype, arguments, tuple(outputs))
 
     @cached_property
@@ -174,7 +175,7 @@ class CaseBuilder:
             drawn[tensor.name] = (
                 None if shape is None else values.draw(rng, shape, dtypes[tensor.name], flavour)
             )
-            if shape and self.contract.kind == "image" and len(shape) == 4:
+            if shape and self.contract.kind == "image" and len(call.shapes[inputs[0].name]) == 4:
                 # A reference takes one image at a time, so it is spared most of a long batch.
                 drawn[tensor.name] = _repeated(drawn[tensor.name][:_DISTINCT_IMAGES], shape)
         return self.contract.with_defaults(drawn), dtypes
@@ -203,7 +204,7 @@ class CaseBuilder:
         binding: Binding | None,
     ) -> Case:
         contract = self.contract
-        names = [tensor.name for tensor in (*contract.inputs, *contract.results)]
+        names = [tensor.name for tensor in (*contract.inputs, *contract.outputs)]
 
         def tensor(
             name: str, dtype: str, shape: tuple[int, ...], array: np.ndarray | None
@@ -226,13 +227,19 @@ class CaseBuilder:
             tensor(
                 r.name, r.dtype_for(recipe.dtype), binding.shape(r.name) if binding else (1,), None
             )
-            for r in contract.results
+            for r in contract.outputs
         ]
         for k, result in enumerate(contract.results if recipe.style == "as_given" else ()):
             model = arguments.get(contract.model_of(result) or "")
             if model and len(model.shape) == len(outputs[k].shape) and all(outputs[k].shape):
                 outputs[k] = _ordered_like(outputs[k], model)
-        if recipe.style == "in_place":
+        # Half of the cases of an operator with written arguments are in place.
+        if contract.written and binding and zlib.crc32(name.encode()) % 2:
+            for k, result in enumerate(contract.results):
+                own = arguments.get(result.updates or "")
+                if own and own.shape == outputs[k].shape and 0 not in own.placement.strides:
+                    outputs[k] = own
+        elif recipe.style == "in_place" and not contract.written:
             outputs[0] = arguments[contract.inputs[recipe.variant % len(contract.inputs)].name]
         refusal = None if binding else Refusal(ValueError, tuple(drawn))
         return Case(name, recipe.dtype, arguments, tuple(outputs), refusal)

@@ -70,7 +70,7 @@ class Case:
         }
 
     def describe(self, contract: Contract) -> list[str]:
-        outputs = zip((result.name for result in contract.results), self.outputs, strict=True)
+        outputs = zip((result.name for result in contract.outputs), self.outputs, strict=True)
         lines = [f"{name}: {value}" for name, value in (*self.arguments.items(), *outputs)]
         return lines + [f"then in the list: {case.id}" for case in self.rest[:8]]
 

@@ -1,5 +1,6 @@
 """Holds results to the oracle's."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
-from opwright.contract.dtypes import HALVES
+from opwright.contract.dtypes import FLOAT8, HALVES
 from opwright.testing import numerics
 from opwright.testing.oracle import Oracle
+
+_ROUNDED_ONCE = 0.51  # ULP: the limit of a float8 result in a call of another dtype
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,9 @@ class Expectation:
         self.magnitudes = (
             oracle.magnitudes(arguments, dtype) if self.limit else (0.0,) * len(self.exact)
         )
+        self._canonical = functools.partial(oracle.equivalence.canonical, arguments)
+        both = self._canonical(self.exact, *self.magnitudes)
+        self.exact, self.magnitudes = tuple(both[: len(self.exact)]), tuple(both[len(self.exact) :])
 
     def judge(self, outputs: Sequence[np.ndarray]) -> Verdict:
         if len(self.exact) != len(outputs):
@@ -64,11 +70,16 @@ class Expectation:
             )
         worst = slack = 0.0
         for result, got, exact, magnitude in zip(
-            self.contract.results, outputs, self.exact, self.magnitudes, strict=True
+            self.contract.results,
+            self._canonical(outputs),
+            self.exact,
+            self.magnitudes,
+            strict=True,
         ):
             if exact.shape != got.shape:
                 shapes = f"{list(exact.shape)} from the reference, and {list(got.shape)}"
-                return Verdict(np.inf, f"{result.name} has shape {shapes} from the contract")
+                source = "kernel" if self.contract.is_counted(result) else "contract"
+                return Verdict(np.inf, f"{result.name} has shape {shapes} from the {source}")
             dtype = result.dtype_for(self.dtype)
             if self.limit is None:
                 rounded = numerics.quantise(exact, dtype)
@@ -76,10 +87,12 @@ class Expectation:
                     problem = difference(result.name, wrong, got, rounded)
                     return Verdict(np.inf, f"{problem} (the contract asks for equality)")
                 continue
-            is_half = dtype in HALVES
+            is_half = dtype in HALVES + FLOAT8
             wide_ulps = self.contract.tolerance.ulps.get("float32", 0) if is_half else 0
             errors = numerics.ulp_errors(got, exact, dtype, magnitude, wide_ulps)
-            if dtype == "float32" and self.dtype in HALVES:
+            if dtype in FLOAT8 and dtype != self.dtype:
+                errors *= self.limit / _ROUNDED_ONCE
+            if dtype == "float32" and self.dtype in HALVES + FLOAT8:
                 # It is held to float32's limit, on the scale of the call's.
                 errors *= self.limit / self.contract.tolerance.ulps.get(dtype, self.limit)
                 magnitude = 0.0

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from opwright.contract.dtypes import DTYPES
 from opwright.testing.numerics import to_stored
 
 
 def to_torch(values: Any, dtype: str) -> torch.Tensor:
     # In torch's own memory, which is aligned as its users' tensors are.
     tensor = torch.from_numpy(np.array(to_stored(values, dtype), order="C")).clone()
-    return tensor.view(torch.bfloat16) if dtype == "bfloat16" else tensor
+    return tensor if DTYPES[dtype].in_numpy else tensor.view(getattr(torch, dtype))
 
 
 def from_torch(tensor: torch.Tensor) -> np.ndarray:

@@ -3,6 +3,7 @@
 import ast
 import zlib
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from opwright.contract import Contract
 from opwright.contract.expression import Expression
-from opwright.contract.resolve import Binding, meets_requirements, with_definitions
+from opwright.contract.resolve import Binding, Rows, meets_requirements, with_definitions
 from opwright.contract.shapes import Signature
 from opwright.testing import scalars, sizes
 from opwright.testing.recipe import SCALAR, Recipe
@@ -105,6 +106,13 @@ class Drafter:
         if self.contract.kind == "image":
             images = (length,) if tested == BATCH else (batch or (1,))[:1]
             return images if "N" in recipe.layout else ()
+        if self.contract.reduces_axis:
+            batch = {BATCH: (length, recipe.others), INNER: (recipe.others, length)}.get(
+                tested, batch
+            )
+            at = {BATCH: 2, INNER: 0}.get(tested, len(batch) - variant % (len(batch) + 1))
+            values[str(axis)] = at - (len(batch) + 1) * int(rng.integers(2))
+            return batch
         if tested == BATCH:
             is_all = ROW not in sizes.dimensions(self.contract, self.contract.signatures[0])
             return (length,) if is_all else (length, recipe.others)
@@ -126,8 +134,8 @@ class Drafter:
     ) -> Iterator[tuple[Unknown, bool]]:
         """Each, and whether it is better left alone: a default, or the channels."""
         contract = self.contract
-        for symbol, (_, at) in signature.symbols.items():
-            if contract.kind != "image" or at < -1:
+        for symbol in signature.symbols:
+            if not sizes.is_channels(contract, signature, symbol):
                 yield Unknown(symbol), False
             elif recipe.layout != "HW":
                 yield Unknown(symbol, candidates=contract.channels), True
@@ -179,9 +187,9 @@ class Drafter:
         values = self._attributes(rng, recipe, seed) | dict(fixed)
         variant, which = divmod(recipe.variant, len(contract.signatures))
         signature, length = contract.signatures[which], recipe.length and max(recipe.length, 1)
-        for symbol, (_, at) in signature.symbols.items():
+        for symbol in signature.symbols:
             values[symbol] = int(rng.integers(recipe.others // 2 + 1, recipe.others + 1))
-            if contract.kind == "image" and at == -1:
+            if sizes.is_channels(contract, signature, symbol):
                 values[symbol] = recipe.channels
         tested = self._tested(recipe, signature, variant)
         place: tuple[str, int | None] = (tested, None)
@@ -199,7 +207,14 @@ class Drafter:
                 values = self._solved(problem, unknowns, place, recipe, values, seed)
         attributes = {param.name: values[param.name] for param in contract.attributes}
         layout = recipe.layout if contract.kind == "image" else None
-        binding = Binding(signature, values, batch, layout)
+        rows = None
+        if contract.reduces_axis:
+            keepdim = bool(values.get(contract.keepdim or ""))
+            is_scalar = recipe.length == SCALAR and (
+                keepdim or contract.role(contract.inputs[0]) == "row"
+            )
+            rows = Rows(values[str(contract.axis)] % (len(batch) + 1), keepdim, is_scalar)
+        binding = Binding(signature, values, batch, layout, rows=rows)
         return Call(recipe.dtype, self._shapes(rng, recipe, binding, variant), attributes)
 
     def _shapes(
@@ -215,16 +230,27 @@ class Drafter:
             if tensor.optional and rng.random() < 0.3:
                 continue
             batch = binding.batch
-            if recipe.style == "broadcast" and contract.broadcast and (k + variant) % 3:
+            if (
+                recipe.style == "broadcast"
+                and contract.broadcast
+                and (k + variant) % 3
+                and not tensor.alias
+            ):
                 batch = tuple(1 if rng.random() < 0.4 else size for size in batch)
                 batch = batch[int(rng.integers(2)) :]
             dims = signature.patterns[tensor.name].dims
             try:
-                shape = list(Binding(signature, values, batch, binding.layout).shape(tensor.name))
+                shape = list(replace(binding, values=values, batch=batch).shape(tensor.name))
             except (LookupError, ZeroDivisionError):
                 shape = [1] * len(dims)
             for at, dim in enumerate(reversed(dims), 1):
                 if dim.or_one and rng.random() < 0.4:
                     shape[-at] = 1
+            layout = binding.layout or ""
+            is_mask = (
+                k and contract.is_image(tensor) and "C" in layout and len(shape) == len(layout)
+            )
+            if is_mask and shape[layout.index("C")] == 1 and rng.random() < 0.5:
+                del shape[layout.index("C")]
             shapes[tensor.name] = tuple(max(size, 0) for size in shape)
         return shapes

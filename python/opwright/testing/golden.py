@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from opwright.contract.resolve import image_layout, result_layout
+from opwright.contract.schema import Param
 from opwright.testing import large, matrix, numerics
 from opwright.testing.builder import CaseBuilder
 from opwright.testing.case import Case, Tensor
@@ -35,7 +36,8 @@ class _NoRoomError(Exception):
 
 def _same(a: Outcome, b: Outcome) -> bool:
     return a.stored == b.stored or not any(
-        numerics.differs(x, y).any() for x, y in zip(a.outputs, b.outputs, strict=True)
+        x.shape != y.shape or numerics.differs(x, y).any()
+        for x, y in zip(a.outputs, b.outputs, strict=True)
     )
 
 
@@ -180,7 +182,7 @@ class Golden:
     def _expect_right(self, case: Case, outputs: list[np.ndarray]) -> float:
         if case.rest:
             return self._expect_each_right(case, outputs)
-        if not any(output.size for output in outputs):
+        if not any(all(out.shape) for out in case.outputs[: len(outputs)]):
             return 0.0
         answers = {} if self._answers is None else self._answers
         if case.id not in answers:
@@ -194,9 +196,11 @@ class Golden:
 
     def _expect_each_right(self, case: Case, outputs: list[np.ndarray]) -> float:
         worst = 0.0
-        for k, (member, output) in enumerate(zip(case.members, outputs, strict=True)):
+        count = len(self.contract.results)
+        for k, member in enumerate(case.members):
             try:
-                worst = max(worst, self._expect_right(replace(member, rest=()), [output]))
+                own = outputs[k * count : (k + 1) * count]
+                worst = max(worst, self._expect_right(replace(member, rest=()), own))
             except _FaultError as error:
                 raise _FaultError(error.fault, f"image {k}: {error.detail}") from None
         return worst
@@ -217,24 +221,36 @@ class Golden:
             return
 
         # A result with a layout of its own keeps that.
-        own, others = (
-            result_layout(self.contract, each, case.arguments) for each in (layout, other)
-        )
+        contract = self.contract
+        own, others = (result_layout(contract, each, case.arguments) for each in (layout, other))
 
-        def interleaved(array: np.ndarray, dtype: str, keep: bool) -> Tensor:
-            turned = from_nhwc(to_nhwc(array, layout if keep else own), other if keep else others)
-            placement = place(np.random.default_rng(0), turned.shape, 1, "dense")
-            return Tensor(dtype, turned.shape, placement, turned if keep else None)
+        def turned(tensor: Param, array: np.ndarray, given: str, wanted: str) -> np.ndarray:
+            if not contract.is_image(tensor) or array.ndim < len(given):
+                return array
+            return from_nhwc(to_nhwc(array, given), wanted)
 
-        ((name, image),) = case.tensors.items()
-        assert image.values is not None
-        changed = {name: interleaved(image.values, image.dtype, True), "layout": other}
-        out = interleaved(outputs[0], case.outputs[0].dtype, False)
-        twin = replace(case, arguments={**case.arguments, **changed}, outputs=(out,))
-        (result,) = self._expect_success(twin, self._call(twin, target)).outputs
-        self._refuse_difference(
-            Fault.LAYOUT, f"Against {other}", outputs, [from_nhwc(to_nhwc(result, others), own)]
+        def dense(dtype: str, array: np.ndarray) -> Tensor:
+            return Tensor(
+                dtype, array.shape, place(np.random.default_rng(0), array.shape, 1, "dense"), array
+            )
+
+        changed = {
+            name: dense(given.dtype, turned(contract.param(name), given.values, layout, other))
+            for name, given in case.tensors.items()
+            if given.values is not None
+        }
+        blanks = tuple(
+            replace(dense(out.dtype, turned(result, array, own, others)), values=None)
+            for result, out, array in zip(contract.results, case.outputs, outputs, strict=True)
         )
+        twin = replace(
+            case, arguments={**case.arguments, **changed, "layout": other}, outputs=blanks
+        )
+        results = self._expect_success(twin, self._call(twin, target)).outputs
+        wanted = [
+            turned(*pair, others, own) for pair in zip(contract.results, results, strict=True)
+        ]
+        self._refuse_difference(Fault.LAYOUT, f"Against {other}", outputs, wanted)
 
     def _record(self, case: Case, worst: float) -> None:
         report, contract = self.report, self.contract
@@ -250,7 +266,7 @@ class Golden:
         if case.rest:
             report.variants["list", case.dtype] += 1
         elif contract.kind == "image":
-            (image,) = case.tensors.values()
+            image = case.tensors[contract.inputs[0].name]
             layout = image_layout(contract, len(image.shape), case.arguments["layout"]) or ""
             channels = image.shape[layout.index("C")] if "C" in layout else 1
             report.variants["image", (case.dtype, layout, channels)] += 1

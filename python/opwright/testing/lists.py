@@ -30,7 +30,11 @@ def _refusals(
     image = builder.contract.inputs[0].name
     unknown = replace(second, arguments={**second.arguments, "layout": "unknown"})
     yield _joined("refuse-layout", [first, unknown], Refusal(ValueError, ("layout",)))
-    yield _joined("refuse-same-out", [first, second, first], Refusal(ValueError, ("out",)))
+    yield _joined(
+        "refuse-same-out",
+        [first, second, first],
+        Refusal(ValueError, (builder.contract.results[0].name,)),
+    )
     if other:
         yield _joined("refuse-dtype", [first, other], Refusal(TypeError, (image,)))
 

@@ -19,7 +19,13 @@ from opwright.testing.values import FLAVOURS
 _LENGTHS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 24, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257)
 _LONG = (1023, 1024, 1025, 4104, 7175, 20_000)
 # The cost of the other kinds may grow with the square of a length.
-_LONGEST = {"elementwise": 20_000, "rowwise": 20_000, "image": 1025, "custom": 1025}
+_LONGEST = {
+    "elementwise": 20_000,
+    "rowwise": 20_000,
+    "reduction": 20_000,
+    "image": 1025,
+    "custom": 1025,
+}
 _THREADED_BYTES = 300_000  # enough for the runtime to use several threads
 _MOST_COMBINATIONS = 256
 
@@ -36,7 +42,13 @@ def _sizes(contract: Contract, dtype: str, longest: int) -> Iterator[Recipe]:
     for variant, length in itertools.product(range(3), (3, 20, 40)):
         yield Recipe(dtype, length, batch=(2, 37), others=9, variant=variant)
     elements = _THREADED_BYTES // DTYPES[dtype].itemsize
-    if contract.kind in ("elementwise", "rowwise"):
+    if contract.kind == "reduction":
+        # Rows that lie across memory: around each count that is merged at once, and a wide strip.
+        for length in (1, 7, 8, 9, 16, 63, 64, 65, 200, 1025):
+            yield Recipe(dtype, min(length, longest), batch=(19,), variant=1)
+        yield Recipe(dtype, min(70, longest), batch=(2100,), variant=1)
+        yield Recipe(dtype, min(elements, 4 * longest), batch=())
+    if contract.kind in ("elementwise", "rowwise", "reduction"):
         yield Recipe(dtype, 136, batch=(elements // 136,))
         yield Recipe(dtype, 1100, batch=(3, elements // 3300), style="transposed", variant=1)
     else:
@@ -128,7 +140,7 @@ def _benchmarked_widths(builder: CaseBuilder, dtype: str, longest: int) -> Itera
     """A few rows of each. The whole shapes are among the large cases."""
     contract = builder.contract
     found: dict[Recipe, None] = {}
-    for case in contract.bench if contract.kind in ("elementwise", "rowwise") else ():
+    for case in contract.bench if contract.kind not in ("image", "custom") else ():
         call = sizes.Call(dtype, case.shapes, case.attributes)
         measured = sizes.measure(contract, call)
         for name in sorted(sizes.widths(contract, contract.signatures[0]) & measured.keys()):

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from opwright.contract import Contract
-from opwright.contract.resolve import image_layout, result_layout
+from opwright.contract.dtypes import DTYPES
+from opwright.contract.resolve import image_layout, layout_at_rank, result_layout
 from opwright.registry import load_module
+from opwright.testing.equivalence import Equivalence
 
 
 class OracleError(Exception):
@@ -59,8 +61,12 @@ def from_nhwc(images: np.ndarray, layout: str) -> np.ndarray:
     return turned.reshape(turned.shape[: len(layout)])
 
 
+def _arrays(results: Any) -> tuple[np.ndarray, ...]:
+    return tuple(map(np.asarray, results if isinstance(results, tuple) else [results]))
+
+
 def _held_in(dtype: str) -> str:
-    return "float32" if dtype == "bfloat16" else dtype
+    return dtype if DTYPES[dtype].in_numpy else "float32"
 
 
 class Oracle:
@@ -70,6 +76,7 @@ class Oracle:
     def __init__(self, contract: Contract, folder: Path) -> None:
         self.contract = contract
         self.module = load_module(folder / "reference.py")
+        self.equivalence = Equivalence.of(contract, self.module)
 
     def exact(self, arguments: Mapping[str, Any], dtype: str) -> tuple[np.ndarray, ...]:
         return self._evaluate(self.module.reference, arguments, dtype)
@@ -121,21 +128,46 @@ class Oracle:
             arithmetic = np.float64 if dtype == "float64" else np.float32
             arguments.setdefault("smallest_normal", float(np.finfo(arithmetic).smallest_normal))
         with np.errstate(all="ignore"):
-            if self.contract.kind != "image":
-                results = call_by_name(function, arguments)
-                return tuple(map(np.asarray, results if isinstance(results, tuple) else [results]))
-            name, layout = self._image_of(arguments)
-            images = to_nhwc(arguments[name], layout).astype(_held_in(dtype), order="C")
-            keys = [image.tobytes() for image in images]  # a long batch repeats its images
-            answers = {
-                key: np.asarray(call_by_name(function, {**arguments, name: image}))
-                for key, image in dict(zip(keys, images, strict=True)).items()
-            }
-        each = [answers[key] for key in keys]
-        if each[0].ndim < 2:  # a magnitude for the whole image
-            each = [value.reshape(1, 1, -1) for value in each]
-        stacked = np.stack([np.atleast_3d(image) for image in each])
-        return (from_nhwc(stacked, result_layout(self.contract, layout, arguments)),)
+            if self.contract.kind == "image":
+                return self._on_each_image(function, arguments, dtype)
+            return _arrays(call_by_name(function, arguments))
+
+    def _on_each_image(
+        self, function: Callable[..., Any], arguments: Mapping[str, Any], dtype: str
+    ) -> tuple[np.ndarray, ...]:
+        contract, (_, layout) = self.contract, self._image_of(arguments)
+        batches = {}
+        for tensor in contract.inputs:
+            if (given := arguments[tensor.name]) is None:
+                continue
+            if contract.is_image(tensor):
+                given = to_nhwc(given, layout_at_rank(layout, given.ndim))
+            elif "N" not in layout:
+                given = given[None]
+            batches[tensor.name] = given.astype(_held_in(tensor.dtype_for(dtype)), order="C")
+        calls = [
+            dict(zip(batches, own, strict=True)) for own in zip(*batches.values(), strict=True)
+        ]
+        # A long batch repeats its images.
+        keys = [b"".join(x.tobytes() for x in call.values()) for call in calls]
+        answers = {
+            key: _arrays(call_by_name(function, {**arguments, **call}))
+            for key, call in dict(zip(keys, calls, strict=True)).items()
+        }
+        results = []
+        for k, each in enumerate(zip(*(answers[key] for key in keys), strict=True)):
+            result = contract.results[min(k, len(contract.results) - 1)]
+            if not contract.is_image(result):
+                rank = len(contract.signatures[0].patterns[result.name].dims)
+                tables = np.stack([x if x.ndim else x.reshape((1,) * rank) for x in each])
+                results.append(tables if "N" in layout else np.asarray(tables[0]))
+                continue
+            # One with fewer dimensions is a magnitude for the whole image.
+            images = [np.atleast_3d(x) if x.ndim > 1 else x.reshape(1, 1, -1) for x in each]
+            own = result_layout(contract, layout, arguments)
+            own = layout_at_rank(own, arguments[result.updates].ndim) if result.updates else own
+            results.append(from_nhwc(np.stack(images), own))
+        return tuple(results)
 
 
 @contextmanager

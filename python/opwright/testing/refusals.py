@@ -47,6 +47,11 @@ def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
     if len(contract.signatures) > 1:
         return  # what one signature refuses, another may take
     signature = contract.signatures[0]
+    if contract.reduces_axis:
+        for name, tensor in list(base.tensors.items())[1:]:
+            yield _fault(name, "rank", _blank(tensor.dtype, (2, *tensor.shape)))
+            yield _fault(name, "batch", _resized(tensor, 0, tensor.shape[0] + 1))
+        return
     batched = [
         name for name, t in base.tensors.items() if signature.patterns[name].batched and t.shape
     ]
@@ -59,9 +64,14 @@ def _shape_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
         yield _fault(name, "rank", _blank(tensor.dtype, too_many))
         if name in batched[1:]:
             yield _fault(name, "batch", _resized(tensor, 0, unseen))
-        for at, dim in enumerate(
-            pattern.dims if contract.kind != "image" else (), -len(pattern.dims)
+        is_image = contract.is_image(contract.param(name))
+        if (
+            is_image
+            and name != contract.inputs[0].name
+            and not any(owner == name for owner, _ in signature.symbols.values())
         ):
+            yield _fault(name, "size", _resized(tensor, 0, tensor.shape[0] + 1000))
+        for at, dim in enumerate(() if is_image else pattern.dims, -len(pattern.dims)):
             if signature.symbols.get(dim.size.symbol or "") != (name, at):
                 yield _fault(name, f"size{at}", _resized(tensor, at, tensor.shape[at] + 1000))
 
@@ -87,14 +97,14 @@ def _attribute_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
         if param.length:
             yield _fault(param.name, "long", (1,) * (param.length + 1))
     if contract.axis:
-        rank = len(base.outputs[0].shape)
+        rank = len(base.call.binding(contract).batch) + contract.reduces_axis
         yield "axis-high", {contract.axis: rank}, ValueError
         yield "axis-low", {contract.axis: -rank - 1}, ValueError
 
 
 def _output_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_Fault]:
     elsewhere = CPU if on_cuda else CUDA
-    for result, out in zip(contract.results, base.outputs, strict=True):
+    for result, out in zip(contract.outputs, base.outputs, strict=True):
         name = result.name
         other_dtype = "int8" if out.dtype != "int8" else "uint8"
         yield _fault(name, "dtype", _blank(other_dtype, out.shape), TypeError)
@@ -104,7 +114,7 @@ def _output_faults(contract: Contract, base: Case, on_cuda: bool) -> Iterator[_F
             yield _fault(name, "size", _resized(out, -1, out.shape[-1] + 1))
             yield _fault(name, "expanded", replace(out, placement=Placement((0,) * len(out.shape))))
         for other, tensor in base.tensors.items() if contract.kind != "elementwise" else ():
-            if (tensor.dtype, tensor.shape) == (out.dtype, out.shape):
+            if (tensor.dtype, tensor.shape) == (out.dtype, out.shape) and other != result.updates:
                 yield _fault(name, f"is-{other}", tensor)
     is_cpu_only = contract.cuda_dtypes and base.dtype not in contract.cuda_dtypes
     for name, tensor in base.tensors.items():
@@ -116,6 +126,7 @@ def refusals(builder: CaseBuilder, recipe: Recipe, on_cuda: bool) -> Iterator[Ca
     contract, base = builder.contract, builder.build(recipe)
     if base.refusal:
         return
+    base = replace(base, outputs=tuple(replace(out, values=None) for out in base.outputs))
     faults = [
         *_dtype_faults(contract, base, on_cuda),
         *_shape_faults(contract, base),
@@ -126,7 +137,7 @@ def refusals(builder: CaseBuilder, recipe: Recipe, on_cuda: bool) -> Iterator[Ca
     for label, changes, error in faults:
         arguments = {name: changes.get(name, value) for name, value in base.arguments.items()}
         outputs = tuple(
-            changes.get(r.name, out) for r, out in zip(contract.results, base.outputs, strict=True)
+            changes.get(r.name, out) for r, out in zip(contract.outputs, base.outputs, strict=True)
         )
         refusal = Refusal(error, tuple(changes))
         yield Case(f"{base.dtype}/refuse/{label}", base.dtype, arguments, outputs, refusal)

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ class Outcome:
     status: int
     message: str
     results: list[Tensor]
-    stored: list[bytes]  # each result's elements
+    stored: list[bytes]  # each result's elements, as far as its count
     changed: list[str]  # tensors whose elements changed
     overrun: list[str]  # tensors whose surroundings changed
 
@@ -115,7 +115,7 @@ class _Request:
                     parts.append(self._tensor(param.name, value))
                 elif value is not None:
                     parts.append(_encode_attribute(param, value))
-            results = zip(contract.results, member.outputs, strict=True)
+            results = zip(contract.outputs, member.outputs, strict=True)
             parts += [self._tensor(result.name, out) for result, out in results]
         self.data = b"".join(parts)
 
@@ -125,6 +125,21 @@ class _Request:
                 return _integers(number)
         self.tensors.append((name, value))
         return _encode_tensor(value)
+
+
+def _cut_to_count(
+    contract: Contract, outputs: list[Tensor], stored: list[bytes]
+) -> tuple[list[Tensor], list[bytes]]:
+    (count,) = struct.unpack("<q", stored[-1])
+    results, kept = outputs[:-1], stored[:-1]
+    for k, out in enumerate(results):
+        if not contract.is_counted(contract.results[k]):
+            continue
+        if not 0 <= count <= out.shape[0]:
+            raise CrashError(f"its count is {count}, and the result has room for {out.shape[0]}")
+        results[k] = replace(out, shape=(count, *out.shape[1:]))
+        kept[k] = kept[k][: len(kept[k]) // max(out.shape[0], 1) * count]
+    return results, kept
 
 
 # A case is sent to many targets, and encoded once.
@@ -244,11 +259,14 @@ class Runner:
             for name, value in _REQUESTS[case].tensors
         }
         results = [] if status else [out for member in case.members for out in member.outputs]
+        stored = [replies[id(out)][2] for out in results]
+        if results and self.contract.counted:
+            results, stored = _cut_to_count(self.contract, results, stored)
         return Outcome(
             status,
             message,
             results,
-            [replies[id(out)][2] for out in results],
+            stored,
             [name for name, changes, _ in replies.values() if changes & _ELEMENTS_CHANGED],
             [name for name, changes, _ in replies.values() if changes & _GAPS_CHANGED],
         )

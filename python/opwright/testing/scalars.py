@@ -48,6 +48,8 @@ def is_constrained(contract: Contract, param: Param) -> bool:
 
 def every_value(contract: Contract, param: Param, dtype: str) -> tuple[Any, ...]:
     """What a number, or an item of a list, is tried at. `requires` may exclude some."""
+    if param.is_seed:
+        return 0, -1, 2**32, 2**63 - 1
     kind, defaults = item_type(param), _defaults(param)
     values = [*defaults, *_USUAL[kind], *_RARE[kind]]
     bounds = sorted(set(_bounds(contract, param)))
@@ -90,6 +92,8 @@ def draw(
     item: Any = None,
 ) -> Any:
     """The default half of the time. `item` is the number, or one in a list."""
+    if item is None and param.is_seed:
+        return int(rng.integers(-(2**63), 2**63))
     if item is None and param.has_default and rng.random() < 0.5:
         return param.normalised(param.default)
     if item is None and param.optional and rng.random() < 0.25:

@@ -49,9 +49,16 @@ def asked_for(contract: Contract, signature: Signature) -> dict[str, Expression]
     }
 
 
+def is_channels(contract: Contract, signature: Signature, symbol: str) -> bool:
+    name, at = signature.symbols[symbol]
+    return at == -1 and contract.is_image(contract.param(name))
+
+
 def dimensions(contract: Contract, signature: Signature) -> list[str]:
     """The outermost first. An image's channels are left out, since the contract lists them."""
-    named = [s for s, (_, at) in signature.symbols.items() if at < -1 or contract.kind != "image"]
+    named = [s for s in signature.symbols if not is_channels(contract, signature, s)]
+    if contract.reduces_axis:
+        return [BATCH, *named, INNER, *asked_for(contract, signature)]
     has_batch = any("N" in layout for layout in contract.layouts) or any(
         pattern.batched for pattern in signature.patterns.values()
     )
@@ -86,7 +93,9 @@ def measure(contract: Contract, call: Call) -> dict[str, int]:
     binding = call.binding(contract)
     signature, values, batch = binding.signature, binding.values, list(binding.batch)
     found = {symbol: values[symbol] for symbol in signature.symbols}
-    if batch and not signature.symbols and contract.kind != "image":
+    if binding.rows:
+        found[INNER], batch = max(batch[binding.rows.axis :], default=1), batch[: binding.rows.axis]
+    elif batch and not signature.symbols and contract.kind != "image":
         at = values[contract.axis] % len(batch) if contract.axis else len(batch) - 1
         found |= {ROW: batch[at], INNER: max(batch[at + 1 :], default=1)}
         batch = batch[:at]

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from opwright.testing.numerics import quantise
+
 
 def mean(x: np.ndarray) -> np.ndarray:
     """Of each row. Unlike NumPy's, it does not warn of an empty one."""
@@ -23,6 +25,33 @@ def sigmoid(x: np.ndarray) -> np.ndarray:
 
 def below_peak(x: np.ndarray, dim: int) -> np.ndarray:
     return x - x.max(axis=dim, keepdims=True, initial=-np.inf)
+
+
+def rounded(x: np.ndarray, dtype: str) -> np.ndarray:
+    """The nearest values that `dtype` holds, for a step that the operator rounds on purpose."""
+    return quantise(x, dtype)
+
+
+def random_bits(seed: int, shape: tuple[int, ...], draw: int = 0) -> np.ndarray:
+    """What a kernel's ow_random_bits gives at each logical index: Philox4x32-10."""
+    count = int(np.prod(shape, dtype=np.int64))
+    blocks, low = np.arange(-(-count // 4), dtype=np.uint64), np.uint64(2**32 - 1)
+    words = [blocks & low, blocks >> np.uint64(32), 0 * blocks + np.uint64(draw), 0 * blocks]
+    key = [seed % 2**32, seed % 2**64 >> 32]
+    for _ in range(10):
+        products = [words[0] * np.uint64(0xD2511F53), words[2] * np.uint64(0xCD9E8D57)]
+        highs = [product >> np.uint64(32) for product in products]
+        words = [
+            *(highs[1] ^ words[1] ^ np.uint64(key[0]), products[1] & low),
+            *(highs[0] ^ words[3] ^ np.uint64(key[1]), products[0] & low),
+        ]
+        key = [(key[0] + 0x9E3779B9) % 2**32, (key[1] + 0xBB67AE85) % 2**32]
+    return np.stack(words, axis=1).ravel()[:count].astype(np.uint32).reshape(shape)
+
+
+def uniform(seed: int, shape: tuple[int, ...], draw: int = 0) -> np.ndarray:
+    """Likewise for ow_uniform: from 0 to below 1, in steps of 2^-24."""
+    return np.asarray(random_bits(seed, shape, draw) // 256 / 2**24)
 
 
 def extreme_rows() -> Iterator[dict[str, Any]]:

@@ -10,7 +10,7 @@ import opwright
 
 DIGEST = "sha256:"
 # `arguments`, `samples` and LONGEST only choose the cases.
-_DECIDING = ("reference", "magnitude", "must_equal")
+_DECIDING = ("reference", "magnitude", "must_equal", "ANY_ORDER", "ANY_LABELS")
 _HELPERS = ("opwright.testing.images", "opwright.testing.tensors")
 _UNIMPORTANT = {"annotation", "returns", "type_comment", "type_params", "kind", "ctx", "simple"}
 _FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef

@@ -6,6 +6,7 @@ from pathlib import Path
 from opwright.contract import Contract
 from opwright.contract.dtypes import LEADING
 from opwright.contract.expression import Expression, parse_tree
+from opwright.contract.model import EXPAND
 from opwright.contract.schema import Param
 from tools.gate.approval.code import DIGEST, deciding_code, digest
 
@@ -22,6 +23,7 @@ def _declaration(param: Param) -> str:
     default = param.normalised(param.default)
     if default is not None and param.type.startswith("float"):  # so that 1 is 1.0
         default = tuple(map(float, default)) if isinstance(default, tuple) else float(default)
+    kind += "(!)" * bool(param.alias) + " as a seed" * param.is_seed
     text = f"{'keyword ' * param.keyword_only}{kind} {param.name}"
     return f"{text}={default!a}" if param.has_default else text
 
@@ -38,7 +40,7 @@ def _schema(contract: Contract) -> dict[str, str]:
         "results": _listed(result.name for result in contract.results),
         **{f"choices of {param.name}": _listed(param.choices) for param in contract.options},
         "inplace": "True" * contract.inplace,
-        "backward": contract.backward or "",
+        "backward": contract.backward or EXPAND * contract.expands,
         "autocast": contract.autocast,
     }
 
@@ -54,6 +56,8 @@ def _shapes(contract: Contract) -> dict[str, str]:
         "requires": _conditions(required.condition for required in contract.requirements),
         "broadcast": "True" * contract.broadcast,
         "axis": contract.axis or "",
+        "keepdim": contract.keepdim or "",
+        "at_most": contract.counted or "",
         "lies_like": contract.lies_like or "",
         "result_layout": contract.result_layout or "",
     }
@@ -63,6 +67,7 @@ def _support(contract: Contract) -> dict[str, str]:
     own = [p for p in (*contract.inputs, *contract.results) if p.dtypes != (LEADING,)]
     return {
         "dtypes": _listed(sorted(contract.dtypes)),
+        "no_cpu": "True" * bool(contract.no_cpu),
         "cuda_dtypes": _listed(sorted(contract.cuda_dtypes)),
         **{f"dtypes of {tensor.name}": _listed(sorted(tensor.dtypes)) for tensor in own},
         "layouts": _listed(contract.layouts),

@@ -58,7 +58,7 @@ def stages(operators: Sequence[Evidence], on_cuda: bool) -> Iterator[Stage]:
     """Those that kill most come first, which may spare the rest."""
     with closing(Runner(operators[0].contract, operators[0].build("sanitized"))) as runner:
         isas: list[str | None] = [None] if on_cuda else [*reversed(runner.isas)]
-    dtypes = [o.contract.cuda_dtypes if on_cuda else o.contract.dtypes for o in operators]
+    dtypes = [o.contract.cuda_dtypes if on_cuda else o.contract.cpu_dtypes for o in operators]
     for isa in isas:
         for turn in range(max(map(len, dtypes))):
             for evidence, own in zip(operators, dtypes, strict=True):

@@ -49,7 +49,12 @@ def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 def find(contract: Contract) -> Cited | None:
     """None unless it takes every argument: the tensors in order, and the others by name."""
-    if contract.kind == "image" or not _NAME.fullmatch(contract.reference):
+    if (
+        contract.kind == "image"
+        or contract.seed
+        or contract.written
+        or not _NAME.fullmatch(contract.reference)
+    ):
         return None
     try:
         function = pkgutil.resolve_name(contract.reference)

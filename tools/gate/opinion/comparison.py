@@ -84,7 +84,9 @@ class Expected:
     def _readings(self, answer: Answer) -> list[np.ndarray]:
         try:
             shape = self.wanted.shape
-            return agreement.readings(self.contract, self.trial.arguments, answer.value, shape)
+            return agreement.readings(
+                self.contract, self.trial.arguments, self.result, answer.value, shape
+            )
         except (TypeError, ValueError) as error:
             raise NoOpinionError(str(error)) from None
 

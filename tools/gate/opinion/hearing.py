@@ -38,7 +38,9 @@ class _Hearing:
     ) -> None:
         self._entry, self._oracle, self._cited, self._trial = entry, oracle, function, trial
         self._contract, self._outcome = oracle.contract, Outcome()
-        self._wanted = oracle.exact(trial.arguments, trial.dtype)
+        self._wanted = oracle.equivalence.canonical(
+            trial.arguments, oracle.exact(trial.arguments, trial.dtype)
+        )
         self._answers: dict[tuple[str, bool], dict[str, Answer] | str] = {}
 
     @functools.cached_property
@@ -75,7 +77,11 @@ class _Hearing:
             return f"has its answer from {lender}, as the reference does"
         if peer in LIBRARIES:
             mode.dtypes.add(trial.dtype if DTYPES[trial.dtype].floating else "float32")
-        values = agreement.by_result(self._contract, given, [each.shape for each in self._wanted])
+        shapes = [each.shape for each in self._wanted]
+        values = agreement.by_result(self._contract, given, shapes)
+        values = agreement.in_canonical_form(
+            self._oracle.equivalence, trial.arguments, values, shapes
+        )
         return {name: Answer(value, frozenset(mode.dtypes)) for name, value in values.items()}
 
     def _answer(self, peer: str, wide: bool, name: str) -> Answer | str:

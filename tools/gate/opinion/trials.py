@@ -60,7 +60,7 @@ def _peers(contract: Contract, case: Case) -> dict[str, tuple[str, ...]]:
             for peer in OPINIONS
             if not exemption(contract, binding, case.dtype, peer, result.name)
         )
-        for result, output in zip(contract.results, case.outputs, strict=True)
+        for result, output in zip(contract.results, case.outputs, strict=False)  # not the count
         if math.prod(output.shape)
     }
     return {name: peers for name, peers in asked.items() if peers}

@@ -90,6 +90,8 @@ void read_case(region mapped, char *copy, DLDevice device) {
       }
     }
     for (int k = 0; k < op->output_count; k++) own->outputs[k] = read_tensor(own, copy, device);
+    for (int k = 1; is_list && k < op->output_count; k++)
+      own->args[op->param_count + k - 1].tensor = own->outputs[k];
   }
 }
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from opwright.contract.dtypes import DTYPES
 from opwright.contract.model import BenchCase
-from opwright.contract.resolve import result_shapes
+from opwright.contract.resolve import bind
 from opwright.contract.schema import Param
 from opwright.registry import Entry
 from opwright.testing import numerics
@@ -74,10 +74,11 @@ def _bits(tensor: Any) -> np.ndarray:
 class Workload:
     def __init__(self, entry: Entry, case: BenchCase, dtype: str) -> None:
         # Late: it imports torch, which registers the operators that are on the path by then.
-        from opwright.bench.inputs import Inputs
+        from opwright.bench.inputs import Inputs, one_by_one
 
         self._entry, self._case, self._dtype, self._size = entry, case, dtype, _ALIGNMENT
-        given = list(self._calls(Inputs(entry, dtype, "cpu").arguments(case)))
+        arguments = Inputs(entry, dtype, "cpu").arguments(case)
+        given = one_by_one(case, arguments) if case.listed else [arguments]
         self._arguments = [self._placed(call) for call in given]
         self._results = [self._results_of(call) for call in self._arguments]
         description = b"".join(self._description())
@@ -93,14 +94,6 @@ class Workload:
     def close(self) -> None:
         os.close(self.descriptor)
         del self._memory
-
-    def _calls(self, arguments: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        if not self._case.listed:
-            yield arguments
-            return
-        (name,), layout = self._case.shapes, arguments["layout"]
-        for image in arguments[name]:
-            yield arguments | {name: image, "layout": layout and layout.removeprefix("N")}
 
     def _tensor(self, param: Param, shape: Sequence[int], order: Sequence[int]) -> _Tensor:
         dtype = param.dtype_for(self._dtype)
@@ -120,9 +113,10 @@ class Workload:
         contract = self._entry.contract
         inputs = {name: call[name] for name in self._case.shapes}
         attributes = {param.name: call[param.name] for param in contract.attributes}
-        shapes = result_shapes(contract, {k: v.shape for k, v in inputs.items()}, attributes)
+        binding = bind(contract, {k: v.shape for k, v in inputs.items()}, attributes)
         results = []
-        for result, shape in zip(contract.results, shapes, strict=True):
+        for result in contract.outputs:
+            shape = binding.shape(result.name)
             models = [
                 tensor.order
                 for name, tensor in inputs.items()
@@ -140,7 +134,7 @@ class Workload:
                 yield _words("q", [call[param.name] is None])
                 if call[param.name] is not None:
                     yield _encoded(param, call[param.name])
-            yield from map(_encoded, contract.results, results)
+            yield from map(_encoded, contract.outputs, results)
 
     def _result_bits(self) -> list[np.ndarray]:
         return [result.within(self._memory) for results in self._results for result in results]
@@ -161,10 +155,15 @@ class Workload:
 
     def problem(self) -> str | None:
         """How the present results break the tolerance, if they do."""
-        oracle = Oracle(self._entry.contract, self._entry.folder)
+        contract = self._entry.contract
+        oracle = Oracle(contract, self._entry.folder)
         for call, results in zip(self._arguments, self._results, strict=True):
             arguments = {name: self._values(value) for name, value in call.items()}
             expectation = Expectation(oracle, arguments, self._dtype)
-            if problem := expectation.judge(list(map(self._values, results))).problem:
+            got = list(map(self._values, results))
+            if contract.counted:
+                count, pairs = int(got.pop()), zip(contract.results, got, strict=True)
+                got = [x[:count] if contract.is_counted(result) else x for result, x in pairs]
+            if problem := expectation.judge(got).problem:
                 return problem
         return None

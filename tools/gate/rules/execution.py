@@ -10,7 +10,16 @@ from tools.gate.evidence import Evidence
 from tools.gate.findings import GAP, REQUIRES_GPU
 from tools.gate.rules import large
 from tools.gate.rules.failures import failure
-from tools.gate.rules.verdicts import Rule, Verdict, apply, gap, not_applicable, passed, without_gpu
+from tools.gate.rules.verdicts import (
+    Rule,
+    Verdict,
+    apply,
+    for_devices,
+    gap,
+    not_applicable,
+    passed,
+    without_gpu,
+)
 
 _RESULT_FAULTS = (Fault.CRASH, Fault.WRONG, Fault.OVERRUN, Fault.VARIES, Fault.REFUSED)
 
@@ -112,7 +121,7 @@ def _gradients(evidence: Evidence) -> Verdict:
     if error := evidence.python.errors["gradients"]:
         culprit = contract.backward or "it"
         return gap(error, f"mend {culprit} until `{evidence.test('py_test')}` passes")
-    if not contract.backward:
+    if not contract.has_gradient:
         return not_applicable(
             "the contract names no backward operator, and asking for a gradient is an error"
         )
@@ -153,4 +162,5 @@ def failing(evidence: Evidence, before: dict[str, Rule]) -> list[str]:
     rules = before | {
         name: rule for name, rule in (RULES | large.RULES).items() if name.startswith("EXEC")
     }
+    rules = for_devices(evidence, rules)
     return [name for name, rule in rules.items() if apply(name, rule, evidence).verdict == GAP]

@@ -36,7 +36,7 @@ def _failure_in(
     command = f"{BAZEL} test {flag}{contract.target(test)}"
     if failures := [failure for failure in report.failures if failure.fault in faults]:
         failure = min(failures, key=lambda failure: failure.case.size)
-        on_cuda = variant in ("emulated", "gpu") and contract.kind != "elementwise"
+        on_cuda = variant in ("emulated", "gpu") and not contract.shares_kernel
         source = contract.file("kernel.cu" if on_cuda else "kernel.c")
         message = f"it {failure.fault.value} ({failure.target}): {failure.detail}"
         return gap(

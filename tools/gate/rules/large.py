@@ -68,7 +68,7 @@ def _large(evidence: Evidence) -> Verdict:
     variants = [*found.reports, *["gpu"] * _has_gpu(evidence)]
     if failure := next(filter(None, (large_failure(evidence, each) for each in variants)), None):
         return failure
-    if not (count := found.reports["native"].compared):
+    if not (count := found.reports[evidence.primary].compared):
         return gap("no large case was compared", "mend the COV-sizes finding")
     message = f"{count} cases, with {found.benchmarks} of the benchmark's"
     if emulated := found.reports.get("emulated"):

@@ -45,7 +45,7 @@ def _support(evidence: Evidence) -> Verdict:
             f'in {contract.build_file}, list `cuda_dtypes`, or set no_cuda = "why"',
         )
     return passed(
-        f"CPU: {', '.join(contract.dtypes)}; CUDA: "
+        f"CPU: {', '.join(contract.cpu_dtypes) or contract.no_cpu}; CUDA: "
         f"{', '.join(contract.cuda_dtypes) or contract.no_cuda}"
     )
 

@@ -10,6 +10,17 @@ from tools.gate.findings import GAP, NOT_APPLICABLE, PASS, REQUIRES_GPU, Finding
 T = TypeVar("T")
 Verdict = tuple[str, str, str]  # the verdict, the message and the fix
 Rule = Callable[[Evidence], Verdict]
+_NEED_THE_CPU = {
+    *("COV-lines", "EXEC-c", "EXEC-sanitizers", "EXEC-callers", "EXEC-python", "EXEC-gradients"),
+    *(
+        "NVTX-ranges",
+        "BEN-baselined",
+        "BEN-calibrated",
+        "BEN-quiet",
+        "RDY-baseline",
+        "RDY-profiler",
+    ),
+}
 
 
 def passed(message: str) -> Verdict:
@@ -29,6 +40,16 @@ def without_gpu(evidence: Evidence, what: str) -> Verdict | None:
     if not evidence.contract.cuda_dtypes:
         return not_applicable(f"there is no CUDA kernel: {evidence.contract.no_cuda}")
     return not_applicable(f"{REQUIRES_GPU} {what}") if evidence.device == "cpu" else None
+
+
+def for_devices(evidence: Evidence, rules: dict[str, Rule]) -> dict[str, Rule]:
+    """The rules, with those that cannot judge a CUDA-only operator saying so."""
+    if not (reason := evidence.contract.no_cpu):
+        return rules
+    absent = not_applicable(f"there is no CPU kernel: {reason}")
+    return {
+        name: (lambda _: absent) if name in _NEED_THE_CPU else rule for name, rule in rules.items()
+    }
 
 
 def apply(name: str, rule: Callable[[T], Verdict], judged: T) -> Finding:

@@ -1,4 +1,4 @@
-// float16 and bfloat16 as storage types. They are structs, so arithmetic on them does not compile.
+// The storage types of 16 and 8 bits. They are structs, so arithmetic on them does not compile.
 #ifndef OPWRIGHT_HALF_H_
 #define OPWRIGHT_HALF_H_
 
@@ -11,5 +11,14 @@ typedef struct {
 typedef struct {
   uint16_t bits;
 } ow_bf16;
+
+// It has no infinity, and saturates at 448.
+typedef struct {
+  uint8_t bits;
+} ow_e4m3;
+
+typedef struct {
+  uint8_t bits;
+} ow_e5m2;
 
 #endif

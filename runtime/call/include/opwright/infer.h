@@ -37,15 +37,27 @@ OW_API void ow_refuse(ow_call *call, const char *requirement, uint32_t params)
 // Argument `param` names the dimension that rows lie along.
 OW_API void ow_bind_axis(ow_call *call, int param);
 
+// Likewise in a reduction, where it also holds the inputs' other dimensions to those of the first.
+OW_API void ow_bind_rows(ow_call *call, int param, bool keepdim);
+
 // Reads the layout argument `param`, and gives {H, W, C} of tensor 0. Bit i of `layouts` allows
 // that argument's ith choice, and bit c of `channels` allows c channels.
 OW_API void ow_bind_image(ow_call *call, int param, uint32_t layouts, uint32_t channels,
                           int64_t hwc[3]);
 
+// Gives {H, W, C} of a later image, which has the layout and the number of the first.
+OW_API void ow_bind_further_image(ow_call *call, int t, int64_t hwc[3]);
+
 OW_API void ow_set_result(ow_call *call, int result, bool batched, int ndim, const int64_t *shape);
 
 // A NULL `layout` is that of the input.
 OW_API void ow_set_image_result(ow_call *call, const char *layout, const int64_t hwc[3]);
+
+// A later result, which has the input's layout.
+OW_API void ow_set_further_image(ow_call *call, int result, const int64_t hwc[3]);
+
+// A reduction's result has `length` elements for each row.
+OW_API void ow_set_row_result(ow_call *call, int result, bool keepdim, int64_t length);
 
 // The shape of tensor `t`; or [0], if that is absent or the result is not wanted.
 OW_API void ow_set_result_like(ow_call *call, int result, int t, bool wanted);

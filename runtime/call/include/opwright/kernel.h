@@ -4,6 +4,7 @@
 
 #include "opwright/copy.h"
 #include "opwright/elements.h"
+#include "opwright/image/anywhere.h"
 #include "opwright/op.h"
 #include "opwright/task.h"
 

@@ -1,11 +1,12 @@
 // Loads, stores and loops for a file that is compiled once for each dtype and ISA:
 //
 //   ow_t      an element as it is stored
-//   ow_real   an element as it is computed: float for float16 and bfloat16, else ow_t
+//   ow_real   an element as it is computed: float for the narrower floats, else ow_t
 //   ow_vec    OW_LANES of ow_real
 #ifndef OPWRIGHT_ELEMENTS_H_
 #define OPWRIGHT_ELEMENTS_H_
 
+#include "opwright/float8.h"
 #include "opwright/math.h"
 #include "opwright/tensor.h"
 
@@ -35,11 +36,13 @@ typedef struct {
 
 #if OW_FLOATING
 // `p` points to ow_t or to ow_real. Lanes out of range load as zero, and are not stored.
-#define ow_load(p, i)      \
-  _Generic(*(p),           \
-      float: ow_load_f32,  \
-      double: ow_load_f64, \
-      ow_f16: ow_load_f16, \
+#define ow_load(p, i)        \
+  _Generic(*(p),             \
+      float: ow_load_f32,    \
+      double: ow_load_f64,   \
+      ow_f16: ow_load_f16,   \
+      ow_e4m3: ow_load_e4m3, \
+      ow_e5m2: ow_load_e5m2, \
       ow_bf16: ow_load_bf16)((p) + (i).offset, (i).count)
 // Its value is `v`, so a reduction can keep what it adds up.
 #define ow_store(p, i, v)                                                 \
@@ -49,6 +52,8 @@ typedef struct {
         float: ow_store_f32,                                              \
         double: ow_store_f64,                                             \
         ow_f16: ow_store_f16,                                             \
+        ow_e4m3: ow_store_e4m3,                                           \
+        ow_e5m2: ow_store_e5m2,                                           \
         ow_bf16: ow_store_bf16)((p) + (i).offset, (i).count, ow_stored_); \
     ow_stored_;                                                           \
   })

@@ -44,6 +44,12 @@ OW_INLINE void ow_fetch(const void *row, int64_t at, int count) {
     }                                                                          \
   } while (0)
 
+OW_INLINE ow_mask ow_lane_numbers(void) {
+  ow_mask lanes;
+  OW_UNROLLED(k, OW_LANES) lanes[k] = k;
+  return lanes;
+}
+
 #if OW_FLOATING
 
 // The order of a reduction is the same on every ISA and in panels. Within a block, element j goes
@@ -65,12 +71,6 @@ OW_INLINE ow_vec ow_identity(ow_reduction how) {
 
 OW_INLINE ow_vec ow_combine(ow_reduction how, ow_vec total, ow_vec v) {
   return how == OW_REDUCE_SUM ? total + v : ow_greater(v, total);
-}
-
-OW_INLINE ow_mask ow_lane_numbers(void) {
-  ow_mask lanes;
-  OW_UNROLLED(k, OW_LANES) lanes[k] = k;
-  return lanes;
 }
 
 // Folds `count` vectors, a power of two, in halves, and then their lanes.

@@ -10,6 +10,7 @@ typedef struct {
   char *data[OW_MAX_TENSORS];
   int64_t step[OW_MAX_TENSORS];  // bytes from one run to the next
   uint32_t repeated;             // a bit for each input whose run is one element, repeated
+  int64_t index, index_step;     // if the kernel needs it, the logical index of each run's start
 } ow_tile;
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
 } ow_elementwise_kernel;
 
 // The call's tensors over the result's index space, in as few dimensions as their strides allow.
+// With a seed, the order is the logical one, and one more tensor's offsets are the logical indices.
 OW_API void ow_elementwise_space(const ow_call *call, ow_space *space, int min_ndim);
 
 #endif

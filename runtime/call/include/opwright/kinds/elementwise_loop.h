@@ -5,11 +5,11 @@
 
 enum { OW_AHEAD = 768 };  // bytes to prefetch
 
-// A repeated input is in `v` already.
+// A repeated input is in `v` already. `start` is the run's logical index.
 OW_INLINE void ow_map_vector(const ow_attributes *attributes, ow_t *const *data, uint32_t repeated,
-                             ow_index i, ow_vec *v) {
+                             int64_t start, ow_index i, ow_vec *v) {
   OW_EACH(t, 0, OW_INPUTS) if (!(repeated >> t & 1)) v[t] = ow_load(data[t], i);
-  ow_apply(attributes, v);
+  ow_apply(attributes, start + i.offset, v);
 }
 
 OW_INLINE void ow_store_results(ow_t *const *data, ow_index i, const ow_vec *v) {
@@ -20,6 +20,7 @@ OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
                            uint32_t repeated) {
   const int64_t length = tile->length;
   for (int64_t r = 0; r < tile->rows; r++) {
+    const int64_t start = tile->index + r * tile->index_step;
     ow_t *data[OW_TENSORS];
     ow_vec v[OW_TENSORS] = {0}, next[OW_TENSORS], last[OW_TENSORS];
     OW_EACH(t, 0, OW_TENSORS) data[t] = (ow_t *)(tile->data[t] + r * tile->step[t]);
@@ -29,7 +30,7 @@ OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
     // The last vector overlaps the one before it, which is cheaper than a partial one. It is
     // computed first, since a result may be written over an input.
     const ow_index end = {ow_max_i64(length - OW_LANES, 0), (int)ow_min_i64(length, OW_LANES)};
-    ow_map_vector(attributes, data, repeated, end, last);
+    ow_map_vector(attributes, data, repeated, start, end, last);
     int64_t at = 0;
     // Both are loaded before either is stored, or the second load might wait for the first store.
     for (; at + OW_LANES < end.offset; at += 2 * OW_LANES) {
@@ -41,13 +42,13 @@ OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
         __builtin_prefetch((void *)ahead);
         if (2 * OW_LANES * sizeof(ow_t) > 64) __builtin_prefetch((void *)(ahead + 64));
       }
-      ow_map_vector(attributes, data, repeated, first, v);
-      ow_map_vector(attributes, data, repeated, second, next);
+      ow_map_vector(attributes, data, repeated, start, first, v);
+      ow_map_vector(attributes, data, repeated, start, second, next);
       ow_store_results(data, first, v);
       ow_store_results(data, second, next);
     }
     if (at < end.offset) {
-      ow_map_vector(attributes, data, repeated, (ow_index){at, OW_LANES}, v);
+      ow_map_vector(attributes, data, repeated, start, (ow_index){at, OW_LANES}, v);
       ow_store_results(data, (ow_index){at, OW_LANES}, v);
     }
     ow_store_results(data, end, last);

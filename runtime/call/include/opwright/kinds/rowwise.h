@@ -15,6 +15,11 @@ typedef struct {
   void (*total)(void *out, const void *sums, int64_t count, int64_t length);
 } ow_rowwise_kernel;
 
+// A written row's new value starts as its copy.
+static inline void ow_start_as(void *to, const void *from, int64_t bytes) {
+  if (to != from && bytes) __builtin_memcpy(to, from, bytes);
+}
+
 // A call's tensors as `count` rows of `length` elements.
 typedef struct {
   int64_t count, length;

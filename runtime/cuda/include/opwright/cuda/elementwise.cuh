@@ -2,24 +2,25 @@
 #ifndef OPWRIGHT_CUDA_ELEMENTWISE_CUH_
 #define OPWRIGHT_CUDA_ELEMENTWISE_CUH_
 
+#include "opwright/cuda/body.cuh"
 #include "opwright/cuda/launch.cuh"
 #include "opwright/cuda/operands.cuh"
 #include "opwright/kinds/elementwise.h"
 
-// This header stands in for the one that kernel.c includes.
-#define OPWRIGHT_KERNEL_H_
-
 namespace ow {
 
-// Each thread takes N consecutive elements of a row.
+// Each thread takes N consecutive elements of a row, from column `start` on.
 template <class T, int N, int Inputs, int Count, class Body>
 __global__ void __launch_bounds__(256)
-    elementwise_kernel(const __grid_constant__ Operands<Count> operands, const Body body) {
+    elementwise_kernel(const __grid_constant__ Operands<Count> operands, const Body body,
+                       const int64_t start, const int64_t row_length) {
   const int64_t packs = operands.length / N;
   OW_GRID_STRIDE(index, operands.rows * packs) {
     int64_t row = 0, column = index, offset[Count];
     if (operands.rows > 1) column = take_digit(row = index, packs);
     operands.locate(row, offset);
+    // With a seed, the rows are in their logical order.
+    const int64_t logical = row * row_length + start + column * N;
     T *address[Count];
     Pack<real<T>, N> values[Count];
 #pragma unroll
@@ -30,7 +31,7 @@ __global__ void __launch_bounds__(256)
       else values[t] = make_pack<real<T>, N>([&](int) { return widen(*address[t]); });
     }
 #pragma unroll
-    for (int k = 0; k < N; k++) body(values, k);
+    for (int k = 0; k < N; k++) body(values, k, logical);
 #pragma unroll
     for (int t = Inputs; t < Count; t++) store_aligned(address[t], values[t]);
   }
@@ -52,13 +53,15 @@ void elementwise(Stream &stream, const ow_call *call, Body body) {
   const int64_t packed = in_packs ? space.shape[last] / N * N : 0;
   if ((operands.length = packed)) {
     stream.launch(elementwise_kernel<T, N, Inputs, Count, Body>,
-                  grid_for(operands.rows * packed / N), operands, body);
+                  grid_for(operands.rows * packed / N), operands, body, int64_t(0),
+                  space.shape[last]);
   }
   if ((operands.length = space.shape[last] - packed)) {
     for (int t = 0; t < Count; t++)
       operands.data[t] = static_cast<T *>(operands.data[t]) + packed * operands.step[t];
     stream.launch(elementwise_kernel<T, 1, Inputs, Count, Body>,
-                  grid_for(operands.rows * operands.length), operands, body);
+                  grid_for(operands.rows * operands.length), operands, body, packed,
+                  space.shape[last]);
   }
 }
 

@@ -19,6 +19,7 @@ struct Images {
   int64_t image_step, row_step, pixel_step, channel_step;  // in elements
 
   static Images of(const ow_call *call, int t) {
+    if (call->tensors[t].ndim < 0) return {};
     const ow_tensor v = ow_as_nhwc(call, &call->tensors[t]);
     return {static_cast<T *>(v.data),
             v.shape[0],
@@ -61,6 +62,24 @@ struct Images {
 
   OW_DEVICE T &operator()(Pixel p, int channel) const {
     return data[p.n * image_step + p.y * row_step + p.x * pixel_step + channel * channel_step];
+  }
+};
+
+// A tensor that is no image. With one dimension for each image it has one row, and with none, one
+// column.
+template <class T>
+struct Tables {
+  T *data;
+  int64_t count, rows, columns;
+  int64_t table_step, row_step, column_step;
+
+  static Tables of(const ow_call *call, int t) {
+    const auto v = Images<T>::of(call, t);
+    return {v.data, v.count, v.height, v.width, v.image_step, v.row_step, v.pixel_step};
+  }
+
+  OW_DEVICE T &operator()(int64_t image, int64_t row = 0, int64_t column = 0) const {
+    return data[image * table_step + row * row_step + column * column_step];
   }
 };
 

@@ -78,7 +78,11 @@ class Stream {
 
   template <class T>
   T *zeros(int64_t count) {
-    T *memory = scratch<T>(count);
+    return clear(scratch<T>(count), count);
+  }
+
+  template <class T>
+  T *clear(T *memory, int64_t count) {
     check(cudaMemsetAsync(memory, 0, count * sizeof(T), stream_));
     return memory;
   }

@@ -160,7 +160,10 @@ class Passes : public Stream {
     is_list_ = first->next;
     for (const ow_call *call = first; call; call = call->next) {
       stage_ = 0;
-      if (ow_numel(&call->tensors[1])) enqueue(call);
+      const ow_tensor *results = call->tensors + call->op->input_count;
+      if (std::any_of(results, results + call->op->output_count,
+                      [](auto &t) { return ow_numel(&t); }))
+        enqueue(call);
     }
     flush();
   }

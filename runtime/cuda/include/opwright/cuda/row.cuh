@@ -53,6 +53,33 @@ struct ScalarOf {
   }
 };
 
+// A written one. Every thread has read it before any writes it.
+template <class T>
+struct UpdatedScalar {
+  ScalarOf<T> to;
+  mutable real<T> value;
+
+  OW_DEVICE real<T> get() const { return value; }
+  OW_DEVICE void put(real<T> x) const { to.put(value = x); }
+};
+
+// A seed's numbers for one row.
+template <class R, int N>
+struct RandomRow {
+  ow_random first;
+};
+
+// ow_random_uniform for each element of a pack.
+template <class R, int N>
+OW_DEVICE Pack<R, N> ow_uniform_at(RandomRow<R, N> row, Index i) {
+  return make_pack<R, N>([&](int k) { return ow_random_uniform(ow_skip(row.first, i.at + k)); });
+}
+
+template <class R, int N>
+OW_DEVICE RandomRow<R, N> ow_next_draw(RandomRow<R, N> row) {
+  return {::ow_next_draw(row.first)};
+}
+
 // Packs have N values of type R. A thread holds up to Slots of them; with 0, rows may be any
 // length.
 template <class R, int N, int Slots>

@@ -19,7 +19,7 @@ template <class Row, int Count>
 struct RowOperands {
   const Operands<Count> &operands;
   const Row &row;
-  int64_t group, offset[Count];
+  int64_t group, number, offset[Count];
 
   template <class T>
   OW_DEVICE T *address(int t) const {
@@ -32,6 +32,25 @@ struct RowOperands {
   template <class T>
   OW_DEVICE ScalarOf<T> scalar_of(int t) const {
     return {address<T>(t), row.rank == 0 && row.end == row.length && group < operands.rows};
+  }
+  // The new value `t` of a written row starts as a copy of tensor `from`.
+  template <class T>
+  OW_DEVICE RowOf<T, Row::pack> updated_row_of(int t, int from) const {
+    const auto old = row_of<T>(from), fresh = row_of<T>(t);
+    if (old.data != fresh.data) row.each([&](Index i) { fresh.store(i, old(i)); });
+    return fresh;
+  }
+  template <class T>
+  OW_DEVICE UpdatedScalar<T> updated_scalar_of(int t, int from) const {
+    const UpdatedScalar<T> own = {scalar_of<T>(t),
+                                  row.end == row.length ? scalar_of<T>(from).get() : real<T>()};
+    row.any(false);
+    own.put(own.value);
+    return own;
+  }
+  template <class T>
+  OW_DEVICE RandomRow<real<T>, Row::pack> random_of(ow_random seed) const {
+    return {ow_skip(seed, number * row.length)};
   }
   template <class T>
   OW_DEVICE SumsOf<real<T>, Row::pack> sums_of(int t) const {
@@ -48,12 +67,12 @@ __global__ void __launch_bounds__(row_threads, 1)
   Row<real<T>, N, Slots> row = {operands.length, 0, int(turned ? threadIdx.y : threadIdx.x),
                                 int(turned ? blockDim.y : blockDim.x), turned};
   RowOperands<decltype(row), Count> tensors = {
-      operands, row, int64_t(blockIdx.x) * groups + own, {}};
+      operands, row, int64_t(blockIdx.x) * groups + own, 0, {}};
   for (int64_t first = int64_t(blockIdx.x) * groups; first < operands.rows;
        first += int64_t(gridDim.x) * groups) {
     const bool present = first + own < operands.rows;
     row.end = present ? operands.length : 0;
-    operands.locate(present ? first + own : first, tensors.offset);
+    operands.locate(tensors.number = present ? first + own : first, tensors.offset);
     body(row, tensors);
   }
 }

@@ -10,6 +10,9 @@
 
 #include <type_traits>
 
+#include "opwright/half.h"
+#include "opwright/philox.h"
+
 #define OW_DEVICE __device__ __forceinline__
 // Marks the device functions of a kernel file.
 #define OW_KERNEL static OW_DEVICE
@@ -21,7 +24,33 @@ struct bool8 {
   uint8_t byte;
 };
 
-// An element as it is computed: float for the half types.
+// Its bits are those of a float that is smaller by a power of two, but for infinity and NaN.
+OW_DEVICE float widen_float8(unsigned byte, int mantissa, float scale) {
+  return __uint_as_float((byte & 0x80) << 24 | (byte & 0x7f) << (23 - mantissa)) * scale;
+}
+
+// Rounds to nearest, ties to even. Larger values become the code `top`.
+OW_DEVICE uint8_t narrow_float8(float x, int mantissa, int bias, int top) {
+  if (x != x) return 0x7f;
+  const int dropped = 23 - mantissa, size = __float_as_int(fabsf(x));
+  // The last bit of this float is worth the smallest subnormal.
+  const int rounder = (127 + dropped + 1 - bias) << 23;
+  const int code =
+      size < (128 - bias) << 23
+          ? __float_as_int(fabsf(x) + __int_as_float(rounder)) - rounder
+          : (size - ((127 - bias) << 23) + (1 << (dropped - 1)) - 1 + (size >> dropped & 1)) >>
+                dropped;
+  return min(code, top) | (__float_as_uint(x) >> 24 & 0x80);
+}
+
+// An element as it is computed: float for the narrower floats.
+OW_DEVICE float widen(ow_e4m3 x) {
+  return (x.bits & 0x7f) == 0x7f ? NAN : widen_float8(x.bits, 3, 0x1p120f);
+}
+OW_DEVICE float widen(ow_e5m2 x) {
+  const int size = x.bits & 0x7f;
+  return widen_float8(x.bits, 2, size < 0x7c ? 0x1p112f : size == 0x7c ? INFINITY : NAN);
+}
 OW_DEVICE float widen(__half x) { return __half2float(x); }
 OW_DEVICE float widen(__nv_bfloat16 x) { return __bfloat162float(x); }
 OW_DEVICE uint8_t widen(bool8 x) { return x.byte != 0; }
@@ -31,15 +60,24 @@ OW_DEVICE T widen(T x) {
 }
 
 template <class T>
-using real = std::conditional_t<std::is_arithmetic_v<T>, std::remove_const_t<T>,
-                                std::conditional_t<sizeof(T) == 1, uint8_t, float>>;
+using real =
+    std::conditional_t<std::is_arithmetic_v<T>, std::remove_const_t<T>,
+                       std::conditional_t<std::is_same_v<const T, const bool8>, uint8_t, float>>;
 
 template <class T>
 OW_DEVICE T narrow(real<T> x) {
   if constexpr (std::is_same_v<T, __half>) return __float2half_rn(x);
   else if constexpr (std::is_same_v<T, __nv_bfloat16>) return __float2bfloat16_rn(x);
   else if constexpr (std::is_same_v<T, bool8>) return bool8{uint8_t(x != 0)};
+  else if constexpr (std::is_same_v<T, ow_e4m3>) return {narrow_float8(x, 3, 7, 0x7e)};
+  else if constexpr (std::is_same_v<T, ow_e5m2>) return {narrow_float8(x, 2, 15, 0x7c)};
   else return x;
+}
+
+// Unsigned keys in the order of the values. NaN is the largest, and the two zeros are equal.
+OW_DEVICE uint32_t order_of(float x) {
+  const uint32_t bits = __float_as_uint(x + 0.0f);
+  return x != x ? UINT32_MAX : bits ^ (-(bits >> 31) | 1u << 31);
 }
 
 // The elements in 16 bytes.
@@ -85,7 +123,7 @@ OW_PACK_OPERATOR(/)
 #undef OW_PACK_OPERATOR
 
 template <class T, int N>
-struct alignas(N * sizeof(T)) Stored {
+struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Stored {
   T lane[N];
 };
 

@@ -1,4 +1,4 @@
-// Scalar code that a CPU kernel, a CUDA kernel and its host side all share.
+// Scalar code that a CPU kernel, a CUDA kernel and its host side all share. Every kernel sees this.
 #ifndef OPWRIGHT_IMAGE_ANYWHERE_H_
 #define OPWRIGHT_IMAGE_ANYWHERE_H_
 
