@@ -26,7 +26,7 @@ _ADVICE = {
 
 def is_image(value: Any) -> bool:
     """Dynamo traces this."""
-    return not isinstance(value, np.ndarray) and hasattr(value, "getbands")
+    return not isinstance(value, (np.ndarray, int, float)) and hasattr(value, "getbands")
 
 
 def has_image(arguments: Sequence[Any]) -> bool:

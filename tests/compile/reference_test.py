@@ -15,10 +15,10 @@ from torch.utils import _pytree as pytree
 
 from opwright import ops, registry
 from opwright.backends.reference import backend
-from opwright.backends.reference import rules as reference_rules
 from opwright.contract import ContractError
 from opwright.contract.aten import parse_rule
 from opwright.frontend.fallback import FallbackWarning
+from opwright.frontend.substitution import rules as reference_rules
 
 STRICT = {"fallback": False}
 sdpa = F.scaled_dot_product_attention
@@ -358,7 +358,10 @@ def test_torch_func_keeps_torchs_derivatives():
 
 def test_tracing_leaves_no_hook_behind():
     def hooks():
-        return [dict(getattr(t, "py_kernels", {})) for t in reference_rules.candidates()]
+        return [
+            dict(getattr(t, "py_kernels", {}))
+            for t in reference_rules.candidates(registry.entries().values())
+        ]
 
     before = hooks()
     with pytest.raises(BackendCompilerFailed):

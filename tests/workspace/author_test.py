@@ -11,6 +11,15 @@ KINDS = {
     "made_rows": "rowwise --bare --backward",
     "made_image": "image",
     "made_custom": "custom",
+    "made_fold": "reduction --bare --backward",
+    "made_line": "whole_rows --bare --inplace --seed",
+    "made_masked": "masked --bare --inplace",
+    "made_measured": "statistic --bare",
+    "made_counted": "counted --bare",
+}
+REFERENCES = {
+    "made_binary": "a + b",
+    "made_fold": "x.sum(dim if x.ndim else None, keepdims=keepdim)",
 }
 
 
@@ -28,7 +37,7 @@ def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
         reference.write_text(
             re.sub(
                 "raise .*",
-                "return a + b" if "binary" in kind else "return x",
+                f"return {REFERENCES.get(name, 'x')}",
                 reference.read_text(),
             )
         )

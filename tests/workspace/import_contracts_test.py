@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
         ("python/opwright/export/errors.py", "opwright.backends", "The product's layers"),
         ("tools/modules/built.py", "tools.gate.findings", "The tools' layers"),
         (
-            "python/opwright/backends/reference/copy.py",
+            "python/opwright/backends/reference/__init__.py",
             "opwright.backends.generated",
             "The backends are independent",
         ),

@@ -35,7 +35,8 @@ class _SignatureCheck:
 
     def statements(self) -> Iterator[str]:
         if self.contract.reduces_axis:
-            yield f"ow_bind_rows(call, {self.c.position[str(self.contract.axis)]}, {self._keepdim()});"
+            axis = self.c.position[str(self.contract.axis)]
+            yield f"ow_bind_rows(call, {axis}, {self._keepdim()});"
         else:
             yield from self._bind_image() if self.contract.kind == "image" else self._bind_tensors()
         for symbol, (name, at) in self.signature.symbols.items():
@@ -84,7 +85,8 @@ class _SignatureCheck:
         layouts = sum(1 << LAYOUTS.index(layout) for layout in self.contract.layouts)
         channels = sum(1 << count for count in self.contract.channels)
         yield f"int64_t hwc[{len(self.index)}][3];"
-        yield f"ow_bind_image(call, {self.c.position['layout']}, {layouts:#x}, {channels:#x}, hwc[0]);"
+        layout = self.c.position["layout"]
+        yield f"ow_bind_image(call, {layout}, {layouts:#x}, {channels:#x}, hwc[0]);"
         for name, pattern in list(self.patterns.items())[1:]:
             t, rank = self.index[name], len(pattern.dims)
             if pattern.is_image:

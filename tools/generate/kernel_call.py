@@ -101,15 +101,6 @@ def counted_tensor(contract: Contract) -> int:
     return len(contract.inputs) + list(map(contract.is_counted, contract.results)).index(True)
 
 
-def enumerations(contract: Contract) -> list[str]:
-    """A kernel sees a string argument as its index, under a name like INTERPOLATION_BILINEAR."""
-    return [
-        f"enum {{ {', '.join(f'{param.name}_{choice}'.upper() for choice in param.choices)} }};"
-        for param in contract.kernel_params
-        if param.choices
-    ]
-
-
 def runs_in_panels(contract: Contract) -> bool:
     """Whether a row-wise kernel can take one row in each lane: it must touch rows through vectors
     only.

@@ -8,7 +8,8 @@ import pytest
 
 from opwright.contract.backward import wire
 from tools import catalogue
-from tools.mkop.main import KINDS, main
+from tools.mkop.main import main
+from tools.mkop.skeleton import KINDS
 from tools.tests.scaffolds import contract_in, snapshot
 
 LISTING = (
@@ -33,19 +34,30 @@ def test_each_kind_has_a_valid_contract_in_five_files(ops, kind, bare):
     assert '# About zip.\n    "zip"' in (ops / "catalogue.bzl").read_text()
 
 
-@pytest.mark.parametrize("kind", ["unary", "binary", "rowwise", "custom"])
+@pytest.mark.parametrize(
+    "kind", ["unary", "binary", "rowwise", "reduction", "whole_rows", "custom"]
+)
 def test_a_backward_operator_gives_every_input_a_gradient(ops, kind):
     assert main(["fresh", "--kind", kind, "--backward"]) == 0
     forward, backward = contract_in(ops / "fresh", -2), contract_in(ops / "fresh")
     assert forward.backward == backward.name == "fresh_backward"
     assert wire(forward, backward).differentiated == tuple(p.name for p in forward.inputs)
     files = {"kernel.c", "reference.py", "peers.py"}
-    files |= {"kernel.cu"} if backward.kind != "elementwise" else set()
+    files |= {"kernel.cu"} if not backward.shares_kernel else set()
     assert {path.name for path in ops.glob("fresh/backward_*")} == {f"backward_{f}" for f in files}
     for file in ("backward_reference.py", "backward_peers.py"):
         function = ast.parse((ops / "fresh" / file).read_text()).body[-1]
         assert [each.arg for each in function.args.args] == [p.name for p in backward.params]
     assert list(catalogue.read(ops / "catalogue.bzl")) == ["add", "fresh", "zip"]
+
+
+@pytest.mark.parametrize("kind", ["unary", "binary", "rowwise", "whole_rows", "custom"])
+def test_a_written_argument_and_a_seed_go_with_gradients(ops, kind):
+    assert main(["fresh", "--kind", kind, "--inplace", "--seed", "--backward"]) == 0
+    forward, backward = contract_in(ops / "fresh", -2), contract_in(ops / "fresh")
+    assert (forward.written, forward.writing_name) == (forward.params[:1], "fresh_")
+    assert forward.seed.name == backward.seed.name == "seed"
+    assert wire(forward, backward).differentiated == tuple(p.name for p in forward.inputs)
 
 
 @pytest.mark.parametrize("arguments", [["fresh", "--kind", "image"], ["x" * 45]])

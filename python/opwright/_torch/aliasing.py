@@ -1,4 +1,4 @@
-"""The check of a written argument's memory, for calls that torch records or traces and C never sees."""
+"""Checks a written argument's memory, in calls that torch records or traces and C never sees."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -5,8 +5,11 @@ from typing import Any
 
 import torch
 
+from opwright._torch.compat import OpOverload
 from opwright.contract import Contract
+from opwright.contract.model import key_of
 from opwright.contract.schema import Param
+from opwright.registry import every_entry
 
 _ALIASES = "abcd"
 
@@ -24,6 +27,16 @@ def kernel_name(contract: Contract) -> str:
 
 def kernel_overload(contract: Contract) -> Any:
     return packet(contract).seeded if contract.seed else packet(contract).default
+
+
+def contract_of(overload: Any) -> Contract | None:
+    """Of the operator, in any wheel, whose kernel a node's target is."""
+    if not isinstance(overload, OpOverload):
+        return None
+    key = key_of(overload.namespace, overload.overloadpacket.__name__)
+    known = every_entry()
+    found = (known[k].contract for k in (key, key.removesuffix("_functional")) if k in known)
+    return next((contract for contract in found if kernel_overload(contract) is overload), None)
 
 
 def _literal(value: Any) -> str:

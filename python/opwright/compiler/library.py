@@ -10,7 +10,7 @@ from opwright._native import core
 from opwright.compiler import cache
 from opwright.compiler.emit.program import Program
 from opwright.compiler.toolchain import Unit
-from opwright.registry import entries
+from opwright.registry import find
 
 # Characters of C. A unit costs about as much to start as this much code does to compile.
 _SMALLEST_UNIT = 2500
@@ -45,9 +45,10 @@ def _units(program: Program) -> list[Unit]:
     return [*(Unit(program.unit(share, False)) for share in shares if share), glue]
 
 
-def _operator(name: str) -> int:
-    library = ctypes.CDLL(str(entries()[name].folder / "cpu.so"))
-    return ctypes.addressof(ctypes.c_char.in_dll(library, f"ow_op_{name}"))
+def _operator(key: str) -> int:
+    entry = find(key)
+    library = ctypes.CDLL(str(entry.folder / "cpu.so"))
+    return ctypes.addressof(ctypes.c_char.in_dll(library, f"ow_op_{entry.name}"))
 
 
 def words(values: Sequence[int]) -> bytes:

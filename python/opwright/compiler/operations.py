@@ -18,6 +18,7 @@ class Operation:
     predicate: bool = False  # the result is bool, and else of the operands' dtype
     cost: int = 1  # in additions, roughly
     header: str = ""  # within opwright/routines/, if scalar.h is not enough
+    source: str = ""  # C that defines what the patterns call
 
 
 def _libm(name: str, operands: int = 1, *, vector: bool = False, cost: int = 20) -> Operation:
@@ -74,6 +75,7 @@ _PLAIN_LIBM = (
 )
 _SPECIAL = "erfcx erfinv ndtri log_ndtr digamma"
 
+# fused_kernels adds those of elementwise operators.
 OPERATIONS: dict[str, Operation] = {
     "add": _arithmetic("+", "|"),
     "sub": _arithmetic("-", "^"),

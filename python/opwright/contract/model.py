@@ -124,6 +124,20 @@ class Contract:
         return key_of(self.namespace, self.name)
 
     @property
+    def c_name(self) -> str:
+        """The key, for C that holds operators of several wheels."""
+        return self.key.replace("::", "__")
+
+    @property
+    def enumerations(self) -> list[str]:
+        """A kernel sees a str argument as its index, under a name like INTERPOLATION_BILINEAR."""
+        return [
+            f"enum {{ {', '.join(f'{param.name}_{choice}'.upper() for choice in param.choices)} }};"
+            for param in self.kernel_params
+            if param.choices
+        ]
+
+    @property
     def inputs(self) -> tuple[Param, ...]:
         return tuple(param for param in self.params if param.is_tensor)
 

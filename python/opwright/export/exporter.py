@@ -20,6 +20,7 @@ from opwright.export.dimensions import Dimensions
 from opwright.export.lower import lower
 from opwright.export.sources import Sources, with_relative_includes
 from opwright.export.trace import trace
+from opwright.registry import find
 
 _TEMPLATES = templates.environment(Path(__file__).parent / "templates")
 _COPTS = ["-std=c11", *ARITHMETIC_COPTS, "-fno-trapping-math"]
@@ -56,7 +57,11 @@ def _texts(sources: Sources, program: Program, values: dict[str, Any]) -> dict[s
     # The slowest to compile start first.
     values["sources"] = sorted(is_kernel.keys() - {_CHECK}, key=lambda p: (not is_kernel[p], p))
     top = {file: _render(file, values) for file in ("Makefile", "BUILD.bazel", "README.md")}
-    return with_relative_includes(texts) | top | {f"{values['name']}.h": _render("model.h", values)}
+    return (
+        with_relative_includes(texts, sources.operators.values())
+        | top
+        | {f"{values['name']}.h": _render("model.h", values)}
+    )
 
 
 def export_c(
@@ -114,7 +119,7 @@ def export_c(
         "most_dimensions": max(1, *(len(port.shape) for port in inputs + outputs)),
         "constants": [(a.label, str(a.value)) for a in captured.arguments if not a.is_variable],
         "tensor_count": len(segment.sources) + len(outputs),
-        "operators": program.operators,
+        "operators": [find(key).contract.c_name for key in program.operators],
         "packs": bool(plan.prepare.steps),
         "weights": stored,
         "example": recorded,

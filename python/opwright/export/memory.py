@@ -19,7 +19,7 @@ from opwright.compiler.schedule import Schedule
 from opwright.contract.dtypes import CPU, DTYPES
 from opwright.export.errors import ExportError
 from opwright.export.sources import Sources
-from opwright.registry import entries
+from opwright.registry import find
 
 Interval = tuple[int, int]
 Symbols = Mapping[Atom, Interval]
@@ -69,16 +69,18 @@ def _operator_scratch(call: Call, symbols: Symbols, sources: Sources) -> tuple[i
     """What the threads share, and what each takes."""
     contract = call.attributes["contract"]
     name = contract.name
-    library = ctypes.CDLL(str(entries()[name].folder / "cpu.so"))
+    library = ctypes.CDLL(str(find(contract.key).folder / "cpu.so"))
     own = ctypes.cast(getattr(library, f"ow_scratch_of_{name}", 0), ctypes.c_void_p).value
-    if not own and sources.takes_scratch(name):
+    if not own and sources.takes_scratch(contract.key):
         raise ExportError(f"{name} takes scratch memory, and has no scratch.c that says how much")
     given = dict(call.attributes["arguments"])
     for label, x in call.inputs.items():
         given[label] = (DTYPES[x.dtype].code, DTYPES[x.dtype].bits, CPU, 0, x.shape)
+    if contract.seed:
+        given[contract.seed.name] = 0
     arguments = _largest(symbols, [given.get(param.name) for param in contract.params])
     try:
-        return _eager.operator(name).scratch_bound(arguments, own or 0)
+        return _eager.operator(contract.key).scratch_bound(arguments, own or 0)
     except ValueError as error:
         raise ExportError(f"at the dimensions' upper bounds, {error}") from None
 

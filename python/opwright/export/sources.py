@@ -1,19 +1,13 @@
-"""Chooses the runtime's and the operators' files that a program needs, as a linker would.
+"""Chooses the runtime's and the operators' files that a program needs, as a linker would."""
 
-The build lists what each C file defines and needs: see python/packaging/sources.bzl.
-"""
-
-import functools
-import os
 import posixpath
-from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Container, Iterable, Mapping
 
 from opwright.compiler.ir import Call, Step
 from opwright.compiler.toolchain import HEADERS
 from opwright.contract.isas import ISAS
-from opwright.registry import PACKAGE, entries
+from opwright.export.units import OperatorFiles, Unit, files_in, units_in
+from opwright.registry import PACKAGE, find
 
 _PUBLIC = "runtime/include/"
 # The others include these layers' headers, whether or not they call any of their functions.
@@ -29,43 +23,8 @@ _FUNCTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Unit:
-    """A C file that is compiled. A kernel's symbols end with its ISA, which is `*` here."""
-
-    path: str  # in the export
-    defines: frozenset[str]
-    needs: frozenset[str]
-
-    @property
-    def is_kernel(self) -> bool:
-        return any(symbol.endswith("*") for symbol in self.defines)
-
-
-def _without_isa(symbol: str) -> str:
-    start, _, end = symbol.rpartition("_")
-    is_named_by_author = symbol.startswith(("ow_op_", "opwright_"))
-    return f"{start}_*" if end in ISAS and not is_named_by_author else symbol
-
-
 def _for_each_isa(symbol: str) -> list[str]:
     return [symbol[:-1] + isa for isa in ISAS] if symbol.endswith("*") else [symbol]
-
-
-def _files(root: Path) -> dict[str, Path]:
-    walk = os.walk(root, followlinks=True)
-    files = (f"{folder}/{name}" for folder, _, names in walk for name in names)
-    return {file.removeprefix(f"{root}/"): Path(file) for file in files}
-
-
-def _units(root: Path, place: Callable[[str], str]) -> list[Unit]:
-    found: dict[str, tuple[set[str], set[str]]] = {}
-    for paragraph in (root / "symbols.txt").read_text(encoding="utf-8").strip().split("\n\n"):
-        path, *lines = paragraph.splitlines()
-        defines, needs = found.setdefault(place(path), (set(), set()))
-        for symbol, kind, *_ in map(str.split, lines):
-            (needs if kind in "Uvw" else defines).add(_without_isa(symbol))
-    return [Unit(path, *map(frozenset, symbols)) for path, symbols in found.items()]
 
 
 def _in_runtime(path: str) -> str:
@@ -73,18 +32,14 @@ def _in_runtime(path: str) -> str:
     return _PUBLIC + name if is_public else f"runtime/{path}"
 
 
-def _in_operator(name: str, path: str) -> str:
-    return f"operators/{name}/{posixpath.basename(path)}"
-
-
 class Sources:
     def __init__(self, steps: Iterable[Step]) -> None:
         self.calls = [step for step in steps if isinstance(step, Call)]
-        runtime = _units(PACKAGE / "_runtime", _in_runtime)
+        runtime = units_in(PACKAGE / "_runtime", _in_runtime)
         standalone = [unit for unit in runtime if unit.path.startswith("runtime/standalone/")]
         # What the standalone runtime defines replaces the ordinary one's.
         self._homes = {symbol: unit for unit in runtime + standalone for symbol in unit.defines}
-        self._operators: dict[str, list[Unit]] = {}
+        self.operators: dict[str, OperatorFiles] = {}  # by key
         self._stand_ins: dict[str, str] = {}
         self.units = self._linked(symbol for unit in standalone for symbol in unit.defines)
         for call in self.calls:
@@ -100,8 +55,8 @@ class Sources:
     def _add(self, call: Call) -> None:
         """A table of kernels names those of all dtypes. The call's own stands in for the others."""
         if contract := call.attributes.get("contract"):
-            name, dtype = contract.name, call.inputs[contract.leading.name].dtype
-            self._units_of(name)
+            name, dtype = contract.c_name, call.inputs[contract.leading.name].dtype
+            self._units_of(contract.key)
             roots, kernel = [f"ow_op_{name}", "ow_invoke"], f"ow_kernel_{name}_{{}}_*".format
             unused = {kernel(other): kernel(dtype) for other in contract.dtypes if other != dtype}
         else:
@@ -113,14 +68,12 @@ class Sources:
         # OW_STANDALONE leaves out the operators' entry points, which alone take lists.
         self.units |= self._linked(roots, {*unused, "ow_invoke_list"})
 
-    def _units_of(self, name: str) -> list[Unit]:
+    def _units_of(self, key: str) -> list[Unit]:
         """Of an operator, whose symbols are known from then on."""
-        if name not in self._operators:
-            root = entries()[name].folder / "source"
-            units = _units(root, functools.partial(_in_operator, name))
-            self._homes |= {symbol: unit for unit in units for symbol in unit.defines}
-            self._operators[name] = units
-        return self._operators[name]
+        if key not in self.operators:
+            own = self.operators[key] = OperatorFiles(find(key))
+            self._homes |= {symbol: unit for unit in own.units for symbol in unit.defines}
+        return self.operators[key].units
 
     def takes_scratch(self, operator: str) -> bool:
         """Whether its kernels, or anything that they call, can ask for scratch memory."""
@@ -140,32 +93,32 @@ class Sources:
         """The units, and the headers of their layers and operators, by their paths."""
         units = {unit.path for unit in self.units}
         layers = {*_LOWEST_LAYERS, *(path.split("/")[1] for path in units)}
-        files = {_PUBLIC + path: file for path, file in _files(HEADERS).items()}
-        for path, file in _files(PACKAGE / "_runtime").items():
+        files = {_PUBLIC + path: file for path, file in files_in(HEADERS).items()}
+        for path, file in files_in(PACKAGE / "_runtime").items():
             if _in_runtime(path) in units or (path.split("/")[0] in layers and file.suffix == ".h"):
                 files[_in_runtime(path)] = file
-        for name, own in self._operators.items():
-            unused = {unit.path for unit in own} - units
-            for path, file in _files(entries()[name].folder / "source").items():
-                if file.suffix in (".c", ".h") and _in_operator(name, path) not in unused:
-                    files[_in_operator(name, path)] = file
-        return {path: file.read_text(encoding="utf-8") for path, file in files.items()}
+        texts = {path: file.read_text(encoding="utf-8") for path, file in files.items()}
+        for own in self.operators.values():
+            unused = {unit.path for unit in own.units} - units
+            texts |= {path: text for path, text in own.texts().items() if path not in unused}
+        return texts
 
 
-def with_relative_includes(texts: Mapping[str, str]) -> dict[str, str]:
+def with_relative_includes(
+    texts: Mapping[str, str], operators: Iterable[OperatorFiles]
+) -> dict[str, str]:
     """So an export needs no include path, and never meets the headers of another."""
-    places = {path.removeprefix(_PUBLIC): path for path in texts}
-    for path in texts:
-        # An operator's files may name each other by their paths in its workspace.
-        if path.startswith("operators/"):
-            _, name, file = path.split("/")
-            places[f"{posixpath.dirname(entries()[name].contract.build_file)}/{file}"] = path
+    public = {path.removeprefix(_PUBLIC): path for path in texts}
+    known = {}
+    for operator in operators:
+        own = operator.include_paths()
+        known |= dict.fromkeys(own.values(), own | public)
 
     def moved(path: str, text: str) -> str:
         first, *includes = text.split("#include ")
         for k, rest in enumerate(includes):
             name = rest.split(maxsplit=1)[0]
-            if place := places.get(name[1:-1]):
+            if place := known.get(path, public).get(name[1:-1]):
                 relative = posixpath.relpath(f"/{place}", f"/{posixpath.dirname(path)}")
                 includes[k] = rest.replace(name, f'"{relative}"', 1)
         return "#include ".join([first, *includes])

@@ -21,6 +21,8 @@ from opwright.frontend.effects import call_plainly
 from opwright.frontend.nodes import aten, is_draw, value_of
 from opwright.frontend.preparation import preparing
 from opwright.frontend.rewrites import REWRITES
+from opwright.frontend.substitution.trace import Substitution
+from opwright.registry import FOREIGN
 
 _NUMBERS: dict[torch.dtype, Any] = {
     torch.bool: (bool, torch.SymBool),
@@ -140,15 +142,18 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
             kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
             return list(kept.values())
 
+    substitution = Substitution(FOREIGN.values())
+    rewrites = substitution.below_autograd(REWRITES)
     with (
         # Choosing among the vendors' kernels would put conditions on the sizes.
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
         torch.backends.nnpack.flags(),
         preparing(exported, values) as simplify,
+        substitution.above_autograd(),
     ):
         module: Any
         module, signature = aot_export_module(
-            Flat(), [values[k] for k in variables], trace_joint=False, decompositions=REWRITES
+            Flat(), [values[k] for k in variables], trace_joint=False, decompositions=rewrites
         )
         simplify(module, True)
     graph = module.graph

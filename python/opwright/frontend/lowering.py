@@ -10,11 +10,11 @@ from torch.fx.node import map_aggregate
 
 from opwright._torch import compat
 from opwright._torch.compat import OpOverload
+from opwright._torch.schema import contract_of
 from opwright.compiler import build
 from opwright.compiler import index as ix
 from opwright.compiler.ir import Buffer
-from opwright.contract.dtypes import DTYPES
-from opwright.contract.model import OWN_NAMESPACE
+from opwright.contract.dtypes import DTYPES, FLOAT8
 from opwright.frontend import nodes
 from opwright.frontend.lowerings import registry
 from opwright.frontend.lowerings.registry import Result
@@ -27,7 +27,7 @@ _IMPLIED = ("dtype", "layout", "device", "pin_memory", "memory_format", "non_blo
 def dtype_of(tensor: torch.Tensor) -> str:
     """Refuses a tensor that generated code cannot hold."""
     dtype = str(tensor.dtype).removeprefix("torch.")
-    if dtype not in DTYPES:
+    if dtype not in DTYPES or dtype in FLOAT8:
         raise NotImplementedError(f"a tensor is {dtype}")
     if tensor.device.type != "cpu":
         raise NotImplementedError(f"a tensor is on {tensor.device.type}")
@@ -53,7 +53,7 @@ def _with_defaults(op: OpOverload, args: Any, kwargs: Any) -> tuple[list[Any], d
             value = [value] * param.N
         if not param.kwarg_only:
             positional.append(value)
-        elif param.name not in _IMPLIED or op.namespace == OWN_NAMESPACE:
+        elif param.name not in _IMPLIED or contract_of(op):
             keywords[param.name] = value
     return positional, keywords
 

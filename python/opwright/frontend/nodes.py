@@ -9,6 +9,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from opwright._torch.compat import OpOverload, run_and_save_rng_state, run_with_rng_state, schema_of
+from opwright._torch.schema import contract_of
 
 aten = torch.ops.aten
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -57,7 +58,12 @@ def is_draw(target: Any) -> bool:
 
 
 def belongs_to_torch(target: Any) -> bool:
-    """Whether torch runs it without that being a fallback. `_no_gradient` only raises."""
+    """Whether torch runs it without that being a fallback. `_no_gradient` only raises.
+
+    An operator with `at_most` runs its own kernel there, and torch learns the size.
+    """
+    if (contract := contract_of(target)) and contract.counted:
+        return True
     own = (aten._local_scalar_dense.default, torch.ops.opwright._no_gradient.default)
     return is_draw(target) or target in (*SIZE_CHECKS, *REPLAYS, *own)
 

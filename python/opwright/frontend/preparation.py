@@ -2,8 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from torch.fx import GraphModule
@@ -11,6 +10,7 @@ from torch.fx import GraphModule
 from opwright._torch.compat import OpOverload, aot_autograd, make_boxed_func
 from opwright.frontend import aliases, autocast, draws, effects, replays, tracing
 from opwright.frontend.lowerings import registry
+from opwright.frontend.substitution.trace import Substitution
 
 # Each takes an ATen graph, and whether that is for inference.
 Simplifier = Callable[[GraphModule, bool], None]
@@ -57,11 +57,13 @@ def compile_prepared(
     gm: GraphModule,
     inputs: Sequence[Any],
     compiler: Compiler,
-    hooks: AbstractContextManager[None] | None = None,
+    substitution: Substitution,
+    rewrites: Mapping[Any, Callable[..., Any]],
     **settings: Any,
 ) -> Any:
-    """A backend's way through AOTAutograd, which gets `settings`, and traces within `hooks`."""
-    with preparing(gm, inputs) as simplify, hooks or contextlib.nullcontext():
+    """A backend's way through AOTAutograd, which gets `settings`."""
+    gm = substitution.with_functions(gm)
+    with preparing(gm, inputs) as simplify, substitution.above_autograd():
 
         def compile_aten(aten: GraphModule, is_inference: bool) -> Any:
             simplify(aten, is_inference)
@@ -71,5 +73,6 @@ def compile_prepared(
             fw_compiler=lambda aten, _: compile_aten(aten, False),
             inference_compiler=lambda aten, _: compile_aten(aten, True),
             partition_fn=draws.partition,
+            decompositions=substitution.below_autograd(rewrites),
             **settings,
         )(gm, inputs)

@@ -49,7 +49,8 @@ class Equivalence:
         )
         if labels is None or not set(labels) <= set(names):
             raise ValueError(
-                f'ANY_LABELS is {given!r}; give results with the labels that are fixed: {{"{names[0]}": [0]}}'
+                f"ANY_LABELS is {given!r}; give results with the labels that are fixed: "
+                f'{{"{names[0]}": [0]}}'
             )
         return Equivalence(names, dimension, labels)
 
@@ -75,7 +76,7 @@ class Equivalence:
     def canonical(
         self, arguments: Mapping[str, Any], results: Sequence[Any], *alongside: Any
     ) -> list[Any]:
-        """The one form of all equal results. `alongside`, one for each, follow in the same order."""
+        """The one form of all equal results. `alongside`, one for each, follow in that order."""
         every = [*results, *alongside]
         if not self or len(results) != len(self.names):
             return every

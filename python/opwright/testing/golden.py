@@ -172,8 +172,8 @@ class Golden:
     def _expect_success(self, case: Case, outcome: Outcome) -> Outcome:
         if outcome.status:
             raise _FaultError(Fault.REFUSED, outcome.message)
-        for name, tensor in case.tensors.items():
-            if name in outcome.changed and not any(tensor is out for out in case.outputs):
+        for name in case.tensors:
+            if name in outcome.changed:
                 raise _FaultError(
                     Fault.INPUT_CHANGED, f"{name} changed, and the schema does not say that it may"
                 )

@@ -116,12 +116,14 @@ class _Request:
                 elif value is not None:
                     parts.append(_encode_attribute(param, value))
             results = zip(contract.outputs, member.outputs, strict=True)
-            parts += [self._tensor(result.name, out) for result, out in results]
+            parts += [self._tensor(result.name, out, is_result=True) for result, out in results]
         self.data = b"".join(parts)
 
-    def _tensor(self, name: str, value: Tensor) -> bytes:
+    def _tensor(self, name: str, value: Tensor, is_result: bool = False) -> bytes:
         for number, (_, earlier) in enumerate(self.tensors):
             if earlier is value:
+                if is_result:  # and so it may change
+                    self.tensors[number] = (name, value)
                 return _integers(number)
         self.tensors.append((name, value))
         return _encode_tensor(value)

@@ -11,6 +11,8 @@ from opwright.frontend import fallback, preparation
 from opwright.frontend.overlap import trace_guarded
 from opwright.frontend.partition import Partition, partition
 from opwright.frontend.rewrites import REWRITES
+from opwright.frontend.substitution.trace import Substitution, with_substitution
+from opwright.registry import FOREIGN
 
 NAME = "opwright"
 _DEFAULTS = {"fallback": True, "pack_weights": False}
@@ -44,9 +46,13 @@ def compile_graph(
                 observe(parts, runners)
             return parts.assemble([runner.__call__ for runner in runners])
 
-        return preparation.compile_prepared(
-            gm, inputs, compiler, decompositions=REWRITES, keep_inference_input_mutations=True
-        )
+        def attempt(substitution: Substitution) -> Any:
+            return preparation.compile_prepared(
+                gm, inputs, compiler, substitution, REWRITES, keep_inference_input_mutations=True
+            )
+
+        # The lowerings do what Opwright's own rules would, and fuse.
+        return with_substitution(FOREIGN.values(), attempt)
 
     return trace_guarded(gm, example_inputs, trace, announce)
 

@@ -7,11 +7,13 @@ import torch
 
 from opwright._torch import compat
 from opwright._torch.compat import OpOverload
-from opwright.backends.reference.copy import NAMESPACE
-from opwright.backends.reference.trace import Substitution
+from opwright._torch.schema import contract_of
 from opwright.frontend.fallback import Fallback, announcer, read_options
 from opwright.frontend.overlap import trace_guarded
 from opwright.frontend.preparation import compile_prepared
+from opwright.frontend.substitution.copy import NAMESPACE
+from opwright.frontend.substitution.trace import Substitution, with_substitution
+from opwright.registry import every_entry
 
 NAME = "opwright_ref"
 aten = torch.ops.aten
@@ -22,7 +24,6 @@ _LAYOUT = {
     *(aten.new_empty, aten.new_empty_strided, aten._unsafe_view, aten.lift_fresh_copy, aten.clone),
     *(aten.select_scatter, aten.slice_scatter, aten.diagonal_scatter, aten.as_strided_scatter),
 }
-_OVERWRITTEN = "modified by an inplace operation"
 
 
 def _is_fallback(node: torch.fx.Node) -> bool:
@@ -37,6 +38,7 @@ def _is_fallback(node: torch.fx.Node) -> bool:
     is_metadata = not any(isinstance(leaf, torch.Tensor) for leaf in compat.tree_leaves(result))
     return not (
         target.namespace in ("opwright", NAMESPACE)
+        or contract_of(target)
         or target.is_view
         or target.overloadpacket in _LAYOUT
         or is_draw
@@ -63,28 +65,16 @@ def backend(
         raise ValueError(f"{NAME}: there is no mode {mode!r}; supported: 'default'")
     announce = announcer(NAME, read_options(NAME, options, {"fallback": True})["fallback"])
 
-    def attempt(inputs: Sequence[Any], show: Callable[..., None], private: bool) -> Any:
-        substitution = Substitution(private)
-
-        def compiler(graph: torch.fx.GraphModule, _: bool) -> Any:
-            show(graph)
-            announce(_fallbacks(graph, substitution.refusals))
-            return torch.fx.GraphModule(graph, graph.graph).forward
-
-        offering, hooks = substitution.with_functions(gm), substitution.above_autograd()
-        return compile_prepared(
-            offering, inputs, compiler, hooks, decompositions=substitution.below_autograd()
-        )
-
     def trace(inputs: Sequence[Any], show: Callable[..., None]) -> Any:
-        try:
-            return attempt(inputs, show, private=False)
-        except RuntimeError as error:
-            if _OVERWRITTEN not in str(error):
-                raise
-        # Our backward operators may save tensors that torch's do not, and the program may go on to
-        # write to those.
-        return attempt(inputs, show, private=True)
+        def attempt(substitution: Substitution) -> Any:
+            def compiler(graph: torch.fx.GraphModule, _: bool) -> Any:
+                show(graph)
+                announce(_fallbacks(graph, substitution.refusals))
+                return torch.fx.GraphModule(graph, graph.graph).forward
+
+            return compile_prepared(gm, inputs, compiler, substitution, {})
+
+        return with_substitution(every_entry().values(), attempt)
 
     compiled = trace_guarded(gm, example_inputs, trace, announce)
 

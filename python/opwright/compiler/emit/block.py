@@ -7,6 +7,7 @@ from typing import Any
 
 from opwright.compiler.index import Atom, Symbol
 from opwright.compiler.ir import Buffer
+from opwright.compiler.operations import Operation
 
 
 class Block:
@@ -18,12 +19,17 @@ class Block:
         self.buffers: dict[Buffer, str] = {}
         self.symbols: dict[Symbol, str] = {}
         self.headers: set[str] = set()
+        self.sources: set[str] = set()
         self._written = written
         self._counts: Counter[str] = Counter()
         self._depth = 1
 
     def line(self, text: str) -> None:
         self.lines.append("  " * self._depth + text)
+
+    def use(self, operation: Operation) -> None:
+        self.headers.add(operation.header)
+        self.sources.add(operation.source)
 
     def fresh(self, stem: str) -> str:
         self._counts[stem] += 1

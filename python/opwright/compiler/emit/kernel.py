@@ -28,6 +28,7 @@ class Definition:
     bounds: tuple[str, ...]
     body: str
     headers: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # of the operators that are fused into it
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def _launch(block: Block, written: list[Buffer], bounds: tuple[str, ...], *work:
         bounds,
         "\n".join(block.lines),
         tuple(sorted(block.headers - {""})),
+        tuple(sorted(block.sources - {""})),
     )
     return Launch(definition, list(passed), [symbol.index for symbol in block.symbols], *work)
 

@@ -30,7 +30,7 @@ class Fusion:
 class Program:
     kernels: Mapping[str, Definition]  # by name
     entry_points: str
-    operators: tuple[str, ...]  # of the catalogue, in the order of ow_frame.operators
+    operators: tuple[str, ...]  # their keys, in the order of ow_frame.operators
     fusions: tuple[Fusion, ...]
     prepared_bytes: int
     recipes: tuple[Recipe, ...]  # of the prepared buffers, if they are shared
@@ -42,6 +42,7 @@ class Program:
             "unit",
             kernels=chosen,
             headers=sorted({header for found in chosen.values() for header in found.headers}),
+            sources=sorted({source for found in chosen.values() for source in found.sources}),
             declared={
                 n: k for n, k in self.kernels.items() if with_entry_points and n not in chosen
             },
@@ -125,7 +126,7 @@ class _Printer:
         tensors = {name: self._operand(x) for name, x in {**call.inputs, **call.results}.items()}
         name, values = call.template.removeprefix("calls/"), _printed(call.attributes)
         if name == "operator":
-            name = values["contract"].name
+            name = values["contract"].key
             values["position"] = self.operators.setdefault(name, len(self.operators))
         return name, render(call.template, tensors=tensors, epilogue=epilogue, **values)
 

@@ -140,7 +140,7 @@ class Scalars:
     def _code(self, node: Expr) -> str:
         if node.op not in OPERATIONS:
             return getattr(self, f"_{node.op}")(node)
-        self.block.headers.add(OPERATIONS[node.op].header)
+        self.block.use(OPERATIONS[node.op])
         return operation(node.op, node.args[-1].dtype, [self(arg) for arg in node.args])
 
     def _index(self, node: Expr) -> str:

@@ -133,7 +133,7 @@ class Vectors:
             return self._across(node) if self._is_even(node) else None
         if known := OPERATIONS.get(node.op):  # noqa: SIM102
             if pattern := known.mask if node.args[-1].dtype == "bool" else known.vector:
-                self.block.headers.add(known.header)
+                self.block.use(known)
                 return fill(pattern, self.real, [self(arg) for arg in node.args])
         return None
 

@@ -1,29 +1,32 @@
-"""The catalogue's operators, which generated code calls directly."""
+"""Operators that have a contract. Generated code calls their kernels, or fuses them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from opwright._torch.compat import OpOverload
-from opwright.compiler import build
+from opwright.compiler import build, fused_kernels
 from opwright.compiler import index as ix
 from opwright.compiler.expr import Expr
 from opwright.compiler.ir import Buffer
-from opwright.frontend.lowerings.registry import LOWERINGS, Result
-from opwright.registry import entries
+from opwright.contract import Contract
+from opwright.frontend.lowerings.registry import LOWERINGS, OPERATOR, Result
+from opwright.frontend.substitution.copy import NAMESPACE
+from opwright.registry import every_entry, find
 
 
-def call_operator(name: str, arguments: Mapping[str, Any], results: Sequence[Buffer]) -> None:
+def call_operator(key: str, arguments: Mapping[str, Any], results: Sequence[Buffer]) -> None:
     """Arguments that are left out have their defaults. The results are `fresh`."""
-    if name not in entries():
-        raise NotImplementedError(f"the operator {name} is not installed")
-    contract = entries()[name].contract
+    if key not in every_entry():
+        raise NotImplementedError(f"the operator {key} is not installed")
+    contract = find(key).contract
     values = contract.with_defaults(arguments)
     flat = [item for v in values.values() for item in (v if isinstance(v, tuple) else [v])]
     if any(isinstance(item, Expr) for item in flat):
         raise NotImplementedError("a float or bool argument is dynamic")
-    inputs = {p.name: values[p.name] and build.in_memory(values[p.name]) for p in contract.inputs}
+    # A seed is a tensor here.
+    held = [param for param in contract.params if param.is_tensor or param.is_seed]
+    inputs = {p.name: values[p.name] and build.in_memory(values[p.name]) for p in held}
     outputs = {param.name: buffer for param, buffer in zip(contract.results, results, strict=True)}
-    attributes = {param.name: values[param.name] for param in contract.attributes}
+    attributes = {param.name: values[param.name] for param in contract.params if param not in held}
     build.call("calls/operator", inputs, outputs, contract=contract, arguments=attributes)
 
 
@@ -34,16 +37,15 @@ def as_in_eager(result: Result) -> Buffer:
     return build.fresh(result.shape, result.dtype, order)
 
 
-def _for_operator(op: OpOverload) -> Callable[..., Any] | None:
-    name = op.name().removeprefix("opwright::")
-
-    def lower(result: Any, *args: Any, **keywords: Any) -> Any:
-        names = [param.name for param in entries()[name].contract.params]
-        made = [as_in_eager(part) for part in (result if isinstance(result, list) else [result])]
-        call_operator(name, dict(zip(names, args, strict=False)) | keywords, made)
-        return made if isinstance(result, list) else made[0]
-
-    return lower if name in entries() else None
+def _operator(contract: Contract, result: Any, /, *args: Any, **keywords: Any) -> Any:
+    results = result if isinstance(result, list) else [result]
+    arguments = dict(zip((param.name for param in contract.params), args, strict=False)) | keywords
+    made = fused_kernels.apply(contract, contract.with_defaults(arguments), results[0].shape)
+    if made is None:
+        made = [as_in_eager(part) for part in results]
+        call_operator(contract.key, arguments, made)
+    return made if isinstance(result, list) else made[0]
 
 
-LOWERINGS["opwright"] = _for_operator
+LOWERINGS[OPERATOR] = _operator
+LOWERINGS[f"{NAMESPACE}.copy"] = lambda _, x, *__: x

@@ -9,6 +9,7 @@ torch's decomposition tried; or raise NotImplementedError with a reason, to refu
 In-place and `out` variants need no entry, since tracing turns them into the plain one.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -16,12 +17,14 @@ from typing import Any, TypeVar
 import torch
 
 from opwright._torch.compat import OpOverload, schema_of
+from opwright._torch.schema import contract_of
 from opwright.compiler import build
 from opwright.compiler.index import Ix
 from opwright.compiler.ir import Buffer, Shape
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
-# By "aten.name.overload", "aten.name" or "namespace".
+# By "aten.name.overload" or "aten.name". OPERATOR is for all that have a contract.
+OPERATOR = "operator"
 LOWERINGS: dict[str, Callable[..., Any]] = {}
 COUNTERS: dict[str, Callable[..., Buffer]] = {}
 DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
@@ -87,8 +90,8 @@ def find(op: OpOverload) -> Callable[..., Any] | None:
     if schema_of(op).is_mutable:
         return None
     found = LOWERINGS.get(str(op)) or LOWERINGS.get(str(op.overloadpacket))
-    by_name = LOWERINGS.get(op.namespace)
-    return found or (by_name and by_name(op))
+    contract = None if found else contract_of(op)
+    return functools.partial(LOWERINGS[OPERATOR], contract) if contract else found
 
 
 def dim_of(dim: int, x: Buffer | Result) -> int:

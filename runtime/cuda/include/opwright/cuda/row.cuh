@@ -69,6 +69,24 @@ struct RandomRow {
   ow_random first;
 };
 
+#define OW_PACK_COMPARISON(op)                                                       \
+  template <class R, int N, class B>                                                 \
+  OW_DEVICE Pack<bool, N> operator op(const Pack<R, N> &a, const B &b) {             \
+    return make_pack<bool, N>([&](int k) { return a.lane[k] op R(lane_of(b, k)); }); \
+  }
+OW_PACK_COMPARISON(<)
+OW_PACK_COMPARISON(<=)
+OW_PACK_COMPARISON(>)
+OW_PACK_COMPARISON(>=)
+#undef OW_PACK_COMPARISON
+
+// `no` is a pack or one value.
+template <class R, int N, class B>
+OW_DEVICE Pack<R, N> ow_select(const Pack<bool, N> &condition, const Pack<R, N> &yes, const B &no) {
+  return make_pack<R, N>(
+      [&](int k) { return condition.lane[k] ? yes.lane[k] : R(lane_of(no, k)); });
+}
+
 // ow_random_uniform for each element of a pack.
 template <class R, int N>
 OW_DEVICE Pack<R, N> ow_uniform_at(RandomRow<R, N> row, Index i) {

@@ -8,13 +8,13 @@ from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 from torch.fx.experimental.symbolic_shapes import has_free_unbacked_symbols
 
 from opwright._torch import compat, fake, schema
-from opwright.backends.reference.copy import copied
-from opwright.backends.reference.rules import Candidate, RefusalError, Target
 from opwright.contract import Contract
 from opwright.contract.aten import Name, Term
 from opwright.contract.dtypes import HALVES
 from opwright.contract.resolve import Binding, bind, broadcast, meets_requirements
-from opwright.registry import entries, wiring_of
+from opwright.frontend.substitution.copy import copied
+from opwright.frontend.substitution.rules import Candidate, RefusalError, Target
+from opwright.registry import find, wiring_of
 
 
 def _dtype_name(tensor: torch.Tensor) -> str:
@@ -29,9 +29,9 @@ def _value(term: Term, found: Mapping[str, Any]) -> Any:
 
 def _runs_on(contract: Contract, tensor: torch.Tensor) -> bool:
     if tensor.device.type == "cuda":
-        is_built = (entries()[contract.name].folder / "cuda.so").exists()
+        is_built = (find(contract.key).folder / "cuda.so").exists()
         return is_built and _dtype_name(tensor) in contract.cuda_dtypes
-    return tensor.device.type == "cpu" and _dtype_name(tensor) in contract.dtypes
+    return tensor.device.type == "cpu" and _dtype_name(tensor) in contract.cpu_dtypes
 
 
 def _guard_shapes(contract: Contract, binding: Binding, tensors: Mapping[str, Any]) -> bool:
@@ -118,6 +118,8 @@ class Call:
             raise self._refusal("torch.func and forward mode cannot transform it")
         wiring = wiring_of(self.contract)
         given = wiring.differentiated if wiring and _runs_on(wiring.backward, self.leading) else ()
+        if self.contract.expands:
+            given = (self.contract.leading.name,)
         for name, tensor in self.tensors.items():
             if torch.is_grad_enabled() and tensor.requires_grad and name not in given:
                 raise self._refusal(f"there is no gradient for {name}")
@@ -143,7 +145,7 @@ class Call:
             tensors = {name: copied(tensor, tensor.dtype) for name, tensor in tensors.items()}
         args, kwargs = schema.for_dispatcher(self.contract, list((self.values | tensors).values()))
         with compat.disable_autocast():
-            result = getattr(torch.ops.opwright, self.contract.name).default(*args, **kwargs)
+            result = schema.packet(self.contract).default(*args, **kwargs)
             results = compat.tree_leaves(result if addend is None else result + addend)
         final = [
             copied(ours, like.dtype, like) if private or _differ(ours, like) else ours

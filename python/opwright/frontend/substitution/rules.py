@@ -3,7 +3,7 @@
 import functools
 import inspect
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ import torch
 from opwright._torch.compat import OpOverloadPacket, has_kernel, schema_of
 from opwright.contract import Contract, ContractError
 from opwright.contract.aten import ANYTHING, Name, Rule, Term
-from opwright.registry import entries
+from opwright.contract.model import OWN_NAMESPACE
+from opwright.registry import Entry
 
 Target = Callable[..., Any]  # an ATen overload, or a function that torch writes in Python
 _REQUIRED = inspect.Parameter.empty
@@ -133,16 +134,24 @@ def fit(contract: Contract, rule: Rule) -> dict[Target, Candidate]:
     )
 
 
+def candidates(operators: Iterable[Entry]) -> dict[Target, list[Candidate]]:
+    """For each target, in the order to try them.
+
+    Rules that are spelled out come first, and of two alike another wheel's before Opwright's.
+    """
+    return _candidates(tuple(operators))
+
+
 @functools.cache
-def candidates() -> dict[Target, list[Candidate]]:
-    """For each target, in the order to try them: rules that are spelled out come first."""
-    rules = [(e.contract, rule) for e in entries().values() for rule in e.contract.aten]
+def _candidates(operators: tuple[Entry, ...]) -> dict[Target, list[Candidate]]:
+    rules = [(entry.contract, rule) for entry in operators for rule in entry.contract.aten]
+    rules.sort(key=lambda pair: (pair[1].implied, pair[0].namespace == OWN_NAMESPACE))
     table: dict[Target, list[Candidate]] = {}
-    for contract, rule in sorted(rules, key=lambda pair: pair[1].implied):
+    for contract, rule in rules:
         try:
             for target, candidate in fit(contract, rule).items():
                 table.setdefault(target, []).append(candidate)
         except ContractError as error:
             # A rule for another version of torch is no reason to lose the other operators.
-            warnings.warn(f"opwright_ref leaves out a rule. {error}", stacklevel=2)
+            warnings.warn(f"opwright leaves out a rule. {error}", stacklevel=2)
     return table

@@ -8,7 +8,7 @@ the functional form of `add_`, say, or an operator whose gradient only torch kno
 import copy
 import functools
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -17,9 +17,11 @@ from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
 
 from opwright._torch import compat
 from opwright._torch.compat import DispatchKey, OpOverload
-from opwright.backends.reference.calls import Call, torch_results
-from opwright.backends.reference.rules import RefusalError, Target, candidates
+from opwright.frontend.substitution.calls import Call, torch_results
+from opwright.frontend.substitution.rules import RefusalError, Target, candidates
+from opwright.registry import Entry
 
+_OVERWRITTEN = "modified by an inplace operation"
 _COMPOSITE = DispatchKey.CompositeImplicitAutograd
 
 
@@ -30,7 +32,8 @@ def _is_composite(overload: OpOverload) -> bool:
 class Substitution:
     """The state of one trace. `private` is as in Call.trace."""
 
-    def __init__(self, private: bool) -> None:
+    def __init__(self, operators: Iterable[Entry], private: bool = False) -> None:
+        self._candidates = candidates(operators)
         self.refusals: dict[Target, str] = {}  # the latest, for each target
         self._private = private
         self._thread: int | None = threading.get_ident()  # None while nothing is to be offered
@@ -42,7 +45,7 @@ class Substitution:
         if self._thread != threading.get_ident():
             return NotImplemented
         reasons = []
-        for candidate in candidates()[target]:
+        for candidate in self._candidates[target]:
             try:
                 with self._paused(), disable_proxy_modes_tracing():
                     call = Call(candidate, args, kwargs)
@@ -93,27 +96,29 @@ class Substitution:
     def above_autograd(self) -> Iterator[None]:
         autograd = (DispatchKey.AutogradCPU, DispatchKey.AutogradCUDA)
         with ExitStack() as stack:
-            for target in candidates():
+            for target in self._candidates:
                 if isinstance(target, OpOverload):
                     for key in (_COMPOSITE,) if _is_composite(target) else autograd:
                         stack.enter_context(self._hooked(target, key))
             yield
 
-    def below_autograd(self) -> dict[OpOverload, Target]:
-        """A table of decompositions."""
+    def below_autograd(self, others: Mapping[Any, Target]) -> dict[OpOverload, Target]:
+        """A table of decompositions. `others` is one for what no operator takes."""
 
         def decompose(target: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
-            return self._offer(target, args, kwargs, above_autograd=False)
+            result = self._offer(target, args, kwargs, above_autograd=False)
+            is_left = result is NotImplemented and target in others
+            return others[target](*args, **kwargs) if is_left else result
 
-        return {
+        return dict(others) | {
             target: functools.partial(decompose, target)
-            for target in candidates()
+            for target in self._candidates
             if isinstance(target, OpOverload) and not _is_composite(target)
         }
 
     def with_functions(self, gm: torch.fx.GraphModule) -> torch.fx.GraphModule:
         """Dynamo's graph, offering the calls of Python functions, which no dispatcher sees."""
-        functions = {target for target in candidates() if not isinstance(target, OpOverload)}
+        functions = {target for target in self._candidates if not isinstance(target, OpOverload)}
         if not any(node.target in functions for node in gm.graph.nodes):
             return gm
         gm = copy.copy(gm)
@@ -123,3 +128,17 @@ class Substitution:
                 node.target = self._before(node.target, node.target)
         gm.recompile()
         return gm
+
+
+def with_substitution(operators: Iterable[Entry], trace: Callable[[Substitution], Any]) -> Any:
+    """Calls `trace`, and once more if the program overwrites what a backward operator saves.
+
+    Ours may save tensors that torch's do not.
+    """
+    operators = tuple(operators)
+    try:
+        return trace(Substitution(operators))
+    except RuntimeError as error:
+        if _OVERWRITTEN not in str(error) or not operators:
+            raise
+    return trace(Substitution(operators, private=True))

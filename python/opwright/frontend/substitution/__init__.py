@@ -1,0 +1,1 @@
+"""Sends torch's calls to operators, as their contracts' `aten` rules say."""

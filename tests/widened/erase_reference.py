@@ -1,0 +1,5 @@
+"""Zeros under a mask."""
+
+
+def reference(x, mask):
+    return x * ~mask

@@ -1,0 +1,1 @@
+#define HALVE(x) ((x) / 2)

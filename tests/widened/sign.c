@@ -1,0 +1,3 @@
+#include "tests/widened/sign.h"
+
+int is_positive(float x) { return x > 0; }
