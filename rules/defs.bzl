@@ -21,7 +21,7 @@ load("//rules/private:op_wheel.bzl", "WORKSPACE_OPS", "op_package")
 def op_library(name, deps = [], tags = [], visibility = None, **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
-    The folder must have `kernel.c`, `reference.py`, `peers.py` and, unless the kind is elementwise,
+    The folder must have `kernel.c`, `reference.py`, `peers.py` and, unless it is elementwise or a fold,
     `kernel.cu`. Kernels can include its `*.h` and `*.cuh` files, and Python files can import from its
     `shared.py`. A second operator in the folder uses prefixes: beside `rms_norm`, `rms_norm_backward`
     has `backward_kernel.c` and `:rms_norm_backward_py`.
@@ -54,6 +54,7 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
 
     Args:
       name: The operator's name, in lower case with underscores.
+      deps: The `cc_library` and `op_cuda_library` targets that its kernels use.
       tags: Bazel tags for its tests, such as "manual".
       visibility: Who may use the targets above. Without it, the package's default applies.
       **contract: The fields below. Only `schema` and `dtypes` are needed to build; the gate asks
@@ -61,7 +62,7 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
 
         What it is
           brief: What it computes, in a sentence.
-          kind: "elementwise", "rowwise", "image" or "custom" (the default). See docs/kernels.md.
+          kind: "elementwise", "rowwise", "reduction", "image" or "custom" (the default). See docs/kernels.md.
           schema: Arguments and results, as in torch: `"(Tensor x, float eps=1e-6) -> Tensor"`. The
             types are `Tensor`, `int`, `float`, `bool`, `str`, `int[]` and `float[]`. `?` allows None,
             `*` starts the keyword-only arguments, and several results are `(Tensor y, Tensor state)`.
@@ -69,20 +70,25 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
             `int[S]` (a value per side) and `float[C]` (a value per channel). A `float[2][3]` can be
             passed as rows, and reaches the kernel as six numbers. In an image operator,
             `bool? alpha=None` says whether the last channel is alpha, and defaults to a Pillow
-            image's mode.
+            image's mode. `Tensor(a!)` is written, as docs/contracts.md describes, and a `double` is a
+            `float` that reaches the kernel unrounded.
           modules: The file that splits a custom operator into modules: "module_interfaces.yaml".
             `kernel.c` and `kernel.cu` are then optional.
           choices: The values of each str argument: `{"mode": ["fast", "exact"]}`.
-          inplace: Whether to add `NAME_`, which overwrites the first argument. Elementwise only.
+          inplace: Whether to add `NAME_`, which overwrites an elementwise operator's first argument.
+            With written arguments, in any kind, `NAME_` writes and `NAME` returns their new values.
+          seed: The int argument that seeds the kernel's random numbers.
+          contiguous: True, or the tensors that a custom kernel needs contiguous. The driver copies them.
           backward: The op_library in this package that computes the gradients. It can take `grad` (or
             `grad_<result>` for each of several results), the result `y`, any of this operator's
             arguments, and `bool need_<input>` to skip an unneeded gradient. It returns `grad_<input>`
             for each differentiable input, or one result for the first input. If every input's
             gradient is just `grad`, it takes `(Tensor grad, Tensor operand)` and sums `grad` to the
-            shape of a broadcast operand.
+            shape of a broadcast operand. An operator that is linear in its first argument can name itself.
+            For a sum along an axis, write `"expand(grad)"`.
           autocast: What torch.autocast casts floating inputs to: "lower" (autocast's dtype),
             "float32", or "widest" (float32 if their dtypes differ; the default).
-          aten: The ATen calls that the `opwright_ref` backend sends to this operator:
+          aten: The ATen calls that the backends send to this operator:
             `["mm", "add.Tensor(a, b, alpha=1)"]`. See docs/aten_rules.md.
 
         Shapes
@@ -96,17 +102,22 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
           lies_like: The input whose memory layout the result copies, if their ranks are equal.
             Custom operators only. By default, results are contiguous.
           broadcast: Whether `...` is broadcast. It always is for elementwise operators.
-          axis: The int argument that selects the row dimension. Row-wise only.
+          axis: The int argument that selects the row dimension. Row-wise operators and reductions only.
+          keepdim: The bool argument that keeps a reduction's axis, with size 1.
+          whole_rows: Whether a reduction's kernel takes whole rows, whose lengths `shapes` gives. By
+            default it is a fold. See docs/reductions.md.
+          at_most: A size that depends on data, with its bound: `{"K": "N"}`. Custom operators only.
           define: Derived sizes: `{"OH": "(H - KH) // stride[0] + 1"}`.
           requires: Conditions and their error messages: `{"eps >= 0": "eps must not be negative"}`.
             A condition can also test the dtype, as in `dtype == 'uint8'`.
 
         Support
-          dtypes: Any of float32, float64, float16, bfloat16, int8 to int64, uint8 to uint64, and bool.
+          dtypes: Any of float32, float64, float16, bfloat16, float8_e4m3fn, float8_e5m2, int8 to int64, uint8 to uint64, and bool.
             The tensors of a call share one dtype, except those in `tensor_dtypes`.
           tensor_dtypes: Tensors with their own dtypes: `{"target": "int64", "mask": ["bool", "T"]}`.
             "T" is the call's dtype.
           cuda_dtypes: The `dtypes` that CUDA supports. All by default.
+          no_cpu: Why there is no CPU kernel.
           no_cuda: Why there is no CUDA kernel.
           allow_spills: Why the CUDA kernel may spill registers. Without it, a spill fails the gate.
           layouts: An image operator's layouts: any of HWC, NHWC, CHW, NCHW and HW. This adds a
@@ -114,6 +125,7 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
           channels: An image operator's channel counts.
           no_layouts: Why the operator lacks interleaved or planar layouts.
           prepare: Whether an image kernel has a `prepare` function.
+          statistic: Whether an image kernel measures the image first, with `measure` and `merge`.
           whole_pixels: Whether a CPU image kernel receives all planes of a planar image at once.
           result_layout: The layout of an image result, such as "NCHW", or the str argument that
             selects it. The default is the input's. With "NHWC" or "NCHW", a list gives one batch.

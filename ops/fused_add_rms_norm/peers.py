@@ -1,4 +1,7 @@
-"""What fused_add_rms_norm is timed beside. Both write in place."""
+"""What fused_add_rms_norm is timed beside.
+
+It returns new tensors: in place, eager needs one more copy, and Inductor 2.13 fails to compile.
+"""
 
 import torch
 
@@ -6,5 +9,5 @@ import torch
 def torch_eager(
     x: torch.Tensor, residual: torch.Tensor, weight: torch.Tensor, eps: float
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    residual += x
-    return x.copy_(torch.nn.functional.rms_norm(residual, weight.shape, weight, eps)), residual
+    total = residual + x
+    return torch.nn.functional.rms_norm(total, weight.shape, weight, eps), total

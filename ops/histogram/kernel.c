@@ -9,7 +9,7 @@ typedef struct {
 
 OW_KERNEL void measure(ow_band band, ow_image x, statistic *part) {
   // The padding keeps the tables from lying a multiple of 4 KiB apart.
-  int64_t tables[TABLES][256 + 8] = {0};
+  uint32_t tables[TABLES][256 + 16] = {0};
   const int64_t length = x.width * x.channels;
   for (int64_t y = band.begin, at; y < band.end; y++) {
     const ow_t *row = ow_image_row(x, y);

@@ -209,6 +209,36 @@ def aten_rule(text):
     return rule
 
 
+FOLD = {"kind": "reduction", "axis": "dim", "schema": "(Tensor x, int dim) -> Tensor"}
+COUNTED = {"shapes": {"x": "[N]", "return": "[K]"}, "at_most": {"K": "N"}}
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"schema": "(Tensor[] x) -> Tensor"}, "schema"),
+        ({"schema": "(Tensor x, Scalar s) -> Tensor"}, "schema"),
+        ({"schema": "(Tensor x, Generator? g=None) -> Tensor"}, "schema"),
+        ({"schema": "(Tensor(a) x) -> Tensor(a)"}, "schema"),
+        ({"schema": "(Tensor x, Tensor(a!)? y) -> Tensor"}, "schema"),
+        (FOLD | {"dtypes": ["int8"]}, "dtypes"),
+        (FOLD | {"schema": "(Tensor x, int dim, int s) -> Tensor", "seed": "s"}, "seed"),
+        (COUNTED | {"shapes": {"x": "[N]", "return": "[2, K]"}}, "at_most"),
+        (COUNTED | {"at_most": {"K": "N", "L": "N"}}, "at_most"),
+        (COUNTED | {"aten": ["nonzero"]}, "aten"),
+    ],
+)
+def test_what_is_not_supported_is_called_so(change, field):
+    plain = {
+        "format_version": 1,
+        "name": "f",
+        "schema": "(Tensor x) -> Tensor",
+        "dtypes": ["int32"],
+    }
+    with pytest.raises(ContractError, match=f"(?s)field `{field}`.*not supported.*Fix"):
+        parse(plain | change)
+
+
 def test_a_bare_aten_name_passes_tensors_in_order_and_the_rest_by_name():
     bare, full = aten_rule("f.Tensor"), aten_rule("f.Tensor(x, weight, eps=eps, mode=mode)")
     assert dataclasses.replace(bare, text=full.text) == full

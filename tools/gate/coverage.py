@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections import Counter
@@ -31,6 +32,13 @@ class Line:
         name, text = Path(self.path).name, Path(self.path).read_text().split("\n")[self.number - 1]
         code = " ".join(text.partition("//")[0].split())
         return {name, f"{name}: {self.function}", f"{name}: {code}"}
+
+    @property
+    def only_raises(self) -> bool:
+        """Whether it is part of a statement that refuses data, which no case may contain."""
+        lines = Path(self.path).read_text().split("\n")[: self.number]
+        statement = re.split(r"[;{}]\s*\n", "\n".join(lines))[-1]
+        return bool(re.search(r"^\s*ow_raise\(", statement, re.MULTILINE))
 
 
 Counts = Counter[Line]

@@ -21,21 +21,25 @@ def packet(contract: Contract, writes: bool = False) -> Any:
 
 
 def kernel_name(contract: Contract) -> str:
-    """The overload that has the kernel. It takes a seed as a tensor, which a graph can draw."""
-    return contract.functional_name + ".seeded" * bool(contract.seed)
+    """Of the operator that has the kernel. It takes a seed as a tensor, which a graph can draw.
+
+    As an overload, that would take the calls without a seed too.
+    """
+    return f"_{contract.name}_seeded" if contract.seed else contract.functional_name
 
 
 def kernel_overload(contract: Contract) -> Any:
-    return packet(contract).seeded if contract.seed else packet(contract).default
+    return getattr(getattr(torch.ops, contract.namespace), kernel_name(contract)).default
 
 
 def contract_of(overload: Any) -> Contract | None:
     """Of the operator, in any wheel, whose kernel a node's target is."""
     if not isinstance(overload, OpOverload):
         return None
-    key = key_of(overload.namespace, overload.overloadpacket.__name__)
-    known = every_entry()
-    found = (known[k].contract for k in (key, key.removesuffix("_functional")) if k in known)
+    name, known = overload.overloadpacket.__name__, every_entry()
+    names = (name, name.removesuffix("_functional"), name[1:].removesuffix("_seeded"))
+    keys = (key_of(overload.namespace, name) for name in names)
+    found = (known[key].contract for key in keys if key in known)
     return next((contract for contract in found if kernel_overload(contract) is overload), None)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opwright.contract.dtypes import DTYPES, LEADING
+from opwright.contract.dtypes import DTYPES, FLOAT8, LEADING
 from opwright.contract.errors import choose_from
 from opwright.contract.fields import Fields
 from opwright.contract.model import (
@@ -60,6 +60,8 @@ def _faults(fields: Fields, contract: Contract) -> _Faults:
     if fields.raw.get("modules") and (contract.written or contract.counted or contract.seed):
         problem = "they are not supported beside `seed`, `at_most` or a written argument"
         yield "modules", problem, "write kernel.c whole"
+    if fields.raw.get("modules") and not set(contract.dtypes).isdisjoint(FLOAT8):
+        yield "modules", "they are not supported beside float8", "write kernel.c whole"
     if contract.kind != "custom" and len(contract.signatures) > 1:
         yield "shapes", "there are several", f"give one dict, {_OR_CUSTOM}"
     yield from _CHECKS[contract.kind](fields, contract)

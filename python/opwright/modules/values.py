@@ -3,7 +3,7 @@
 import math
 import re
 
-from opwright.contract.dtypes import DTYPES, LEADING
+from opwright.contract.dtypes import DTYPES, FLOAT8, LEADING
 from opwright.contract.errors import FieldError, choose_from
 from opwright.contract.sizes import Shape, parse_shape, parse_size
 from opwright.contract.text import quoted
@@ -79,6 +79,8 @@ def dtype(node: Node) -> str:
         name = _SHORT_FAMILIES[short[1]] + short[2]
     name = _NICKNAMES.get(name, name)
     allowed = dict.fromkeys([*DTYPES, *NUMBERS, LEADING])
+    if name in FLOAT8:
+        raise FieldError(f"{name} is not supported in modules", "write kernel.c whole")
     if name not in allowed:
         raise FieldError(f"{quoted(written)} is no dtype", choose_from(name[:80], allowed))
     return name

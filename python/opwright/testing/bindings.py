@@ -179,8 +179,11 @@ def check_autocast(subject: Subject) -> None:
 
 def _slope(
     subject: Subject, case: Case, name: str, direction: np.ndarray, weights: list[np.ndarray]
-) -> float:
-    """The reference's derivative along `direction`, by central differences in float64."""
+) -> float | None:
+    """The reference's derivative along `direction`, by central differences in float64.
+
+    None at a kink, such as a tie, where it has none.
+    """
     step, arguments = 1e-6, case.plain_arguments()
     # A reference may round a step to the dtype, which would lose so small a difference.
     unrounded = "float64" if "float64" in subject.contract.dtypes else case.dtype
@@ -193,17 +196,20 @@ def _slope(
             sum(np.sum(result * weight) for result, weight in zip(results, weights, strict=True))
         )
 
-    return (loss(1) - loss(-1)) / (2 * step)
+    before, here, after = loss(-1), loss(0), loss(1)
+    is_smooth = not abs(after - 2 * here + before) > 1e-3 * (abs(after - before) + step)
+    return (after - before) / (2 * step) if is_smooth else None
 
 
 def check_gradients(subject: Subject) -> None:
     """They are the slopes of the reference; or, without a backward operator, an error."""
-    rng = np.random.default_rng(0)
+    rng, unchecked = np.random.default_rng(0), None
     for dtype in subject.floating:
         for variant, style in enumerate(("dense", "broadcast", "dense")):
             case = subject.case(dtype, 7 + 13 * variant, style=style, variant=variant)
             arguments = subject.arguments(case)
             names = subject.differentiable(arguments) or [subject.contract.leading.name]
+            unchecked = set(names) if unchecked is None else unchecked
             inputs = [arguments[name].requires_grad_() for name in names]
             results = as_tuple(subject.function(**arguments))
             if not (reals := [k for k, result in enumerate(results) if result.requires_grad]):
@@ -229,6 +235,9 @@ def check_gradients(subject: Subject) -> None:
                 direction = rng.standard_normal(tuple(grad.shape))
                 terms = from_torch(grad) * direction
                 wanted = _slope(subject, case, name, direction, list(map(from_torch, weights)))
+                if wanted is None:
+                    continue
+                unchecked.discard(name)
                 # A few roundings of each term; the differences themselves are good to about 1e-8.
                 allowed = (8 * 2.0 ** -FLOAT_FORMATS[dtype][0] + 1e-7) * (np.abs(terms).sum() + 1)
                 assert abs(terms.sum() - wanted) <= allowed, (
@@ -236,6 +245,7 @@ def check_gradients(subject: Subject) -> None:
                     f"{terms.sum():.9g}, "
                     f"and the reference's slope is {wanted:.9g}"
                 )
+    assert not unchecked, f"the reference has a kink in every case, for {min(unchecked)}"
 
 
 def check_cuda_graph(subject: Subject) -> None:

@@ -20,7 +20,7 @@ def _never_ran(unrun: list[Line]) -> str:
 
 def _lines(evidence: Evidence) -> Verdict:
     expect_passing(evidence, "line coverage")
-    counts = line_counts(evidence)
+    counts = {line: n for line, n in line_counts(evidence).items() if n or not line.only_raises}
     if unrun := [place for place, count in counts.items() if not count]:
         fix = f"add `samples` to {evidence.subject.reference} that reach them, or remove them"
         return gap(_never_ran(unrun), fix)

@@ -99,7 +99,7 @@ def _profiler(evidence: Evidence) -> Verdict:
         fix = f"mend what `{BAZEL} run {contract.target('bench')} -- --profile 0` reports"
         return gap(f"the profiling loop failed: {run.profile_error}", fix)
     if execution.expected_ranges(contract.name)[2] not in run.profile_ranges or not any(
-        s.startswith("ow_run_") for s in evidence.symbols("--defined-only")
+        s.startswith(("ow_run_", "ow_fold_")) for s in evidence.symbols("--defined-only")
     ):
         return gap(
             "the profiling loop reaches no kernel with symbols",

@@ -202,7 +202,7 @@ class Scalars:
         dtype = "float64" if kind == "sum" and term.dtype == "float32" else term.dtype
         name, is_compensated = self.block.fresh(kind), _needs_compensation(node)
         if is_compensated:
-            self.block.line(f"ow_total {name} = {{0}};")
+            self.block.line(f"ow_compensated {name} = {{0}};")
         else:
             self.block.line(f"{text.c_type(dtype)} {name} = {self(ex.identity(kind, dtype))};")
         with contextlib.ExitStack() as loops:

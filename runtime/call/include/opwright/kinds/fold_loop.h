@@ -7,7 +7,7 @@
 enum { OW_WORDS = sizeof(state) / sizeof(ow_vec) };
 // Within a block, element j goes to slot j % OW_FOLD_SLOTS.
 enum { OW_FOLD_SLOTS = 128 / sizeof(ow_real), OW_FOLD_PARTS = OW_FOLD_SLOTS / OW_LANES };
-enum { OW_FOLD_BLOCK = 32 * OW_FOLD_SLOTS, OW_FOLD_AHEAD = 1024 };
+enum { OW_FOLD_BLOCK = 32 * OW_FOLD_SLOTS };
 
 // Every member of a state is an ow_vec or an ow_position.
 typedef union {
@@ -30,14 +30,11 @@ OW_INLINE state ow_along_at(const ow_terms *t, int64_t row, int64_t at, int coun
   return own.whole;
 }
 
-// Lane 0 gets the state of the elements from `at` to `end`.
+// The elements from `at` to `end`, with the lanes still to merge.
 OW_INLINE state ow_fold_block(const ow_terms *t, int64_t row, int64_t at, int64_t end) {
   state parts[OW_FOLD_PARTS];
   OW_UNROLLED(k, OW_FOLD_PARTS) parts[k] = empty();
   for (; at + 4 * OW_FOLD_SLOTS <= end; at += 4 * OW_FOLD_SLOTS) {
-    ow_fetch(t->tile->data[0] + row * t->tile->step[0] + OW_FOLD_AHEAD, at, 2 * OW_FOLD_SLOTS);
-    ow_fetch(t->tile->data[0] + row * t->tile->step[0] + OW_FOLD_AHEAD, at + 2 * OW_FOLD_SLOTS,
-             2 * OW_FOLD_SLOTS);
     OW_UNROLL
     for (int k = 0; k < OW_FOLD_PARTS; k++) {
       state four[4];
@@ -46,7 +43,12 @@ OW_INLINE state ow_fold_block(const ow_terms *t, int64_t row, int64_t at, int64_
       parts[k] = merge(parts[k], merge(merge(four[0], four[1]), merge(four[2], four[3])));
     }
   }
-  for (; at < end; at += OW_FOLD_SLOTS) {
+  for (; at + OW_FOLD_SLOTS <= end; at += OW_FOLD_SLOTS) {
+    OW_UNROLL
+    for (int k = 0; k < OW_FOLD_PARTS; k++)
+      parts[k] = merge(parts[k], ow_along_at(t, row, at + k * OW_LANES, OW_LANES));
+  }
+  if (at < end) {
     OW_UNROLL
     for (int k = 0; k < OW_FOLD_PARTS; k++) {
       const int64_t left = end - at - k * OW_LANES;
@@ -59,33 +61,60 @@ OW_INLINE state ow_fold_block(const ow_terms *t, int64_t row, int64_t at, int64_
     const int half = OW_FOLD_PARTS / 2 >> level;
     OW_UNROLLED(k, half) parts[k] = merge(parts[k], parts[k + half]);
   }
-  ow_state_words own = {parts[0]}, other;
-  OW_UNROLLED(level, __builtin_ctz(OW_LANES)) {
-    OW_UNROLLED(w, OW_WORDS)
-    other.words[w] = __builtin_shuffle(own.words[w], ow_lane_numbers() ^ (OW_LANES / 2 >> level));
-    own.whole = merge(own.whole, other.whole);
+  return parts[0];
+}
+
+// Each run of `2 * half` lanes, in `a` and then in `b`, merges its second half into its first.
+OW_INLINE state ow_merge_halves(state a, state b, int half) {
+  const ow_position firsts = 2 * ow_lane_numbers() - (ow_lane_numbers() & (half - 1));
+  ow_state_words low = {a}, high = {b};
+  OW_UNROLLED(w, OW_WORDS) {
+    const ow_position left = low.words[w], right = high.words[w];
+    low.words[w] = __builtin_shuffle(left, right, firsts);
+    high.words[w] = __builtin_shuffle(left, right, firsts + half);
   }
-  return own.whole;
+  return merge(low.whole, high.whole);
+}
+
+// Lane k gets all the lanes of rows[k].
+OW_INLINE state ow_merge_lanes(state *rows) {
+  OW_UNROLLED(level, __builtin_ctz(OW_LANES)) {
+    const int half = OW_LANES / 2 >> level;
+    OW_UNROLLED(k, half) rows[k] = ow_merge_halves(rows[2 * k], rows[2 * k + 1], half);
+  }
+  return rows[0];
+}
+
+// With the lanes still to merge. Of a row of several blocks, all but the first are empty.
+OW_INLINE state ow_fold_row(const ow_terms *t, int64_t row) {
+  // The blocks merge as a binary counter carries.
+  const int64_t length = t->tile->length;
+  state stack[16];
+  for (int64_t block = 0, depth = 0;; block++) {
+    const int64_t end = ow_min_i64((block + 1) * OW_FOLD_BLOCK, length);
+    state total = ow_fold_block(t, row, block * OW_FOLD_BLOCK, end);
+    if (length <= OW_FOLD_BLOCK) return total;
+    OW_UNROLLED(level, __builtin_ctz(OW_LANES))
+    total = ow_merge_halves(total, empty(), OW_LANES / 2 >> level);
+    for (int64_t carry = end < length ? block : -1; carry & 1 && depth; carry >>= 1)
+      total = merge(stack[--depth], total);
+    if (end == length) return total;
+    stack[depth++] = total;
+  }
 }
 
 static void ow_fold_along(const ow_call *call, const ow_tile *given, void *states) {
   const ow_tile tile = *given;
   const ow_terms t = {ow_attributes_of(call), &tile};
-  ((state *)states)[(tile.rows - 1) / OW_LANES] = empty();
-  for (int64_t row = 0; row < tile.rows; row++) {
-    // The blocks merge as a binary counter carries.
-    state stack[16];
-    ow_state_words total;
-    for (int64_t block = 0, depth = 0;; block++) {
-      const int64_t end = ow_min_i64((block + 1) * OW_FOLD_BLOCK, tile.length);
-      total.whole = ow_fold_block(&t, row, block * OW_FOLD_BLOCK, end);
-      for (int64_t carry = end < tile.length ? block : -1; carry & 1 && depth; carry >>= 1)
-        total.whole = merge(stack[--depth], total.whole);
-      if (end == tile.length) break;
-      stack[depth++] = total.whole;
+  state *own = states, rows[OW_LANES];
+  for (int64_t first = 0; first < tile.rows; first += OW_LANES) {
+    if (!OW_IS_BASELINE && tile.length < 4 * OW_FOLD_SLOTS && first + OW_LANES <= tile.rows) {
+      for (int k = 0; k < OW_LANES; k++) rows[k] = ow_fold_block(&t, first + k, 0, tile.length);
+    } else {
+      for (int k = 0; k < OW_LANES; k++)
+        rows[k] = first + k < tile.rows ? ow_fold_row(&t, first + k) : empty();
     }
-    ow_state_words *own = (ow_state_words *)states + row / OW_LANES;
-    OW_UNROLLED(w, OW_WORDS) own->words[w][row % OW_LANES] = total.words[w][0];
+    *own++ = ow_merge_lanes(rows);
   }
 }
 

@@ -12,12 +12,14 @@
 
 typedef struct {
   double sum, lost;
-} ow_total;
+} ow_compensated;
 
-OW_INLINE void ow_add_to_total(ow_total *total, double term) { OW_TWO_SUM(double, total, term); }
+OW_INLINE void ow_add_to_total(ow_compensated *total, double term) {
+  OW_TWO_SUM(double, total, term);
+}
 
 // Once a sum is infinite, what it lost is NaN.
-OW_INLINE double ow_round_total(ow_total total) {
+OW_INLINE double ow_round_total(ow_compensated total) {
   return total.lost == total.lost ? total.sum + total.lost : total.sum;
 }
 
@@ -101,7 +103,7 @@ OW_INLINE double ow_fold_row_f32(ow_row_totals_f32 row, double rest) {
 }
 
 OW_INLINE double ow_fold_row_f64(ow_row_totals_f64 row, double rest) {
-  ow_total total = {rest, 0};
+  ow_compensated total = {rest, 0};
 #pragma GCC unroll 8
   for (int k = 0; k < 8; k++) {
     ow_add_to_total(&total, row.at[k / OW_LANES_F64].sum[k % OW_LANES_F64]);
