@@ -7,7 +7,7 @@
 enum { OW_WORDS = sizeof(state) / sizeof(ow_vec) };
 // Within a block, element j goes to slot j % OW_FOLD_SLOTS.
 enum { OW_FOLD_SLOTS = 128 / sizeof(ow_real), OW_FOLD_PARTS = OW_FOLD_SLOTS / OW_LANES };
-enum { OW_FOLD_BLOCK = 32 * OW_FOLD_SLOTS };
+enum { OW_FOLD_BLOCK = 32 * OW_FOLD_SLOTS, OW_FOLD_AHEAD = 4096 };
 
 // Every member of a state is an ow_vec or an ow_position.
 typedef union {
@@ -30,11 +30,19 @@ OW_INLINE state ow_along_at(const ow_terms *t, int64_t row, int64_t at, int coun
   return own.whole;
 }
 
+// Ahead of `count` runs of slots, in the first input.
+OW_INLINE void ow_fold_fetch(const ow_terms *t, int64_t row, int64_t at, int count) {
+  const ow_t *own = (const ow_t *)(t->tile->data[0] + row * t->tile->step[0]) + at;
+  OW_UNROLLED(k, count * OW_FOLD_SLOTS * sizeof(ow_t) / 64)
+  __builtin_prefetch((const char *)((uintptr_t)own + OW_FOLD_AHEAD + 64 * k));
+}
+
 // The elements from `at` to `end`, with the lanes still to merge.
 OW_INLINE state ow_fold_block(const ow_terms *t, int64_t row, int64_t at, int64_t end) {
   state parts[OW_FOLD_PARTS];
   OW_UNROLLED(k, OW_FOLD_PARTS) parts[k] = empty();
   for (; at + 4 * OW_FOLD_SLOTS <= end; at += 4 * OW_FOLD_SLOTS) {
+    ow_fold_fetch(t, row, at, 4);
     OW_UNROLL
     for (int k = 0; k < OW_FOLD_PARTS; k++) {
       state four[4];
@@ -44,6 +52,7 @@ OW_INLINE state ow_fold_block(const ow_terms *t, int64_t row, int64_t at, int64_
     }
   }
   for (; at + OW_FOLD_SLOTS <= end; at += OW_FOLD_SLOTS) {
+    ow_fold_fetch(t, row, at, 1);
     OW_UNROLL
     for (int k = 0; k < OW_FOLD_PARTS; k++)
       parts[k] = merge(parts[k], ow_along_at(t, row, at + k * OW_LANES, OW_LANES));
