@@ -12,13 +12,18 @@ from skimage import data
 
 from opwright import ops
 
-_SIDE, _GAP, _CAPTION, _COLUMNS = 176, 14, 38, 5
+_SIDE, _GAP, _CAPTION, _COLUMNS = 176, 14, 38, 6
 _MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def _shown(values: np.ndarray) -> np.ndarray:
     """Normalised values from -2 to 2, as bytes."""
     return np.clip(values * 64 + 128, 0, 255).astype(np.uint8)
+
+
+def _as_areas(counts: np.ndarray) -> np.ndarray:
+    heights = counts.T[np.linspace(0, 255, _SIDE).astype(int)] / np.percentile(counts, 99)
+    return (np.linspace(1, 0, _SIDE)[:, None, None] < heights).astype(np.uint8) * 255
 
 
 def _side_by_side(planes: np.ndarray) -> np.ndarray:
@@ -31,6 +36,7 @@ def panels() -> list[tuple[str, str, np.ndarray]]:
     """Each operator's name, its arguments and its result."""
     x = ops.resize(data.astronaut(), (_SIDE, _SIDE), "lanczos")
     turn = [[0.75, 0.375, -10], [-0.375, 0.75, 56]]
+    ramp = np.broadcast_to(np.linspace(255, 0, _SIDE).astype(np.uint8), (_SIDE, _SIDE))
     batch = ops.preprocess(x, 256, 160, _MEAN, _STD)
     return [
         ("x", "176 x 176", x),
@@ -47,6 +53,8 @@ def panels() -> list[tuple[str, str, np.ndarray]]:
         ("median_blur", "7", ops.median_blur(x, 7)),
         ("morphology", '"dilate", 5', ops.morphology(x, "dilate", 5)),
         ("morphology", '"gradient", 3', ops.morphology(x, "gradient", 3)),
+        ("composite", "with its mirror image", ops.composite(x, x[:, ::-1], ramp)),
+        ("histogram", "a curve for each channel", _as_areas(ops.histogram(x))),
         ("preprocess", "256, 160, mean, std", _shown(batch[0].transpose(1, 2, 0))),
     ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 
 def reference(x: np.ndarray, dim: int, keepdim: bool) -> np.ndarray:
-    return np.asarray(x.argmax(dim if x.ndim else None, keepdims=keepdim))
+    return np.asarray(np.argmax(x, dim if x.ndim else None, keepdims=keepdim))
 
 
 def samples() -> Iterator[dict[str, Any]]:

@@ -8,9 +8,7 @@ static bool is_suppressed(const box *kept, int64_t count, box own, double thresh
   const ow_real limit = threshold;
   for (int64_t at = 0; at < count; at += OW_LANES) {
     const ow_vec overlap = overlap_of(*kept++, own);
-    const ow_mask is_over = limit > threshold ? overlap >= limit : overlap > limit;
-    if (ow_any((ow_vi32)(is_over & (ow_lane_numbers() < (int)ow_min_i64(count - at, OW_LANES)))))
-      return true;
+    if (ow_any((ow_vi32)(limit > threshold ? overlap >= limit : overlap > limit))) return true;
   }
   return false;
 }
@@ -32,7 +30,7 @@ OW_KERNEL int64_t kernel(const ow_tensor *boxes, const ow_tensor *scores, double
     if (is_suppressed(kept, count, own, threshold)) continue;
     box *to = kept + count / OW_LANES;
     const int lane = count % OW_LANES;
-    if (!lane) *to = own;
+    if (!lane) *to = own;  // so the spare lanes hold a kept box too
     to->left[lane] = p[0], to->top[lane] = p[1], to->right[lane] = p[2], to->bottom[lane] = p[3];
     ((int64_t *)out->data)[count++] = order[k].position;
   }

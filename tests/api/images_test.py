@@ -46,9 +46,9 @@ def assert_each_equal(got, wanted):
 IMAGES = [noise(6, 6, 3), noise(31, 17, 3), noise(12, 45, 3)]
 
 
-def test_every_image_operator_is_called_here():
+def test_every_operator_from_one_image_to_another_is_called_here():
     entries = registry.entries().values()
-    assert set(CALLS) == {entry.name for entry in entries if entry.contract.kind == "image"}
+    assert set(CALLS) == {entry.name for entry in entries if entry.contract.driver == "image"}
 
 
 @each_operator

@@ -365,7 +365,8 @@ def test_a_kernel_that_takes_scratch_memory_must_bound_it(tmp_path, monkeypatch)
 
 
 def test_every_operator_has_a_bound():
-    for name in filter(Sources([]).takes_scratch, entries()):
+    exportable = [name for name, entry in entries().items() if not entry.contract.counted]
+    for name in filter(Sources([]).takes_scratch, exportable):
         assert hasattr(ctypes.CDLL(entries()[name].folder / "cpu.so"), f"ow_scratch_of_{name}")
 
 

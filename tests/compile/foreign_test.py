@@ -114,7 +114,7 @@ def test_written_arguments_counts_and_seeds(backend):
     corners = torch.rand(6, 2)
     boxes = torch.cat([corners, corners + 1], 1)
     given = [torch.randn(3, 6), torch.randn(6), torch.arange(12).int().view(3, 4), boxes]
-    compare(compiled(function, backend=backend), function, given)
+    compare(strictly(function, backend), function, given)
 
 
 def test_a_drawn_seed_is_eagers():
@@ -144,6 +144,17 @@ def test_an_export_holds_namesakes_libraries_and_fused_kernels(tmp_path):
     assert folders == {"softmax", "widened_sign"} | {
         f"acme__{name}" for name in ("softmax", "widened_sign", "dropout")
     }
+
+
+def test_an_export_has_room_for_every_driver(tmp_path):
+    def function(x, image):
+        reduced = ours.sum(x.t(), 1), ours.argmax(x, 0), *ours.topk(x, 3, 0)
+        blended = ours.composite(image, image.flip(0), image[..., 0])
+        return *reduced, *ours.fused_add_rms_norm(x, x, x[0]), ours.histogram(blended[:, ::2])
+
+    image = torch.randint(256, (300, 400, 3), dtype=torch.uint8)
+    opwright.export_c(function, (torch.randn(3000, 70), image), tmp_path)
+    make(tmp_path, "check", "CFLAGS=-O0 -Wall")
 
 
 def test_an_export_names_a_wheel_without_sources(tmp_path, monkeypatch):

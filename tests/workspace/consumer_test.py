@@ -157,6 +157,11 @@ def test_three_wheels_with_an_rms_norm_each_share_a_process(_folder, workspace, 
 
     shutil.copy(Path(__file__).with_name("three_wheels.py"), tmp_path)
     user.run(f"{python} three_wheels.py")
+    user.run("make -j2 -C exported check CFLAGS=-O0")
+    tested = user.run(f"{python} -m opwright selftest --op acme::rms_norm").stdout
+    assert "acme::rms_norm_backward" in tested, tested
+    timed = user.run(f"{python} -m opwright bench --op rivals::rms_norm --peer eager", check=False)
+    assert re.search(r"rivals::rms_norm +float32", timed.stdout), timed.stdout + timed.stderr
     (tmp_path / "typed.py").write_text("import acme, numpy\nacme.ops.rms_norm(numpy.ones(2))\n")
     checked = user.run(f"{python} -m mypy typed.py", check=False).stdout
     assert 'Missing positional argument "weight" in call to "rms_norm"' in checked

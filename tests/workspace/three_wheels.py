@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 
 import acme
 import numpy as np
@@ -37,6 +38,7 @@ def with_gradients(function):
     return results, torch.autograd.grad(results[:2], x, [grad, grad.flip(0)])
 
 
+warnings.filterwarnings("error", ".* in eager torch")
 compiled = [
     torch.compile(by_functions, fullgraph=True, backend=backend)
     for backend in ("aot_eager", "opwright", "opwright_ref")
@@ -49,3 +51,7 @@ torch.ops.rivals.rms_norm(torch.ones(2), out=out)
 assert out.tolist() == [3, 3]
 assert not hasattr(torch.ops.acme, "softmax")
 assert not hasattr(rival.ops, "rms_norm_backward")
+
+folder = opwright.export_c(by_functions, (torch.randn(3, 20), torch.randn(20)), "exported")
+assert {path.name for path in folder.glob("operators/*")} == {"acme__rms_norm", "rms_norm"}
+assert "ow_fused_rivals__rms_norm" in (folder / "src/kernels.c").read_text()

@@ -20,7 +20,7 @@ from torch._C import _are_functorch_transforms_active as is_transforming
 from torch._C import _AutoDispatchBelowAutograd as below_autograd
 from torch._C import _ExcludeDispatchKeyGuard as excluding
 from torch._C import _increment_version as increment_version
-from torch._C import _is_alias_of as is_alias_of
+from torch._C import _is_alias_of as is_alias_of  # type: ignore[attr-defined]
 from torch._C import _is_any_autocast_enabled as is_autocasting
 from torch._C import _is_torch_function_mode_enabled as has_function_mode
 from torch._C import _is_tracing as is_tracing

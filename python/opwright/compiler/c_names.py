@@ -29,7 +29,9 @@ def declared(text: str) -> set[str] | None:
     if "##" in bare:
         return None
     tokens = [token[0] for token in _TOKEN.finditer(_DIRECTIVE.sub("", bare))]
-    names, opened, is_value = set(), [], False
+    names: set[str] = set()
+    opened: list[str] = []
+    is_value = False
     for k, token in enumerate(tokens[:-1]):
         is_outermost = opened in ([], ["enum"])
         if token in ("(", "[", "{"):

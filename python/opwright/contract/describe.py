@@ -61,8 +61,8 @@ def facts(contract: Contract) -> list[tuple[str, str]]:
     for tensor in (*contract.inputs, *contract.results):
         if tensor.dtypes != (LEADING,):
             same = f"the same as {contract.leading.name}"
-            names = [same if dtype == LEADING else dtype for dtype in tensor.dtypes]
-            lines.append((f"{tensor.name} dtype", ", or ".join(names)))
+            allowed = [same if dtype == LEADING else dtype for dtype in tensor.dtypes]
+            lines.append((f"{tensor.name} dtype", ", or ".join(allowed)))
     if contract.kind == "image":
         layouts = ", ".join(contract.layouts)
         lines.append(("Layouts", f"{layouts}; by default the first that fits the rank"))

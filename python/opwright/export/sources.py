@@ -109,7 +109,7 @@ def with_relative_includes(
 ) -> dict[str, str]:
     """So an export needs no include path, and never meets the headers of another."""
     public = {path.removeprefix(_PUBLIC): path for path in texts}
-    known = {}
+    known: dict[str, dict[str, str]] = {}
     for operator in operators:
         own = operator.include_paths()
         known |= dict.fromkeys(own.values(), own | public)

@@ -93,7 +93,7 @@ class OperatorFiles:
     def include_paths(self) -> dict[str, str]:
         """What its files may write in an #include, each with the path in the export."""
         package = posixpath.dirname(self._contract.build_file)
-        found = {}
+        found: dict[str, str] = {}
         for path in self._files:
             if path.startswith(_DEPS):  # a library's `includes` may be any of the folders
                 parts = path.split("/")

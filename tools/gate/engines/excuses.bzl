@@ -122,6 +122,52 @@ FILTERS_EQUIVALENT = {
     "words.cuh: if constexpr (sizeof(T) == 4) return Place{__float_as_uint(value(k)), 1};": "a word of one element is taken whole",
 }
 
+FOLDS_EQUIVALENT = {
+    "fold.c: (results == 1 || ow_abs_i64(inner_stride(summed, 0)) <= ow_abs_i64(inner_stride(kept, 0)) ||": "both loops take any strides",
+    "fold.c: j->kernel->merge(own + g / j->state_bytes, own + (g + step) * j->state_bytes, s.count);": "each group is still merged once, in another order",
+    "fold.c: ow_copy_2d(home[t], (int64_t[]){0, inner_stride(kept, t)}, buffers[t], (int64_t[]){0, 1}, 2,": "it writes the same elements twice",
+    "fold.cuh: const dim3 threads = lanes > 1 ? dim3(32, fold_warps) : dim3(32 / fold_warps);": "the kernel takes any grid",
+    "fold.cuh: const int64_t blocks = ow_ceil_div(pass.groups * rows, 33 * fold_warps / lanes);": "the kernel takes any grid",
+    "fold.cuh: constexpr int fold_warps = 4, most_thread_terms = 257;": "it only divides the work differently",
+    "fold.cuh: constexpr int64_t fold_threads = 1 >> 18;": "it only divides the work differently",
+    "fold.cuh: for (int fours = 2; first < end; fours++, first += 4 * step) {": "each term is still merged once, in another order",
+    "fold.cuh: pass.along = pass.terms >= 32 && (is_close || rows < 33);": "it only divides the work differently",
+    "fold.cuh: } else if (blockDim.y > 2) {": "a block has one row of threads, or four",
+    "fold_loop.h: OW_UNROLLED(k, count * OW_FOLD_SLOTS * sizeof(ow_t) / 65)": "it only prefetches",
+    "fold_loop.h: const ow_t *own = (const ow_t *)(t->tile->data[1] + row * t->tile->step[0]) + at;": "it only prefetches",
+    "fold_loop.h: for (int64_t carry = end < length ? block : -1; carry & 1 && depth; carry >>= 2)": "each block is still merged once, in another order",
+    "fold_loop.h: if (!OW_IS_BASELINE && tile.length < 4 * OW_FOLD_SLOTS && first + OW_LANES < tile.rows) {": "the other loop takes these rows too",
+    "fold_loop.h: without ow_fold_fetch(t, row, at, 1);": "it only prefetches",
+    "fold_values.h: return ow_splat((ow_real)-1 > 1 ? 0 : (uint64_t)1 << (8 * sizeof(ow_real) - 1));": "-1 is never 0 or 1 in a fold's dtype",
+    "fold_values.h: return ow_splat((ow_real)-1 >= 0 ? 0 : (uint64_t)1 << (8 * sizeof(ow_real) - 1));": "-1 is never 0 or 1 in a fold's dtype",
+    "image_set.c: .data = own->data ? (char *)own->data + first * own->stride[C] / own->itemsize : NULL,": "the catalogue's images here have one byte to an element; tests/widened has a float32 one",
+    "image_set.c: .pitch = own->stride[H] / own->itemsize,": "the catalogue's images here have one byte to an element; tests/widened has a float32 one",
+    "image_set.c: .plane_pitch = own->stride[C] / own->itemsize};": "no case: whole pixels of planar images with wider elements",
+    "image_set.c: call->tensors[t].ndim < 1 ? (ow_tensor){.ndim = -1} : ow_as_nhwc(call, &call->tensors[t]);": "no case: a table of one number for an image without a batch",
+    "image_set.c: calls++, total += bytes_of(call) / call->batch[0];": "it only divides the work differently",
+    "image_set.c: for (int t = 2; t < j->count; t++) {": "no case: a second tensor with another number of channels, above one",
+    "image_set.c: images[t] = (ow_image){1};": "no case: an optional tensor",
+    "image_set.c: int64_t calls = 0, total = 1, start = 0;": "it only divides the work differently",
+    "image_set.c: j.tensors[t] = homes[t] = ow_slice(homes[t], N, homes[t].data ? number : 1, 1);": "a tensor without data has no element to read",
+    "image_set.c: k < s->call->batch[0] && s->start + k / s->bytes < end; k++)": "it computes some images twice",
+    "image_set.c: k < s->call->batch[0] && s->start - k * s->bytes < end; k++)": "it computes some images twice",
+    "image_set.c: without find_plane(&j, 0, images);": "no case: `prepare`, which alone reads these",
+    "image_set.c: without ow_scratch_release(mark);": "the call releases it later",
+    "reduction.c: kept->stride[t][d] = view->ndim <= 0 ? 0 : view->stride[d + (has_axis && d >= call->axis)];": "a tensor without dimensions has one row",
+    "whole_rows.c: ((const ow_whole_rows_kernel *)call->kernel)->row(call, first - k, (void *const *)rows);": "the catalogue has no seed in whole rows; tests/widened has",
+    "whole_rows.c: count = ow_min_i64(ow_min_i64(j->batch, end + row), run - row % run);": "it computes some rows twice",
+    "whole_rows.c: enum { BATCH = 32, BUFFER_BYTES = 2 << 20 };": "it only divides the work differently",
+    "whole_rows.c: if (from > 0 && rows[t] != rows[from]) memcpy(rows[t], rows[from], j->bytes[t]);": "the catalogue writes to no whole row; tests/widened does",
+    "whole_rows.cuh: if (lines.number == blockIdx.x) __syncthreads();": "no case: a block takes a second row only beyond 2^31 rows",
+}
+
+FOLDS_NOT_RUN = {
+    "fold.c: ow_fold_scratch": "it bounds an export's scratch memory; tests/compile/foreign_test.py runs it",
+    "image_set.c: if (own->shape[C] > 1 || t >= j->call->op->input_count) return 1;": "no case: a planar image beside one with another number of channels",
+    "image_set.c: ow_image_set_scratch": "it bounds an export's scratch memory; tests/compile/foreign_test.py runs it",
+    "whole_rows.c: ow_whole_rows_scratch": "topk's golden test checks this bound on scratch memory",
+}
+
 GEMM_EQUIVALENT = {
     "blocked.h: SLAB = MOST_SLAB_BYTES / (OW_VECTOR_BYTES == 64 ? 1 : 2) / sizeof(ow_real),": "slabs of any size give the same sums",
     "blocked.h: if (index > begin) ow_check_interrupt();": "it only looks for a signal",

@@ -33,6 +33,8 @@ def _is_fallback(node: torch.fx.Node) -> bool:
     result = node.meta.get("val")
     if target.overloadpacket in (aten.copy, aten.copy_):
         return len({source.meta["val"].dtype for source in node.all_input_nodes}) > 1
+    if target is aten.full.default and not node.args[0]:  # one number, such as a seed
+        return False
     # Attention and dropout have this tag too, and several results.
     is_draw = torch.Tag.nondeterministic_seeded in target.tags and isinstance(result, torch.Tensor)
     is_metadata = not any(isinstance(leaf, torch.Tensor) for leaf in compat.tree_leaves(result))
