@@ -14,12 +14,16 @@ if TYPE_CHECKING:
     from opwright import ops, runtime
     from opwright.backends.generated.explanation import explain as explain
     from opwright.export.exporter import export_c as export_c
+    from opwright.verification.api import assert_verified as assert_verified
+    from opwright.verification.api import verify as verify
 
 __all__ = ["ops", "runtime"]
-# These import torch, so `import *` leaves them out.
-_WITH_TORCH = {
+# These import much, such as torch, so `import *` leaves them out.
+_ON_DEMAND = {
     "explain": "opwright.backends.generated.explanation",
     "export_c": "opwright.export.exporter",
+    "verify": "opwright.verification.api",
+    "assert_verified": "opwright.verification.api",
 }
 __version__ = "0.1.0"
 
@@ -27,13 +31,13 @@ __version__ = "0.1.0"
 def __getattr__(name: str) -> Any:
     if name in __all__:
         return importlib.import_module(f"{__name__}.{name}")
-    if name in _WITH_TORCH:
-        return getattr(importlib.import_module(_WITH_TORCH[name]), name)
+    if name in _ON_DEMAND:
+        return getattr(importlib.import_module(_ON_DEMAND[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, *_WITH_TORCH})
+    return sorted({*globals(), *__all__, *_ON_DEMAND})
 
 
 def _join_torch() -> None:

@@ -13,6 +13,7 @@ from opwright.bench import options as bench_options
 from opwright.contract.describe import facts, python_parameters
 from opwright.contract.model import key_of
 from opwright.modules import options as module_options
+from opwright.verification import command as verification
 
 _C_FOLDERS = {
     "cmake-dir": ("share/cmake/opwright", "the value for CMake's opwright_DIR"),
@@ -78,7 +79,7 @@ def _config(options: argparse.Namespace) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="opwright", description="List, test and time Opwright's operators; export models."
+        prog="opwright", description="List, test and time operators; verify kernels; export models."
     )
     parser.add_argument("--version", action="version", version=opwright.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -101,6 +102,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     bench_options.add_to(bench)
     module_options.add_to(commands.add_parser("modules", help="check and compare module files"))
+    verification.add_to(commands.add_parser("verify", help="hold any kernel to a reference"))
     export = commands.add_parser("export", help="write a model as a folder of C")
     export.set_defaults(run=_export)
     export.add_argument("program", type=Path, metavar="MODEL.pt2", help="from torch.export.save")

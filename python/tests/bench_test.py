@@ -496,7 +496,7 @@ def test_a_large_tensor_repeats_no_row():
 
 
 def with_peers(folder, text):
-    for name in ("contract.json", "reference.py", "build.json"):
+    for name in ("contract.json", "reference.py", "build.json", "binding.py"):
         shutil.copy(ENTRY.folder / name, folder)
     (folder / "peers.py").write_text(f"import torch\n{text}")
     return registry.Entry(ENTRY.name, folder)

@@ -20,7 +20,9 @@ static void check_list(void *first) { ow_check_list_overlap(first); }
 
 static bool is_refused(int count) {
   static const ow_param param = {"x"};
+  static const ow_op op = {.input_count = 1, .output_count = 1};
   for (int k = 0; k < count; k++) {
+    calls[k].op = &op;
     calls[k].position = k, calls[k].next = k + 1 < count ? &calls[k + 1] : NULL;
     calls[k].tensor_params[0] = calls[k].tensor_params[1] = &param;
   }

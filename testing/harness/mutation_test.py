@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from opwright.findings import GAP
 from tools.gate import engine
 from tools.gate.evidence import Evidence
-from tools.gate.findings import GAP
 from tools.gate.judge import subject_of_environment
 from tools.gate.mutation.campaign import Share, try_mutants
 from tools.gate.mutation.trials import Fate

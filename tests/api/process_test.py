@@ -147,7 +147,8 @@ torch.set_num_threads(3)
 calls = []
 for entry in registry.entries().values():
     subject = Subject(entry)
-    case = subject.case("float32", 128, batch=(40,), others=24)
+    dtype = "float32" if "float32" in subject.dtypes else subject.dtypes[0]
+    case = subject.case(dtype, 128, batch=(40,), others=24)
     assert not case.refusal, entry.name
     calls.append((subject.function, subject.arguments(case)))
 def run(call):

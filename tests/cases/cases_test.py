@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from opwright import registry
+from opwright.findings import GAP, NOT_APPLICABLE, PASS
 from opwright.testing import bindings, large_run, sizes
 from opwright.testing.targets import open_targets
 from tools.gate.evidence import Evidence
-from tools.gate.findings import GAP, NOT_APPLICABLE, PASS
 from tools.gate.judge import judge, subject_of_environment
 from tools.gate.subject import Subject
 

@@ -297,7 +297,7 @@ def test_nothing_is_allocated(net, tmp_path):
 
 
 def test_only_what_is_used_is_copied(net, other):
-    for model, operators in [(net, {"attention"}), (other, {"gelu", "rms_norm"})]:
+    for model, operators in [(net, {"attention"}), (other, {"rms_norm"})]:
         kernels = {path.name for path in model.folder.glob("operators/*/*float*.c")}
         assert kernels == {f"{name}.float32.c" for name in operators}
     assert not list(net.folder.glob("runtime/gemm/**/*.c"))

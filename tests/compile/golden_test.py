@@ -64,7 +64,8 @@ def graphs():
         "linear_gelu": (nn.Sequential(nn.Linear(32, 64), nn.GELU()), [r(5, 32)], {}),
         "conv_block": (block, [r(1, 6, 6, 8).permute(0, 3, 1, 2)], {}),
         "attention": (F.scaled_dot_product_attention, [r(1, 2, 8, 16) for _ in "qkv"], {}),
-        "catalogue": (lambda a, b: torch.ops.opwright.swiglu(a + 1, b), [r(4, 16), r(4, 16)], {}),
+        "catalogue": (lambda x: torch.ops.opwright.softmax(x + 1), [r(4, 16)], {}),
+        "fused": (lambda a, b: torch.ops.opwright.swiglu(a + 1, b), [r(4, 16), r(4, 16)], {}),
         "backward": (lambda x: x.tanh().sum(1), [r(4, 32, requires_grad=True)], {"backward": True}),
     }
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from opwright.findings import GAP, PASS
 from tools.gate import coverage, engine
 from tools.gate.evidence import Evidence
-from tools.gate.findings import GAP, PASS
 from tools.gate.judge import subject_of_environment
 from tools.gate.mutation import campaign
 from tools.gate.mutation.campaign import Share, try_mutants

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
+from opwright.findings import GAP, PASS
 from tests.opinion import drafts
 from tools.gate.approval.build_file import with_fingerprint
 from tools.gate.approval.command import approve_contracts
-from tools.gate.findings import GAP, PASS
 
 FIELDS = {
     "approval": "the design review",

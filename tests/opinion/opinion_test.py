@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from opwright.contract import ContractError
+from opwright.findings import GAP, NOT_APPLICABLE, PASS
 from tests.opinion import drafts
-from tools.gate.findings import GAP, NOT_APPLICABLE, PASS
 from tools.gate.opinion import hearing
 from tools.gate.rules import opinion
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from opwright.findings import GAP, NOT_APPLICABLE, PASS
 from tools.gate.evidence import Evidence
-from tools.gate.findings import GAP, NOT_APPLICABLE, PASS
 from tools.gate.judge import judge, subject_of_environment
 
 SUBJECT = subject_of_environment()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from opwright.findings import GAP, PASS
 from opwright.testing.runner import Runner
 from opwright.testing.state import shared_state
 from tools.gate.evidence import Evidence
-from tools.gate.findings import GAP, PASS
 from tools.gate.judge import judge, subject_of_environment
 
 SUBJECT = subject_of_environment()

@@ -33,7 +33,7 @@ def test_the_metadata_is_valid_and_its_licences_are_there(wheel):
     assert b"Wenzel Jakob" in texts["NOTICE"]
     assert metadata.description.startswith("# Opwright")
     always = {r.name for r in metadata.requires_dist if not r.marker}
-    assert always == {"numpy", "Jinja2", "PyYAML", "tabulate", "tqdm"}
+    assert always == {"numpy", "Jinja2", "PyYAML", "cloudpickle", "tabulate", "tqdm"}
 
 
 def test_nothing_in_it_depends_on_the_time_the_umask_or_the_folder(wheel):

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
+from opwright.findings import Finding
 from tools.gate.evidence import Evidence
-from tools.gate.findings import Finding
 from tools.gate.mutation.faults import is_cuda
 from tools.gate.rules import code
 from tools.gate.rules.verdicts import apply

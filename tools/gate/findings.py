@@ -3,25 +3,15 @@
 import html
 import json
 import re
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from opwright.findings import GAP, NOT_APPLICABLE, ORDER, PASS, Finding
 from opwright.tabular import aligned, unpadded
 
-PASS, GAP, NOT_APPLICABLE = "PASS", "GAP", "N-A"
 REQUIRES_GPU, REQUIRES_CI = "[requires GPU]", "[requires CI]"
 FORMATS = ("text", "markdown", "json")
-_ORDER = {GAP: 0, NOT_APPLICABLE: 1, PASS: 2}
-
-
-@dataclass(frozen=True)
-class Finding:
-    rule: str
-    verdict: str
-    message: str
-    fix: str = ""  # for a GAP
 
 
 @dataclass(frozen=True)
@@ -36,7 +26,7 @@ class Result:
 
     @property
     def gaps_first(self) -> list[Finding]:
-        return sorted(self.findings, key=lambda finding: _ORDER[finding.verdict])
+        return sorted(self.findings, key=lambda finding: ORDER[finding.verdict])
 
     def verdict_of(self, family: str) -> str:
         own = {f.verdict for f in self.findings if f.rule.startswith(f"{family}-")}
@@ -47,7 +37,7 @@ class Result:
         state = "has gaps in" if self.has_gaps else "passes"
         line = (
             f"{self.op} {state} the {self.phase} gate: "
-            f"{', '.join(f'{counts[v]} {v}' for v in _ORDER)}."
+            f"{', '.join(f'{counts[v]} {v}' for v in ORDER)}."
         )
         unverified = any(
             f.rule in ("EXEC-gpu", "OPT-gpu") and REQUIRES_GPU in f.message for f in self.findings
@@ -77,19 +67,11 @@ def build_errors(output: str) -> str:
     return "\n".join(line[:240] for line in (lines or output.splitlines()[-8:])[:12])
 
 
-def _text(finding: Finding) -> str:
-    lines = [finding.message, *([f"Fix: {finding.fix}"] if finding.fix else [])]
-    return (
-        f"{finding.verdict:4}  {finding.rule:17}  "
-        + textwrap.indent("\n".join(lines), " " * 25).lstrip()
-    )
-
-
 def render(result: Result, style: str) -> str:
     if style == "json":
         return json.dumps(result.to_json(), indent=1)
     if style == "text":
-        return "\n".join([*map(_text, result.gaps_first), "", result.summary()])
+        return "\n".join([*map(str, result.gaps_first), "", result.summary()])
     rows = [
         ("Verdict", "Rule", "Finding", "Fix"),
         *((f.verdict, f.rule, f.message, f.fix) for f in result.gaps_first),

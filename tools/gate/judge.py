@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from opwright.findings import Finding
 from tools.gate.evidence import Evidence
-from tools.gate.findings import Finding
 from tools.gate.rules import cases, code, execution, large, modules, performance, specification
 from tools.gate.rules.verdicts import Rule, apply, for_devices
 from tools.gate.subject import Subject

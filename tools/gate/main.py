@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from opwright.contract.names import check_operator_name
+from opwright.findings import GAP, Finding
 from tools import catalogue, workspace
 from tools.gate.approval.command import approve
-from tools.gate.findings import FORMATS, GAP, Finding, Result, build_errors, render, render_all
+from tools.gate.findings import FORMATS, Result, build_errors, render, render_all
 
 _ENGINES, _OF_RUNTIME = "//tools/gate/engines", "runtime/"
 

@@ -91,6 +91,25 @@ def _in_modules(options: argparse.Namespace) -> int:
     return 0
 
 
+def _from_reference(options: argparse.Namespace) -> dict[str, str]:
+    if not (options.source and options.example) or options.bare or options.options:
+        raise ValueError(
+            "--from needs --example, and takes no --bare, --backward, --inplace or --seed."
+        )
+    from tools.mkop.inferred import signature  # it is slow to import
+
+    # This runs the user's code, which may need to be interrupted.
+    blocked = signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    try:
+        found, files = signature(options.source, options.example)
+    except TypeError as error:
+        raise ValueError(error) from error
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    spec = vars(options) | {"reference": options.reference or options.source.rpartition(".py:")[2]}
+    return skeleton(options.name, found.variety, False, [], spec, found) | files
+
+
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog=workspace.run_command("//tools:mkop"), description=__doc__
@@ -111,6 +130,13 @@ def main(arguments: list[str]) -> int:
     for flag, hint in _OPTIONS.items():
         parser.add_argument(flag, action="append_const", const=flag, dest="options", help=hint)
     parser.set_defaults(options=[])
+    parser.add_argument(
+        "--from",
+        dest="source",
+        metavar="FUNCTION",
+        help="start from this reference, as `opwright verify` names it, and from --example",
+    )
+    parser.add_argument("--example", metavar="PYTHON", help="its arguments: 'torch.randn(8, 64)'")
     for field, hint in SPEC_FIELDS.items():
         parser.add_argument(f"--{field}", metavar="TEXT", help=hint)
     options = parser.parse_args(arguments)
@@ -119,7 +145,10 @@ def main(arguments: list[str]) -> int:
         check_operator_name(name)
         if options.module is not None or options.kind == "modules":
             return _in_modules(options)
-        files = skeleton(name, options.kind, options.bare, options.options, vars(options))
+        if options.source or options.example:
+            files = _from_reference(options)
+        else:
+            files = skeleton(name, options.kind, options.bare, options.options, vars(options))
         create(workspace.root(), name, files, _NOTE)
     except (ValueError, OSError) as error:
         print(f"mkop: {error}", file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,6 +63,29 @@ TEMPLATES.globals |= {
 
 
 @dataclass(frozen=True)
+class Signature:
+    """What a reference and an example show of an operator."""
+
+    variety: str
+    tensors: tuple[str, ...]
+    results: tuple[str, ...]
+    scalars: Mapping[str, float]  # with the example's values
+    shapes: Mapping[str, str]
+    dtypes: Mapping[str, str]
+    bench: Mapping[str, tuple[int, ...]]
+    remark: str
+    imports: str  # Python, as `call` is
+    call: str
+    is_torch: bool
+
+    @property
+    def dtype(self) -> str:
+        """That which picks the kernel."""
+        given = [self.dtypes[name] for name in self.tensors]
+        return next((dtype for dtype in given if "float" in dtype), given[0])
+
+
+@dataclass(frozen=True)
 class Operator:
     """One op_library of the new package."""
 
@@ -75,6 +98,7 @@ class Operator:
     reference: str
     reduces: bool = False  # whether it, or its forward operator, takes a row to one value
     seeded: bool = False
+    found: Signature | None = None
 
     @property
     def kind(self) -> str:
@@ -93,6 +117,9 @@ class Operator:
     @property
     def attributes(self) -> dict[str, str]:
         """By name, as in the schema."""
+        if self.found:
+            scalars = self.found.scalars.items()
+            return {name: f"{type(value).__name__} {name}={value!r}" for name, value in scalars}
         found = {"dim": "int dim=-1"} if self.kind == "reduction" else {}
         found |= {"keepdim": "bool keepdim=False"} if self.reduces else {}
         return found | ({"seed": "int? seed=None"} if self.seeded else {})
@@ -106,6 +133,8 @@ class Operator:
 
     @property
     def shapes(self) -> dict[str, str]:
+        if self.found:
+            return dict(self.found.shapes)
         result = KINDS[self.variety][2]
         given = {"[]": "[D]", "[K]": "[N]"}.get(result, result)
         own = {"mask": "[H, W, 1]", "grad": "[]" if self.reduces else given}
@@ -118,11 +147,18 @@ class Operator:
         """A kernel's parameters, from the types of a tensor that is read and one that is not."""
         inputs = [(written if x == self.out else given) + x for x in self.tensors]
         seed = ["auto seed" if given == "auto " else "ow_random seed"] * self.seeded
+        types = {
+            int: "int64_t",
+            bool: "bool",
+            float: "double" if self.kind == "custom" else "ow_scalar",
+        }
+        for name, value in self.found.scalars.items() if self.found else ():
+            inputs.append(f"{'auto' if given == 'auto ' else types[type(value)]} {name}")
         return ", ".join([*inputs, *seed, *(written + y for y in self.results)])
 
     def in_python(self, tensor: str) -> str:
         """The parameters and the results of a function, from the type of a tensor."""
-        types = {name: "bool" if name == "keepdim" else "int" for name in self.attributes}
+        types = {name: text.split()[0].rstrip("?") for name, text in self.attributes.items()}
         params = (f"{k}: {v}" for k, v in (dict.fromkeys(self.tensors, tensor) | types).items())
         results = f"tuple[{_each(self.results, tensor)}]" if len(self.results) > 1 else tensor
         head = f"({', '.join(params)}) -> {results}"
@@ -157,7 +193,12 @@ def with_placeholders(spec: dict[str, str]) -> dict[str, str]:
 
 
 def skeleton(
-    name: str, kind: str, bare: bool, options: Sequence[str], spec: dict[str, str]
+    name: str,
+    kind: str,
+    bare: bool,
+    options: Sequence[str],
+    spec: dict[str, str],
+    found: Signature | None = None,
 ) -> dict[str, str]:
     """Each file's name and text."""
     for option in options:
@@ -175,6 +216,14 @@ def skeleton(
         brief=_starlark(texts["brief"]),
         reference=_starlark(texts["reference"]),
     )
+    if found:
+        forward = replace(
+            forward,
+            variety=found.variety,
+            tensors=found.tensors,
+            results=found.results,
+            found=found,
+        )
     operators = [forward, _backward_of(forward, texts["reference"])] if backward else [forward]
 
     def render(file: str, **context: object) -> str:

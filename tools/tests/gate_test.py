@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tools.gate.findings import Finding, Result, render, render_all
+from opwright.findings import Finding
+from tools.gate.findings import Result, render, render_all
 from tools.gate.mutation.faults import mutants_of
 from tools.gate.scope import included_by
 

@@ -4,9 +4,13 @@ import ast
 import itertools
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from opwright.contract.backward import wire
+from opwright.testing.builder import CaseBuilder
+from opwright.testing.oracle import Oracle
+from opwright.testing.sizes import Call
 from tools import catalogue
 from tools.mkop.main import main
 from tools.mkop.skeleton import KINDS
@@ -65,6 +69,38 @@ def test_a_backward_operator_that_cannot_be_changes_nothing(ops, arguments):
     before = snapshot(ops)
     assert main([*arguments, "--backward"]) == 1
     assert snapshot(ops) == before
+
+
+REFERENCES = """
+import numpy as np
+
+def leaky(x, slope): return np.where(x > 0, x, x * slope)
+def norm(x, weight): return x / np.sqrt((x * x).mean(-1, keepdims=True)) * weight
+def steps(x, index): return np.diff(x[index]), x.argmax(1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "kind", "shapes"),
+    [
+        ("leaky", "0.1", "elementwise", ["[...]", "[...]"]),
+        ("norm", "np.ones(8)", "rowwise", ["[..., D]", "[D]", "[..., D]"]),
+        ("steps", "np.array([0, 2])", "custom", ["[A, B]", "[C]", "[C, B - 1]", "[A]"]),
+    ],
+)
+def test_a_reference_and_an_example_give_the_contract(ops, tmp_path, name, more, kind, shapes):
+    (tmp_path / f"{name}_file.py").write_text(REFERENCES)
+    source, example = f"{tmp_path}/{name}_file.py:{name}", f"np.random.randn(3, 8), {more}"
+    assert main(["fresh", "--from", source, "--example", example]) == 0
+    contract = contract_in(ops / "fresh")
+    assert contract.kind == kind
+    assert [pattern.text for pattern in contract.signatures[0].patterns.values()] == shapes
+    builder = CaseBuilder(contract, oracle := Oracle(contract, ops / "fresh"))
+    case = builder.exactly(
+        "example", Call("float64", contract.bench[0].shapes, contract.bench[0].attributes)
+    )
+    arguments = case.plain_arguments() | ({"x1": np.array([1, 1])} if name == "steps" else {})
+    assert [x.shape for x in oracle.exact(arguments, "float64")] == [x.shape for x in case.outputs]
 
 
 def test_the_first_operator_of_a_workspace_starts_its_catalogue(tmp_path, monkeypatch):

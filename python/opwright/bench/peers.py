@@ -46,11 +46,14 @@ class Peers:
     def _module(self) -> ModuleType | None:
         return _load(self._entry.folder / "peers.py")
 
+    @functools.cached_property
+    def _saved(self) -> dict[str, Any]:
+        save = getattr(self._module, "torch_saved", None)
+        return dict(call_by_name(save, self.arguments)) if save else {}
+
     def _torch_arguments(self) -> dict[str, Any]:
         assert self._module
-        available = with_own_written(self._entry.contract, self.arguments)
-        if hasattr(self._module, "torch_saved"):
-            available |= call_by_name(self._module.torch_saved, available)
+        available = with_own_written(self._entry.contract, self.arguments) | self._saved
         wanted = inspect.signature(self._module.torch_eager).parameters
         return {name: value for name, value in available.items() if name in wanted}
 

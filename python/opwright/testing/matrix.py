@@ -16,8 +16,8 @@ from opwright.testing.refusals import refusals
 from opwright.testing.values import FLAVOURS
 
 # Below, at and above every vector width, and the block sizes of the runtime's loops.
-_LENGTHS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 24, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257)
-_LONG = (1023, 1024, 1025, 4104, 7175, 20_000)
+LENGTHS = (1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 23, 24, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257)
+LONG = (1023, 1024, 1025, 4104, 7175, 20_000)
 # The cost of the other kinds may grow with the square of a length.
 _LONGEST = {
     "elementwise": 20_000,
@@ -26,12 +26,12 @@ _LONGEST = {
     "image": 1025,
     "custom": 1025,
 }
-_THREADED_BYTES = 300_000  # enough for the runtime to use several threads
+THREADED_BYTES = 300_000  # enough for the runtime to use several threads
 _MOST_COMBINATIONS = 256
 
 
 def _sizes(contract: Contract, dtype: str, longest: int) -> Iterator[Recipe]:
-    for length in (*_LENGTHS, *_LONG):
+    for length in (*LENGTHS, *LONG):
         if length <= longest:
             yield Recipe(dtype, length, batch=(2,))
     yield Recipe(dtype, SCALAR, batch=(), others=1)
@@ -41,7 +41,7 @@ def _sizes(contract: Contract, dtype: str, longest: int) -> Iterator[Recipe]:
     # Many short rows, and rows along each axis, take other paths through the drivers.
     for variant, length in itertools.product(range(3), (3, 20, 40)):
         yield Recipe(dtype, length, batch=(2, 37), others=9, variant=variant)
-    elements = _THREADED_BYTES // DTYPES[dtype].itemsize
+    elements = THREADED_BYTES // DTYPES[dtype].itemsize
     if contract.kind == "reduction":
         # Rows that lie across memory: around each count that is merged at once, and a wide strip.
         for length in (1, 7, 8, 9, 16, 63, 64, 65, 200, 1025):

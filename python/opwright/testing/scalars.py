@@ -67,6 +67,16 @@ def every_value(contract: Contract, param: Param, dtype: str) -> tuple[Any, ...]
     return tuple(dict.fromkeys(values))
 
 
+def near(value: Any) -> list[Any]:
+    """Other values for a number of which only an example is known."""
+    if isinstance(value, bool):
+        return [not value]
+    kind = type(value).__name__
+    values = [*_USUAL[kind], 2 * value, *((value - 1, value + 1) if kind == "int" else (1.0,))]
+    values += () if kind == "float" and 0 < value < _EPSILON else _BELOW_ONE[kind]
+    return [other for other in dict.fromkeys(values) if other != value]
+
+
 def _lengths(contract: Contract, param: Param, channels: int) -> list[int]:
     if param.length or param.extent == "C":
         return [param.length] if param.length else [1, channels]

@@ -29,8 +29,11 @@ int blocks_of(int image) { return 1 + image % 3; }
 
 int count_wrong(int count) {
   std::vector<ow_call> calls(count);
+  ow_op op = {};
+  op.input_count = op.output_count = 1;
   int all_blocks = 0;
   for (int k = 0; k < count; k++) {
+    calls[k].op = &op;
     calls[k].position = k;
     calls[k].next = k + 1 < count ? &calls[k + 1] : nullptr;
     all_blocks += blocks_of(k);

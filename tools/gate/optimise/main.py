@@ -6,8 +6,9 @@ from pathlib import Path
 
 from opwright.bench.machine import cpu_sku
 from opwright.contract import ContractError
+from opwright.findings import GAP, Finding
 from tools import workspace
-from tools.gate.findings import FORMATS, GAP, Finding, Result
+from tools.gate.findings import FORMATS, Result
 from tools.gate.optimise import checkout, cleanup, cuda, promises, verdict
 from tools.gate.optimise.measure import measure
 from tools.gate.optimise.report import Report, render, size

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from opwright.bench.artifact import case_name
 from opwright.contract.model import BenchCase
+from opwright.findings import GAP, Finding
 from opwright.registry import Entry
-from tools.gate.findings import GAP, Finding, build_errors
+from tools.gate.findings import build_errors
 from tools.gate.optimise import cuda, elf, turns
 from tools.gate.optimise.effect import Effect
 from tools.gate.optimise.processes import CallError, Process, Usage

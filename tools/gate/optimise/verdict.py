@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from tools.gate.findings import GAP, NOT_APPLICABLE, PASS, REQUIRES_GPU, Finding
+from opwright.findings import GAP, NOT_APPLICABLE, PASS, Finding
+from tools.gate.findings import REQUIRES_GPU
 from tools.gate.optimise import cuda
 from tools.gate.optimise.effect import FASTER, NOISY, SLOWER, TOLERABLE
 from tools.gate.optimise.measure import Measurements, Row

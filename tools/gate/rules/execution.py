@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from opwright.findings import GAP
 from opwright.testing import state
 from opwright.testing.report import Fault
 from opwright.testing.runner import CrashError, Runner
 from tools.gate import callers
 from tools.gate.evidence import Evidence
-from tools.gate.findings import GAP, REQUIRES_GPU
+from tools.gate.findings import REQUIRES_GPU
 from tools.gate.rules import large
 from tools.gate.rules.failures import failure
 from tools.gate.rules.verdicts import (

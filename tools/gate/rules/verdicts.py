@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
+from opwright.findings import GAP, NOT_APPLICABLE, PASS, Finding
 from tools.gate.evidence import Evidence, NoEvidenceError
-from tools.gate.findings import GAP, NOT_APPLICABLE, PASS, REQUIRES_GPU, Finding
+from tools.gate.findings import REQUIRES_GPU
 
 T = TypeVar("T")
 Verdict = tuple[str, str, str]  # the verdict, the message and the fix

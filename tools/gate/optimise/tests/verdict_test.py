@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import pytest
 
-from tools.gate.findings import GAP, NOT_APPLICABLE, PASS, Result
+from opwright.findings import GAP, NOT_APPLICABLE, PASS
+from tools.gate.findings import Result
 from tools.gate.optimise import cuda, turns, verdict
 from tools.gate.optimise.effect import FASTER, NOISY, SAME, SLOWER, Effect
 from tools.gate.optimise.measure import Measurements, Row

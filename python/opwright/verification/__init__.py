@@ -1,0 +1,1 @@
+"""opwright.verify. docs/verify.md is its manual."""
