@@ -18,7 +18,12 @@ from tools.generate.uses import used_files
             "softmax/kernel.c math/exp.h loops.h call/rowwise.c base/parallel.c base/pool.c",
             "gemm/ conv/ math/gelu.h math/log.h call/image.c .cu backward_ image/kernels",
         ),
-        ("softmax", "cuda", "softmax/kernel.cu cuda/rowwise.cuh", "gemm softmax/kernel.c$ image.cuh"),
+        (
+            "softmax",
+            "cuda",
+            "softmax/kernel.cu cuda/rowwise.cuh",
+            "gemm softmax/kernel.c$ image.cuh",
+        ),
         ("add", "cpu", "call/elementwise.c simd/avx2.h simd/neon.h", "math/exp.h call/rowwise.c"),
         ("matmul", "cpu", "gemm/gemm.c kernels/blocked.h kernels/thin.h gemm/tile.h", "conv/"),
         ("matmul", "cuda", "cuda/gemm.cuh", "gemm/kernels/"),
