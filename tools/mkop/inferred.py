@@ -64,6 +64,26 @@ def _result_sizes(space: Space, sizes: Sizes, answer: _Ask, usual: Answer) -> di
     return found
 
 
+def _conditions(space: Space, sizes: Sizes, answer: _Ask, kind: str) -> list[str]:
+    """On the free sizes: the least that the reference takes, and their steps."""
+    found = []
+    for symbol in {"custom": space.symbols, "rowwise": space.symbols[-1:]}.get(kind, ()):
+        letter = "D" if kind == "rowwise" else space.size_text(min(symbol.factors)).split()[-1]
+        trials = (space.trial(Recipe(symbol.set_to(n, sizes))) for n in range(symbol.of(sizes)))
+        least = next((n for n, t in enumerate(trials) if isinstance(answer(t), Answer)), 0)
+        found += [f"{letter} >= {least}"] * bool(least)
+        found += [f"{letter} % {symbol.step} == 0"] * (symbol.step > 1)
+    return found
+
+
+def _without_sizing_scalars(space: Space, sizes: Sizes, answer: _Ask, usual: Answer) -> None:
+    """Those stay as in the example, for which the shapes hold."""
+    for k, values in list(space.scalars.items()):
+        others = (answer(space.trial(Recipe(sizes, scalars={k: value}))) for value in values)
+        if any(isinstance(other, Answer) and other.shapes != usual.shapes for other in others):
+            del space.scalars[k]
+
+
 def _reach(space: Space, sizes: Sizes, answer: _Ask, usual: Answer, whole: list[int]) -> str:
     """The kind, by the results that change with the first element of the `whole` arrays."""
     trial = space.trial(Recipe(sizes))
@@ -111,6 +131,7 @@ def signature(reference: str, example: str) -> tuple[Signature, dict[str, str]]:
             raise ValueError(
                 "--from needs a reference that returns its results, and writes to none"
             )
+        _without_sizing_scalars(space, sizes, answer, usual)
         own = {name: n for name, n in usual.shapes.items() if not name.startswith(GRADIENT)}
         usual, names = replace(usual, shapes=own), _names(space)
         results = [f"out{k}" for k in range(len(own))] if len(own) > 1 else ["out"]
@@ -120,6 +141,7 @@ def signature(reference: str, example: str) -> tuple[Signature, dict[str, str]]:
         }
         dims |= zip(results, _result_sizes(space, sizes, answer, usual).values(), strict=True)
         kind, shapes = _kind_and_shapes(space, sizes, answer, usual, dims)
+        conditions = _conditions(space, sizes, answer, kind)
 
     dtypes = {names[k]: arrays.dtype_of(space.leaves[k]) for k in space.arrays}
     dtypes |= {name: usual.dtypes[key] or "float64" for name, key in zip(results, own, strict=True)}
@@ -145,6 +167,7 @@ def signature(reference: str, example: str) -> tuple[Signature, dict[str, str]]:
         shapes={"return" if name == "out" else name: text for name, text in shapes.items()},
         dtypes={"return" if name == "out" else name: dtype for name, dtype in dtypes.items()},
         bench={names[k]: tuple(space.leaves[k].shape) for k in space.arrays},
+        condition=" and ".join(conditions),
         remark=f"{PLACEHOLDER}: a result's size was not found, and is 1"
         * any("" in own for own in dims.values()),
         imports="" if is_torch and module.startswith("import torch") else module,
@@ -159,7 +182,8 @@ def _constant(space: Space, leaf: int, names: list[str]) -> str:
     for symbol in space.symbols:
         if factor := symbol.factors.get((leaf, None)):
             (k, d), own = next(item for item in symbol.factors.items() if item[0][1] is not None)
-            return f"{names[k]}.shape[{d}]" + f" * {factor} // {own}" * (factor != own)
+            at = (d or 0) - space.leaves[k].ndim  # a row-wise operator takes any rank
+            return f"{names[k]}.shape[{at}]" + f" * {factor} // {own}" * (factor != own)
     return repr(space.leaves[leaf])
 
 

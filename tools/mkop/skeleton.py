@@ -73,6 +73,7 @@ class Signature:
     shapes: Mapping[str, str]
     dtypes: Mapping[str, str]
     bench: Mapping[str, tuple[int, ...]]
+    condition: str
     remark: str
     imports: str  # Python, as `call` is
     call: str

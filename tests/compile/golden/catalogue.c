@@ -28,16 +28,15 @@ static void run_steps(void *context) {
   run_slots(frame->sizes, slots);
   float *input0 = frame->tensors[0];
   float *buffer0 = (void *)(frame->workspace + slots[0]);
-  float *input1 = frame->tensors[1];
-  float *output0 = frame->tensors[2];
+  float *output0 = frame->tensors[1];
 
   // add
   ow_parallel_for(64, 10928, graph_kernel0, (ow_argument[]){{input0}, {buffer0}});
 
-  // swiglu
+  // softmax
   ow_call_operator(frame->operators[0], (ow_value[]){
-      {.tensor = &(DLTensor){buffer0, {kDLCPU}, 2, {2, 32, 1}, (int64_t[]){4, 16}, (int64_t[]){16, 1}}},  // gate
-      {.tensor = &(DLTensor){input1, {kDLCPU}, 2, {2, 32, 1}, (int64_t[]){4, 16}, (int64_t[]){16, 1}}},  // up
+      {.tensor = &(DLTensor){buffer0, {kDLCPU}, 2, {2, 32, 1}, (int64_t[]){4, 16}, (int64_t[]){16, 1}}},  // x
+      {.integer = -1},  // dim
   }, (const DLTensor *[]){
       &(DLTensor){output0, {kDLCPU}, 2, {2, 32, 1}, (int64_t[]){4, 16}, (int64_t[]){16, 1}},
   });
