@@ -15,7 +15,7 @@ from opwright.verification.space import Recipe, Sizes, Space
 from opwright.verification.worker import Worker
 
 FIRST_SECONDS = 120  # a first call may compile
-_LEAST_SECONDS = 10
+_LEAST_SECONDS = 30  # and so may a later one, for other sizes
 _MOST_ELEMENTS, _MOST_IN_EXAMPLE = 1 << 21, 1 << 26
 _MOST_CRASHES = 4
 UNTRIED = "untried"

@@ -162,6 +162,7 @@ FOLDS_EQUIVALENT = {
 }
 
 FOLDS_NOT_RUN = {
+    "image_set.c: homes[t] =": "no case: an optional tensor",
     "fold.c: ow_fold_scratch": "it bounds an export's scratch memory; tests/compile/foreign_test.py runs it",
     "image_set.c: if (own->shape[C] > 1 || t >= j->call->op->input_count) return 1;": "no case: a planar image beside one with another number of channels",
     "image_set.c: ow_image_set_scratch": "it bounds an export's scratch memory; tests/compile/foreign_test.py runs it",
