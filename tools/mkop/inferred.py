@@ -1,6 +1,5 @@
 """mkop --from: a contract's signature, from a reference and an example."""
 
-import functools
 import keyword
 import re
 from collections.abc import Callable, Mapping
@@ -12,7 +11,7 @@ import numpy as np
 from opwright.contract.model import PLACEHOLDER
 from opwright.files import user_path
 from opwright.verification import arrays, loading
-from opwright.verification.api import ask, subject_of
+from opwright.verification.api import subject_of
 from opwright.verification.calls import GRADIENT
 from opwright.verification.inference import infer
 from opwright.verification.judge import Answer
@@ -124,7 +123,7 @@ def signature(reference: str, example: str) -> tuple[Signature, dict[str, str]]:
     function, scope = loading.function_at(reference)
     subject = subject_of(function, function, [loading.evaluated(example, scope)])
     with closing(Worker(subject)) as worker:
-        answer = functools.partial(ask, worker)
+        answer = worker.ask
         space, sizes = infer(subject, 0, answer, Standard(), {})
         usual = answer(space.trial(Recipe(sizes)))
         if isinstance(usual, str) or space.standard.compared or not usual.shapes:

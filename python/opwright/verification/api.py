@@ -1,19 +1,18 @@
 """opwright.verify: the test matrix, for any callable."""
 
-import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
 from opwright.findings import GAP, NOT_APPLICABLE, PASS, Finding
 from opwright.verification import arrays, summary
-from opwright.verification.campaign import FIRST_SECONDS, Campaign, Record
+from opwright.verification.campaign import Campaign, Record
 from opwright.verification.inference import infer
-from opwright.verification.judge import COMPARED, Answer
+from opwright.verification.judge import COMPARED
 from opwright.verification.options import Options, Range, listed
 from opwright.verification.report import Report
-from opwright.verification.subject import Standard, Subject, Trial
-from opwright.verification.worker import LostError, Worker
+from opwright.verification.subject import Standard, Subject
+from opwright.verification.worker import FIRST_SECONDS, LostError, Worker
 
 
 def subject_of(candidate: Any, reference: Any, examples: Iterable[Any]) -> Subject:
@@ -25,13 +24,6 @@ def subject_of(candidate: Any, reference: Any, examples: Iterable[Any]) -> Subje
     if not tuples or not all(any(map(arrays.is_array, arrays.leaves_of(t))) for t in tuples):
         raise ValueError("give examples that each have a real tensor or array, such as [(x,)]")
     return Subject(candidate, reference, tuples)
-
-
-def ask(worker: Worker, trial: Trial) -> Answer | str:
-    try:
-        return worker.call("ask", trial, FIRST_SECONDS)
-    except LostError as lost:
-        return f"it {lost}"
 
 
 def _times(worker: Worker, count: int) -> Iterator[Finding]:
@@ -85,7 +77,7 @@ def verify(
     subject = subject_of(candidate, reference, examples)
     names = [getattr(d, "__name__", str(d)).removeprefix("torch.") for d in listed(dtypes)]
     options = Options(
-        names, shapes, values, listed(skip), tolerance, listed(writes), seconds, timeout, bench
+        names, shapes, values, listed(skip), tolerance, listed(writes), seconds, timeout
     )
     count = len(subject.examples)
     records: list[Record] = []
@@ -93,7 +85,7 @@ def verify(
         for k in range(count):
             standard = Standard(options.written(subject, k), tolerance=tolerance)
             ranges = options.ranges(subject, k)
-            space, _ = infer(subject, k, functools.partial(ask, worker), standard, ranges)
+            space, _ = infer(subject, k, worker.ask, standard, ranges)
             campaign = Campaign(worker, space, options, seconds / count)
             campaign.run()
             records += campaign.records

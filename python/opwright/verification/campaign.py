@@ -12,10 +12,9 @@ from opwright.verification.judge import HUNG, INVALID, REFUSED, Outcome
 from opwright.verification.options import Options
 from opwright.verification.report import RULES
 from opwright.verification.space import Recipe, Sizes, Space
-from opwright.verification.worker import Worker
+from opwright.verification.worker import FIRST_SECONDS, Worker
 
-FIRST_SECONDS = 120  # a first call may compile
-_LEAST_SECONDS = 30  # and so may a later one, for other sizes
+_LEAST_SECONDS = 30  # a later call may compile too, for other sizes
 _MOST_ELEMENTS, _MOST_IN_EXAMPLE = 1 << 21, 1 << 26
 _MOST_CRASHES = 4
 UNTRIED = "untried"
@@ -147,7 +146,7 @@ class Campaign:
         space, planned = self._space, self._planned()
         example = Recipe(space.sizes, "example", again=True, is_example=True)
         if space.elements(space.sizes) > _MOST_IN_EXAMPLE:
-            self.records.append(Record(space, example, Outcome(UNTRIED, "the example")))
+            self.records.append(Record(space, example, Outcome(UNTRIED)))
         elif space.elements(space.sizes) <= _MOST_ELEMENTS // 32 and not self._is_hung:
             self._run(example)
         else:

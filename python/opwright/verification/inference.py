@@ -81,7 +81,7 @@ class _Prober:
             space.domains |= next(({k: domain} for domain in choices if self.takes(k, domain)), {})
 
     def _shrink(self) -> None:
-        """Each size alone, and then all that are large by one factor."""
+        """All large sizes by one factor, and then each size alone."""
         groups = self._groups(self._movable)
         large = [slot for group in groups for slot in group if self.sizes[slot] >= 128]
         for slots in (large, *groups):

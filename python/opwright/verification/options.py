@@ -29,7 +29,6 @@ class Options:
     writes: Collection[int | str]
     seconds: float
     timeout: float | None
-    bench: bool
 
     def __post_init__(self) -> None:
         for option, allowed in (("dtypes", FLOAT_FORMATS), ("skip", SKIPS)):

@@ -22,9 +22,10 @@ import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
 from opwright.verification.interpreter import interpret_triton
-from opwright.verification.judge import HUNG, INVALID, Judge, Outcome
+from opwright.verification.judge import HUNG, INVALID, Answer, Judge, Outcome
 from opwright.verification.subject import Subject, Trial
 
+FIRST_SECONDS = 120  # a first call may compile
 _AT_CANDIDATE = "at the candidate"
 _START_SECONDS = 600
 
@@ -141,6 +142,12 @@ class Worker:
             raise LostError(self.close(), at_candidate, is_hung=False) from None
         self.close()
         raise LostError(f"did not return within {seconds:.0f} s", at_candidate, is_hung=True)
+
+    def ask(self, trial: Trial) -> Answer | str:
+        try:
+            return self.call("ask", trial, FIRST_SECONDS)
+        except LostError as lost:
+            return f"it {lost}"
 
     def judge(self, trial: Trial, seconds: float) -> Outcome:
         try:
