@@ -4,7 +4,7 @@ load("@opwright_cuda//:facts.bzl", "NVCC", "upstream_cuda_library")
 load("@opwright_workspace//:facts.bzl", "RUNNABLE_ISAS")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//toolchains/private:nvcc.bzl", "nvcc_objects")
-load(":c.bzl", "ARITHMETIC_COPTS", "SANITIZER_COPTS", "TRACING_COPTS", "WITHOUT_TRACING_NOTE")
+load(":c.bzl", "ARITHMETIC_COPTS", "SANITIZER_COPTS", "TRACING_COPTS")
 
 visibility("//...")
 
@@ -20,13 +20,19 @@ _COPTS = ["-std=c++20", "-O1", "--fmad=false", "-Xcompiler=-fPIC,-fvisibility=hi
 _REPORT_SPILLS = ["-Xptxas=--warn-on-spills"]
 
 # For the emulator, in every variant, after ARITHMETIC_COPTS.
-EMULATED_COPTS = ["-std=c++20", "-include", "cuda_runtime.h"] + SANITIZER_COPTS + TRACING_COPTS + [
-    # Checks in line compile a tenth slower and run a quarter faster.
-    "--param=asan-instrumentation-with-call-threshold=7000",
-] + (
+_FOR_EMULATOR = ["-std=c++20", "-include", "cuda_runtime.h", "-no-integrated-cpp"] + TRACING_COPTS + (
     # Otherwise each fmaf and each conversion of a half is a call.
     ["-mfma", "-mf16c"] if "avx2" in RUNNABLE_ISAS else []
 )
+
+# Checks in line compile a tenth slower and run a quarter faster.
+EMULATED_COPTS = _FOR_EMULATOR + SANITIZER_COPTS + ["--param=asan-instrumentation-with-call-threshold=7000"]
+
+# GCC would split a copy of a float4 into its members, which nvcc keeps as one access.
+_PROFILED_COPTS = _FOR_EMULATOR + ["-O1", "-g1", "-fno-tree-sra", "-U_FORTIFY_SOURCE", "-DOW_PROFILED"]
+
+_PYTHON = Label("@opwright_python//:python")
+_WRAPPER = Label("//testing/emulator:compiler/wrapper.py")
 
 def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwargs):
     """Compiles .cu files for sm_80 and sm_90. Without a CUDA toolkit the target is skipped.
@@ -71,7 +77,7 @@ def cuda_library(name, srcs, hdrs = [], deps = [], allow_spills = False, **kwarg
         **kwargs
     )
 
-def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
+def emulated_cuda_library(name, srcs, hdrs = [], deps = [], for_profile = False, **kwargs):
     """Compiles the same .cu files for the CPU, against testing/emulator.
 
     Args:
@@ -79,23 +85,28 @@ def emulated_cuda_library(name, srcs, hdrs = [], deps = [], **kwargs):
       srcs: The .cu files.
       hdrs: Files that they include.
       deps: C libraries.
+      for_profile: Whether it is for counting accesses, and not for checking them.
       **kwargs: Common attributes.
     """
-    native.genrule(
-        name = name + ".source",
-        srcs = srcs,
-        outs = [name + ".cc"],
-        cmd = "for f in $(SRCS); do echo \"#include \\\"$$f\\\"\"; done > $@" if srcs else ": > $@",
-        **kwargs
-    )
+    units = ["%s.%d.cc" % (name, k) for k in range(len(srcs))]
+    for source, unit in zip(srcs, units):
+        native.genrule(name = unit + ".source", srcs = [source], outs = [unit], cmd = "echo '#include \"$<\"' > $@", **kwargs)
 
     # The genrule names the sources from there, which is on the path of the main repository alone.
     from_execroot = ["-iquote", "."] if native.repo_name() else []
     cc_library(
         name = name,
-        srcs = [name + ".cc"],
+        srcs = units,
         textual_hdrs = srcs + hdrs,
-        copts = ARITHMETIC_COPTS + EMULATED_COPTS + WITHOUT_TRACING_NOTE + ["-Wall", "-Wno-unknown-pragmas", "-fvisibility=hidden"] + from_execroot,
+        additional_compiler_inputs = [_PYTHON, _WRAPPER, Label("//testing/emulator:compiler")],
+        copts = ARITHMETIC_COPTS + (_PROFILED_COPTS if for_profile else EMULATED_COPTS) + from_execroot + [
+            "-wrapper",
+            "$(execpath %s),-BES,$(execpath %s)" % (_PYTHON, _WRAPPER),
+            "-Wall",
+            "-Wno-misleading-indentation",
+            "-Wno-unknown-pragmas",
+            "-fvisibility=hidden",
+        ],
         deps = deps + [Label("//testing/emulator:headers")],
         alwayslink = True,
         linkstatic = True,

@@ -30,13 +30,14 @@ def _manifest_impl(ctx):
         "catalogue": ctx.file.catalogue.short_path,
         "compiler": find_cpp_toolchain(ctx).compiler_executable,
         "emulated_copts": EMULATED_COPTS,
+        "emulated_wrapper": [file.short_path for file in ctx.files._translator if file.basename == "wrapper.py"][0],
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],
         "defines": context.defines.to_list(),
         "libraries": {build: [file.short_path for file in files] + flags for build, (files, flags) in linked.items()},
         "nvcc_logs": [log.short_path for log in ctx.files.nvcc_logs],
         "nvtx_recorder": ctx.file._recorder.short_path,
     }))
-    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files.data + ctx.files.nvcc_logs + linked["cpu"][0] + linked["emulated"][0]
+    files = [manifest, ctx.file.catalogue, ctx.file._recorder] + ctx.files._translator + ctx.files.data + ctx.files.nvcc_logs + linked["cpu"][0] + linked["emulated"][0]
     return [DefaultInfo(files = depset([manifest]), runfiles = ctx.runfiles(files, transitive_files = context.headers))]
 
 _manifest = rule(
@@ -50,6 +51,7 @@ _manifest = rule(
         "cpu_deps": attr.label_list(doc = "The libraries of the CPU kernel."),
         "emulated_deps": attr.label_list(doc = "Those of the CUDA kernel, for the emulator."),
         "_emulator": attr.label(default = "//testing/emulator:headers"),
+        "_translator": attr.label(default = "//testing/emulator:compiler"),
         "_recorder": attr.label(default = "//tools/gate:libnvtx_recorder.so", allow_single_file = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },

@@ -1,12 +1,14 @@
 #include "accesses.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <unordered_set>
 
-#include "fiber.h"
+#include "grid.h"
 #include "order.h"
-#include "regions.h"
+#include "profile.h"
+#include "thread.h"
 
 namespace ow::emulation {
 namespace {
@@ -59,6 +61,10 @@ const char *const host_pointer_remedy =
   if (site.region)
     fault("an access out of bounds, from " + byte_of(*site.region, address), now,
           "Mend the index.");
+  if (address - reinterpret_cast<uintptr_t>(dynamic_shared) < dynamic_shared_capacity) {
+    fault("an access out of bounds of the dynamic shared memory", now,
+          "Mend the index, or ask for more in the launch.");
+  }
   if (Fiber::is_on_a_stack(address)) {
     fault("a pointer to another thread's local variable", now,
           "Share the value through __shared__ memory or a shuffle.");
@@ -109,6 +115,14 @@ struct Order {
          (page.atomics && page.atomics[cell].first >= block);
 }
 
+bool is_being_copied(uintptr_t address) {
+  return std::ranges::any_of(threads_of_block(), [&](const Thread &thread) {
+    return std::ranges::any_of(thread.copies, [&](const AsyncCopy &copy) {
+      return address - reinterpret_cast<uintptr_t>(copy.to) < size_t(copy.bytes);
+    });
+  });
+}
+
 // A wide read may take in padding, or the unwritten end of a row. Those bytes become all ones,
 // which is NaN, so that they spoil any result that uses them.
 [[gnu::noinline]] void read_unwritten(Region &region, uintptr_t address, size_t bytes, Record now) {
@@ -121,6 +135,10 @@ struct Order {
     next += 1 << page.shift;
   });
   if (any_written || has_read_unwritten) return;
+  if (is_being_copied(address)) {
+    fault("a read before an asynchronous copy has landed, on " + byte_of(region, address), now,
+          "The copying thread must commit it and wait for it. Others then need a barrier.");
+  }
   has_read_unwritten = true;
   fprintf(stderr, "emulated CUDA: a read of shared memory before any write, on %s\n  %s\n  %s\n",
           byte_of(region, address).c_str(), described(now).c_str(),
@@ -170,11 +188,37 @@ template <Kind KIND>
   return true;
 }
 
+[[gnu::always_inline]] inline Site &site_for(Kind kind, uintptr_t address, size_t bytes,
+                                             uintptr_t pc) {
+  Site &site = sites[pc % std::size(sites)];
+  if (site.pc != pc || !site.region->holds(address, bytes)) [[unlikely]]
+    refill(site, kind, address, bytes, pc);
+  return site;
+}
+
+// Arguments and constants have a cache of their own, and are not counted.
+void count(const Site &site, Kind kind, uintptr_t address, size_t bytes, size_t width) {
+  if (width && (site.region->space != Space::read_only || site.region->is_tensor))
+    profile::count(*site.region, kind, address, bytes, width, site.number);
+}
+
+// GCC reports a type that is less aligned than it is large as a range, and not its alignment. It is
+// taken to move in words, or in what its size allows.
+template <Kind KIND>
+void count_range(uintptr_t address, size_t bytes, uintptr_t pc) {
+  const size_t width = std::min((address | bytes) & -(address | bytes), size_t(4));
+  count(site_for(KIND, address, bytes, pc), KIND, address, bytes, width);
+}
+
+template <Kind KIND>
+void count_access(uintptr_t address, size_t bytes, uintptr_t pc) {
+  if (bytes > 16 || bytes & (bytes - 1) || address % bytes) count_range<KIND>(address, bytes, pc);
+  else count(site_for(KIND, address, bytes, pc), KIND, address, bytes, bytes);
+}
+
 template <Kind KIND, bool NEEDS_VALUE = KIND != WRITE>
 void access(uintptr_t address, size_t bytes, uintptr_t pc) {
-  Site &site = sites[pc / 4 % std::size(sites)];
-  if (site.pc != pc || !site.region->holds(address, bytes)) [[unlikely]]
-    refill(site, KIND, address, bytes, pc);
+  Site &site = site_for(KIND, address, bytes, pc);
   Region &region = *site.region;
   if (region.space == Space::read_only && !(KIND & WRITE)) return;
   const Record now = with_kind(order::clock.now, KIND) | site.number;
@@ -190,6 +234,10 @@ void access(uintptr_t address, size_t bytes, uintptr_t pc) {
 // A volatile write is a plain one, unless a fence has made it a flag for other threads.
 void on_event(ow_event event, uintptr_t address, size_t bytes, uintptr_t pc) {
   if (!bytes) return;
+  if (profile::is_on) {
+    const bool is_read = event == OW_VOLATILE_READ || event == OW_ATOMIC_READ;
+    return (is_read ? count_access<READ> : count_access<WRITE>)(address, bytes, pc);
+  }
   if (event == OW_VOLATILE_READ || event == OW_ATOMIC_READ) {
     order::acquire(address);
     access<ATOMIC_READ>(address, bytes, pc);
@@ -206,12 +254,39 @@ void on_event(ow_event event, uintptr_t address, size_t bytes, uintptr_t pc) {
 void observe_launch() {
   if (!peeks.empty()) peeks.clear();
   ow_observing = {0, OW_NOT_OBSERVING, access<READ>, access<WRITE>, on_event, explain};
+  if (profile::is_on)
+    ow_observing.read = count_access<READ>, ow_observing.write = count_access<WRITE>;
 }
+
+// Only a build for profiles calls these.
+#define RANGE(verb, KIND)                                                                         \
+  extern "C" [[gnu::visibility("default")]] void ow_emulated_##verb(uintptr_t at, size_t bytes) { \
+    if (at - ow_observing.private_begin >= ow_observing.private_bytes)                            \
+      count_range<KIND>(at, bytes, reinterpret_cast<uintptr_t>(__builtin_return_address(0)));     \
+  }
+RANGE(read_range, READ)
+RANGE(write_range, WRITE)
 
 void stop_observing() { ow_observing = {.private_bytes = OW_NOT_OBSERVING}; }
 
 void end_if_unwritten_was_read() {
   if (has_read_unwritten) _Exit(1);
+}
+
+Space record_access(Kind kind, const void *memory, size_t bytes, size_t width, uintptr_t pc) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(memory);
+  const Site &site = site_for(kind, address, bytes, pc);
+  if (profile::is_on) count(site, kind, address, bytes, width);
+  else (kind == READ ? access<READ> : access<WRITE>)(address, bytes, pc);
+  return site.region->space;
+}
+
+void forget_write(const void *memory, size_t bytes) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(memory);
+  Region &region = *region_at(address);
+  region.shadow.for_each_cell(address - region.begin, bytes, [](Page &page, size_t cell) {
+    if (page.writes) page.writes[cell] = 0;
+  });
 }
 
 void record_transfer(Kind kind, const void *memory, size_t bytes) {
@@ -231,6 +306,7 @@ void begin_atomic(const volatile void *memory, size_t bytes, Update update) {
     fault("an atomic on a local variable", with_kind(order::clock.now, ATOMIC_WRITE) | site_at(pc),
           "Atomics work only on global and shared memory.");
   }
+  if (profile::is_on) return count_access<WRITE>(address, bytes, pc);
   if (update == Update::conditional && last_access.address == address &&
       last_access.record == (with_kind(order::clock.now, READ) | site_of(last_access.record))) {
     peeks.insert(site_of(last_access.record));

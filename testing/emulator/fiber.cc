@@ -60,7 +60,10 @@ void Fiber::start() { running->entry_(); }
 Fiber::Fiber(void (*entry)()) : stack_bytes_(stack_bytes), entry_(entry) {
   if (stacks == MAP_FAILED || stack_count == most) throw std::bad_alloc();
   char *stack = stacks + stack_count++ * slot_bytes + guard_bytes;
-  if (mprotect(stack, stack_bytes, PROT_READ | PROT_WRITE)) throw std::bad_alloc();
+  // Each guard is a mapping of its own, and Linux allows too few for a whole grid.
+  const size_t unguarded = stack_count > 1024 ? guard_bytes : 0;
+  if (mprotect(stack - unguarded, stack_bytes + unguarded, PROT_READ | PROT_WRITE))
+    throw std::bad_alloc();
   stack_ = reinterpret_cast<uintptr_t>(stack);
 #ifdef __x86_64__
   // The stacks' tops are staggered, or they would all share a few sets of the cache.

@@ -14,8 +14,8 @@ namespace ow::emulation {
 
 class Fiber {
  public:
-  // One for each thread of the largest block.
-  static constexpr size_t most = 1024, stack_bytes = 256 * 1024;
+  // One for each thread of a block, or of all blocks in a cooperative launch.
+  static constexpr size_t most = 1 << 17, stack_bytes = 256 * 1024;
 
   // Its first turn calls `entry`, which must never return.
   explicit Fiber(void (*entry)());

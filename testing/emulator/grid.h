@@ -6,10 +6,14 @@
 
 namespace ow::emulation {
 
+// More than a launch can ask for, so that an overrun stays within it.
+constexpr size_t dynamic_shared_capacity = 1 << 20;
+
 // Blocks, warps and lanes go forward, or backward if OPWRIGHT_SCHEDULE is "reverse" ("none" skips
 // them). Threads that can never meet end the process with a report, as a sanitizer does. False if a
 // thread failed an assertion.
-bool run_grid(const cudaLaunchConfig_t &config, const void *kernel, const Closure &call);
+bool run_grid(const cudaLaunchConfig_t &config, bool is_cooperative, const void *kernel,
+              const Closure &call);
 
 }  // namespace ow::emulation
 

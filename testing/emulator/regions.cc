@@ -29,14 +29,15 @@ Region *known_region_at(uintptr_t address) {
 }
 
 bool is_builtin(const Symbol &symbol) {
-  for (const void *builtin : std::initializer_list<const void *>{
-           &threadIdx, &blockIdx, &blockDim, &gridDim, &dynamic_shared, &lane_index}) {
+  for (const void *builtin : std::initializer_list<const void *>{&threadIdx, &blockIdx, &blockDim,
+                                                                 &gridDim, &lane_index}) {
     if (reinterpret_cast<uintptr_t>(builtin) == symbol.begin) return true;
   }
   return false;
 }
 
 std::optional<Space> space_of(const Symbol &symbol) {
+  if (symbol.mangled.starts_with("_ZGV")) return Space::read_only;  // a static variable's guard
   if (symbol.has_tag("ow_shared")) return Space::shared;
   if (symbol.has_tag("ow_constant") || is_builtin(symbol)) return Space::read_only;
   // GCC drops a function template's tag. The host would have had to pass such a function's
@@ -67,13 +68,14 @@ bool is_on_host_stack(uintptr_t address) {
 
 }  // namespace
 
-void add_region(const void *begin, size_t bytes, Space space, std::string name) {
-  if (!bytes) return;
+Region *add_region(const void *begin, size_t bytes, Space space, std::string name) {
+  if (!bytes) return nullptr;
   if (removed.empty()) removed.push_back(new Region);
   const uintptr_t address = reinterpret_cast<uintptr_t>(begin);
   *(regions[address] = removed.back()) = {address, bytes, space, std::move(name),
                                           races::Shadow(bytes)};
   removed.pop_back();
+  return regions[address];
 }
 
 void add_arguments(const void *begin, size_t bytes) {
@@ -95,6 +97,16 @@ Region *region_at(uintptr_t address) {
                symbol->mangled.empty() ? "a literal" : "`" + symbol->name() + "`");
   }
   return known_region_at(address);
+}
+
+bool is_host(const void *memory) { return !region_at(reinterpret_cast<uintptr_t>(memory)); }
+
+std::vector<Region *> shared_regions() {
+  std::vector<Region *> found;
+  for (const auto &[begin, region] : regions) {
+    if (region->space == Space::shared) found.push_back(region);
+  }
+  return found;
 }
 
 std::string owner_of(uintptr_t address) {

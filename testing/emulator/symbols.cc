@@ -52,6 +52,9 @@ std::string Symbol::name() const {
     else if (!depth && (c != ':' || !text.empty())) text += c;
     depth -= c == '>' || c == ')' || c == ']';
   }
+  // A kernel's body is a closure here.
+  const std::string closure = "{lambda#1}::operator::";
+  if (const size_t at = text.find(closure); at != text.npos) text.erase(at, closure.size());
   return text;
 }
 

@@ -32,20 +32,27 @@ const char *verb_of(Record record) {
   return verbs[kind_of(record)];
 }
 
-std::string place_of(Record record) {
-  if (!site_of(record)) return "";
-  // A string for each inlined call, the innermost first, and then an empty one.
-  char frames[8192] = "";
-  __sanitizer_symbolize_pc(reinterpret_cast<void *>(addresses[site_of(record)]), "%s:%l", frames,
-                           sizeof frames - 1);
-  std::string text;
-  for (const char *next = frames; *next;) {
+std::vector<std::string> frames_of(uint32_t site) {
+  // A string for each frame, and then an empty one.
+  char text[8192] = "";
+  if (site)
+    __sanitizer_symbolize_pc(reinterpret_cast<void *>(addresses[site]), "%s:%l", text,
+                             sizeof text - 1);
+  std::vector<std::string> frames;
+  for (const char *next = text; *next;) {
     std::string_view place = next;
     next += place.size() + 1;
-    if (place.starts_with('<')) continue;
     for (const std::string_view prefix : {"/proc/self/cwd/", "./"}) {
       if (place.starts_with(prefix)) place.remove_prefix(prefix.size());
     }
+    if (!place.starts_with('<')) frames.emplace_back(place);
+  }
+  return frames;
+}
+
+std::string place_of(Record record) {
+  std::string text;
+  for (const std::string &place : frames_of(site_of(record))) {
     if (text.empty()) text.append(" at ").append(place);
     else if (!is_helper(place)) text.append(", from ").append(place);
     if (!is_helper(place)) break;

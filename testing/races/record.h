@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "ow_observer.h"
 
@@ -36,6 +37,9 @@ uint32_t site_at(uintptr_t pc);
 
 // "reads", "writes" and so on.
 const char *verb_of(Record record);
+
+// FILE:LINE for each inlined call at a site, the innermost first.
+std::vector<std::string> frames_of(uint32_t site);
 
 // " at FILE:LINE", and the operator's own line if that is in a helper; or "" if that is not known.
 std::string place_of(Record record);

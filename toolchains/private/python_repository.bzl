@@ -10,7 +10,7 @@ _BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
 
-exports_files(["dlpack/dlpack/dlpack.h"])
+exports_files(["dlpack/dlpack/dlpack.h", "python"])
 
 # versions.txt puts the packages' versions into the key of every action that runs Python.
 py_runtime(

@@ -28,6 +28,7 @@ class Subject:
     compiler: str
     includes: list[str]
     emulated_copts: list[str]
+    emulated_wrapper: str
     defines: list[str]
     libraries: dict[str, list[str]]  # the files and flags of `deps`, by "cpu" and "emulated"
     nvtx_recorder: str

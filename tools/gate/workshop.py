@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -112,6 +113,10 @@ class Workshop:
         launch = self._generated("launch.cu").read_text()
         self.write("launch.cc", re.sub(rf"if \(call->dtype == ({others})\)[^;]*;", "", launch))
         flags = [*self.subject.emulated_copts, "-g0", "-fno-sanitize=undefined", *BOUNDS_CHECKS]
+        flags += [
+            "-wrapper",
+            f"{sys.executable},-BES,{Path(self.subject.emulated_wrapper).absolute()}",
+        ]
         self._compile("cuda.so", *flags, "-fvisibility=hidden", "launch.cc", "-lstdc++")
         shutil.copyfile(self.subject.build("emulated") / "cpu.so", self.folder / "cpu.so")
 

@@ -1,4 +1,4 @@
-// What device code calls: barriers, warp exchanges, atomics and intrinsics.
+// What device code calls: barriers, warp exchanges and atomics.
 #ifndef OPWRIGHT_EMULATION_DEVICE_H_
 #define OPWRIGHT_EMULATION_DEVICE_H_
 
@@ -12,7 +12,8 @@ constexpr int warpSize = 32;
 
 namespace ow::emulation {
 
-extern void *OW_BUILTIN dynamic_shared;
+// Blocks run one after another, so one copy is enough.
+extern char dynamic_shared[];
 extern OW_BUILTIN int lane_index;
 
 // Waits for the whole block. Returns how many threads gave a true `vote`.
@@ -26,6 +27,23 @@ unsigned ballot(unsigned mask, bool vote);
 
 // Waits for the lanes in `mask`, and makes their writes visible to each other.
 void synchronise_warp(unsigned mask);
+
+// The lanes that wait at this call once no other lane of the warp can go on.
+unsigned converge();
+
+// Waits for the whole warp, then calls `combine` once with each lane's `own`.
+using Combine = void (*)(void *const lanes[warpSize]);
+void collect(Combine combine, void *own);
+
+// Waits for all blocks of a cooperative launch.
+void synchronise_grid(const char *file, int line);
+
+// The copy lands at the wait for its group. Bytes from `valid` on become zero.
+void copy_async(void *to, const void *from, int bytes, int valid);
+void commit_copies();
+void wait_for_copies(int pending_groups);
+
+[[gnu::error("inline PTX cannot be emulated")]] void inline_ptx();
 
 inline int lane() { return lane_index; }
 
@@ -80,6 +98,10 @@ inline unsigned __ballot_sync(unsigned mask, int vote) { return ow::emulation::b
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 
+#define __activemask ow::emulation::converge
+#define __trap() ow::emulation::fail_assertion("__trap()", __FILE__, __LINE__)
+inline void __nanosleep(unsigned) {}
+
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
   return ow::emulation::shuffle(mask, value,
@@ -101,6 +123,34 @@ T __shfl_xor_sync(unsigned mask, T value, int flipped, int width = 32) {
   const int lane = ow::emulation::lane(), source = lane ^ flipped;
   return ow::emulation::shuffle(mask, value, source / width <= lane / width ? source : lane);
 }
+
+template <class T>
+unsigned __match_any_sync(unsigned mask, T value) {
+  unsigned equal = 0;
+  for (unsigned rest = mask; rest; rest &= rest - 1) {
+    const T other = ow::emulation::shuffle(mask, value, __builtin_ctz(rest));
+    if (!memcmp(&other, &value, sizeof value)) equal |= rest & -rest;
+  }
+  return equal;
+}
+
+#define OW_REDUCTION(name, result)                                          \
+  template <class T>                                                        \
+  T name(unsigned mask, T value) {                                          \
+    T a = ow::emulation::shuffle(mask, value, __builtin_ctz(mask));         \
+    for (unsigned rest = mask & (mask - 1); rest; rest &= rest - 1) {       \
+      const T b = ow::emulation::shuffle(mask, value, __builtin_ctz(rest)); \
+      a = result;                                                           \
+    }                                                                       \
+    return a;                                                               \
+  }
+OW_REDUCTION(__reduce_add_sync, a + b)
+OW_REDUCTION(__reduce_min_sync, b < a ? b : a)
+OW_REDUCTION(__reduce_max_sync, b > a ? b : a)
+OW_REDUCTION(__reduce_and_sync, (a & b))
+OW_REDUCTION(__reduce_or_sync, a | b)
+OW_REDUCTION(__reduce_xor_sync, a ^ b)
+#undef OW_REDUCTION
 
 #define OW_ATOMIC(name, update, result)                                             \
   template <class T, class V>                                                       \
@@ -128,36 +178,25 @@ T atomicCAS(T *address, C expected, V value) {
   });
 }
 
+#define atomicAdd_block atomicAdd
+#define atomicAdd_system atomicAdd
+
+// The hints for caches change no value.
 template <class T>
 T __ldg(const T *address) {
   return *address;
 }
+#define __ldca __ldg
+#define __ldcg __ldg
+#define __ldcs __ldg
+#define __ldlu __ldg
 
-// As in CUDA, a NaN is passed over.
-template <class A, class B>
-auto min(A a, B b) -> decltype(a + b) {
-  return b < a || a != a ? b : a;
+template <class T>
+void __stwb(T *address, std::type_identity_t<T> value) {
+  *address = value;
 }
-template <class A, class B>
-auto max(A a, B b) -> decltype(a + b) {
-  return b > a || a != a ? b : a;
-}
-
-inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-inline double rsqrt(double x) { return 1 / sqrt(x); }
-inline float normcdff(float x) { return float(erfc(-x / sqrt(2.0)) / 2); }
-inline double normcdf(double x) { return double(erfcl(-x / sqrtl(2)) / 2); }
-inline float __fdividef(float a, float b) { return a / b; }
-inline int __float2int_rn(float x) { return int(lrintf(x)); }
-inline int __popc(unsigned x) { return __builtin_popcount(x); }
-inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline int __ffs(int x) { return __builtin_ffs(x); }
-inline int __float_as_int(float x) { return ow::emulation::reinterpret<int>(x); }
-inline unsigned __float_as_uint(float x) { return ow::emulation::reinterpret<unsigned>(x); }
-inline float __int_as_float(int x) { return ow::emulation::reinterpret<float>(x); }
-inline float __uint_as_float(unsigned x) { return ow::emulation::reinterpret<float>(x); }
-// glibc has internal functions of these names.
-#define __expf expf
-#define __logf logf
+#define __stcg __stwb
+#define __stcs __stwb
+#define __stwt __stwb
 
 #endif

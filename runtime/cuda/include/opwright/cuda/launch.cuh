@@ -1,20 +1,18 @@
-// The host side of a kernel: its device, stream, working memory and errors.
+// The host side of a kernel: its stream and working memory.
 #ifndef OPWRIGHT_CUDA_LAUNCH_CUH_
 #define OPWRIGHT_CUDA_LAUNCH_CUH_
 
-#include <cuda_runtime.h>
-
-#include <new>
 #include <vector>
 
-#include "opwright/op.h"
+#include "opwright/cuda/memory.cuh"
 #include "opwright/task.h"
 
 namespace ow {
 
 struct Grid {
   dim3 blocks, threads;
-  size_t shared_bytes = 0;  // for dynamic_shared()
+  size_t shared_bytes = 0;      // for `extern __shared__`
+  bool is_cooperative = false;  // all blocks run at once, and may wait for each other
 };
 
 // Enough blocks for one thread an item, within CUDA's limit. A grid-stride loop does the rest.
@@ -22,25 +20,14 @@ inline Grid grid_for(int64_t items, int threads = 256) {
   return {dim3(unsigned(ow_min_i64(ow_ceil_div(items, threads), INT32_MAX))), dim3(threads)};
 }
 
-inline void check(cudaError_t error) {
-  if (error != cudaSuccess) throw error;
+// The limit belongs to the kernel, which other threads launch too, so it is always set to the most.
+inline void allow_most_shared_memory(const void *kernel) {
+  cudaFuncAttributes facts;
+  check(cudaFuncGetAttributes(&facts, kernel));
+  const int most = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - int(facts.sharedSizeBytes);
+  if (facts.maxDynamicSharedSizeBytes < most)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
 }
-
-// Makes a device current, and restores the caller's afterwards.
-class OnDevice {
- public:
-  explicit OnDevice(int device) : device_(device) {
-    check(cudaGetDevice(&before_));
-    check(cudaSetDevice(device));  // even if unchanged: a fresh thread has no context yet
-  }
-  OnDevice(const OnDevice &) = delete;
-  ~OnDevice() {
-    if (before_ != device_) cudaSetDevice(before_);
-  }
-
- private:
-  int device_, before_;
-};
 
 // The caller's stream. Nothing here waits for the device, so a call can be captured in a graph.
 class Stream {
@@ -48,21 +35,24 @@ class Stream {
   explicit Stream(void *handle) : stream_(static_cast<cudaStream_t>(handle)) {}
   Stream(const Stream &) = delete;
   ~Stream() {
-    for (void *memory : scratch_) cudaFreeAsync(memory, stream_);
+    for (void *memory : scratch_) release(memory, stream_);
   }
 
-  // Stands for kernel<<<...>>>(args...), which a host compiler could not read.
+  operator cudaStream_t() const { return stream_; }
+
+  // As kernel<<<...>>>(args...), with an exception for an error, and any amount of shared memory.
   template <class... Params, class... Args>
   void launch(void (*kernel)(Params...), Grid grid, Args... args) {
-    if (grid.shared_bytes > 48 * 1024) {
-      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 int(grid.shared_bytes)));
-    }
+    // Static shared memory counts towards the default limit of 48 KiB too.
+    if (grid.shared_bytes > 16 * 1024) allow_most_shared_memory(reinterpret_cast<void *>(kernel));
+    cudaLaunchAttribute cooperative = {cudaLaunchAttributeCooperative};
+    cooperative.val.cooperative = 1;
     cudaLaunchConfig_t config = {};
     config.gridDim = grid.blocks;
     config.blockDim = grid.threads;
     config.dynamicSmemBytes = grid.shared_bytes;
     config.stream = stream_;
+    config.attrs = &cooperative, config.numAttrs = grid.is_cooperative;
     check(cudaLaunchKernelEx(&config, kernel, args...));
   }
 
@@ -70,10 +60,8 @@ class Stream {
   template <class T>
   T *scratch(int64_t count) {
     scratch_.reserve(scratch_.size() + 1);
-    void *memory;
-    check(cudaMallocAsync(&memory, ow_max_i64(count, 1) * sizeof(T), stream_));
-    scratch_.push_back(memory);
-    return static_cast<T *>(memory);
+    scratch_.push_back(allocate(ow_max_i64(count, 1) * sizeof(T), stream_));
+    return static_cast<T *>(scratch_.back());
   }
 
   template <class T>
@@ -91,22 +79,6 @@ class Stream {
   cudaStream_t stream_;
   std::vector<void *> scratch_;
 };
-
-// Runs `body` with `device` current, and turns a CUDA error into a status.
-template <class Body>
-ow_status guarded(int device, Body body) {
-  try {
-    OnDevice current(device);
-    body();
-    return OW_OK;
-  } catch (cudaError_t error) {
-    cudaGetLastError();  // or the next call would be blamed for it
-    return ow_fail(error == cudaErrorMemoryAllocation ? OW_MEMORY_ERROR : OW_DEVICE_ERROR,
-                   "CUDA error %d on cuda:%d: %s", int(error), device, cudaGetErrorString(error));
-  } catch (const std::bad_alloc &) {
-    return ow_fail(OW_MEMORY_ERROR, "out of host memory");
-  }
-}
 
 }  // namespace ow
 

@@ -142,6 +142,12 @@ class Passes : public Stream {
     Stream::launch(kernel, grid, args...);
   }
 
+  // So is one that <<<...>>> launches.
+  operator cudaStream_t() {
+    flush();
+    return Stream::operator cudaStream_t();
+  }
+
   // The images of a list share allocations.
   template <class T>
   T *scratch(int64_t count) {

@@ -14,12 +14,8 @@ namespace ow {
 // The launch's Grid::shared_bytes, aligned to 16.
 template <class T>
 OW_DEVICE T *dynamic_shared() {
-#ifdef OW_EMULATED
-  return static_cast<T *>(emulation::dynamic_shared);
-#else
   extern __shared__ __align__(16) unsigned char ow_dynamic_shared[];
   return reinterpret_cast<T *>(ow_dynamic_shared);
-#endif
 }
 
 // Returns index % size, and leaves index / size. Division of 32 bits is several times faster.
