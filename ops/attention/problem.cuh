@@ -8,11 +8,22 @@
 // Unrolling a loop of unknown length would multiply the time that ptxas takes.
 #define ROLLED _Pragma("unroll 1")
 
+// As ow::take_digit, for kernels that count in 32 bits and those that do not.
+OW_DEVICE int64_t take_head(int64_t &row, int64_t heads) {
+  return heads == 1 ? 0 : ow::take_digit(row, heads);
+}
+OW_DEVICE unsigned take_head(int &row, unsigned heads) {
+  const unsigned head = row % heads;
+  row /= heads;
+  return head;
+}
+
 // A tensor, as rows of each group. Strides are zero where it is broadcast.
 struct Operand {
   ow_tensor tensor;
   int64_t group_size, rows, length;
   int64_t head, position, step;
+  bool has_runs;  // whether each row is consecutive, and starts on a 16-byte boundary
 };
 
 struct Problem {
@@ -20,6 +31,9 @@ struct Problem {
   bool causal;
   float scale;
   Operand q, k, v, mask;  // an absent mask has no data
+  // On the tensor cores, a weight of zero does not cancel an infinity or a NaN. So their kernels
+  // set this if any result is not finite, and only then do the others run. Null without them.
+  int *is_spoiled = nullptr;
 
   Problem(const ow_tensor *q_, const ow_tensor *k_, const ow_tensor *v_, bool causal_,
           const ow_value *scale_, const ow_tensor *mask_)
@@ -38,14 +52,19 @@ struct Problem {
       return t->ndim + dim < 0 || ow_size(t, dim) == 1 ? 0 : t->stride[t->ndim + dim];
     };
     const int64_t rows = group_size * ow_size(t, -2);
-    return {*t, group_size, rows, ow_size(t, -1), stride(-3), stride(-2), stride(-1)};
+    bool has_runs = stride(-1) == 1 && reinterpret_cast<uintptr_t>(t->data) % 16 == 0;
+    for (int dim = -t->ndim; dim < -1; dim++) has_runs &= stride(dim) * t->itemsize % 16 == 0;
+    return {*t, group_size, rows, ow_size(t, -1), stride(-3), stride(-2), stride(-1), has_runs};
   }
 
+  OW_DEVICE bool is_done() const { return is_spoiled && !*is_spoiled; }
+
   // How many keys causality leaves to a query.
-  OW_DEVICE int64_t visible(int64_t query) const {
+  template <class Index>
+  OW_DEVICE Index visible(Index query) const {
     if (!causal) return k.rows;
-    ow::take_digit(query, group_size);
-    return min(query + 1, k.rows);
+    take_head(query, group_size);
+    return min(query + 1, Index(k.rows));
   }
 };
 
@@ -61,16 +80,22 @@ struct Rows {
     }
   }
 
-  OW_DEVICE int64_t offset(int64_t row) const {
-    const int64_t head = x.group_size == 1 ? 0 : ow::take_digit(row, x.group_size);
+  OW_DEVICE int64_t offset(auto row) const {
+    const int64_t head = take_head(row, x.group_size);
     return start + head * x.head + row * x.position;
   }
 
   template <class T>
-  OW_DEVICE T *at(int64_t row, int64_t column) const {
+  OW_DEVICE T *at(auto row, int64_t column) const {
     return static_cast<T *>(x.tensor.data) + (offset(row) + column * x.step);
   }
 };
+
+template <class T>
+OW_DEVICE float bias_of(T element) {
+  return ow::widen(element);
+}
+OW_DEVICE float bias_of(uint8_t is_kept) { return is_kept ? 0 : -INFINITY; }
 
 // What to add to one query's scores: -inf for a pair that is removed, or beyond the tensors.
 template <class T>
@@ -87,8 +112,8 @@ struct Bias {
     if (key >= visible) return -INFINITY;
     if (!mask.tensor.data) return 0;
     const int64_t at = row + key * mask.step;
-    if (mask.tensor.dtype != ow_bool8) return ow::widen(static_cast<T *>(mask.tensor.data)[at]);
-    return static_cast<uint8_t *>(mask.tensor.data)[at] ? 0 : -INFINITY;
+    if (mask.tensor.dtype != ow_bool8) return bias_of(static_cast<T *>(mask.tensor.data)[at]);
+    return bias_of(static_cast<uint8_t *>(mask.tensor.data)[at]);
   }
 };
 

@@ -1,34 +1,15 @@
-// A tile of scores, and the online softmax over such tiles.
+// The online softmax over tiles of scores. LANES neighbouring lanes share a query.
 #ifndef OPS_ATTENTION_SOFTMAX_CUH_
 #define OPS_ATTENTION_SOFTMAX_CUH_
 
-#include "tiles.cuh"
+#include <float.h>
 
-// The scores of the block's own rows, which are queries or else keys, with -inf for removed pairs.
-// If that is all of them, it reads no tile and returns false. The whole block must call it.
-template <bool owns_queries, class T>
-OW_DEVICE bool score(Scores &scores, const Problem &p, const Rows &mask, Tile<T> &own,
-                     int64_t own_first, Tile<T> &other, int64_t first) {
-  Scores bias;
-  if constexpr (owns_queries) {
-    UNROLLED(r, THREAD_ROWS) {
-      const Bias<T> of(p, mask, own_first + own_row(r));
-      UNROLLED(c, THREAD_COLUMNS) bias[r][c] = of(first + score_column(c));
-    }
-  } else {
-    UNROLLED(c, THREAD_COLUMNS) {
-      const Bias<T> of(p, mask, first + score_column(c));
-      UNROLLED(r, THREAD_ROWS) bias[r][c] = of(own_first + own_row(r));
-    }
-  }
-  bool any = false;
-  EACH_SCORE(r, c) any |= bias[r][c] != -INFINITY;
-  if (!__syncthreads_or(any)) return false;
-  dot(scores, own, own_first, other, first);
-  EACH_SCORE(r, c) {
-    scores[r][c] = bias[r][c] == -INFINITY ? -INFINITY : fmaf(scores[r][c], p.scale, bias[r][c]);
-  }
-  return true;
+#include "problem.cuh"
+
+// e^x for results of type T. In a half type, the product's rounding is far below the result's.
+template <class T>
+OW_DEVICE float power(float x) {
+  return sizeof(T) == 2 ? exp2f(x * float(M_LOG2E)) : expf(x);
 }
 
 // One query's. The peak starts above -inf, so that a masked prefix gives no inf - inf.
@@ -38,17 +19,19 @@ struct Softmax {
 
   // Gives the weights under the new peak, and returns the factor for what was summed before.
   // The whole warp must call this, and finish().
-  OW_DEVICE float update(float (&weights)[THREAD_COLUMNS], const float (&scores)[THREAD_COLUMNS]) {
+  template <class T, int LANES, int N>
+  OW_DEVICE float update(float (&weights)[N], const float (&scores)[N]) {
     const float before = peak;
-    UNROLLED(c, THREAD_COLUMNS) peak = fmaxf(peak, scores[c]);
-    peak = ow::warp_reduce(peak, ow::Max(), ROW_LANES);
-    const float rescale = expf(before - peak);
-    total *= rescale;
-    UNROLLED(c, THREAD_COLUMNS) total += weights[c] = expf(scores[c] - peak);
+    UNROLLED(c, N) peak = fmaxf(peak, scores[c]);
+    peak = ow::warp_reduce(peak, ow::Max(), LANES);
+    const float rescale = power<T>(before - peak);
+    float added = 0;
+    UNROLLED(c, N) added += weights[c] = power<T>(scores[c] - peak);
+    total = fmaf(total, rescale, added);
     return rescale;
   }
 
-  OW_DEVICE void finish() { total = ow::warp_reduce(total, ow::Sum(), ROW_LANES); }
+  OW_DEVICE void finish(int lanes) { total = ow::warp_reduce(total, ow::Sum(), lanes); }
 
   // A query with no key left gives zeros.
   OW_DEVICE float inverse() const { return total == 0 ? 0 : 1 / total; }

@@ -1,13 +1,12 @@
-// Tiles in shared memory, and the two products that a block computes from them.
+// Tiles of floats in shared memory, and the two products that a block computes from them without
+// the tensor cores.
 //
 // A block owns TILE rows. Each ROW_LANES lanes own THREAD_ROWS of those, and share their columns.
 // A head wider than CHUNK goes through shared memory in pieces, so its size has no limit.
 #ifndef OPS_ATTENTION_TILES_CUH_
 #define OPS_ATTENTION_TILES_CUH_
 
-#include <float.h>
-
-#include "problem.cuh"
+#include "softmax.cuh"
 
 constexpr int TILE = 32, CHUNK = 128, ROW_LANES = 16, THREAD_ROWS = 4,
               THREADS = TILE / THREAD_ROWS * ROW_LANES;
@@ -35,9 +34,10 @@ inline int64_t chunks_of(int64_t length) { return ow_max_i64(ow_ceil_div(length,
 
 // A block for each item, with room for the weights and a tile of each operand.
 template <class... Operands>
-ow::Grid grid_of(int64_t items, const Operands &...tiled) {
-  return {ow::grid_for(items, 1).blocks, dim3(THREADS),
-          TILE * (WEIGHT_PITCH + ... + pitch_for(tiled)) * sizeof(float)};
+ow::Grid grid_of(const Problem &p, int64_t items, const Operands &...tiled) {
+  constexpr int64_t SOON_DONE = 1024;  // blocks that mostly find nothing to do
+  return {ow::grid_for(p.is_spoiled ? ow_min_i64(items, SOON_DONE) : items, 1).blocks,
+          dim3(THREADS), TILE * (WEIGHT_PITCH + ... + pitch_for(tiled)) * sizeof(float)};
 }
 
 // Pads with zeros. Inlined at each use, it would be most of the code.
@@ -105,6 +105,33 @@ OW_DEVICE void dot(Scores &dots, Tile<T> &own, int64_t own_first, Tile<T> &other
       UNROLLED(l, QUAD) EACH_SCORE(r, c) dots[r][c] = fmaf(a[r].lane[l], b[c].lane[l], dots[r][c]);
     }
   }
+}
+
+// The scores of the block's own rows, which are queries or else keys, with -inf for removed pairs.
+// If that is all of them, it reads no tile and returns false. The whole block must call it.
+template <bool owns_queries, class T>
+OW_DEVICE bool score(Scores &scores, const Problem &p, const Rows &mask, Tile<T> &own,
+                     int64_t own_first, Tile<T> &other, int64_t first) {
+  Scores bias;
+  if constexpr (owns_queries) {
+    UNROLLED(r, THREAD_ROWS) {
+      const Bias<T> of(p, mask, own_first + own_row(r));
+      UNROLLED(c, THREAD_COLUMNS) bias[r][c] = of(first + score_column(c));
+    }
+  } else {
+    UNROLLED(c, THREAD_COLUMNS) {
+      const Bias<T> of(p, mask, first + score_column(c));
+      UNROLLED(r, THREAD_ROWS) bias[r][c] = of(own_first + own_row(r));
+    }
+  }
+  bool any = false;
+  EACH_SCORE(r, c) any |= bias[r][c] != -INFINITY;
+  if (!__syncthreads_or(any)) return false;
+  dot(scores, own, own_first, other, first);
+  EACH_SCORE(r, c) {
+    scores[r][c] = bias[r][c] == -INFINITY ? -INFINITY : fmaf(scores[r][c], p.scale, bias[r][c]);
+  }
+  return true;
 }
 
 // Adds the weighted rows that `x` holds. A weight of zero cancels even an infinity or a NaN.

@@ -10,10 +10,12 @@ struct Radix {
   int64_t size;
   int shift = 0;
   uint64_t inverse;
+  unsigned short_inverse;  // likewise for 2^31
 
   explicit Radix(int64_t wanted) : size(ow_max_i64(wanted, 1)) {
     while ((size - 1) >> shift) shift++;
     inverse = uint64_t((((unsigned __int128)1 << (63 + shift)) - 1) / size + 1);
+    short_inverse = ((inverse - 1) >> 32) + 1;
   }
 
   // Returns index % size, and leaves index / size.
@@ -21,6 +23,12 @@ struct Radix {
     const int64_t whole = index;
     index = uint64_t((unsigned __int128)uint64_t(2 * whole) * inverse >> 64) >> shift;
     return whole - index * size;
+  }
+
+  OW_DEVICE int take(int &index) const {
+    const int whole = index;
+    index = __umulhi(2u * whole, short_inverse) >> shift;
+    return whole - index * int(size);
   }
 };
 
@@ -42,7 +50,7 @@ struct Access {
   __host__ __device__ int64_t depth() const { return l.inputs * l.axes[0].taps * l.axes[1].taps; }
   __host__ __device__ static bool is_interleaved(const planes &p) { return p.channel == 1; }
 
-  OW_DEVICE Pixel pixel(int64_t index) const {
+  OW_DEVICE Pixel pixel(auto index) const {
     const int64_t x = columns.take(index), y = rows.take(index);
     return {index, y, x};
   }

@@ -2,8 +2,7 @@
 #ifndef OPS_CONV2D_CONVOLVE_CUH_
 #define OPS_CONV2D_CONVOLVE_CUH_
 
-#include "access.cuh"
-#include "opwright/cuda/gemm.cuh"
+#include "tensor_convolve.cuh"
 
 // One result's sum. The padding of a flipped layer stands for terms that do not exist.
 template <class T>
@@ -67,8 +66,11 @@ template <class T>
 void convolve(ow::Stream &stream, const layer &l) {
   const Access<T> at = {l};
   // A depthwise layer, or one like it, has nothing for a tile to share.
-  const bool is_tiled = l.outputs > 4 || at.depth() > 128;
-  if (is_tiled) {
+  const bool is_tiled =
+      (l.outputs > 4 || at.depth() > 128) && (!ow::is_half<T> || fits_tensor_cores(l));
+  if constexpr (ow::is_half<T>) {
+    if (is_tiled) tensor_convolve<T>(stream, l);
+  } else if (is_tiled) {
     ow::gemm(stream, Convolution<T>{{l.groups, at.pixels(), l.outputs, at.depth(),
                                      at.is_interleaved(l.x), !l.flipped, !at.is_interleaved(l.y)},
                                     at});

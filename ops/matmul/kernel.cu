@@ -1,4 +1,4 @@
-// out = a b, as a batched GEMM: planned as on the CPU, and computed by ow::gemm.
+// out = a b, as a batched GEMM: planned as on the CPU, and in half types on the tensor cores.
 #include "multiply.cuh"
 
 template <class T>

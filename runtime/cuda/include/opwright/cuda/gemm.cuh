@@ -23,6 +23,9 @@ struct Gemm {
   // Which index is consecutive in memory, so that neighbouring threads take it. They decide speed
   // only. Row-major matrices have {true, false, false}.
   bool a_along_k, b_along_k, c_along_i;
+
+  // Such a product is bound by memory, and gains nothing from tiles.
+  bool is_thin() const { return m <= 8 || n <= 8; }
 };
 
 namespace gemm_parts {
@@ -31,8 +34,7 @@ namespace gemm_parts {
 constexpr int side = 16, threads = side * side, tile_m = 8 * side, tile_n = 4 * side;
 // A chain of additions is this long at most before it joins the total, which bounds its error.
 constexpr int chain = 128;
-// A result with at most `thin` rows or columns is bound by memory, and is not tiled.
-constexpr int thin = 8, thin_rows = 4;
+constexpr int thin_rows = 4;
 // With fewer blocks than this, k is cut into slices of `least_slice` or more, to fill the device.
 constexpr int enough_blocks = 256, least_slice = 512;
 
@@ -214,27 +216,36 @@ inline Grid grid_of(const Gemm &p, const Plan &plan, int block) {
   return {dim3(unsigned(ow_min_i64(plan.pieces(p), INT32_MAX))), dim3(block)};
 }
 
+template <class P>
+void add_slices(Stream &stream, const P &p, const Plan &plan) {
+  if (plan.partial) stream.launch(total_kernel<P>, grid_for(p.batches * p.m * p.n), p, plan);
+}
+
 }  // namespace gemm_parts
 
+// For a product with few rows or columns. It is right for any other.
 template <class P>
-void gemm(Stream &stream, const P &p) {
+void thin_gemm(Stream &stream, const P &p) {
   using namespace gemm_parts;
   if (!p.batches || !p.m || !p.n) return;
   const bool turned = p.n < p.m;
   const int64_t rows = turned ? p.n : p.m, columns = turned ? p.m : p.n;
-  Plan plan;
-  if (rows > thin) {
-    plan = plan_for(stream, p, ow_ceil_div(p.m, tile_m), ow_ceil_div(p.n, tile_n));
-    stream.launch(tiled_kernel<P>, grid_of(p, plan, threads), p, plan);
-  } else {
-    const int most_lanes = (turned ? p.a_along_k : p.b_along_k) || columns < 32 ? 32 : 8;
-    int lanes = 1, width = 1;
-    while (lanes < most_lanes && lanes * 16 <= p.k) lanes *= 2;
-    while (width < columns && width * lanes < threads) width *= 2;
-    plan = plan_for(stream, p, ow_ceil_div(rows, thin_rows), ow_ceil_div(columns, width));
-    stream.launch(thin_kernel<P>, grid_of(p, plan, width * lanes), p, plan, turned, lanes);
-  }
-  if (plan.partial) stream.launch(total_kernel<P>, grid_for(p.batches * p.m * p.n), p, plan);
+  const int most_lanes = (turned ? p.a_along_k : p.b_along_k) || columns < 32 ? 32 : 8;
+  int lanes = 1, width = 1;
+  while (lanes < most_lanes && lanes * 16 <= p.k) lanes *= 2;
+  while (width < columns && width * lanes < threads) width *= 2;
+  const Plan plan = plan_for(stream, p, ow_ceil_div(rows, thin_rows), ow_ceil_div(columns, width));
+  stream.launch(thin_kernel<P>, grid_of(p, plan, width * lanes), p, plan, turned, lanes);
+  add_slices(stream, p, plan);
+}
+
+template <class P>
+void gemm(Stream &stream, const P &p) {
+  using namespace gemm_parts;
+  if (!p.batches || p.is_thin()) return thin_gemm(stream, p);
+  const Plan plan = plan_for(stream, p, ow_ceil_div(p.m, tile_m), ow_ceil_div(p.n, tile_n));
+  stream.launch(tiled_kernel<P>, grid_of(p, plan, threads), p, plan);
+  add_slices(stream, p, plan);
 }
 
 }  // namespace ow

@@ -132,19 +132,30 @@ __host__ __device__ inline bool is_aligned(const T *p) {
   return reinterpret_cast<uintptr_t>(p) % (N * sizeof(T)) == 0;
 }
 
-// N elements in one access. `p` must be aligned to their size.
+// N elements, in one access for each 16 bytes. `p` must be aligned to that access's size.
 template <int N, class T>
 OW_DEVICE Pack<real<T>, N> load_aligned(const T *p) {
-  const Stored<T, N> stored = *reinterpret_cast<const Stored<T, N> *>(p);
-  return make_pack<real<T>, N>([&](int k) { return widen(stored.lane[k]); });
+  constexpr int M = N < pack_size<T> ? N : pack_size<T>;
+  Pack<real<T>, N> pack;
+#pragma unroll
+  for (int at = 0; at < N; at += M) {
+    const Stored<T, M> stored = *reinterpret_cast<const Stored<T, M> *>(p + at);
+#pragma unroll
+    for (int k = 0; k < M; k++) pack.lane[at + k] = widen(stored.lane[k]);
+  }
+  return pack;
 }
 
 template <int N, class T>
 OW_DEVICE void store_aligned(T *p, const Pack<real<T>, N> &pack) {
-  Stored<T, N> stored;
+  constexpr int M = N < pack_size<T> ? N : pack_size<T>;
 #pragma unroll
-  for (int k = 0; k < N; k++) stored.lane[k] = narrow<T>(pack.lane[k]);
-  *reinterpret_cast<Stored<T, N> *>(p) = stored;
+  for (int at = 0; at < N; at += M) {
+    Stored<T, M> stored;
+#pragma unroll
+    for (int k = 0; k < M; k++) stored.lane[k] = narrow<T>(pack.lane[at + k]);
+    *reinterpret_cast<Stored<T, M> *>(p + at) = stored;
+  }
 }
 
 // The first `count` of N elements, at any address: in one access if that is allowed. Others are 0.
