@@ -5,6 +5,7 @@
 #include <sys/sysinfo.h>
 
 #include "attributes.h"
+#include "cuda.h"
 #include "tensor.h"
 
 inline bool takes_images(const ow_op *op) {
@@ -50,20 +51,14 @@ class Call {
 
   bool on_cuda() const { return call_.device.device_type == kDLCUDA; }
 
-  // torch's current stream; else the default one, which other producers were asked to be ready on.
-  void *stream() const {
-    void *stream = nullptr;
-    if (on_cuda() && any_torch_ &&
-        torch->exchange->current_work_stream(kDLCUDA, call_.device.device_id, &stream)) {
-      throw py::error_already_set();
+  void add_to(Owners &owners) const {
+    owners.device = call_.device.device_id;
+    for (const Tensor *t = tensors_; t < tensors_ + op_->input_count + op_->output_count; t++) {
+      // One on another device is refused before anything is launched.
+      if (!t->object || t->view.device.device_type != kDLCUDA) continue;
+      if (t->kind == Tensor::Kind::torch) owners.any_torch = true;
+      else owners.others.push_back(t->object);
     }
-    for (int t = 0; stream && t < op_->input_count + op_->output_count; t++) {
-      if (!tensors_[t].object || tensors_[t].kind == Tensor::Kind::torch) continue;
-      Subject{op_, call_.tensor_params[t]}.refuse(
-          PyExc_ValueError,
-          "is not ordered with torch's current stream; pass it through torch.from_dlpack");
-    }
-    return stream;
   }
 
   // Needs no GIL.

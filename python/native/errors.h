@@ -21,6 +21,7 @@ namespace py = pybind11;
 
 inline void check(ow_status status) {
   if (status == OW_OK) return;
+  if (PyErr_Occurred()) throw py::error_already_set();  // from a callback, which knows the cause
   raise(status == OW_TYPE_ERROR     ? PyExc_TypeError
         : status == OW_VALUE_ERROR  ? PyExc_ValueError
         : status == OW_MEMORY_ERROR ? PyExc_MemoryError

@@ -42,12 +42,27 @@ struct Arrays : Hooks {
   py::handle allocate_other = get("allocate_other"), allocate_ordered = get("allocate_ordered");
   py::handle export_other = get("export_other"), adopt = get("adopt");
   py::handle mark_written = get("mark_written"), draw_seed = get("draw_seed");
+  py::handle join_streams = get("join_streams"), synchronize = get("synchronize");
 };
+
+inline const DLPackExchangeAPI *exchange_api(py::handle capsule) {
+  void *api = PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api");
+  if (!api) throw py::error_already_set();
+  return static_cast<const DLPackExchangeAPI *>(api);
+}
+
+// A library's current stream on a CUDA device.
+inline void *work_stream(const DLPackExchangeAPI *api, int device) {
+  void *stream = nullptr;
+  if (api->current_work_stream(kDLCUDA, device, &stream)) throw py::error_already_set();
+  return stream;
+}
 
 // opwright._torch.hooks
 struct Torch : Hooks {
   py::handle tensor = get("tensor"), parameter = get("parameter"), dtypes = get("dtypes");
   py::handle empty_like = get("empty_like"), allocate_ordered = get("allocate_ordered");
+  py::handle allocate_scratch = get("allocate_scratch"), release_scratch = get("release_scratch");
   py::handle forward_ad = get("forward_ad"), forward_level = get("forward_level");
   py::handle is_grad_enabled = get("is_grad_enabled"), increment_version = get("increment_version");
   py::handle is_inference_mode_enabled = get("is_inference_mode_enabled"),
@@ -59,10 +74,7 @@ struct Torch : Hooks {
 
   explicit Torch(py::handle module) : Hooks{module} {
     for (py::handle asks : module.attr("interceptors")) interceptors.push_back(asks.inc_ref());
-    py::object api = tensor.attr("__dlpack_c_exchange_api__");
-    exchange = static_cast<const DLPackExchangeAPI *>(
-        PyCapsule_GetPointer(api.ptr(), "dlpack_exchange_api"));
-    if (!exchange) throw py::error_already_set();
+    exchange = exchange_api(tensor.attr("__dlpack_c_exchange_api__"));
   }
 
   bool is_plain(py::handle given) const {

@@ -45,15 +45,8 @@ class ListCall {
   bool on_cuda() const { return calls_.front().on_cuda(); }
   bool is_tiny() const { return false; }
 
-  void *stream() const {
-    void *stream = calls_.front().stream();
-    for (const Call &each : calls_) {
-      if (each.stream() == stream) continue;
-      Subject{op_, op_->params, each.position_}.refuse(
-          PyExc_ValueError,
-          "is on another stream than the first; pass all through torch.from_dlpack");
-    }
-    return stream;
+  void add_to(Owners &owners) const {
+    for (const Call &each : calls_) each.add_to(owners);
   }
 
   // Needs no GIL.

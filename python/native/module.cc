@@ -115,20 +115,29 @@ class Operator {
   py::object complete(auto &&call) {
     if (call.deferred) return py::reinterpret_borrow<py::object>(Py_NotImplemented);
     call.prepare();
-    const ow_launcher launch = launcher(call.on_cuda());
-    void *stream = call.stream();
-    const auto work = [&] { return call.run(launch, stream); };
-    check(call.is_tiny() ? work() : ow_status(run_unlocked(work)));
+    on_its_device(call, [&](ow_launcher launcher, void *stream) {
+      const auto work = [&] { return call.run(launcher, stream); };
+      check(call.is_tiny() ? work() : ow_status(run_unlocked(work)));
+    });
     return call.results();
   }
 
   double time(int64_t count, auto &&call) {
     call.prepare();
-    const ow_launcher launch = launcher(call.on_cuda());
-    void *stream = call.stream();
-    const auto start = std::chrono::steady_clock::now();
-    for (int64_t k = 0; k < count; k++) check(call.invoke(launch, stream));
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    std::chrono::duration<double> taken;
+    on_its_device(call, [&](ow_launcher launcher, void *stream) {
+      const auto start = std::chrono::steady_clock::now();
+      for (int64_t k = 0; k < count; k++) check(call.invoke(launcher, stream));
+      taken = std::chrono::steady_clock::now() - start;
+    });
+    return taken.count();
+  }
+
+  void on_its_device(const auto &call, auto work) {
+    if (!call.on_cuda()) return work(nullptr, nullptr);
+    Owners owners;
+    call.add_to(owners);
+    launch_in_order(op(), cuda(), owners, [&](void *stream) { work(cuda_.launch, stream); });
   }
 
   PyObject *const *items(Arguments given) {
@@ -137,9 +146,14 @@ class Operator {
     return given.data();
   }
 
-  void *load(const char *library, const char *prefix, const char *problem) const {
+  // Null if the library or the symbol is missing.
+  void *find(const char *library, const std::string &symbol) const {
     void *handle = dlopen((folder_ + library).c_str(), RTLD_NOW | RTLD_LOCAL);
-    void *symbol = handle ? dlsym(handle, (prefix + name_).c_str()) : nullptr;
+    return handle ? dlsym(handle, symbol.c_str()) : nullptr;
+  }
+
+  void *load(const char *library, const char *prefix, const char *problem) const {
+    void *symbol = find(library, prefix + name_);
     if (!symbol) raise(PyExc_RuntimeError, name_ + ": " + problem + " (" + dlerror() + ")");
     return symbol;
   }
@@ -151,20 +165,21 @@ class Operator {
     return op_;
   }
 
-  ow_launcher launcher(bool on_cuda) {
-    if (!on_cuda) return nullptr;
-    if (!launcher_) {
-      launcher_ = reinterpret_cast<ow_launcher>(
+  const CudaLibrary &cuda() {
+    if (!cuda_.launch) {
+      cuda_.launch = reinterpret_cast<ow_launcher>(
           load("/cuda.so", "ow_launch_",
                "its CUDA library did not load; build opwright where nvcc is installed"));
+      cuda_.use_allocator = reinterpret_cast<decltype(cuda_.use_allocator)>(
+          find("/cuda.so", "ow_use_device_allocator"));
     }
-    return launcher_;
+    return cuda_;
   }
 
   std::string name_, folder_, range_;
   py::object convert_;
   const ow_op *op_ = nullptr;
-  ow_launcher launcher_ = nullptr;
+  CudaLibrary cuda_;
 };
 
 // `call` is a plain CPython function: pybind11's dispatch would be a tenth of a small call's time.
@@ -226,6 +241,10 @@ PYBIND11_MODULE(_core, module) {
                : capsule.get_pointer<DLManagedTensor>()->dl_tensor)
         .dtype.code = code;
     return capsule;
+  });
+  module.def("work_stream", [](py::handle capsule, int device) -> uintptr_t {
+    const DLPackExchangeAPI *api = exchange_api(capsule);
+    return api->header.version.major == 1 ? uintptr_t(work_stream(api, device)) : 0;
   });
   module.def("run_program", run_program);
   module.attr("compiler") = "gcc " __VERSION__;

@@ -1,20 +1,22 @@
 """How the binding takes and makes NumPy arrays, and the tensors of other DLPack producers."""
 
+import contextlib
 import functools
 import sys
 from typing import Any
 
 import numpy as np
 
+from opwright import _cuda_driver, _streams
 from opwright.contract.dtypes import CUDA, DTYPES
 from opwright.contract.resolve import Shape, memory_order
-
-_LEGACY_DEFAULT_STREAM = 1
 
 ndarray = np.ndarray
 empty = np.empty
 empty_like = np.empty_like
 dtypes = tuple(np.dtype(name) if dtype.in_numpy else None for name, dtype in DTYPES.items())
+join_streams = _streams.join
+synchronize = _cuda_driver.synchronize
 
 
 def _on_cuda(tensor: Any) -> bool:
@@ -28,6 +30,16 @@ def _is_torch(tensor: Any) -> bool:
     )
 
 
+def _is_jax(tensor: Any) -> bool:
+    return isinstance(tensor, getattr(sys.modules.get("jax"), "Array", ()))
+
+
+def _jax_with_64_bits() -> Any:
+    """Outside it, JAX by default makes int32 where int64 is asked for."""
+    jax = sys.modules["jax"]
+    return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True)
+
+
 def export_other(tensor: Any) -> object:
     if _is_torch(tensor):
         if tensor.is_neg():
@@ -38,7 +50,7 @@ def export_other(tensor: Any) -> object:
         raise TypeError("its mask would be lost; pass its .filled() array")
     export = tensor.__dlpack__
     if _on_cuda(tensor):
-        export = functools.partial(export, stream=_LEGACY_DEFAULT_STREAM)
+        export = functools.partial(export, stream=_streams.current(tensor) or _streams.LEGACY)
     try:
         return export(max_version=(1, 0))
     except TypeError:  # a producer from before DLPack 1.0
@@ -73,12 +85,17 @@ def allocate_other(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     """
     if not _on_cuda(like):
         return np.empty(shape, dtype) if DTYPES[dtype].in_numpy else _Bits(shape, dtype)
+    # Not empty_like: CuPy's ignores a shape of (), and keeps the prototype's order in memory.
+    if _streams.is_cupy(like):
+        with like.device:
+            return sys.modules["cupy"].empty(shape, dtype)
     library = _library(like)
-    if not hasattr(library, "empty_like"):
+    if not (hasattr(library, "empty") and hasattr(like, "device")):
         raise TypeError(
             f"no result can be allocated beside a {type(like).__name__} on cuda; pass `out`"
         )
-    return library.empty_like(like, shape=shape, dtype=dtype)
+    with _jax_with_64_bits() if _is_jax(like) else contextlib.nullcontext():
+        return library.empty(shape, dtype=getattr(library, dtype, dtype), device=like.device)
 
 
 def allocate_ordered(
@@ -101,7 +118,11 @@ def draw_seed(like: Any) -> int:
 
 def adopt(like: Any, result: Any) -> Any:
     """`result` as the kind of tensor that `like` is, if its library can import one."""
-    if not isinstance(like, np.ndarray) and type(result) is not type(like):
+    if _is_jax(result):  # narrowed as JAX's from_dlpack would
+        dtype = sys.modules["jax"].dtypes.canonicalize_dtype(result.dtype)
+        with _jax_with_64_bits():
+            return result.astype(dtype)
+    if not isinstance(like, np.ndarray) and not _streams.is_cupy(result) and type(result) is not type(like):
         for owner in (type(like), _library(like)):
             if hasattr(owner, "from_dlpack"):
                 return owner.from_dlpack(result)

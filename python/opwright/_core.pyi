@@ -47,4 +47,7 @@ def set_isa(name: str) -> None: ...
 def multiply_adds() -> int:
     """Keeps every thread's float32 units busy for about a millisecond. Returns the operations."""
 
+def work_stream(exchange_api: object, device: int) -> int:
+    """A library's current CUDA stream, by the capsule of its DLPack exchange API."""
+
 def with_dtype_code(capsule: object, code: int) -> object: ...

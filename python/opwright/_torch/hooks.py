@@ -16,6 +16,8 @@ dtypes = tuple(getattr(torch, name) for name in DTYPES)
 is_grad_enabled = torch.is_grad_enabled
 is_inference_mode_enabled = torch.is_inference_mode_enabled
 increment_version = compat.increment_version
+allocate_scratch = torch.cuda.caching_allocator_alloc
+release_scratch = torch.cuda.caching_allocator_delete
 forward_level = compat.FORWARD_LEVEL
 # Each gives something true while every call must go through the dispatcher.
 interceptors = (

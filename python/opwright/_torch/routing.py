@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.utils.dlpack import from_dlpack
 
-from opwright import _pillow
+from opwright import _pillow, _streams
 from opwright.contract.dtypes import CPU
 from opwright.registry import find
 
@@ -28,11 +28,22 @@ def _flat(value: Any, repeats: int) -> list[Any]:
     return [number for item in value for number in _flat(item, 1)]
 
 
+def _from_device(value: Any) -> torch.Tensor:
+    """A finished copy if its library is on another stream, which may at once reuse the memory."""
+    tensor = from_dlpack(value)
+    if tensor.is_cuda:
+        stream = torch.cuda.current_stream(tensor.device)
+        if _streams.current(value) != (stream.cuda_stream or _streams.LEGACY):
+            tensor = tensor.clone()
+            stream.synchronize()
+    return tensor
+
+
 def _as_tensor(op: str, name: str, value: Any) -> torch.Tensor:
     if not isinstance(value, torch.Tensor):
         if not isinstance(value, np.ndarray):
             if value.__dlpack_device__()[0] != CPU:
-                return from_dlpack(value)
+                return _from_device(value)
             value = np.from_dlpack(value)
         # A copy, since torch cannot hold a negative stride or a read-only array.
         return torch.from_numpy(value.copy())

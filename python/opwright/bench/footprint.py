@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from opwright import _cuda_driver
 from opwright.bench import machine
 from opwright.bench.inputs import Inputs
 from opwright.bench.peers import Call, Peers
@@ -58,18 +59,18 @@ def host_growth(call: Call) -> tuple[Any, int]:
 
 
 def _pool_high_water(device: int) -> int:
-    """The most that cudaMallocAsync, from which kernels get their scratch, has had in use."""
-    driver, pool, high = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
-    if status := (
-        driver.cuDeviceGetMemPool(ctypes.byref(pool), device)
-        or driver.cuMemPoolGetAttribute(pool, _POOL_USED_HIGH, ctypes.byref(high))
-    ):
-        raise OSError(f"the CUDA driver gave error {status} for its memory pool")
+    """The most that the device's default pool has had in use, as by a kernel's cudaMallocAsync."""
+    pool, high = ctypes.c_void_p(), ctypes.c_uint64()
+    _cuda_driver.call("cuDeviceGetMemPool", ctypes.byref(pool), _cuda_driver.handle_of(device))
+    _cuda_driver.call("cuMemPoolGetAttribute", pool, _POOL_USED_HIGH, ctypes.byref(high))
     return high.value
 
 
 def _cuda_growth(call: Call) -> tuple[Any, int]:
-    """The same, by the high-water marks of torch's allocator and of the driver's pool."""
+    """The same, by the high-water marks of torch's allocator and of the driver's pool.
+
+    The tensors are torch's, so a kernel's scratch comes from torch and not from its library's pool.
+    """
     import torch
 
     device = torch.cuda.current_device()
