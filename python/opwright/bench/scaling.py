@@ -54,11 +54,24 @@ def _fitting(contract: Contract, cases: Iterable[BenchCase]) -> BenchCase | None
     return None
 
 
-def _as_batch(case: BenchCase, layout: str, count: int) -> BenchCase:
-    named = {"layout": f"N{layout}"} if "layout" in case.attributes else {}
-    orders = {name: (0, *(dim + 1 for dim in order)) for name, order in case.orders.items()}
-    shapes = {name: (count, *shape) for name, shape in case.shapes.items()}
-    return BenchCase(shapes, {**case.attributes, **named}, case.dtypes, orders)
+def _batched(layout: str) -> str:
+    return "NHWC" if layout == "HW" else f"N{layout.removeprefix('N')}"
+
+
+def _as_batch(contract: Contract, case: BenchCase, layout: str, count: int) -> BenchCase:
+    """`count` such images. A grey one gains its channel, and a result's own layout gains an N."""
+    channel = (1,) * (layout == "HW")
+    attributes = dict(case.attributes)
+    if "layout" in attributes:
+        attributes["layout"] = _batched(layout)
+    if contract.result_layout in attributes:
+        attributes[contract.result_layout] = _batched(attributes[contract.result_layout])
+    shapes = {name: (count, *shape, *channel) for name, shape in case.shapes.items()}
+    orders = {
+        name: (0, *(dim + 1 for dim in order), *range(len(order) + 1, len(shapes[name])))
+        for name, order in case.orders.items()
+    }
+    return BenchCase(shapes, attributes, case.dtypes, orders)
 
 
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
@@ -86,8 +99,8 @@ def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: 
         return replace(case, shapes=shapes, attributes=attributes)
 
     options = list(map(at_size, range(least, least + _NUDGES)))
-    if factor >= 2 and f"N{binding.layout}" in contract.layouts:
-        batch = _as_batch(case, binding.layout, round(factor))
+    if factor >= 2 and "N" not in binding.layout and _batched(binding.layout) in contract.layouts:
+        batch = _as_batch(contract, case, binding.layout, round(factor))
         options.insert(0 if factor >= 8 else len(options), batch)
     return _fitting(contract, options) or case
 
