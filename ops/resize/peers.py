@@ -1,5 +1,6 @@
 """What `resize` is timed against."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -68,10 +69,17 @@ def torch_eager(
     nearest = interpolation == "nearest"
     if alpha and not nearest:
         raise NotImplementedError("torch does not weight colours by alpha")
-    resized = torch.nn.functional.interpolate(
-        as_nchw(x, layout),
-        tuple(size),
+    interpolate = functools.partial(
+        torch.nn.functional.interpolate,
         mode="nearest-exact" if nearest else interpolation,
         antialias=antialias and not nearest,
     )
+    images = as_nchw(x, layout)
+    if x.dtype != torch.uint8 or not x.is_cuda or nearest:
+        return from_nchw(interpolate(images, tuple(size)), x, layout)
+    # CUDA filters only floats. As in uint8, an overshoot is clipped between the two passes.
+    images = images.float()
+    if interpolation != "bilinear":
+        images = interpolate(images, (images.shape[2], size[1])).clamp_(0, 255)
+    resized = interpolate(images, tuple(size)).round_().clamp_(0, 255).to(x.dtype)
     return from_nchw(resized, x, layout)

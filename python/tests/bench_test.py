@@ -18,13 +18,15 @@ from opwright import cli, registry
 from opwright._native import core
 from opwright.bench import artifact, baselines, measure, memory, page, table, timing
 from opwright.bench.artifact import Bound, Measurement, Run, Sku, case_name
+from opwright.bench.calibration import Calibration
 from opwright.bench.inputs import Inputs
 from opwright.bench.peers import Peers
 from opwright.bench.scaling import scaled
 from opwright.bench.workload import Workload, WrongResultError
 from opwright.contract import ContractError, parse
+from opwright.contract.dtypes import DTYPES, HALVES
 from opwright.contract.model import BenchCase
-from opwright.contract.resolve import complete_shapes
+from opwright.contract.resolve import bind, complete_shapes, result_shapes
 
 ENTRY = registry.entries()["rms_norm"]
 SKU = Sku("cpu", "Chip <b>", "avx2", 2, "gcc 12")
@@ -393,6 +395,42 @@ def test_each_case_of_the_catalogue_has_its_own_name_and_can_be_scaled(entry):
         assert after > before if factor > 1 else after < before
 
 
+class OnAnH100:
+    """A workload without data, as fast as 3 TB/s and the card's peak arithmetic allow."""
+
+    device = "cuda"
+
+    def __init__(self, contract, case, dtype):
+        self.contract, self.dtype = contract, dtype
+        self.resize(case)
+
+    def resize(self, case):
+        contract, binding = self.contract, bind(self.contract, case.shapes, case.attributes)
+        assert complete_shapes(contract, case.shapes, case.attributes) == case.shapes
+        results = result_shapes(contract, case.shapes, case.attributes)
+        tensors = [*map(contract.param, case.shapes), *contract.results]
+        self.case, self.bytes = case, 0
+        for tensor, shape in zip(tensors, [*case.shapes.values(), *results], strict=True):
+            self.bytes += math.prod(shape) * DTYPES[tensor.dtype_for(self.dtype)].itemsize
+        flops = contract.flops.evaluate(binding.values) * next(filter(None, map(math.prod, results)))
+        self.seconds = max(self.bytes / 3e12, flops / (1e15 if self.dtype in HALVES else 6e13))
+
+    def own_timers(self, lang):
+        return {"python": lambda count: count * self.seconds}
+
+
+@pytest.mark.parametrize("entry", registry.entries().values(), ids=lambda entry: entry.name)
+def test_each_cuda_case_can_be_calibrated_on_an_h100(entry):
+    missed = []
+    for case in entry.contract.bench:
+        for dtype in set(case.dtypes) & set(entry.contract.cuda_dtypes):
+            workload = OnAnH100(entry.contract, case, dtype)
+            Calibration(workload, "python").search()
+            if not 1e-3 <= workload.seconds <= 2e-3:
+                missed.append((dtype, case_name(case), case_name(workload.case), workload.seconds))
+    assert not missed
+
+
 @pytest.mark.parametrize("cliff", [1, 6])
 @pytest.mark.parametrize("rows", [1, 4096])
 @pytest.mark.usefixtures("short_turns")
@@ -526,6 +564,44 @@ def torch_eager(kept, eps): return kept + eps
 """
     peers = Peers(with_peers(tmp_path, text), {"x": torch.zeros(1), "eps": 2}, "float32", "cpu")
     assert [call().item() for _, call, _ in peers.ready(["eager"] * 2, set())] == [3, 3]
+
+
+@pytest.mark.parametrize("rank", [3, 4])
+def test_the_backward_peer_of_attention_times_no_forward_pass(monkeypatch, rank):
+    """Three dimensions take the way that CUDA takes."""
+    q, k = (2, 4, 9, 8)[-rank:], (2, 2, 9, 8)[-rank:]
+    case = BenchCase({"grad": q, "q": q, "k": k, "v": k}, {"causal": True}, ())
+    workload = Workload(registry.find("attention_backward"), case, "float32", "cpu")
+    call = Peers(workload.entry, workload.arguments, "float32", "cpu").prepare("eager")
+    monkeypatch.delattr(torch.nn.functional, "scaled_dot_product_attention")
+    for _ in range(2):
+        torch.testing.assert_close(call(), workload.results)
+
+
+def test_off_the_cpu_the_backward_peers_use_what_that_device_saves():
+    x = torch.empty(2, 4, 9, 8, dtype=torch.float16, device="meta")
+    arguments = dict.fromkeys(["grad", "q", "k", "v", "x"], x) | dict.fromkeys(["scale", "mask"])
+    arguments |= {"causal": True, "weight": None, "eps": 1e-5}
+    attention, layer_norm = (
+        Peers(registry.find(name), arguments, "float16", "cuda").prepare("eager")
+        for name in ("attention_backward", "layer_norm_backward")
+    )
+    assert attention.keywords["is_recorded"]
+    assert [each.shape for each in attention()] == [x.shape] * 3
+    assert {layer_norm.keywords[name].dtype for name in ("mean", "scale")} == {torch.float32}
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+def test_the_peer_of_resize_gives_cuda_only_floats(monkeypatch, interpolation):
+    def only_floats(images, *arguments, real=torch.nn.functional.interpolate, **options):
+        assert images.is_floating_point()
+        return real(images, *arguments, **options)
+
+    case = BenchCase({"x": (20, 30, 3)}, {"size": (40, 60), "interpolation": interpolation}, ())
+    workload, notes = Workload(registry.find("resize"), case, "uint8", "cpu"), set()
+    monkeypatch.setattr(torch.nn.functional, "interpolate", only_floats)
+    workload.arguments["x"].__class__ = type("OnCuda", (torch.Tensor,), {"is_cuda": True})
+    assert list(workload.peer_timers(["eager"], notes)) == ["eager"], (notes, workload.dispute)
 
 
 def test_peak_memory_sees_a_temporary_and_nothing_else(tmp_path):
