@@ -34,7 +34,7 @@ def _is_jax(tensor: Any) -> bool:
     return isinstance(tensor, getattr(sys.modules.get("jax"), "Array", ()))
 
 
-def _jax_with_64_bits() -> Any:
+def jax_with_64_bits() -> Any:
     """Outside it, JAX by default makes int32 where int64 is asked for."""
     jax = sys.modules["jax"]
     return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(True)
@@ -94,7 +94,7 @@ def allocate_other(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
         raise TypeError(
             f"no result can be allocated beside a {type(like).__name__} on cuda; pass `out`"
         )
-    with _jax_with_64_bits() if _is_jax(like) else contextlib.nullcontext():
+    with jax_with_64_bits() if _is_jax(like) else contextlib.nullcontext():
         return library.empty(shape, dtype=getattr(library, dtype, dtype), device=like.device)
 
 
@@ -120,9 +120,13 @@ def adopt(like: Any, result: Any) -> Any:
     """`result` as the kind of tensor that `like` is, if its library can import one."""
     if _is_jax(result):  # narrowed as JAX's from_dlpack would
         dtype = sys.modules["jax"].dtypes.canonicalize_dtype(result.dtype)
-        with _jax_with_64_bits():
+        with jax_with_64_bits():
             return result.astype(dtype)
-    if not isinstance(like, np.ndarray) and not _streams.is_cupy(result) and type(result) is not type(like):
+    if (
+        not isinstance(like, np.ndarray)
+        and not _streams.is_cupy(result)
+        and type(result) is not type(like)
+    ):
         for owner in (type(like), _library(like)):
             if hasattr(owner, "from_dlpack"):
                 return owner.from_dlpack(result)

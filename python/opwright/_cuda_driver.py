@@ -1,4 +1,4 @@
-"""The CUDA driver, which any process that has a CUDA tensor has loaded and initialised."""
+"""The CUDA driver. A process that has a CUDA tensor has loaded and initialised it."""
 
 import ctypes
 import functools
@@ -23,6 +23,13 @@ def handle_of(device: int) -> ctypes.c_int:
     return handle
 
 
+def total_memory(device: int) -> int:
+    size = ctypes.c_size_t()
+    call("cuInit", 0)
+    call("cuDeviceTotalMem_v2", ctypes.byref(size), handle_of(device))
+    return size.value
+
+
 @functools.cache
 def _primary_context(device: int) -> ctypes.c_void_p:
     """The one that every user of the CUDA runtime shares. It is never released."""
@@ -31,7 +38,7 @@ def _primary_context(device: int) -> ctypes.c_void_p:
     return context
 
 
-def _on_stream(function: str, device: int, stream: int, *arguments: object) -> None:
+def on_stream(function: str, device: int, stream: int, *arguments: object) -> None:
     """A default stream's handle means that of the current context."""
     call("cuCtxPushCurrent_v2", _primary_context(device))
     try:
@@ -41,10 +48,10 @@ def _on_stream(function: str, device: int, stream: int, *arguments: object) -> N
 
 
 def synchronize(device: int, stream: int) -> None:
-    _on_stream("cuStreamSynchronize", device, stream)
+    on_stream("cuStreamSynchronize", device, stream)
 
 
 def is_capturing(device: int, stream: int) -> bool:
     status = ctypes.c_int()
-    _on_stream("cuStreamIsCapturing", device, stream, ctypes.byref(status))
+    on_stream("cuStreamIsCapturing", device, stream, ctypes.byref(status))
     return bool(status.value)

@@ -2,13 +2,15 @@
 
 import dataclasses
 import re
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from opwright import ops, registry
+from opwright import _streams, ops, registry
+from opwright._torch import routing
 
 torch.manual_seed(0)
 X, WEIGHT = torch.randn(3, 8), torch.randn(8)
@@ -18,6 +20,17 @@ def test_a_lazily_negated_tensor_is_resolved():
     negated = torch.complex(X, X).conj().imag
     assert negated.is_neg()
     assert torch.equal(ops.add(negated, X), torch.zeros(3, 8))
+
+
+@pytest.mark.parametrize(("theirs", "copied"), [(None, True), (7, True), (_streams.LEGACY, False)])
+def test_the_dispatcher_gets_a_copy_of_a_cuda_array_on_another_stream(monkeypatch, theirs, copied):
+    waits, shared = [], X.as_subclass(type("OnCuda", (torch.Tensor,), {"is_cuda": True}))
+    stream = SimpleNamespace(cuda_stream=0, synchronize=lambda: waits.append(True))
+    monkeypatch.setattr(routing, "from_dlpack", lambda _: shared)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: stream)
+    monkeypatch.setattr(_streams, "current", lambda _: theirs)
+    tensor = routing._as_tensor("add", "a", SimpleNamespace(__dlpack_device__=lambda: (2, 0)))
+    assert (tensor.data_ptr() != X.data_ptr(), bool(waits)) == (copied, copied)
 
 
 def test_a_view_of_a_storage_without_memory_is_not_read():

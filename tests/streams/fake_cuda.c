@@ -26,5 +26,6 @@ static ow_status launch(const ow_call *call) {
 }
 
 OW_API ow_status ow_launch_add(const ow_call *call) { return launch(call); }
+OW_API ow_status ow_launch_argmax(const ow_call *call) { return launch(call); }
 OW_API ow_status ow_launch_flip(const ow_call *call) { return launch(call); }
 OW_API ow_status ow_launch_sum(const ow_call *call) { return launch(call); }

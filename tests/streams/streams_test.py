@@ -146,27 +146,27 @@ class Driver:
     def __init__(self):
         self.contexts = []
 
-    def cuDeviceGet(self, handle, device):  # noqa: N802
+    def cuDeviceGet(self, handle, device):
         handle._obj.value = device
 
-    def cuDevicePrimaryCtxRetain(self, context, handle):  # noqa: N802
+    def cuDevicePrimaryCtxRetain(self, context, handle):
         context._obj.value = 100 + handle.value
 
-    def cuCtxPushCurrent_v2(self, context):  # noqa: N802
+    def cuCtxPushCurrent_v2(self, context):
         self.contexts.append(context.value)
 
-    def cuCtxPopCurrent_v2(self, _):  # noqa: N802
+    def cuCtxPopCurrent_v2(self, _):
         self.contexts.pop()
 
-    def cuStreamIsCapturing(self, stream, status):  # noqa: N802
+    def cuStreamIsCapturing(self, stream, status):
         status._obj.value = stream.value == state.capturing
 
-    def cuStreamSynchronize(self, stream):  # noqa: N802
+    def cuStreamSynchronize(self, stream):
         assert self.contexts == [100 + DEVICE]
         events.append(("wait", stream.value))
         return state.fault
 
-    def cuGetErrorString(self, _, text):  # noqa: N802
+    def cuGetErrorString(self, _, text):
         text._obj.value = b"an illegal memory access"
 
 
@@ -291,6 +291,28 @@ def test_a_call_that_must_wait_is_refused_in_a_graph(load, capturing):
 def test_a_result_may_have_no_dimensions(load, kind):
     result = load("sum").call(kind((5,)), 0, False, None)
     assert (type(result), result.host.shape) == (kind, ())
+
+
+def test_jax_gets_room_for_int64_and_then_its_own_width(load, monkeypatch):
+    class JaxArray(Array):
+        def __init__(self, shape=(2, 4), dtype="float32"):
+            super().__init__(shape, "int32" if dtype == "int64" and not wide else dtype)
+            self.dtype = self.host.dtype
+
+        def astype(self, dtype):
+            return JaxArray(self.host.shape, dtype)
+
+    @contextlib.contextmanager
+    def enable_x64(value):
+        wide.append(value)
+        yield
+        wide.pop()
+
+    wide, dtypes = [], SimpleNamespace(canonicalize_dtype=lambda _: "int32")
+    jax = SimpleNamespace(Array=JaxArray, enable_x64=enable_x64, dtypes=dtypes)
+    monkeypatch.setitem(sys.modules, "jax", jax)
+    assert load("argmax").call(JaxArray(), 0, False, None).dtype == "int32"
+    assert order() == awaited(LEGACY)
 
 
 def test_scratch_is_from_torch_only_in_a_call_with_its_tensors(load):
