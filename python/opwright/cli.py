@@ -12,6 +12,7 @@ from opwright import extension, registry
 from opwright.bench import options as bench_options
 from opwright.contract.describe import facts, python_parameters
 from opwright.contract.model import key_of
+from opwright.files import user_path
 from opwright.modules import options as module_options
 from opwright.verification import command as verification
 
@@ -56,6 +57,12 @@ def _bench(options: argparse.Namespace) -> int:
     return bench(options)
 
 
+def _first_run(options: argparse.Namespace) -> int:
+    from opwright.first_run.command import first_run
+
+    return first_run(options)
+
+
 def _export(options: argparse.Namespace) -> int:
     if not importlib.util.find_spec("torch") or not importlib.util.find_spec("opwright.export"):
         raise ValueError(
@@ -77,6 +84,23 @@ def _config(options: argparse.Namespace) -> int:
     return 0
 
 
+def _add_first_run_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--device", choices=["cpu", "cuda"], default="cuda")
+    add(
+        "--out", type=user_path, required=True, metavar="DIR", help="a new folder, or one to resume"
+    )
+    add("--minutes", type=float, default=10, help="the time limit; by default %(default)s")
+    add("--jobs", type=int, help="the most checks at once; by default one for each processor")
+    add(
+        "--patience",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="a case that takes longer has hung; by default %(default)s",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="opwright", description="List, test and time operators; verify kernels; export models."
@@ -91,7 +115,9 @@ def _parser() -> argparse.ArgumentParser:
     selftest.add_argument("--case", metavar="ID", help="only this case, as a failure names it")
     bench = commands.add_parser("bench", help="check each result, then time it beside its peers")
     bench.set_defaults(run=_bench)
-    for command in (ops, selftest, bench):
+    first_run = commands.add_parser("first-run", help="test and time everything on a new GPU")
+    first_run.set_defaults(run=_first_run)
+    for command in (ops, selftest, bench, first_run):
         command.add_argument(
             "--op",
             action="append",
@@ -101,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (selftest, bench):
         command.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     bench_options.add_to(bench)
+    _add_first_run_options(first_run)
     module_options.add_to(commands.add_parser("modules", help="check and compare module files"))
     verification.add_to(commands.add_parser("verify", help="hold any kernel to a reference"))
     export = commands.add_parser("export", help="write a model as a folder of C")
@@ -126,7 +153,7 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's text, in any locale
     try:
-        if options.run in (_list_operators, _selftest, _bench, _export):
+        if options.run in (_list_operators, _selftest, _bench, _first_run, _export):
             extension.import_installed()
         return int(options.run(options))
     except BrokenPipeError:

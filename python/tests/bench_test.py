@@ -412,7 +412,9 @@ class OnAnH100:
         self.case, self.bytes = case, 0
         for tensor, shape in zip(tensors, [*case.shapes.values(), *results], strict=True):
             self.bytes += math.prod(shape) * DTYPES[tensor.dtype_for(self.dtype)].itemsize
-        flops = contract.flops.evaluate(binding.values) * next(filter(None, map(math.prod, results)))
+        flops = contract.flops.evaluate(binding.values) * next(
+            filter(None, map(math.prod, results))
+        )
         self.seconds = max(self.bytes / 3e12, flops / (1e15 if self.dtype in HALVES else 6e13))
 
     def own_timers(self, lang):

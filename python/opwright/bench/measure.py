@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import math
 import statistics
 import sys
 import time
@@ -39,6 +40,7 @@ class Job:
     case: BenchCase
     dtype: str
     data: Mapping[str, np.ndarray] = field(default_factory=dict)
+    agreement: str = ""  # with the reference, if that was checked beforehand
 
 
 @dataclass
@@ -49,6 +51,7 @@ class Bench:
     calibrate: bool = False
     earlier: Sequence[Run] = ()  # whose good measurements need not be taken again
     notes: set[str] = field(default_factory=set)
+    most_seconds: float = math.inf  # after which a flawed case is not tried again
     _peak_flops: float = 0.0  # the best so far: a busy moment can only lower it
 
     def __post_init__(self) -> None:
@@ -65,7 +68,7 @@ class Bench:
             and run.calibrated == self.calibrate
         )
 
-    def _earlier(self, job: Job) -> Measurement | None:
+    def earlier_of(self, job: Job) -> Measurement | None:
         """A flawless measurement of this job, if there is one already."""
         languages = {"python", "c"} if self.lang == "both" else {self.lang}
         runs = [run for run in self.earlier if self._is_like_this(run, job.entry)]
@@ -79,7 +82,8 @@ class Bench:
     def measure(self, job: Job) -> Measurement:
         """Repeats a measurement that is noisy or otherwise flawed. Returns the best attempt."""
         workload = Workload(job.entry, job.case, job.dtype, self.device, job.data)
-        check, calibration = workload.checker(), Calibration(workload, self.lang)
+        check = (lambda: job.agreement) if job.agreement else workload.checker()
+        calibration = Calibration(workload, self.lang)
         if self.calibrate:
             calibration.search()
         # The reference and Inductor's compiler each keep one core busy, for seconds.
@@ -88,6 +92,7 @@ class Bench:
             peers = workload.peer_timers(self.peers, self.notes)
         agreement = checking.result()
         attempts: list[Measurement] = []
+        deadline = time.monotonic() + self.most_seconds
         for _ in range(_MOST_SIZES if self.calibrate else 1):
             if attempts:
                 timed = workload.case
@@ -100,6 +105,11 @@ class Bench:
                 if not self._flaws(attempt):
                     return attempt
                 attempts.append(attempt)
+                if time.monotonic() > deadline:
+                    return self._best(attempts)
+        return self._best(attempts)
+
+    def _best(self, attempts: Sequence[Measurement]) -> Measurement:
         return min(attempts, key=lambda m: (self._flaws(m), m.noise))
 
     def _attempts(
@@ -143,7 +153,8 @@ class Bench:
                 return
 
     def run_of(self, entry: Entry, measurements: list[Measurement]) -> Run:
-        self._peak_flops = max(self._peak_flops, machine.peak_flops(self.device))
+        if self.device == "cpu" or not self._peak_flops:  # on a GPU it takes half a second
+            self._peak_flops = max(self._peak_flops, machine.peak_flops(self.device))
         return Run(
             op=entry.key,
             sku=machine.sku(entry, self.device),
@@ -163,7 +174,7 @@ class Bench:
             measurements = []
             for job in own:
                 try:
-                    measurements.append(self._earlier(job) or self.measure(job))
+                    measurements.append(self.earlier_of(job) or self.measure(job))
                 except NoDataError as error:
                     self.notes.add(str(error))
             if measurements:

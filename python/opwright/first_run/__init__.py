@@ -1,0 +1,1 @@
+"""`opwright first-run`: every check and benchmark of a new device, within a time limit."""
