@@ -69,7 +69,7 @@ def _pool_high_water(device: int) -> int:
 def _cuda_growth(call: Call) -> tuple[Any, int]:
     """The same, by the high-water marks of torch's allocator and of the driver's pool.
 
-    The tensors are torch's, so a kernel's scratch comes from torch and not from its library's pool.
+    The tensors are torch's, so a kernel's scratch comes from torch's allocator.
     """
     import torch
 
