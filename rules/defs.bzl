@@ -43,6 +43,7 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
       :thorough             `:arm_test` and `:large_test`, with those of the backward operator
       :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
       :bench                the benchmark
+      :profile              counts of the CUDA kernel's memory accesses, from the emulator; manual
       :scaffold_test, :done_test, :gate   the gate
       :mutation_test        every mutant, in four shards; manual
       :modules_test, :module_K_test, :prefix   with `modules`; see docs/modules.md

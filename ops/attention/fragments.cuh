@@ -201,8 +201,8 @@ OW_DEVICE unsigned take_term(float &x, float &y) {
   }
 }
 
-// Takes a row's largest weight to the top of float16's range. Returns the power of two that undoes
-// it.
+// Takes a row's largest weight to the top of float16's range, so that its terms do not underflow.
+// Returns the power of two that undoes it.
 template <int N>
 OW_DEVICE float spread(float (&weights)[N]) {
   float largest = 0x1p-112f;
@@ -212,11 +212,12 @@ OW_DEVICE float spread(float (&weights)[N]) {
   return __int_as_float((exponent - 14) << 23);
 }
 
-// sums = sums * rescale + weights x. It uses up the weights.
-template <int STEP, class T, int WIDTH>
+// sums = sums * rescale + weights x. It uses up the weights. Those of a softmax need no
+// spreading in bfloat16, but their gradients may all be tiny.
+template <int STEP, bool ARE_GRADIENTS = false, class T, int WIDTH>
 OW_DEVICE void add_weighted(Part<WIDTH> &sums, Part<STEP> &weights, Tile<T, WIDTH> x, int width,
                             const float (&rescale)[2] = {1, 1}) {
-  constexpr bool IS_SPREAD = std::is_same_v<T, __half>;
+  constexpr bool IS_SPREAD = ARE_GRADIENTS || std::is_same_v<T, __half>;
   float unit[2];
   UNROLLED(r, 2) unit[r] = IS_SPREAD ? spread(weights[r]) : 1;
   unsigned a[STEP / 16][TERMS<T>][4];

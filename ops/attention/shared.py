@@ -1,5 +1,6 @@
 """What the oracles of attention and attention_backward have in common: one head at a time."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -116,6 +117,26 @@ def random_call(
 
 
 def tiled_calls() -> Iterator[Call]:
+    """Each float32 call again in a half type, which on CUDA has other kernels."""
+    halves = itertools.cycle(["float16", "bfloat16"])
+    for call in _tiled_calls():
+        yield call
+        if "dtype" not in call:
+            yield call | {"dtype": next(halves)}
+    for dtype in ("float16", "bfloat16"):
+        for size, value_size in ((128, 72), (80, 112), (64, 64)):
+            yield random_call(2, 1, 40, 70, size, value_size) | {"dtype": dtype}
+        # A weight that lost its low bits would show beside values that nearly cancel.
+        call = random_call(1, 1, 48, 2, 1, 64)
+        call["q"] /= 64
+        call["v"][:, 1] = -call["v"][:, 0]
+        yield call | {"dtype": dtype}
+        # So would a long sum of one sign that is cut off at each step.
+        call = random_call(1, 1, 16, 1500, 8, 64)
+        yield call | {"q": call["q"] / 8, "v": 1.5 + call["v"] / 16, "dtype": dtype}
+
+
+def _tiled_calls() -> Iterator[Call]:
     """Calls that cross the edges of tiles, as generated ones do along one dimension only."""
     yield random_call(3, 1, 110, 200, 20, 28) | {"causal": True}
     yield random_call(3, 3, 130, 100) | {"causal": True}

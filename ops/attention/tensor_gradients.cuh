@@ -7,8 +7,11 @@
 
 namespace tensor {
 
-// Rows in a tile of the other side. With more, the sums for wide keys and values would spill.
+// Rows in a tile of the other side. Beside the sums of wide keys and values, only half of a tile's
+// scores fit in registers.
 constexpr int STEP = 32;
+template <int WIDTH>
+constexpr int QUERIES_AT_ONCE = WIDTH == NARROW ? STEP : STEP / 2;
 
 template <class T, int N>
 OW_DEVICE void write_rows(const Problem &p, const Operand &x, int group, int first,
@@ -47,7 +50,7 @@ __global__ void __launch_bounds__(32 * MOST_WARPS, WIDTH == NARROW ? 3 : 2)
           } else {
             UNROLLED(r, 2)
             UNROLLED(c, STEP / ROW_LANES) stats[r].differentiate<T>(scores[r][c], grads[r][c]);
-            add_weighted<STEP>(sums, grads, k, int(p.k.length));
+            add_weighted<STEP, true>(sums, grads, k, int(p.k.length));
           }
         });
     if (pass == 0) UNROLLED(r, 2) stats[r] = finding[r].finish();
@@ -70,18 +73,23 @@ __global__ void __launch_bounds__(32 * MOST_WARPS, 2)
   v.copy(Rows(p, p.v, group), first, block_rows());
 
   Part<WIDTH> key_sums = {}, value_sums = {};
+  constexpr int N = QUERIES_AT_ONCE<WIDTH>;
+  const auto add = [&](int query, auto q, auto given) {
+    if (!pairs.template reach<N>(query)) return;
+    Part<N> scores, grads;
+    pairs.template score<N>(scores, k, q, query);
+    dot<N>(grads, v, given, int(p.v.length));
+    UNROLLED(c, N / ROW_LANES) {
+      const RowStats stats = g.stats_of(group, query + own_column(c));
+      UNROLLED(r, 2) stats.differentiate<T>(scores[r][c], grads[r][c]);
+    }
+    add_weighted<N>(value_sums, scores, given, int(p.v.length));
+    add_weighted<N, true>(key_sums, grads, q, int(p.k.length));
+  };
   for_each_tile<STEP>(v.below(block_rows()), Rows(p, p.q, group), Rows(p, g.given, group),
                       pairs.begin(first), p.q.rows, [&](int query, auto q, auto given) {
-                        if (!pairs.template reach<STEP>(query)) return;
-                        Part<STEP> scores, grads;
-                        pairs.template score<STEP>(scores, k, q, query);
-                        dot<STEP>(grads, v, given, int(p.v.length));
-                        UNROLLED(c, STEP / ROW_LANES) {
-                          const RowStats stats = g.stats_of(group, query + own_column(c));
-                          UNROLLED(r, 2) stats.differentiate<T>(scores[r][c], grads[r][c]);
-                        }
-                        add_weighted<STEP>(value_sums, scores, given, int(p.v.length));
-                        add_weighted<STEP>(key_sums, grads, q, int(p.k.length));
+                        ROLLED for (int done = 0; done < STEP; done += N)
+                            add(query + done, q.below(done), given.below(done));
                       });
   write_rows<T>(p, g.k, group, first, key_sums, p.scale);
   write_rows<T>(p, g.v, group, first, value_sums, 1);

@@ -1,24 +1,37 @@
 #include "blend.h"
-#include "opwright/cuda/image.cuh"
+#include "opwright/image/channels.cuh"
 
+constexpr int N = 16;  // a thread's pixels
+
+template <int C>
 struct Blend {
+  static constexpr int BLOCKS = 2;
   ow::Images<const uint8_t> front, back, mask;
   ow::Images<uint8_t> out;
 
-  OW_DEVICE void operator()(ow::Block block) const {
-    OW_PASS_STRIDE(index, block, out.pixels()) {
-      const ow::Pixel at = out.pixel(index);
-      const int weight = mask(at, 0);
-      for (int c = 0; c < out.channels; c++) {
-        const int a = front(at, c), b = back(at, c);
-        out(at, c) = BLENDED(a, b, weight) >> 8;
-      }
+  OW_DEVICE void operator()(ow::Span span) const {
+    const auto weights = ow::load_run<1, N>(mask, span).of[0];
+    const auto under = ow::load_run<C, N>(back, span);
+    auto run = ow::load_run<C, N>(front, span);
+#pragma unroll
+    for (int c = 0; c < C; c++) {
+      run.of[c] = ow::Packed<uint8_t, N>::of([&](int k) {
+        const int a = run.of[c][k], b = under.of[c][k], weight = weights[k];
+        return BLENDED(a, b, weight) >> 8;
+      });
     }
+    ow::store_run(out, span, run);
   }
 };
 
 template <class T>
-void enqueue(ow::Passes &passes, ow::Images<const T> foreground, ow::Images<const T> background,
+void enqueue(ow::Passes &passes, ow::Images<const T> front, ow::Images<const T> back,
              ow::Images<const T> mask, ow::Images<T> out) {
-  passes.run(Blend{foreground, background, mask, out}, out.pixels());
+  ow::join_rows(front, back, mask, out);
+  const auto run = [&](auto blend) {
+    ow::for_each_span<N>(passes, out.count, out.height, out.width, blend);
+  };
+  if (out.channels == 1) run(Blend<1>{front, back, mask, out});
+  else if (out.channels == 3) run(Blend<3>{front, back, mask, out});
+  else run(Blend<4>{front, back, mask, out});
 }

@@ -134,6 +134,12 @@ _LAYERS = (
     Layer((1,), 1, 1, (6, 9), (5, 5), padding=(2, 2), groups=3),
     Layer((1,), 1, 1, (3, 4), groups=275),  # and this in parts of its channels
 )
+# On CUDA in half types, channels-last tensors of these are read in place.
+_TENSOR_CORE_LAYERS = (
+    Layer((2,), 16, 24, (9, 11), (3, 2), padding=(1, 0), groups=2),
+    Layer((3,), 8, 136, (6, 5), (1, 1), padding=(0, 0)),
+    Layer((1,), 24, 16, (36, 17), stride=(1, 2), dilation=(2, 1)),
+)
 # These are too slow to emulate, so they come in the dtype that only the CPU has.
 _LARGE_LAYERS = (
     Layer((3,), 1, 1, (130, 129), (2, 2), (2, 2), (0, 0), groups=16),
@@ -192,6 +198,8 @@ def layer_samples(*names: str) -> Iterator[dict[str, Any]]:
     for number, layer in enumerate(_LAYERS):
         yield from (_sample(rng, layer, names, "float32", last) for last in (False, True))
         yield _sample(rng, layer, names, ("float16", "float64", "bfloat16")[number % 3], True)
+    for layer, last in itertools.product(_TENSOR_CORE_LAYERS, (False, True)):
+        yield _sample(rng, layer, names, "float16" if last else "bfloat16", last)
     for layer, last in itertools.product(_LARGE_LAYERS, (False, True)):
         yield _sample(rng, layer, names, "float64", last)
     yield from _uneven_samples(rng, names)

@@ -1,15 +1,18 @@
-// Threads along x share one position's classes, and read them once for their peak and total.
+// Threads along x share one position's classes, and read them once for their peak and total. So do
+// blocks along y, where a few positions have many classes.
 #ifndef OPS_CROSS_ENTROPY_SOFTMAX_CUH_
 #define OPS_CROSS_ENTROPY_SOFTMAX_CUH_
 
 #include "opwright/cuda/assert.cuh"
 #include "opwright/cuda/custom.cuh"
+#include "opwright/cuda/parts.cuh"
 #include "positions.h"
 
 #define BLOCK_THREADS 256
 // A position gets more threads while each has more classes than this.
 #define THREAD_CLASSES 64
 #define MOST_BLOCKS 4096
+#define RESIDENT_BLOCKS 4  // on a multiprocessor
 
 // Where classes lie across memory, each thread has a position, so that neighbours read neighbours.
 inline ow::Grid grid_over(const class_rows &logits, int64_t positions) {
@@ -19,6 +22,11 @@ inline ow::Grid grid_over(const class_rows &logits, int64_t positions) {
   const unsigned groups = BLOCK_THREADS / threads;
   return {dim3(unsigned(ow_min_i64(ow_ceil_div(positions, groups), MOST_BLOCKS))),
           dim3(threads, groups)};
+}
+
+inline ow::Parts parts_of(ow::Stream &stream, ow::Grid &grid, const class_rows &logits) {
+  return grid.threads.y == 1 ? ow::Parts(stream, grid, logits.classes, RESIDENT_BLOCKS)
+                             : ow::Parts();
 }
 
 // Calls f(position, is_present) in step for the whole block, since reductions synchronise it. A
@@ -43,23 +51,29 @@ struct Classes {
   OW_DEVICE Classes(const class_rows &t, int64_t position, bool is_wanted)
       : data(ow::element<T>(t.starts, position)), count(is_wanted ? t.classes : 0), step(t.step) {}
 
+  // The first pack may start before class 0, so that the others are aligned.
   template <class F>
   OW_DEVICE void each(F f) const {
-    for (int64_t at = threadIdx.x * N; at < count; at += blockDim.x * N) f(at);
+    const int early = step == 1 && count ? reinterpret_cast<uintptr_t>(data) / sizeof(T) % N : 0;
+    for (int64_t at = int(blockIdx.y * blockDim.x + threadIdx.x) * N - early; at < count;
+         at += gridDim.y * blockDim.x * N)
+      f(at);
   }
 
-  // Classes past the end are masked.
+  OW_DEVICE bool has(int64_t at) const { return uint64_t(at) < uint64_t(count); }
+
+  // Classes that it lacks are masked.
   OW_DEVICE Pack load(int64_t at) const {
-    if (step == 1 && at + N <= count) return ow::load<N>(data + at);
+    if (step == 1 && has(at) && has(at + N - 1)) return ow::load<N>(data + at);
     return ow::make_pack<float, N>(
-        [&](int k) { return at + k < count ? ow::widen(data[(at + k) * step]) : -INFINITY; });
+        [&](int k) { return has(at + k) ? ow::widen(data[(at + k) * step]) : -INFINITY; });
   }
 
   OW_DEVICE void store(int64_t at, const Pack &pack) const {
-    if (step == 1) return ow::store(data + at, pack, count - at);
+    if (step == 1 && has(at)) return ow::store(data + at, pack, count - at);
 #pragma unroll
     for (int k = 0; k < N; k++) {
-      if (at + k < count) data[(at + k) * step] = ow::narrow<T>(pack.lane[k]);
+      if (has(at + k)) data[(at + k) * step] = ow::narrow<T>(pack.lane[k]);
     }
   }
 };
@@ -72,9 +86,9 @@ struct Softmax {
 // NaN.
 OW_DEVICE float shift_for(float peak) { return peak == -INFINITY ? 0 : peak; }
 
-// Every thread of the block must call it.
+// Every thread of the grid must call it.
 template <class T>
-OW_DEVICE Softmax softmax_of(const Classes<T> &x) {
+OW_DEVICE Softmax softmax_of(const Classes<T> &x, const ow::Parts &parts) {
   float peak = -INFINITY;
   double total = 0;  // one thread may add up a whole row
   x.each([&](int64_t at) {
@@ -86,8 +100,9 @@ OW_DEVICE Softmax softmax_of(const Classes<T> &x) {
     for (float weight : ow_exp(values - shift_for(peak)).lane) sum += weight;
     total += sum;
   });
-  const float highest = ow::block_reduce(peak, ow::Max());
-  return {highest, ow::block_reduce(float(total) * ow_exp(peak - shift_for(highest)), ow::Sum())};
+  const float highest = parts.reduce(ow::block_reduce(peak, ow::Max()), ow::Max());
+  const float own = float(total) * ow_exp(peak - shift_for(highest));
+  return {highest, parts.reduce(ow::block_reduce(own, ow::Sum()), ow::Sum())};
 }
 
 #define OUT_OF_RANGE \

@@ -26,6 +26,18 @@ def samples() -> Iterator[dict[str, Any]]:
     # Terms of one sign round the worst.
     for dtype in ("float32", "float64"):
         yield {"a": rng.random((20, 700)), "b": rng.random((700, 40)), "dtype": dtype}
+    yield {"a": rng.random((24, 2100)), "b": rng.random((2100, 40)), "dtype": "float16"}
+    # On the tensor cores: each order of the operands, in place or packed, over several tiles.
+    for dtype, (m, k, n) in [("float16", (136, 72, 264)), ("bfloat16", (1100, 35, 133))]:
+        for a_order, b_order in ("CC", "CF", "FC", "FF"):
+            left, right = rng.standard_normal((m, k)), rng.standard_normal((k, n))
+            yield {
+                "a": np.array(left, order=a_order),
+                "b": np.array(right, order=b_order),
+                "dtype": dtype,
+            }
+    for a, b in [((3, 17, 40), (3, 40, 24)), ((2, 3, 12, 9), (3, 9, 10)), ((1, 600), (600, 48))]:
+        yield {"a": rng.standard_normal(a), "b": rng.standard_normal(b), "dtype": "float16"}
     for a, b in [
         ((3, 1, 20), (20, 7)),  # the batch becomes rows
         ((2, 5, 20), (20, 7)),

@@ -33,10 +33,25 @@ struct Heads {
   }
 };
 
-// The forward rotation, or its transpose. Neighbouring threads write neighbouring memory.
+// The forward rotation, or its transpose.
 template <class T, int N, bool Transposed>
-__global__ void rotate_kernel(Heads<T, N> x, Heads<T, N> cos, Heads<T, N> sin, Heads<T, N> out,
-                              Place sizes, bool heads_inside, int64_t count) {
+struct Rotation {
+  Heads<T, N> x, cos, sin, out;
+
+  // `a` and `b` are the halves of x there.
+  OW_DEVICE void write(Place at, const auto &a, const auto &b) const {
+    const auto into_first = b * sin.load(at, Transposed),
+               into_second = a * sin.load(at, !Transposed);
+    const auto first = a * cos.load(at, false), second = b * cos.load(at, true);
+    out.store(at, false, Transposed ? first + into_first : first - into_first);
+    out.store(at, true, Transposed ? second - into_second : second + into_second);
+  }
+};
+
+// Neighbouring threads write neighbouring memory.
+template <class T, int N, bool Transposed>
+__global__ void rotate_kernel(Rotation<T, N, Transposed> r, Place sizes, bool heads_inside,
+                              int64_t count) {
   OW_GRID_STRIDE(k, count) {
     Place at;
     at.batch = k;
@@ -44,12 +59,7 @@ __global__ void rotate_kernel(Heads<T, N> x, Heads<T, N> cos, Heads<T, N> sin, H
     if (heads_inside) at.head = ow::take_digit(at.batch, sizes.head);
     at.position = ow::take_digit(at.batch, sizes.position);
     if (!heads_inside) at.head = ow::take_digit(at.batch, sizes.head);
-    const auto a = x.load(at, false), b = x.load(at, true);
-    const auto into_first = b * sin.load(at, Transposed),
-               into_second = a * sin.load(at, !Transposed);
-    const auto first = a * cos.load(at, false), second = b * cos.load(at, true);
-    out.store(at, false, Transposed ? first + into_first : first - into_first);
-    out.store(at, true, Transposed ? second - into_second : second + into_second);
+    r.write(at, r.x.load(at, false), r.x.load(at, true));
   }
 }
 
@@ -63,9 +73,8 @@ void rotate(ow::Stream &stream, const ow_tensor &x, const ow_tensor &cos, const 
                        ow_ceil_div(x.shape[FEATURE] / 2, N)};
   const int64_t count = sizes.batch * sizes.head * sizes.position * sizes.feature;
   if (!count) return;
-  using View = Heads<T, N>;
-  stream.launch(rotate_kernel<T, N, Transposed>, ow::grid_for(count), View(x), View(cos), View(sin),
-                View(out), sizes, has_heads_inside(&out), count);
+  stream.launch(rotate_kernel<T, N, Transposed>, ow::grid_for(count),
+                Rotation<T, N, Transposed>{x, cos, sin, out}, sizes, has_heads_inside(&out), count);
 }
 
 #endif

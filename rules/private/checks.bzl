@@ -3,14 +3,15 @@
 load("@opwright_arm//:facts.bzl", "QEMU")
 load("@rules_python//python:defs.bzl", "py_binary")
 load("//testing/harness:pytest.bzl", "pytest_test")
-load("//toolchains:cuda.bzl", "NEEDS_CUDA")
+load("//toolchains:cuda.bzl", "HAS_CUDA", "NEEDS_CUDA")
 load("//toolchains:folder.bzl", "folder")
+load("//tools/profile:defs.bzl", "profile_binary")
 
 visibility("//rules/...")
 
 _INCOMPATIBLE = [Label("@platforms//:incompatible")]
 
-def _build(op, suffix, variant, more = {}, **kwargs):
+def _build(op, suffix, variant, more = {}, more_files = {}, visibility = ["//visibility:private"], **kwargs):
     """A folder with all that opwright.testing needs to run one build of the operator."""
     name = "%s.%s" % (op.name, suffix)
     folder(
@@ -21,10 +22,10 @@ def _build(op, suffix, variant, more = {}, **kwargs):
             Label("//runtime:libopwright.so"): "libopwright.so",
             Label("//testing/runner"): "runner",
         } | more,
-        files = {op.generated("contract.json"): "contract.json"} |
+        files = {op.generated("contract.json"): "contract.json"} | more_files |
                 {file: name for file, name in op.data.items() if name in ("reference.py", "shared.py")},
         tags = ["manual"],
-        visibility = ["//visibility:private"],
+        visibility = visibility,
         **kwargs
     )
     return name
@@ -144,4 +145,24 @@ def declare_bench(op):
         legacy_create_init = False,
         visibility = op.visibility,
         deps = [op.target("py"), Label("//tools/gate:rules" if op.modules else "//python:bench")],
+    )
+
+# buildifier: disable=unnamed-macro
+def declare_profile(op, companions):
+    """Declares :profile, for an operator with CUDA.
+
+    Args:
+      op: From operator_layout.
+      companions: The name of its backward operator, if it has one.
+    """
+    builds = []
+    if op.has_cuda:
+        counting = {op.name + ".profiled.so": "cuda.so", Label("//testing/runner:libemulated_device.so"): "device.so"}
+        builds.append(_build(op, "for_profile", "sanitized", counting, {op.name + ".cuda.so": "compiled.so"} if HAS_CUDA else {}, [Label("//tools/profile/tests:__pkg__")]))
+        profile_binary(name = op.target("profile"), builds = builds, visibility = op.visibility)
+    native.filegroup(
+        name = op.name + ".profiles",
+        srcs = builds + [name + ".profiles" for name in companions],
+        tags = ["manual"],
+        visibility = [Label("//ops:__pkg__")],
     )

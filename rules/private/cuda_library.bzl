@@ -7,13 +7,17 @@ load("//toolchains:cuda.bzl", "HAS_CUDA", "cuda_library", "emulated_cuda_library
 
 visibility("//rules/...")
 
-_BuildsInfo = provider(doc = "A CUDA library's CcInfo for each way to run it.", fields = ["gpu", "emulator"])
+_BUILDS = ["gpu", "emulator", "profile"]
+
+_BuildsInfo = provider(doc = "A CUDA library's CcInfo for each way to run it.", fields = _BUILDS)
 
 def _library_impl(ctx):
-    # To a CPU kernel it is an empty library.
-    return [CcInfo(), _BuildsInfo(gpu = ctx.attr.gpu[CcInfo] if ctx.attr.gpu else CcInfo(), emulator = ctx.attr.emulator[CcInfo])]
+    targets = {build: getattr(ctx.attr, build) for build in _BUILDS}
 
-_library = rule(implementation = _library_impl, attrs = {"gpu": attr.label(), "emulator": attr.label()})
+    # To a CPU kernel it is an empty library.
+    return [CcInfo(), _BuildsInfo(**{build: target[CcInfo] if target else CcInfo() for build, target in targets.items()})]
+
+_library = rule(implementation = _library_impl, attrs = {build: attr.label() for build in _BUILDS})
 
 def _chosen_impl(ctx):
     infos = [getattr(dep[_BuildsInfo], ctx.attr.build) if _BuildsInfo in dep else dep[CcInfo] for dep in ctx.attr.deps]
@@ -29,9 +33,9 @@ def device_deps(name, deps):
       deps: C libraries, and those of op_cuda_library.
 
     Returns:
-      A list of targets by "gpu" and "emulator".
+      A list of targets by "gpu", "emulator" and "profile".
     """
-    targets = {build: ["%s.%s_deps" % (name, build)] if deps else [] for build in ["gpu", "emulator"]}
+    targets = {build: ["%s.%s_deps" % (name, build)] if deps else [] for build in _BUILDS}
     for build in targets if deps else []:
         _chosen(name = targets[build][0], build = build, deps = deps, tags = ["manual"], visibility = ["//visibility:private"])
     return targets
@@ -51,4 +55,5 @@ def declare_cuda_library(name, srcs, hdrs, deps, **kwargs):
     cc_library(name = name + ".headers", textual_hdrs = hdrs, deps = [Label("//runtime:cuda_image_headers")], **internal)
     cuda_library(name = name + ".gpu", srcs = srcs, deps = [name + ".headers"] + chosen["gpu"], **internal)
     emulated_cuda_library(name = name + ".emulated", srcs = srcs, deps = [name + ".headers"] + chosen["emulator"], **internal)
-    _library(name = name, gpu = name + ".gpu" if HAS_CUDA else None, emulator = name + ".emulated", **kwargs)
+    emulated_cuda_library(name = name + ".profiled", srcs = srcs, deps = [name + ".headers"] + chosen["profile"], for_profile = True, **internal)
+    _library(name = name, gpu = name + ".gpu" if HAS_CUDA else None, emulator = name + ".emulated", profile = name + ".profiled", **kwargs)

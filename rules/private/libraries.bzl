@@ -99,6 +99,7 @@ def declare_cuda(op, allow_spills, tags = []):
     deps = device_deps(op.name, op.deps)
     cuda_library(name = op.name + ".launch", allow_spills = allow_spills, deps = op.cuda_headers + deps["gpu"], **(sources | _INTERNAL))
     emulated_cuda_library(name = op.name + ".emulated", deps = op.cuda_headers + deps["emulator"], **(sources | _INTERNAL))
+    emulated_cuda_library(name = op.name + ".profiled", deps = op.cuda_headers + deps["profile"], for_profile = True, **(sources | _INTERNAL))
     cc_library(
         name = op.target("cuda"),
         srcs = [op.generated(op.name + ".cuda.c")],
@@ -110,6 +111,7 @@ def declare_cuda(op, allow_spills, tags = []):
     )
     _shared_library(op.name + ".cuda.so", op.name + ".launch")
     _shared_library(op.name + ".emulated.so", op.name + ".emulated")
+    _shared_library(op.name + ".profiled.so", op.name + ".profiled")
 
 # buildifier: disable=unnamed-macro
 def declare_python(op, companions):

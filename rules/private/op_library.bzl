@@ -1,6 +1,6 @@
 """The body of op_library."""
 
-load(":checks.bzl", "declare_bench", "declare_tests")
+load(":checks.bzl", "declare_bench", "declare_profile", "declare_tests")
 load(":gate.bzl", "declare_gate")
 load(":layout.bzl", "operator_layout")
 load(":libraries.bzl", "declare_c", "declare_cuda", "declare_python", "declare_sources")
@@ -39,4 +39,5 @@ def declare_operator(name, contract, deps, tags, visibility):
     declare_python(op, [":%s_py" % name for name in companions])
     declare_tests(op, companions, tags)
     declare_bench(op)
+    declare_profile(op, companions)
     declare_gate(op, tags, declare_modules(op, contract, tags) if op.modules else None)

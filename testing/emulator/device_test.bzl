@@ -6,15 +6,16 @@ load("//toolchains:cuda.bzl", "cuda_library", "emulated_cuda_library")
 
 visibility("//...")
 
-def device_test(name):
+def device_test(name, hdrs = [], on_gpu = True):
     """Runs NAME.cu in the emulator, in each order of threads, and under --config=gpu on a GPU.
 
     Args:
       name: The file, without its ending. The tests are NAME_forward_test and so on.
+      hdrs: Files that it includes.
+      on_gpu: False if it needs the emulator.
     """
-    sources = {"srcs": [name + ".cu"], "deps": ["//runtime:cuda_headers"]}
+    sources = {"srcs": [name + ".cu"], "hdrs": hdrs, "deps": ["//runtime:cuda_headers"]}
     emulated_cuda_library(name = name + "_emulated", **sources)
-    cuda_library(name = name + "_compiled", **sources)
     for order in ["forward", "reverse"]:
         cc_test(
             name = "%s_%s_test" % (name, order),
@@ -24,6 +25,9 @@ def device_test(name):
             linkstatic = True,
             deps = [name + "_emulated", "//runtime", "//testing/emulator"],
         )
+    if not on_gpu:
+        return
+    cuda_library(name = name + "_compiled", **sources)
     cc_test(
         name = name + "_gpu_test",
         size = "small",

@@ -188,7 +188,7 @@ bool run_block(uint3 index) {
   order::begin_block(blockIdx = index);
   blocks_begun++;
   for (Thread &thread : threads_of_block()) {
-    thread.state = State::ready, thread.fiber = nullptr;
+    thread.state = State::ready, thread.fiber = nullptr, thread.waits_for_grid = false;
     thread.copies.clear();
   }
   return run_on();
@@ -197,7 +197,7 @@ bool run_block(uint3 index) {
 // A block that waits for the grid, while others use the one copy of shared memory.
 class Suspended {
  public:
-  Suspended() : index_(blockIdx), number_(blocks_begun), threads_(threads, threads + thread_count) {
+  Suspended() : index_(blockIdx), threads_(threads, threads + thread_count) {
     for (Region *region : shared_regions()) {
       const char *bytes = reinterpret_cast<char *>(region->begin);
       shared_.emplace_back(region, std::vector(bytes, bytes + region->bytes));
@@ -207,7 +207,7 @@ class Suspended {
   // It goes on as a block of a new launch, which has written all of its shared memory.
   bool resume() {
     order::begin_block(blockIdx = index_);
-    blocks_begun = number_;
+    blocks_begun++;
     std::ranges::move(threads_, threads);
     for (const auto &[region, bytes] : shared_) {
       void *memory = memcpy(reinterpret_cast<void *>(region->begin), bytes.data(), bytes.size());
@@ -221,7 +221,6 @@ class Suspended {
 
  private:
   uint3 index_;
-  uint64_t number_;
   std::vector<Thread> threads_;
   std::vector<std::pair<Region *, std::vector<char>>> shared_;
 };
@@ -321,10 +320,8 @@ bool run_grid(const cudaLaunchConfig_t &config, bool is_cooperative, const void 
   gridDim = config.gridDim;
   blockDim = config.blockDim;
   thread_count = blockDim.x * blockDim.y * blockDim.z;
-  for (int t = 0; t < thread_count; t++) {
+  for (int t = 0; t < thread_count; t++)
     threads[t].index = order::unflatten(t, blockDim), threads[t].number = t;
-    threads[t].waits_for_grid = false;
-  }
   add_region(dynamic_shared, config.dynamicSmemBytes, Space::shared, "the dynamic shared memory");
   add_arguments(&call, call.bytes());
   observe_launch();

@@ -24,8 +24,8 @@ constexpr uint64_t own_reach = (256 << 10) / sector_bytes, reach = (8 << 20) / s
 struct Counts {
   bool is_shared, is_write;
   uint64_t requests, lanes, bytes, wide_bytes;
-  uint64_t sectors, used, moved, needed;  // of global memory
-  uint64_t conflicts;                     // of shared memory
+  uint64_t sectors, moved, needed;  // of global memory
+  uint64_t conflicts;               // of shared memory
 };
 
 struct Request {
@@ -78,7 +78,7 @@ void count_sectors(Counts &counts, const Request &request, uint64_t warp) {
   }
   counts.sectors += count;
   for (int k = 0; k < count; k++) {
-    counts.used += __builtin_popcount(sectors[k].bytes);
+    counts.bytes += __builtin_popcount(sectors[k].bytes);
     // Lanes may have been in different allocations.
     const uintptr_t first = sectors[k].number * sector_bytes + __builtin_ctz(sectors[k].bytes);
     Region *region = request.region->holds(first, 1) ? request.region : region_at(first);
@@ -99,7 +99,7 @@ void count_conflicts(Counts &counts, const Request &request) {
       words[count++] = word;
       turns = std::max(turns, ++of_bank[word % banks]);
     }
-    counts.conflicts += turns - 1;
+    counts.conflicts += turns - 1, counts.bytes += count * request.width;
   }
 }
 
@@ -126,10 +126,10 @@ void print(const std::string &kernel, dim3 grid, dim3 block, size_t shared_bytes
     if (!c.bytes) continue;
     fprintf(output(),
             "%s{\"is_shared\": %d, \"is_write\": %d, \"requests\": %lu, \"lanes\": %lu, "
-            "\"bytes\": %lu, \"wide_bytes\": %lu, \"sectors\": %lu, \"used\": %lu, \"moved\": %lu, "
+            "\"bytes\": %lu, \"wide_bytes\": %lu, \"sectors\": %lu, \"moved\": %lu, "
             "\"needed\": %lu, \"conflicts\": %lu, \"frames\": [",
             std::exchange(separator, ", "), c.is_shared, c.is_write, c.requests, c.lanes, c.bytes,
-            c.wide_bytes, c.sectors, c.used, c.moved, c.needed, c.conflicts);
+            c.wide_bytes, c.sectors, c.moved, c.needed, c.conflicts);
     const char *between = "";
     for (const std::string &frame : races::frames_of(site))
       fputs(std::exchange(between, ", "), output()), print_text(frame);
@@ -158,15 +158,16 @@ void count(Region &region, races::Kind kind, uintptr_t address, size_t bytes, si
     request.lanes |= 1u << lane();
     request.address[lane()] = address + done, request.bytes[lane()] = std::min(width, bytes - done);
   }
-  site.counts.bytes += bytes, site.counts.wide_bytes += width == 16 ? bytes : 0;
 }
 
 void end_round(uint64_t warp) {
   for (const Request &request : requests) {
     Counts &counts = sites[request.site].counts;
     counts.requests++, counts.lanes += __builtin_popcount(request.lanes);
+    const uint64_t before = counts.bytes;
     if (request.region->space == Space::shared) count_conflicts(counts, request);
     else count_sectors(counts, request, warp);
+    if (request.width == 16) counts.wide_bytes += counts.bytes - before;
   }
   requests.clear();
   round_number++;
@@ -186,7 +187,7 @@ void count_transfer(const void *to, const void *from, size_t bytes) {
     const uintptr_t first = reinterpret_cast<uintptr_t>(memory), last = first + bytes - 1;
     Region &region = *region_at(first);
     counts.is_write = memory == to;
-    counts.bytes += bytes, counts.wide_bytes += bytes, counts.used += bytes;
+    counts.bytes += bytes, counts.wide_bytes += bytes;
     for (uintptr_t sector = first / sector_bytes; sector <= last / sector_bytes; sector++)
       counts.sectors++, touch(counts, region, sector, -1);
   }

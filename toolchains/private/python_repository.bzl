@@ -10,7 +10,9 @@ _BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
 
-exports_files(["dlpack/dlpack/dlpack.h", "python"])
+exports_files(["dlpack/dlpack/dlpack.h", "python", "cuda_tools/cuobjdump", "cuda_tools/nvdisasm"])
+
+cc_library(name = "cute", textual_hdrs = glob(["cute/**"]), includes = ["cute"], visibility = ["//visibility:public"])
 
 # versions.txt puts the packages' versions into the key of every action that runs Python.
 py_runtime(
@@ -66,6 +68,8 @@ def _impl(ctx):
 
     ctx.symlink(headers + "/tvm_ffi/include/dlpack", "dlpack/dlpack")
     ctx.symlink(headers + "/nvidia/cu13/include/nvtx3", "nvtx/nvtx3")
+    ctx.symlink(headers + "/cutlass_library/source/include", "cute")
+    ctx.symlink(headers + "/nvidia/cu13/bin", "cuda_tools")
     ctx.symlink(facts["pybind11"], "pybind11")
     for version, folder in facts["headers"].items():
         _show_to_actions(ctx, folder, "headers_" + version)

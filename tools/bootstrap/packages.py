@@ -79,11 +79,13 @@ def extended(environment: Path, requirements: Path) -> Path:
 
 
 def headers(environment: Path) -> Path:
-    """Packages that are wanted for their C headers alone, kept out of the environment."""
+    """Packages that are wanted for their headers or programs alone, kept out of the environment."""
     pins = _REQUIREMENTS / "headers.txt"
 
     def install(folder: Path) -> None:
         pip = [str(environment / "bin/python"), "-m", "pip", "install", "--no-deps", "--no-compile"]
         run([*pip, "--target", folder, "--requirement", pins])
 
-    return ensure(f"headers-{digest(pins.read_text())}", "the DLPack and NVTX headers", install)
+    return ensure(
+        f"headers-{digest(pins.read_text())}", "the headers of DLPack, NVTX and CuTe", install
+    )

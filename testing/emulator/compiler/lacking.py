@@ -6,7 +6,7 @@ from collections.abc import Iterator
 _GUARD = "or keep it behind `#ifndef OW_EMULATED`, with plain CUDA in the `#else`"
 # By a pattern for the name of a header, function or type.
 _LACKING = {
-    r".*inline_ptx": ("inline PTX", f"Use an intrinsic or opwright/cuda/mma.cuh, {_GUARD}."),
+    "inline_ptx": ("inline PTX", f"Use an intrinsic or opwright/cuda/mma.cuh, {_GUARD}."),
     r"cublas.*|cudnn.*|cutlass/.*|cute/.*": (
         "cuBLAS, cuDNN and CUTLASS",
         f"Use ow::gemm, nvcuda::wmma or opwright/cuda/mma.cuh, {_GUARD}.",
@@ -74,9 +74,9 @@ def advice(diagnostics: str) -> Iterator[str]:
     """A line for each name that GCC misses and that looks like CUDA's."""
     seen = set()
     for place, *names in _MISSING.findall(diagnostics):
-        name = "".join(names)
+        name = "".join(names).rpartition("::")[2]
         found = next((text for key, text in _LACKING.items() if re.fullmatch(key, name)), None)
         if found and name not in seen:
             seen.add(name)
-            which = "" if name.endswith("inline_ptx") else f"`{name}`: "
+            which = "" if name == "inline_ptx" else f"`{name}`: "
             yield f"{place}: note: {which}the emulator lacks {found[0]}. {found[1]}\n"

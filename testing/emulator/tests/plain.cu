@@ -120,6 +120,7 @@ __global__ void whole_grid(int *counts) {
   const cg::grid_group grid = cg::this_grid();
   __shared__ int own;
   if (threadIdx.x == 0) own = counts[blockIdx.x] = blockIdx.x;
+  __syncthreads();
   grid.sync();
   const int next = counts[(blockIdx.x + 1) % gridDim.x];
   grid.sync();

@@ -6,7 +6,10 @@
 #include <map>
 #include <string>
 
+#include "cooperative_groups.h"
+#include "cub/cub.cuh"
 #include "opwright/cuda/launch.cuh"
+#include "opwright/cuda/mma.cuh"
 #include "opwright/cuda/threads.cuh"
 
 namespace {
@@ -209,6 +212,51 @@ void on_two_streams(int *data, bool waits, bool copies) {
   for (int k = 0; k < 2; k++) ow::Stream(second).launch(count_plainly<int>, {1, 1}, data);
 }
 
+enum Slip { NONE, NO_COMMIT, NO_WAIT, WAITS_FOR_OLDER, NO_SYNC_AFTER, NO_SYNC_BEFORE };
+
+__global__ void pipeline(int *out, const uint4 *from, Slip slip) {
+  __shared__ uint4 tile[THREADS];
+  for (int turn = 0; turn < 2; turn++) {
+    ow::copy_async(tile + threadIdx.x, from + threadIdx.x, 12);
+    if (slip != NO_COMMIT) ow::commit_copies();
+    if (slip == WAITS_FOR_OLDER) ow::wait_for_copies<1>();
+    else if (slip != NO_WAIT) ow::wait_for_copies();
+    if (slip != NO_SYNC_AFTER) __syncthreads();
+    out[threadIdx.x] = tile[THREADS - 1 - threadIdx.x].w;
+    if (slip != NO_SYNC_BEFORE) __syncthreads();
+  }
+}
+
+__global__ void copy_misaligned(const int *from) {
+  ow::copy_async(ow::dynamic_shared<int>(), from + 1);
+}
+
+__global__ void load_from_global(const uint4 *from) {
+  unsigned x[1];
+  ow::load_matrices(x, from);
+}
+
+__global__ void multiply_in_half_a_warp() {
+  float c[4] = {};
+  if (threadIdx.x < 16) ow::mma<__half>(c, {}, 0, 0);
+}
+
+__global__ void reduce_twice(int *out, bool waits) {
+  using Reduce = cub::BlockReduce<int, THREADS>;
+  __shared__ Reduce::TempStorage storage;
+  const int first = Reduce(storage).Sum(1);
+  if (waits) __syncthreads();
+  out[threadIdx.x] = first + Reduce(storage).Sum(2);
+}
+
+__global__ void pass_on(int *data, unsigned waiting) {
+  data[blockIdx.x] = 1;
+  if (blockIdx.x < waiting) cooperative_groups::this_grid().sync();
+  data[BLOCKS + blockIdx.x] = waiting == 1 ? 0 : data[(blockIdx.x + 1) % BLOCKS];
+}
+
+__global__ void overrun_dynamic() { ow::dynamic_shared<int>()[threadIdx.x + 1] = 0; }
+
 }  // namespace
 
 int main(int argc, char **argv) {
@@ -218,6 +266,7 @@ int main(int argc, char **argv) {
   const auto as = [&]<class T>(T) { return reinterpret_cast<T *>(data); };
   unsigned *arrivals = s.zeros<unsigned>(1);
   const ow::Grid grid = {BLOCKS, THREADS, THREADS * sizeof(int)}, block = {1, THREADS};
+  const uint4 *runs = reinterpret_cast<uint4 *>(more);
 #define RUN(...) [&] { s.launch(__VA_ARGS__); }
   const std::map<std::string, std::function<void()>> cases = {
       {"plain_add_between_blocks", RUN(count_plainly<int>, grid, data)},
@@ -288,6 +337,22 @@ int main(int argc, char **argv) {
       {"another_threads_local", RUN(share_local, block, data)},
       {"overrun_of_shared", RUN(overrun, {1, 1}, data, true, 5)},
       {"overrun_of_local", RUN(overrun, {1, 1}, data, false, 5)},
+      {"pipeline", RUN(pipeline, block, data, runs, NONE)},
+      {"copy_without_commit", RUN(pipeline, block, data, runs, NO_COMMIT)},
+      {"copy_without_wait", RUN(pipeline, block, data, runs, NO_WAIT)},
+      {"copy_with_wait_for_older", RUN(pipeline, block, data, runs, WAITS_FOR_OLDER)},
+      {"copy_without_barrier", RUN(pipeline, block, data, runs, NO_SYNC_AFTER)},
+      {"copy_over_readers", RUN(pipeline, block, data, runs, NO_SYNC_BEFORE)},
+      {"copy_misaligned", RUN(copy_misaligned, grid, data)},
+      {"matrices_from_global", RUN(load_from_global, block, runs)},
+      {"mma_in_half_a_warp", RUN(multiply_in_half_a_warp, block)},
+      {"storage_reused_at_once", RUN(reduce_twice, block, data, false)},
+      {"storage_reused", RUN(reduce_twice, block, data, true)},
+      {"grid_barrier", RUN(pass_on, {BLOCKS, 1, 0, true}, data, BLOCKS)},
+      {"grid_without_barrier", RUN(pass_on, {BLOCKS, 1, 0, true}, data, 0)},
+      {"grid_barrier_of_one_block", RUN(pass_on, {BLOCKS, 1, 0, true}, data, 1)},
+      {"grid_barrier_in_plain_launch", RUN(pass_on, {BLOCKS, 1}, data, BLOCKS)},
+      {"overrun_of_dynamic", RUN(overrun_dynamic, grid)},
       {"overrun_of_scratch", RUN(count_atomically, block, s.zeros<int>(3))},
   };
   if (argc == 1) {

@@ -10,6 +10,7 @@ import pytest
 PROGRAM = Path(__file__).with_name("sanitized") / "races"
 GLOBAL, SHARED = "a data race in global memory", "a data race in shared memory"
 UNWRITTEN, HOST = "a read of shared memory before any write", "a host pointer on the device, to the"
+EARLY = "a read before an asynchronous copy has landed"
 FAULTS = {
     "plain_add_between_blocks": f"{GLOBAL}.*`count_plainly`.*Blocks run in any order",
     "plain_add_of_zero": GLOBAL,
@@ -46,6 +47,19 @@ FAULTS = {
     "another_threads_local": "another thread's local variable",
     "overrun_of_shared": "global-buffer-overflow",
     "overrun_of_local": "stack-buffer-overflow",
+    "copy_without_commit": EARLY,
+    "copy_without_wait": EARLY,
+    "copy_with_wait_for_older": EARLY,
+    "copy_without_barrier": f"{SHARED}|{UNWRITTEN}",
+    "copy_over_readers": f"{SHARED}|{EARLY}",
+    "copy_misaligned": "not aligned",
+    "matrices_from_global": "ldmatrix.*shared memory",
+    "mma_in_half_a_warp": "all 32 lanes",
+    "storage_reused_at_once": f"{SHARED}.*`reduce_twice::storage`",
+    "grid_without_barrier": GLOBAL,
+    "grid_barrier_of_one_block": "not all blocks reach the grid's barrier",
+    "grid_barrier_in_plain_launch": "not cooperative",
+    "overrun_of_dynamic": "out of bounds of the dynamic shared memory",
     "overrun_of_scratch": "out of bounds",
 }
 

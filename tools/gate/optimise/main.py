@@ -14,6 +14,7 @@ from tools.gate.optimise.measure import measure
 from tools.gate.optimise.report import Report, render, size
 from tools.gate.optimise.revisions import BuildError, Pair, Revisions, compile_both, describe, say
 from tools.gate.optimise.tree import BazelError, Operator, Tree, private_tree
+from tools.profile import cubins
 
 _ROOT_FILES = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", "REPO.bazel")
 _INTERRUPTED = 130
@@ -48,8 +49,8 @@ def _cuda_facts(pairs: list[Pair]) -> tuple[list[cuda.KernelChange], list[str]]:
     for pair in pairs:
         if pair.has_cuda_libraries:
             libraries = [version.library("cuda.so") for version in (pair.before, pair.after)]
-            kernels += cuda.changes(pair.name, *map(cuda.kernels, libraries))
-            before, after = map(cuda.static_bytes, libraries)
+            kernels += cuda.changes(pair.name, *map(cubins.kernels, libraries))
+            before, after = map(cubins.static_bytes, libraries)
             if after - before > verdict.MEMORY_ALLOWANCE:
                 grown.append(f"{pair.name} has {size(after - before)} more of device variables")
     return kernels, grown

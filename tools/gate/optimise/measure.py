@@ -15,12 +15,13 @@ from opwright.contract.model import BenchCase
 from opwright.findings import GAP, Finding
 from opwright.registry import Entry
 from tools.gate.findings import build_errors
-from tools.gate.optimise import cuda, elf, turns
+from tools.gate.optimise import elf, turns
 from tools.gate.optimise.effect import Effect
 from tools.gate.optimise.processes import CallError, Process, Usage
 from tools.gate.optimise.revisions import BuildError, Pair, Version, say
 from tools.gate.optimise.tree import Tree
 from tools.gate.optimise.workload import Workload
+from tools.profile import cubins
 from tools.workspace import BAZEL, REPOSITORY
 
 # The gate's rules on whether results are right; without CUDA's, if that has not changed.
@@ -132,7 +133,7 @@ class _Bench:
         with self._start(version, job, workload) as timer:
             peak, self._found.machines[job.device] = timer.greeting.split(" ", 1)
         if not usage:
-            static = cuda.static_bytes(version.library("cuda.so"))
+            static = cubins.static_bytes(version.library("cuda.so"))
             return Usage({"scratch": int(peak), "static": static})
         static = sum(elf.static_bytes(version.library(n)) for n in ("cpu.so", "libopwright.so"))
         return replace(usage, memory=usage.memory | {"static": static})

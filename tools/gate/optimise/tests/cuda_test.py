@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tools.gate.optimise import cuda
+from tools.profile import cubins
 
 LIBRARY = Path("tools/gate/optimise/tests/libkernels.so")
-KERNELS = cuda.kernels(LIBRARY)
+KERNELS = cubins.kernels(LIBRARY)
 
 
 @pytest.mark.parametrize("architecture", [80, 90])
@@ -21,4 +21,4 @@ def test_each_kernels_resources_are_read(architecture):
 
 
 def test_device_variables_are_counted():
-    assert cuda.static_bytes(LIBRARY) == 100_000
+    assert cubins.static_bytes(LIBRARY) == 100_000

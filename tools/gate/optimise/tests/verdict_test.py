@@ -15,6 +15,7 @@ from tools.gate.optimise import cuda, turns, verdict
 from tools.gate.optimise.effect import FASTER, NOISY, SAME, SLOWER, Effect
 from tools.gate.optimise.measure import Measurements, Row
 from tools.gate.optimise.report import Report, render
+from tools.profile import cubins
 
 
 class Machine:
@@ -110,7 +111,7 @@ def test_noise_is_a_gap_of_its_own_where_it_matters():
         assert gaps(row(1.2), blind) == {rule}
 
 
-KERNEL = cuda.Resources(registers=36, spills=0, local_bytes=0, shared_bytes=1024)
+KERNEL = cubins.Resources(registers=36, spills=0, local_bytes=0, shared_bytes=1024)
 
 
 @pytest.mark.parametrize("name", ["kernel", "renamed"])

@@ -8,7 +8,7 @@
 #ifndef OPWRIGHT_CUDA_ROW_CUH_
 #define OPWRIGHT_CUDA_ROW_CUH_
 
-#include "opwright/cuda/threads.cuh"
+#include "opwright/cuda/parts.cuh"
 
 namespace ow {
 
@@ -107,6 +107,7 @@ struct Row {
   int64_t end;  // `length`; or 0 in a group that is past the last row, and only keeps the barriers
   int rank, threads;
   bool across;  // the group lies along threadIdx.y, and neighbouring threads have neighbouring rows
+  Parts parts;
 
   template <class F>
   OW_DEVICE void each(F f) const {
@@ -150,7 +151,7 @@ struct Row {
       if (Slots == 0 && ++count * N % 16 == 0) total = op(total, recent), recent = Op::identity;
     });
     total = op(total, recent);
-    return N == 1 && across ? column_reduce(total, op) : block_reduce(total, op);
+    return N == 1 && across ? column_reduce(total, op) : parts.reduce(block_reduce(total, op), op);
   }
 
   template <class F>
@@ -167,7 +168,7 @@ struct Row {
   // Whether it holds for any of the rows that share this one's barriers. Reductions may follow a
   // branch on the answer.
   OW_DEVICE bool any(bool holds) const {
-    if ((N == 1 && across) || blockDim.x > 32) return __syncthreads_or(holds);
+    if ((N == 1 && across) || blockDim.x > 32) return parts.any(__syncthreads_or(holds));
     return __any_sync(0xffffffff, holds);
   }
 };

@@ -2,6 +2,8 @@
 #ifndef OPWRIGHT_CUDA_ROWWISE_CUH_
 #define OPWRIGHT_CUDA_ROWWISE_CUH_
 
+#include <algorithm>
+
 #include "opwright/cuda/launch.cuh"
 #include "opwright/cuda/operands.cuh"
 #include "opwright/cuda/row.cuh"
@@ -13,12 +15,25 @@ namespace ow {
 constexpr int row_threads = 512, kept_bytes = 64;
 // A result that is summed over rows has at most this many partial sums, added in a fixed order.
 constexpr int sum_groups = 1024;
+// The shared memory that a block may take for its groups' partial sums.
+constexpr int sum_bytes = 80 * 1024;
+
+template <int Count>
+struct RowPlan {
+  bool across;
+  Parts parts;
+  // Which of a group's rows in shared memory a summed result has, from 1. With 0, its sums are in
+  // global memory.
+  int in_shared[Count], shared_rows;
+};
 
 // Gives generated code each tensor of one row.
 template <class Row, int Count>
 struct RowOperands {
   const Operands<Count> &operands;
+  const RowPlan<Count> &plan;
   const Row &row;
+  int own;  // the group's place in its block
   int64_t group, number, offset[Count];
 
   template <class T>
@@ -54,20 +69,58 @@ struct RowOperands {
   }
   template <class T>
   OW_DEVICE SumsOf<real<T>, Row::pack> sums_of(int t) const {
-    return {address<real<T>>(t) + group * row.length};
+    if (!plan.in_shared[t]) return {address<real<T>>(t) + group * row.length};
+    return {dynamic_shared<real<T>>() +
+            (own * plan.shared_rows + plan.in_shared[t] - 1) * row.length};
   }
 };
 
+// Calls f(k) for each k below `count`, spread over the block.
+template <class F>
+OW_DEVICE void each_in_block(int count, F f) {
+#pragma unroll 1
+  for (int k = threadIdx.y * blockDim.x + threadIdx.x; k < count; k += blockDim.x * blockDim.y)
+    f(k);
+}
+
+// Adds up the groups' sums in shared memory, and leaves them as the block's partial sums.
+template <class R, int N, int Count>
+OW_DEVICE void write_sums(const Operands<Count> &operands, const RowPlan<Count> &plan, int groups) {
+  const int length = operands.length;
+  __syncthreads();
+#pragma unroll 1
+  for (int t = 0; t < Count; t++) {
+    const R *sums = dynamic_shared<R>() + (plan.in_shared[t] - 1) * length;
+    each_in_block(plan.in_shared[t] ? length / N : 0, [&](int k) {
+      Pack<double, N> total = {};  // equal sums would all round the same way in float
+      for (int group = 0; group < groups; group++)
+        total = total + load_aligned<N>(sums + group * plan.shared_rows * length + k * N);
+      store_aligned(static_cast<R *>(operands.data[t]) + blockIdx.x * operands.length + k * N,
+                    make_pack<R, N>([&](int e) { return total.lane[e]; }));
+    });
+  }
+}
+
 template <class T, int N, int Slots, int Count, class Body>
 __global__ void __launch_bounds__(row_threads, 1)
-    rowwise_kernel(const __grid_constant__ Operands<Count> operands, const bool across,
-                   const Body body) {
-  const bool turned = N == 1 && across;
+    rowwise_kernel(const __grid_constant__ Operands<Count> operands,
+                   const __grid_constant__ RowPlan<Count> plan, const Body body) {
+  using R = real<T>;
+  const bool turned = N == 1 && plan.across;
   const int groups = turned ? blockDim.x : blockDim.y, own = turned ? threadIdx.x : threadIdx.y;
-  Row<real<T>, N, Slots> row = {operands.length, 0, int(turned ? threadIdx.y : threadIdx.x),
-                                int(turned ? blockDim.y : blockDim.x), turned};
+  Row<R, N, Slots> row = {operands.length,
+                          0,
+                          int(turned ? threadIdx.y : blockIdx.y * blockDim.x + threadIdx.x),
+                          int(turned ? blockDim.y : gridDim.y * blockDim.x),
+                          turned,
+                          plan.parts};
   RowOperands<decltype(row), Count> tensors = {
-      operands, row, int64_t(blockIdx.x) * groups + own, 0, {}};
+      operands, plan, row, own, int64_t(blockIdx.x) * groups + own, 0, {}};
+  if (Body::has_sums && plan.shared_rows) {
+    each_in_block(groups * plan.shared_rows * operands.length,
+                  [](int k) { dynamic_shared<R>()[k] = 0; });
+    __syncthreads();
+  }
   for (int64_t first = int64_t(blockIdx.x) * groups; first < operands.rows;
        first += int64_t(gridDim.x) * groups) {
     const bool present = first + own < operands.rows;
@@ -75,6 +128,8 @@ __global__ void __launch_bounds__(row_threads, 1)
     operands.locate(tensors.number = present ? first + own : first, tensors.offset);
     body(row, tensors);
   }
+  if (Body::has_sums && plan.shared_rows)
+    write_sums<R, (N > 1 ? pack_size<R> : 1)>(operands, plan, groups);
 }
 
 template <class T>
@@ -95,6 +150,35 @@ inline unsigned threads_for(int64_t wanted, unsigned most) {
   return threads;
 }
 
+// Shapes the grid for the summed results, gives them their memory, and returns how many partial
+// sums each has.
+template <class T, int Count>
+int64_t plan_sums(Stream &stream, const bool (&summed)[Count], Operands<Count> &operands,
+                  RowPlan<Count> &plan, unsigned threads, unsigned &groups, Grid &grid) {
+  const int sums = std::count(summed, summed + Count, true);
+  const int64_t group_bytes = sums * operands.length * sizeof(real<T>);
+  // With this many rows, a block's partial sums are a tenth of what it moves for three tensors.
+  const int64_t least_rows = 4 * sums * sizeof(real<T>) / sizeof(T);
+  const int64_t wanted = ow_max_i64(operands.rows / least_rows, 1);
+  // Where that leaves few blocks, each takes more rows at once.
+  while (!plan.across && wanted * groups < sum_groups / 4 && groups < least_rows &&
+         2 * groups * threads <= row_threads && 2 * groups * group_bytes <= sum_bytes) {
+    groups *= 2;
+  }
+  grid.blocks.x =
+      std::min({ow_ceil_div(operands.rows, groups), wanted, int64_t(sum_groups / groups)});
+  const bool fits = groups * group_bytes <= sum_bytes;
+  const int64_t partial = grid.blocks.x * (fits ? 1 : groups);
+  for (int t = 0; t < Count; t++) {
+    if (!summed[t]) continue;
+    operands.data[t] = stream.scratch<real<T>>(partial * operands.length);
+    if (fits) plan.in_shared[t] = ++plan.shared_rows;
+    else stream.clear(static_cast<real<T> *>(operands.data[t]), partial * operands.length);
+  }
+  grid.shared_bytes = fits ? groups * group_bytes : 0;
+  return partial;
+}
+
 template <class T, int Count, class Body>
 void rowwise(Stream &stream, const ow_call *call, Body body) {
   constexpr int N = pack_size<T>, Slots = kept_bytes / sizeof(real<T>) / N;
@@ -102,38 +186,38 @@ void rowwise(Stream &stream, const ow_call *call, Body body) {
   ow_split_rows(call, &rows);
   Operands<Count> operands(call, rows.space, rows.space.ndim);
   const int64_t length = operands.length = rows.length;
-  bool in_packs = length % N == 0, across = rows.count >= 32, summed[Count], any_summed = false;
+  RowPlan<Count> plan = {rows.count >= 32};
+  bool in_packs = length % N == 0, summed[Count];
   for (int t = 0; t < Count; t++) {
     const ow_role role = call->tensor_params[t]->role;
     operands.step[t] = rows.step[t];
-    any_summed |= summed[t] = role == OW_ROW_SHARED && t >= call->op->input_count;
+    summed[t] = role == OW_ROW_SHARED && t >= call->op->input_count;
     if (!operands.data[t] || role == OW_ROW_SCALAR || summed[t]) continue;
     in_packs &= operands.template has_packs<T>(t);
-    across &= role != OW_ROW || rows.step[t] != 1;
+    plan.across &= role != OW_ROW || rows.step[t] != 1;
   }
-  across &= !in_packs;
+  plan.across &= !in_packs;
 
   const unsigned threads =
-      threads_for(ow_ceil_div(length, in_packs ? N * Slots : 8), across ? 16 : row_threads);
-  const unsigned groups = unsigned(ow_max_i64(across ? 32 : 1, 128 / threads));
-  const int64_t blocks =
-      ow_min_i64(ow_ceil_div(rows.count, groups), any_summed ? sum_groups / groups : INT32_MAX);
-  for (int t = 0; t < Count; t++) {
-    if (summed[t]) operands.data[t] = stream.zeros<real<T>>(blocks * groups * length);
-  }
-  if (blocks) {
-    auto kernel = !in_packs                      ? rowwise_kernel<T, 1, 0, Count, Body>
-                  : length > threads * N * Slots ? rowwise_kernel<T, N, 0, Count, Body>
-                                                 : rowwise_kernel<T, N, Slots, Count, Body>;
-    stream.launch(kernel,
-                  {dim3(unsigned(blocks)), across ? dim3(groups, threads) : dim3(threads, groups)},
-                  operands, across, body);
+      threads_for(ow_ceil_div(length, in_packs ? N * Slots : 8), plan.across ? 16 : row_threads);
+  unsigned groups = unsigned(ow_max_i64(plan.across ? 32 : 1, 128 / threads));
+  Grid grid = grid_for(rows.count, groups);
+  const int64_t partial =
+      Body::has_sums ? plan_sums<T>(stream, summed, operands, plan, threads, groups, grid) : 0;
+  grid.threads = plan.across ? dim3(groups, threads) : dim3(threads, groups);
+  if (rows.count) {
+    if (!Body::has_sums && !plan.across) plan.parts = Parts(stream, grid, length, 1);
+    auto kernel = !in_packs ? rowwise_kernel<T, 1, 0, Count, Body>
+                  : length > grid.blocks.y * threads * N * Slots
+                      ? rowwise_kernel<T, N, 0, Count, Body>
+                      : rowwise_kernel<T, N, Slots, Count, Body>;
+    stream.launch(kernel, grid, operands, plan, body);
   }
   for (int t = 0; t < Count && length; t++) {
     if (!summed[t]) continue;
     stream.launch(total_kernel<T>, {dim3(unsigned(ow_ceil_div(length, 32))), dim3(32, 16)},
                   static_cast<T *>(call->tensors[t].data), rows.step[t],
-                  static_cast<const real<T> *>(operands.data[t]), blocks * groups, length);
+                  static_cast<const real<T> *>(operands.data[t]), partial, length);
   }
 }
 

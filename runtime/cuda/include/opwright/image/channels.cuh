@@ -177,16 +177,19 @@ OW_DEVICE void store_run(const Images<T> &images, Span span, const Run<T, C, N> 
   }
 }
 
-// Where both allow it, takes all rows as one, and then all images: fewer spans are partial.
-template <class T, class U>
-void join_rows(Images<T> &x, Images<U> &out) {
-  const auto join = [&](int64_t &x_count, int64_t x_step, int64_t &out_count, int64_t out_step) {
-    if (x_step != x.width * x.pixel_step || out_step != out.width * out.pixel_step) return;
-    out.width = x.width *= x_count;
-    out_count = x_count = 1;
-  };
-  join(x.height, x.row_step, out.height, out.row_step);
-  if (x.height == 1) join(x.count, x.image_step, out.count, out.image_step);
+// Where all allow it, takes each image's rows as one: fewer spans are partial.
+template <class... T>
+void join_rows_of_each(Images<T> &...all) {
+  if (((all.row_step == all.width * all.pixel_step) && ...))
+    ((all.width *= all.height, all.height = 1), ...);
+}
+
+// Likewise, and then all images.
+template <class... T>
+void join_rows(Images<T> &...all) {
+  join_rows_of_each(all...);
+  if (((all.height == 1 && all.image_step == all.width * all.pixel_step) && ...))
+    ((all.width *= all.count, all.count = 1), ...);
 }
 
 template <int C, int N, class T, class U, class Function>

@@ -1,7 +1,7 @@
 // A pass that copies a window of an image, which may be mirrored or reach beyond the edges.
 //
 // The part of a row that is one run of the source goes in chunks: aligned 16-byte stores, made of
-// words that are loaded at any relative alignment. The rest, and all of a row whose elements are
+// 16-byte loads at any relative alignment. The rest, and all of a row whose elements are
 // not adjacent, goes an element at a time. Either way a thread does the same in several rows.
 #ifndef OPWRIGHT_IMAGE_WINDOW_CUH_
 #define OPWRIGHT_IMAGE_WINDOW_CUH_
@@ -19,6 +19,46 @@ struct Window {
 };
 
 namespace detail {
+
+// Words, loaded 16 bytes at a time where the aligned blocks around them are within their row.
+template <class T, int BYTES>
+struct WideWords {
+  using Narrow = Words<T, BYTES>;
+  static constexpr int BLOCKS = (BYTES + 31 - sizeof(T)) / 16;
+  unsigned held[4 * BLOCKS + 4], skipped;
+
+  // They start at element `first` of a row of `length`.
+  OW_DEVICE void load(const T *row, int first, int length) {
+    skipped = reinterpret_cast<uintptr_t>(row + first) % 16;
+    const int begin = first - int(skipped / sizeof(T)), blocks = (skipped + BYTES + 15) / 16;
+#pragma unroll
+    for (unsigned &word : held) word = 0;
+    if (begin >= 0 && begin + blocks * pack_size<T> <= length) {
+#pragma unroll
+      for (int b = 0; b < BLOCKS; b++) {
+        if (b >= blocks) break;
+        const uint4 block = __ldg(reinterpret_cast<const uint4 *>(row + begin) + b);
+        held[4 * b] = block.x, held[4 * b + 1] = block.y, held[4 * b + 2] = block.z,
+                 held[4 * b + 3] = block.w;
+      }
+    } else {
+      Narrow narrow;
+      narrow.load(row + first);
+#pragma unroll
+      for (int k = 0; k < Narrow::COUNT; k++) held[k] = narrow.held[k];
+      skipped %= 4;
+    }
+  }
+
+  OW_DEVICE Narrow words() const {
+    const auto by_two = [&](int k) { return skipped & 8 ? +held[k + 2] : +held[k]; };
+    Narrow narrow = {{}, 8 * (skipped % 4)};
+#pragma unroll
+    for (int k = 0; k < Narrow::COUNT; k++)
+      narrow.held[k] = skipped & 4 ? by_two(k + 1) : by_two(k);
+    return narrow;
+  }
+};
 
 // Word `k` of a mirrored chunk of C channels, whose first element is of `channel`. Mirroring
 // reverses the elements, and then each pixel's again, so `source` has C - 1 more on both sides.
@@ -101,14 +141,15 @@ struct CopyWindow {
 
   OW_DEVICE void copy_chunks(T *row, const T *source, Pack<int, ROWS> from, int plane, int y,
                              int slot) const {
-    Words<T, 16 + 2 * REACH * sizeof(T)> loaded[ROWS];
+    WideWords<T, 16 + 2 * REACH * sizeof(T)> loaded[ROWS];
     int at[ROWS];
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
       at[k] = first_chunk(row, k) + slot * CHUNK;
       const int first =
           MIRRORED ? int(x.width) * MIRRORED - CHUNK - REACH - at[k] : window.left * merged + at[k];
-      if (from.lane[k] >= 0) loaded[k].load(source + from.lane[k] * x.row_step + first);
+      if (from.lane[k] >= 0)
+        loaded[k].load(source + from.lane[k] * x.row_step, first, int(x.width) * channels());
     }
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
@@ -117,10 +158,11 @@ struct CopyWindow {
       if (BORDERED && from.lane[k] < 0) {
         chunk = constant_chunk(plane, at[k]);
       } else {
+        const auto words = loaded[k].words();
 #pragma unroll
         for (int w = 0; w < chunk.WORDS; w++) {
-          if constexpr (!MIRRORED) chunk.words[w] = loaded[k][w];
-          else chunk.words[w] = mirrored_word<MIRRORED>(loaded[k], w, channel_of(at[k]));
+          if constexpr (!MIRRORED) chunk.words[w] = words[w];
+          else chunk.words[w] = mirrored_word<MIRRORED>(words, w, channel_of(at[k]));
         }
       }
       chunk.store(row + k * out.row_step + at[k]);
