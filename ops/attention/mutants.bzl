@@ -30,15 +30,12 @@ EQUIVALENT = _BOTH | {
     "gemv.h: for (int64_t j = first; j < first + count; j++)": "it only prefetches",
     "kernel.c: enum { FEW_POSITIONS = 2, FEW_QUERIES = 12 };": "it only picks between decoding and prefill",
     "kernel.c: if (ow_size(q, -2) <= FEW_POSITIONS || p.queries <= FEW_QUERIES) decode(&p, out);": "it only picks between decoding and prefill",
-    "kernel.cu: if (plan.splits >= 1) {": "with one split the memory goes unused",
     "prefill.h: const int64_t most = ow_min_i64(ow_ceil_div(job->panels, batches), end - begin);": "it only divides the work differently",
     "prefill.h: panels = ow_min_i64(most, ow_min_i64(end - begin, job->panels - turn));": "it only divides the work differently",
-    "problem.cuh: return static_cast<uint8_t *>(mask.tensor.data)[at] ? 1 : -INFINITY;": "a softmax is the same when all its scores are shifted alike",
     "problem.cuh: row(mask.tensor.data ? rows.offset(query) : 1) {}": "without a mask the row is not read",
     "product.h: const ow_vec a = ow_splat(m->a[row / m->a_row + k * m->a_step]);": "in the forward operator that stride is 1",
     "softmax.cuh: OW_DEVICE float inverse() const { return total == 0 ? 1 : 1 / total; }": "with no key the sums are 0",
     "tiles.cuh: int64_t first = -1, column = 1;": "no tile is loaded at first, whatever the column",
-    "tiles.cuh: return {ow::grid_for(items, 2).blocks, dim3(THREADS),": "a block takes every item in its stride, however many blocks there are",
 }
 
 BACKWARD_EQUIVALENT = _BOTH | {
@@ -51,7 +48,6 @@ BACKWARD_EQUIVALENT = _BOTH | {
     "backward_strip.h: s->tiles = ow_ceil_div(visible_keys(p, first + count + 1), TILE);": "a further tile has only keys that are removed",
     "panel.h: n->peak[c] = LOWEST, n->total[c] = 1;": "the first tile rescales it by 0",
     "problem.cuh: if (!mask.tensor.data) return 1;": "the same bias on every key changes no weight",
-    "problem.cuh: return static_cast<uint8_t *>(mask.tensor.data)[at] ? 1 : -INFINITY;": "the same bias on every key changes no weight",
     "rows.h: return memset(ow_scratch(ow_real, count), 0, count / sizeof(ow_real));": "it clears padding, whose products no result reads",
     "tiles.cuh: return first_row + threadIdx.x / 32 * (33 / ROW_LANES * THREAD_ROWS) < rows.x.rows;": "the quotient is the same",
 }

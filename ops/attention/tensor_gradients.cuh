@@ -7,11 +7,7 @@
 
 namespace tensor {
 
-// Rows in a tile of the other side. Beside the sums of wide keys and values, only half of a tile's
-// scores fit in registers.
-constexpr int STEP = 32;
-template <int WIDTH>
-constexpr int QUERIES_AT_ONCE = WIDTH == NARROW ? STEP : STEP / 2;
+constexpr int STEP = 32;  // rows in a tile of the other side
 
 template <class T, int N>
 OW_DEVICE void write_rows(const Problem &p, const Operand &x, int group, int first,
@@ -62,37 +58,38 @@ __global__ void __launch_bounds__(32 * MOST_WARPS, WIDTH == NARROW ? 3 : 2)
   write_rows<T>(p, g.q, group, first, sums, p.scale);
 }
 
+// blockIdx.y says whether it is the values' gradient or the keys'. Both would not fit in registers,
+// and grouped heads leave few blocks.
 template <class T, int WIDTH>
-__global__ void __launch_bounds__(32 * MOST_WARPS, 2)
+__global__ void __launch_bounds__(32 * MOST_WARPS, WIDTH == NARROW ? 3 : 2)
     grad_kv_kernel(const __grid_constant__ Problem p, const __grid_constant__ Gradients g) {
   const int first = blockIdx.x / unsigned(p.groups) * block_rows();
   const int group = blockIdx.x % unsigned(p.groups);
+  const bool of_keys = blockIdx.y == 0;
+  const Operand &result = of_keys ? g.k : g.v;
   const Tile<T, WIDTH> k = {ow::dynamic_shared<T>()}, v = k.below(block_rows());
   const Pairs<T, false> pairs(p, group, first);
   k.copy(Rows(p, p.k, group), first, block_rows());
-  v.copy(Rows(p, p.v, group), first, block_rows());
+  if (of_keys) v.copy(Rows(p, p.v, group), first, block_rows());
 
-  Part<WIDTH> key_sums = {}, value_sums = {};
-  constexpr int N = QUERIES_AT_ONCE<WIDTH>;
+  Part<WIDTH> sums = {};
   const auto add = [&](int query, auto q, auto given) {
-    if (!pairs.template reach<N>(query)) return;
-    Part<N> scores, grads;
-    pairs.template score<N>(scores, k, q, query);
-    dot<N>(grads, v, given, int(p.v.length));
-    UNROLLED(c, N / ROW_LANES) {
+    if (!pairs.template reach<STEP>(query)) return;
+    Part<STEP> scores, weights = {};
+    pairs.template score<STEP>(scores, k, q, query);
+    if (of_keys) dot<STEP>(weights, v, given, int(p.v.length));
+    UNROLLED(c, STEP / ROW_LANES) {
       const RowStats stats = g.stats_of(group, query + own_column(c));
-      UNROLLED(r, 2) stats.differentiate<T>(scores[r][c], grads[r][c]);
+      UNROLLED(r, 2) {
+        stats.differentiate<T>(scores[r][c], weights[r][c]);
+        if (!of_keys) weights[r][c] = scores[r][c];
+      }
     }
-    add_weighted<N>(value_sums, scores, given, int(p.v.length));
-    add_weighted<N, true>(key_sums, grads, q, int(p.k.length));
+    add_weighted<STEP, true>(sums, weights, of_keys ? q : given, int(result.length));
   };
   for_each_tile<STEP>(v.below(block_rows()), Rows(p, p.q, group), Rows(p, g.given, group),
-                      pairs.begin(first), p.q.rows, [&](int query, auto q, auto given) {
-                        ROLLED for (int done = 0; done < STEP; done += N)
-                            add(query + done, q.below(done), given.below(done));
-                      });
-  write_rows<T>(p, g.k, group, first, key_sums, p.scale);
-  write_rows<T>(p, g.v, group, first, value_sums, 1);
+                      pairs.begin(first), p.q.rows, add);
+  write_rows<T>(p, result, group, first, sums, of_keys ? p.scale : 1);
 }
 
 template <class T>
@@ -103,8 +100,9 @@ void differentiate(ow::Stream &stream, Problem &p, const Gradients &g) {
   p.is_spoiled = stream.zeros<int>(1);
   stream.launch(is_narrow(p) ? grad_q_kernel<T, NARROW> : grad_q_kernel<T, WIDE>,
                 grid_of(p, p.groups * query_tiles, query_warps, 2, STEP), p, g, query_tiles);
-  stream.launch(is_narrow(p) ? grad_kv_kernel<T, NARROW> : grad_kv_kernel<T, WIDE>,
-                grid_of(p, p.groups * key_tiles, key_warps, 2, STEP), p, g);
+  ow::Grid grid = grid_of(p, p.groups * key_tiles, key_warps, 2, STEP);
+  grid.blocks.y = 2;
+  stream.launch(is_narrow(p) ? grad_kv_kernel<T, NARROW> : grad_kv_kernel<T, WIDE>, grid, p, g);
 }
 
 }  // namespace tensor

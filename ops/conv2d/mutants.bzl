@@ -3,7 +3,6 @@
 visibility("private")
 
 _BOTH = {
-    "convolve.cuh: const bool is_tiled = l.outputs > 4 || at.depth() > 128;": "it chooses the faster of two kernels",
 }
 
 EQUIVALENT = _BOTH | {

@@ -15,6 +15,7 @@ struct Clear {
 
 template <int C>
 struct Count {
+  static constexpr int BLOCKS = 2;
   ow::Images<const uint8_t> x;
   ow::Tables<int64_t> out;
   int64_t across, parts;  // the spans of a row, and the parts of an image

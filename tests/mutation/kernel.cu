@@ -15,6 +15,5 @@ __global__ void kernel(const __grid_constant__ ow_tensor x, const __grid_constan
 template <class T>
 void enqueue(ow::Stream &stream, const ow_tensor *x, const ow_tensor *out) {
   const int threads = 32;
-  const ow::Grid grid = {dim3(ow_ceil_div(x->shape[0], threads)), dim3(threads)};
-  stream.launch(kernel<threads>, grid, *x, *out);
+  kernel<threads><<<ow_ceil_div(x->shape[0], threads), threads, 0, stream>>>(*x, *out);
 }

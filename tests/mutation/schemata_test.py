@@ -65,6 +65,7 @@ def test_each_switch_gives_the_output_of_its_mutant(tmp_path):
             "alone switch alone switch",
         ),
         ("k.cu", "struct A { int b = 2; void f() { p = s.scratch<T>(a * b); } };", "switch skip"),
+        ("k.cu", "void f() { k<T<N>><<<a / b, c>>>(d - e); }", "switch switch"),
         ("k.cu", "struct A { T sum(T a) { return sum(a); } };", "skip switch"),
     ],
 )

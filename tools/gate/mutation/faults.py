@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
+from tools.gate.mutation.syntax import without_chevrons
+
 # Comments, literals and preprocessor lines, which are left alone.
 _NOT_CODE = re.compile(
     r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\'|^[ \t]*#(?:\\\n|[^\n])*',
@@ -103,6 +105,7 @@ def is_cuda(path: str) -> bool:
 
 def mutants_of(path: str, text: str) -> Iterator[Mutant]:
     blanked = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+    blanked = without_chevrons(blanked)
     lines = text.split("\n")
     offsets = itertools.accumulate((len(line) + 1 for line in lines), initial=0)
     for number, line, code, at in zip(itertools.count(1), lines, blanked.split("\n"), offsets):

@@ -14,6 +14,7 @@ _LEXEME = re.compile(
     r"|\.?\d(?:[eEpP][-+]|[\w.])*|\w+|->|\+\+|--|::|<<=?|>>=?|&&|\|\||[-+*/<>=!%&|^]=|\S",
     re.S | re.M,
 )
+_LAUNCH = re.compile(r"<<<([^;]*?)>>>(?=\s*\()")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="}
 _STATEMENT_WORDS = {"return", "else", "do", "case", "goto"}
@@ -22,6 +23,11 @@ _CONSTANT_WORDS = {
     *("constexpr", "static_assert", "_Static_assert", "enum", "typedef", "using", "decltype"),
     *("__shared__", "alignas", "_Alignas", "__align__", "__attribute__", "asm", "__asm__"),
 }
+
+
+def without_chevrons(text: str) -> str:
+    """With a launch's configuration in round brackets, at the same offsets."""
+    return _LAUNCH.sub(r"(  \1  )", text)
 
 
 @dataclass
@@ -43,7 +49,7 @@ class Syntax:
     def __init__(self, text: str, is_cuda: bool) -> None:
         self.tokens = [
             Token("#" if found["directive"] else found[0], *found.span())
-            for found in _LEXEME.finditer(text)
+            for found in _LEXEME.finditer(without_chevrons(text))
             if not found["comment"]
         ]
         opened: list[int] = []

@@ -1,4 +1,4 @@
-"""A benchmark case for each way that the catalogue's kernels reach memory. //ops:profile has all."""
+"""A benchmark case for each way in which kernels reach memory. //ops:profile has all."""
 
 from pathlib import Path
 

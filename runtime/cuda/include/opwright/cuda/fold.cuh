@@ -125,7 +125,7 @@ OW_DEVICE State fold_threads_of_row(State own, bool along) {
 
 // A thread takes Rows rows, and Terms of their terms at a time. One of the two is 1.
 template <class T, int Rows, int Terms, int Inputs, int Count, class Body>
-__global__ void __launch_bounds__(32 * fold_warps)
+__global__ void __launch_bounds__(32 * fold_warps, 2)
     fold_kernel(const __grid_constant__ FoldPass<Count, typename Body::state> pass,
                 const Body body) {
   using All = Together<Body, Rows>;
@@ -166,6 +166,7 @@ bool has_packs(const ow_call *call, const ow_space &inner, const ow_space &outer
   const int last = inner.ndim - 1;
   bool has = inner.shape[last] % N == 0;
   for (int t = 0; t < Inputs; t++) {
+    if (t && !inner.stride[t][last]) continue;
     has &=
         inner.stride[t][last] == 1 && is_aligned<N>(static_cast<const T *>(call->tensors[t].data));
     for (int d = 0; d < last; d++) has &= inner.stride[t][d] % N == 0;

@@ -2,8 +2,6 @@
 #ifndef OPWRIGHT_CUDA_MEMORY_CUH_
 #define OPWRIGHT_CUDA_MEMORY_CUH_
 
-#include <atomic>
-
 #include "opwright/cuda/device.cuh"
 
 struct ow_device_allocator {
@@ -18,9 +16,10 @@ inline thread_local const ow_device_allocator *device_allocator;
 // By default a pool returns all its memory at each synchronisation, and maps it again for the next
 // call. A threshold that the program has set stays.
 inline void keep_pool_warm(int device) {
-  static std::atomic<uint64_t> seen;
+  static thread_local uint64_t seen;
   const uint64_t bit = uint64_t(1) << device % 64;
-  if (seen.fetch_or(bit) & bit) return;
+  if (seen & bit) return;
+  seen |= bit;
   // Otherwise these calls would spoil a graph that is being captured.
   cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
   check(cudaThreadExchangeStreamCaptureMode(&mode));
