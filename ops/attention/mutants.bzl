@@ -3,6 +3,10 @@
 visibility("private")
 
 _BOTH = {
+    "fragments.cuh: if (17 * d >= ALWAYS && 16 * d >= width) break;": "no step starts between the two bounds",
+    "fragments.cuh: return top < own_count() && begin(top) < other + STEP && other <= end(top + WARP_ROWS - 1);": "a further tile has only pairs that are removed",
+    "fragments.cuh: UNROLLED(r, 2) unit[r] = IS_SPREAD ? spread(weights[r]) : 2;": "the unit is used only where weights are spread",
+    "problem.cuh: OW_DEVICE float bias_of(uint8_t is_kept) { return is_kept ? 1 : -INFINITY; }": "a softmax is the same when all its scores are shifted alike",
     "panel.h: for (int64_t j = ow_max_i64(n->least_visible - first, 1); j < count; j++) {": "only a panel of AVX-512 has a query that sees none of a tile",
     "problem.h: enum { WORTH_A_THREAD = 100000 };": "it only divides the work differently",
     "problem.h: return ow_ceil_div(WORTH_A_THREAD, ow_max_i64(pairs * (p->key_size + p->value_size), 1));": "it only divides the work differently",
@@ -39,6 +43,7 @@ EQUIVALENT = _BOTH | {
 }
 
 BACKWARD_EQUIVALENT = _BOTH | {
+    "fragments.cuh: sum = IS_SPREAD ? fmaf(more, unit[r], sum / rescale[r]) : fmaf(sum, rescale[r], more);": "only the forward operator rescales",
     "backward_kernel.c: backward_job job = {problem_of(q, k, v, causal, scale, mask), grad, grad_q, grad_k, grad_v, 1, 1};": "another group's gradient is computed by the same steps",
     "backward_kernel.c: const int64_t shared = is_long ? p->groups : 2 * rest <= width ? rest : 0;": "it only divides the work differently",
     "backward_kernel.c: if (tile > s->tiles) continue;": "a tile that a strip does not reach has no keys in its record",

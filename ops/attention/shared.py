@@ -124,7 +124,7 @@ def tiled_calls() -> Iterator[Call]:
         if "dtype" not in call:
             yield call | {"dtype": next(halves)}
     for dtype in ("float16", "bfloat16"):
-        for size, value_size in ((128, 72), (80, 112), (64, 64)):
+        for size, value_size in ((128, 72), (81, 97), (97, 113), (64, 64)):
             yield random_call(2, 1, 40, 70, size, value_size) | {"dtype": dtype}
         # A weight that lost its low bits would show beside values that nearly cancel.
         call = random_call(1, 1, 48, 2, 1, 64)

@@ -3,6 +3,10 @@
 visibility("private")
 
 _BOTH = {
+    "patches.cuh: bool fits = l.images * down.out * across.out < MOST && down.in * across.in * RUN < MOST &&": "no case: it takes 2^30 pixels, terms or positions",
+    "patches.cuh: (l.inputs + RUN) * down.taps * across.taps < MOST;": "no case: it takes 2^30 pixels, terms or positions",
+    "patches.cuh: fits &= a.out * a.stride + a.taps * a.dilation + ow_abs_i64(a.padding) < MOST;": "no case: it takes 2^30 pixels, terms or positions",
+    "convolve.cuh: (l.outputs > 4 || at.depth() > 128) && (!ow::is_half<T> || fits_tensor_cores(l));": "it chooses the faster of two kernels",
 }
 
 EQUIVALENT = _BOTH | {

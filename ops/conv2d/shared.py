@@ -138,6 +138,7 @@ _LAYERS = (
 _TENSOR_CORE_LAYERS = (
     Layer((2,), 16, 24, (9, 11), (3, 2), padding=(1, 0), groups=2),
     Layer((3,), 8, 136, (6, 5), (1, 1), padding=(0, 0)),
+    Layer((1,), 8, 8, (4, 5), stride=(2**31 - 1, 1)),  # beyond what the tensor cores take
     Layer((1,), 24, 16, (36, 17), stride=(1, 2), dilation=(2, 1)),
 )
 # These are too slow to emulate, so they come in the dtype that only the CPU has.

@@ -3,6 +3,8 @@
 visibility("private")
 
 _BOTH = {
+    "softmax.cuh: if (threadIdx.x % warpSize == 1) atomicAdd(counted, own);": "every lane holds the sum",
+    "softmax.cuh: return grid.threads.y == 2 ? ow::Parts(stream, grid, logits.classes, RESIDENT_BLOCKS)": "one block can take a whole row",
     "panels.h: const int64_t line = last < 0 ? 2 : starts->shape[last], length = classes.end - classes.begin;": "a single position makes one run, and the backward operator copies all classes, from 0",
     "panels.h: const int64_t unit = in_panels ? PANEL_WIDTH : 2;": "it only divides the work differently",
     "panels.h: return memset(ow_scratch(ow_t, classes * PANEL_WIDTH), 0, classes * PANEL_WIDTH * sizeof(ow_t));": "it clears spare lanes, only for speed",
@@ -37,5 +39,4 @@ BACKWARD_EQUIVALENT = _BOTH | {
     "panels.h: ow_t *home = start_of(t, k) - classes.begin * t->step;": "the backward operator copies all classes, from 0",
     "panels.h: return ow_ceil_div(GRAIN, ow_max_i64(t->classes, 1) * unit) * unit;": "it only divides the work differently",
     "panels.h: return ow_ceil_div(GRAIN, ow_max_i64(t->classes, 1) * unit) / unit;": "it only divides the work differently",
-    "softmax.cuh: if (threadIdx.x % warpSize == 1) atomicAdd(counted, own);": "every lane holds the sum",
 }

@@ -3,6 +3,8 @@
 visibility("private")
 
 _BOTH = {
+    "multiply.cuh: along_k = x.column == 1 && x.row != 1;": "an operand that has both steps of 1, or neither, can be read either way",
+    "multiply.cuh: return first + e >= x.length ? 1 : x.t == LEFT ? p.a(batch, outer, k) : p.b(batch, k, outer);": "a line's padding is never read",
     "multiply.cuh: p.a.column == 1, p.b.row == 1, p.c.row == 1};": "it decides how the operands are read, and no result",
     "stack.h: stack s = {*t, {t->data, t->dtype, 0, 1}, 1, 1};": "the stride of a single column is never taken",
     "stack.h: stack s = {*t, {t->data, t->dtype, 1, 0}, 1, 1};": "the stride of a single row or column is not used",

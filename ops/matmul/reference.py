@@ -36,6 +36,9 @@ def samples() -> Iterator[dict[str, Any]]:
                 "b": np.array(right, order=b_order),
                 "dtype": dtype,
             }
+    # Its rows are aligned, and its batches are not.
+    shifted = rng.standard_normal((3, 12 * 16 + 1))[:, :-1].reshape(3, 12, 16)
+    yield {"a": shifted, "b": rng.standard_normal((3, 16, 16)), "dtype": "bfloat16"}
     for a, b in [((3, 17, 40), (3, 40, 24)), ((2, 3, 12, 9), (3, 9, 10)), ((1, 600), (600, 48))]:
         yield {"a": rng.standard_normal(a), "b": rng.standard_normal(b), "dtype": "float16"}
     for a, b in [

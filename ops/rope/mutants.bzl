@@ -15,6 +15,8 @@ EQUIVALENT = _BOTH | {
 }
 
 BACKWARD_EQUIVALENT = _BOTH | {
+    "backward_kernel.cu: if (exists && threadIdx.y == 1) table.store(own, s % 2, total);": "every thread of a column holds the sum",
+    "backward_kernel.cu: if (N > 2 && t->data && t->stride[FEATURE] != 1)": "no pack has two elements",
     "backward_kernel.c: if (n % RECENT_ROWS != 0) ow_carry(sums, recent, length);": "it carries more often",
     "backward_kernel.c: if (n % RECENT_ROWS == 1) ow_carry(sums, recent, length);": "it carries as often",
     "backward_kernel.c: ow_total(row_at(&t->out, own, 1, position), sums, 2, length);": "a table's stride between heads is 0",
