@@ -13,7 +13,10 @@ from opwright import _import_hook
 if TYPE_CHECKING:
     from opwright import ops, runtime
     from opwright.backends.generated.explanation import explain as explain
+    from opwright.export.decoder import export_decoder as export_decoder
     from opwright.export.exporter import export_c as export_c
+    from opwright.loading.api import load as load
+    from opwright.patching.api import patch as patch
     from opwright.verification.api import assert_verified as assert_verified
     from opwright.verification.api import verify as verify
 
@@ -22,6 +25,9 @@ __all__ = ["ops", "runtime"]
 _ON_DEMAND = {
     "explain": "opwright.backends.generated.explanation",
     "export_c": "opwright.export.exporter",
+    "export_decoder": "opwright.export.decoder",
+    "load": "opwright.loading.api",
+    "patch": "opwright.patching.api",
     "verify": "opwright.verification.api",
     "assert_verified": "opwright.verification.api",
 }

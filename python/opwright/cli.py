@@ -68,9 +68,21 @@ def _export(options: argparse.Namespace) -> int:
         raise ValueError(
             "exporting needs torch, and the whole package: the wheel, or //python:export"
         )
-    from opwright.export.command import export
+    if options.hf is None:
+        if options.weights or options.max_length is not None:
+            raise ValueError("--weights and --max-length are for a language model: pass --hf NAME")
+        from opwright.export.command import export
 
-    return export(options.program, options.out, options.name, options.trust_size_one)
+        return export(options.program, options.out, options.name, options.trust_size_one)
+    if options.trust_size_one:
+        raise ValueError("--trust-size-one is for a .pt2 file. Leave it out with --hf.")
+    if not importlib.util.find_spec("transformers"):
+        raise ValueError("--hf needs transformers: pip install transformers")
+    from opwright.export.hub import export_pretrained
+
+    return export_pretrained(
+        options.hf, options.out, options.name, options.weights or "float32", options.max_length
+    )
 
 
 def _config(options: argparse.Namespace) -> int:
@@ -98,6 +110,34 @@ def _add_first_run_options(parser: argparse.ArgumentParser) -> None:
         default=60,
         metavar="SECONDS",
         help="a case that takes longer has hung; by default %(default)s",
+    )
+
+
+def _add_export_options(parser: argparse.ArgumentParser) -> None:
+    source, add = parser.add_mutually_exclusive_group(required=True), parser.add_argument
+    source.add_argument(
+        "program", nargs="?", type=Path, metavar="MODEL.pt2", help="from torch.export.save"
+    )
+    source.add_argument(
+        "--hf", metavar="NAME", help="a causal language model on the Hugging Face hub, or its folder"
+    )
+    add("-o", "--out", required=True, metavar="DIR", help="the folder to write")
+    add("--name", default="model", help="the prefix in C; by default %(default)s")
+    add(
+        "--weights",
+        choices=["float32", "bfloat16", "int8", "int4"],
+        help="with --hf: how they are stored; by default float32",
+    )
+    add(
+        "--max-length",
+        type=int,
+        metavar="TOKENS",
+        help="with --hf: the longest text; by default 4096, or the model's limit if that is lower",
+    )
+    add(
+        "--trust-size-one",
+        action="store_true",
+        help="allow a dynamic size of 1: the model's Python does not treat it apart",
     )
 
 
@@ -132,14 +172,7 @@ def _parser() -> argparse.ArgumentParser:
     verification.add_to(commands.add_parser("verify", help="hold any kernel to a reference"))
     export = commands.add_parser("export", help="write a model as a folder of C")
     export.set_defaults(run=_export)
-    export.add_argument("program", type=Path, metavar="MODEL.pt2", help="from torch.export.save")
-    export.add_argument("-o", "--out", required=True, metavar="DIR", help="the folder to write")
-    export.add_argument("--name", default="model", help="the prefix in C; by default %(default)s")
-    export.add_argument(
-        "--trust-size-one",
-        action="store_true",
-        help="allow a dynamic size of 1: the model's Python does not treat it apart",
-    )
+    _add_export_options(export)
     config = commands.add_parser("config", help="say where the C headers and library are")
     config.set_defaults(run=_config)
     only = config.add_mutually_exclusive_group()

@@ -11,11 +11,13 @@ import hashlib
 import os
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from opwright.compiler import cache_folder, toolchain
 from opwright.compiler.toolchain import CompilerError, Toolchain, Unit
+
+Build = Callable[[Path], None]
 
 _LIBRARY = "library.so"
 _MEMORY_FOLDER = "/dev/shm"
@@ -32,18 +34,22 @@ def load(units: Sequence[Unit]) -> ctypes.CDLL:
     if not units:
         raise ValueError("opwright: a library needs at least one unit")
     tools = toolchain.find()
+    return load_built(_key(tools, units), lambda path: tools.build(units, path))
+
+
+def load_built(key: str, build: Build) -> ctypes.CDLL:
+    """The library that `build` writes at the path it is given. `key` stands for its contents."""
     most = cache_folder.limit()
-    key = _key(tools, units)
     failures: list[OSError | CompilerError] = []
     try:
         entry = cache_folder.prepare() / key
-        return _reuse(entry) or _add(tools, units, entry, most)
+        return _reuse(entry) or _add(build, entry, most)
     except (OSError, CompilerError) as error:
         failures.append(error)
     # A linker can die of a full disk without saying so. Only a build elsewhere tells.
-    for build in (_build_in_temporary_folder, _build_in_memory):
+    for elsewhere in (_build_in_temporary_folder, _build_in_memory):
         try:
-            library = build(tools, units)
+            library = elsewhere(build)
         except (OSError, CompilerError) as error:
             failures.append(error)
         else:
@@ -59,17 +65,17 @@ def load(units: Sequence[Unit]) -> ctypes.CDLL:
     )
 
 
-def _build_in_temporary_folder(tools: Toolchain, units: Sequence[Unit]) -> ctypes.CDLL:
+def _build_in_temporary_folder(build: Build) -> ctypes.CDLL:
     with tempfile.TemporaryDirectory(prefix="opwright-") as folder:
-        tools.build(units, Path(folder, _LIBRARY))
+        build(Path(folder, _LIBRARY))
         return _open_new(Path(folder, _LIBRARY))
 
 
-def _build_in_memory(tools: Toolchain, units: Sequence[Unit]) -> ctypes.CDLL:
+def _build_in_memory(build: Build) -> ctypes.CDLL:
     """The temporary folder is often on the cache's disk."""
     with tempfile.TemporaryDirectory(prefix="opwright-", dir=_MEMORY_FOLDER) as folder:
         path = Path(folder, _LIBRARY)
-        tools.build(units, path)
+        build(path)
         if not hasattr(os, "memfd_create"):  # a Python that was built for an old glibc
             return _open_new(path)
         # Containers map no code from that folder. The link gives the loader a name of its own for
@@ -107,13 +113,13 @@ def _reuse(entry: Path) -> ctypes.CDLL | None:
     return library
 
 
-def _add(tools: Toolchain, units: Sequence[Unit], entry: Path, most: int) -> ctypes.CDLL:
+def _add(build: Build, entry: Path, most: int) -> ctypes.CDLL:
     cache_folder.remove(entry)
     draft = Path(tempfile.mkdtemp(dir=cache_folder.drafts(entry.parent)))
     path = draft / _LIBRARY
     try:
         try:
-            tools.build(units, path)
+            build(path)
             if path.exists():
                 with path.open("r+b") as file:
                     file.write(_checksum(entry, file.read()))

@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +46,8 @@ class Captured:
     program: ExportedProgram
     arguments: list[Argument]
     output_labels: list[str]
-    run_eagerly: Callable[[], list[Any]]
+    # Takes the arguments that the model changes. Gives its outputs, then their new values.
+    run_eagerly: Callable[[Sequence[Argument]], list[Any]]
     model: torch.nn.Module | None  # None if only the program was given
 
     @property
@@ -140,6 +141,21 @@ def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> E
     return export(strict=False)
 
 
+@contextlib.contextmanager
+def _restoring(module: torch.nn.Module, state: Sequence[Argument]) -> Iterator[None]:
+    """An export leaves the user's model as it was."""
+    values = [argument.value.clone() for argument in state]
+    buffers = {a.label: module.get_buffer(a.label) for a in state if a.kind == "buffer"}
+    try:
+        yield
+    finally:
+        for argument, value in zip(state, values, strict=True):
+            argument.value.copy_(value)
+        for label, buffer in buffers.items():
+            owner, _, name = label.rpartition(".")
+            setattr(module.get_submodule(owner), name, buffer)
+
+
 def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
     if isinstance(model, ExportedProgram):
         if dynamic_shapes is not None:
@@ -169,12 +185,19 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
         else:
             raise ExportError(f"the model holds {node.name}, an object that is no tensor")
 
-    def run_eagerly() -> list[Any]:
+    def run_eagerly(changed: Sequence[Argument]) -> list[Any]:
         module = program.module() if program is model else model
+        copies = {id(a.value): a.value.detach().clone() for a in changed if a.kind == "input"}
         # In new containers, since a model appends to the cache that it is given.
-        own_args, own_kwargs = compat.tree_map(lambda leaf: leaf, (args, kwargs))
-        with torch.no_grad():
-            return compat.tree_leaves(module(*own_args, **own_kwargs))
+        own_args, own_kwargs = compat.tree_map(lambda x: copies.get(id(x), x), (args, kwargs))
+        with torch.no_grad(), _restoring(module, [a for a in changed if a.kind != "input"]):
+            results = compat.tree_leaves(module(*own_args, **own_kwargs))
+            for a in changed:
+                is_buffer = a.kind == "buffer"  # which the model may have assigned anew
+                results += [
+                    module.get_buffer(a.label) if is_buffer else copies.get(id(a.value), a.value)
+                ]
+            return compat.tree_map_only(torch.Tensor, torch.clone, results) if changed else results
 
     labels = ["_".join(map(str, path)) for path in names.paths(program.call_spec.out_spec)]
     return Captured(program, arguments, labels, run_eagerly, None if program is model else model)

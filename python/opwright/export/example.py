@@ -27,6 +27,7 @@ _SAME_ROUNDING = 4  # how much less accurate eager's fused paths may be than the
 
 @dataclass(frozen=True)
 class Recorded:
+    port: Port
     offset: int
     count: int
     tolerance: float
@@ -38,7 +39,10 @@ class Recorded:
 class Example:
     file: StoredFile
     inputs: list[int]  # their offsets
-    outputs: list[Recorded]
+    outputs: list[Recorded]  # and then what is changed in place
+
+    def index(self, port: Port) -> int | None:
+        return next((k for k, output in enumerate(self.outputs) if output.port is port), None)
 
 
 def _typical(x: torch.Tensor) -> float:
@@ -80,13 +84,19 @@ def record(
     dimensions: Dimensions,
     inputs: Sequence[Port],
     outputs: Sequence[Port],
+    changed: Sequence[Port],
 ) -> Example:
+    """Of all that the model changes in place, the new values of `changed` are recorded."""
     file = StoredFile("example")
     offsets = [file.add(traced.arguments[port.node].value) for port in inputs]
     tolerance = tolerance_of(traced)
-    results, recorded = captured.run_eagerly(), []
+    results, recorded = captured.run_eagerly(traced.changed), []
     runs = _runs(traced, dimensions)
-    for k, (position, port) in enumerate(zip(traced.outputs, outputs, strict=True)):
+    # Where each is among the graph's results, and among eager's.
+    places = list(enumerate(traced.outputs, len(traced.changes)))
+    changes = [list(traced.changes).index(port.node) for port in changed]
+    places += [(k, k - len(traced.changes)) for k in changes]
+    for (k, position), port in zip(places, [*outputs, *changed], strict=True):
         x, fake = as_tensor(results[position]), value_of(port.node)
         shape = [dimensions.value(size) for size in fake.shape]
         if x is None or (x.dtype, list(x.shape)) != (fake.dtype, shape):
@@ -97,5 +107,5 @@ def record(
         allowed = tolerance if port.dtype.floating else 0
         offset = file.add(x)
         exact = file.add(runs[k][1].double()) if runs and _is_only_rounded(x, *runs[k]) else None
-        recorded.append(Recorded(offset, x.numel(), allowed, _typical(x), exact))
+        recorded.append(Recorded(port, offset, x.numel(), allowed, _typical(x), exact))
     return Example(file, offsets, recorded)

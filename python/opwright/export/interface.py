@@ -8,6 +8,7 @@ import sympy  # type: ignore[import-untyped]
 import torch
 from torch.fx import Node
 
+from opwright.compiler.passes.memory import rounded
 from opwright.contract.dtypes import DTYPES, HALVES, Dtype
 from opwright.export import names
 from opwright.export.capture import Captured
@@ -28,19 +29,36 @@ class Port:
     summary: str
     most_elements: int
     position: int | None  # among the graph's tensors; None for an input that nothing reads
+    is_changed: bool  # in place
 
     @property
     def c_type(self) -> str:
         return "uint16_t" if self.dtype.name in HALVES else self.dtype.stored
 
 
-def _port(name: str, node: Node, position: int | None, dimensions: Dimensions) -> Port:
+@dataclass(frozen=True)
+class StatePart:
+    port: Port
+    offset: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class State:
+    """The buffers that the model changes, in one block of the caller's memory."""
+
+    parts: list[StatePart]
+    bytes: int
+
+
+def _port(
+    name: str, node: Node, position: int | None, dimensions: Dimensions, is_changed: bool = False
+) -> Port:
     dtype, sizes = dtype_of(value_of(node)), [expression(n) for n in value_of(node).shape]
     summary = f"{dtype} [{', '.join(map(dimensions.text, sizes))}]"
     most = math.prod(dimensions.bounds(size)[1] for size in sizes)
-    return Port(
-        name, node, DTYPES[dtype], list(map(dimensions.code, sizes)), summary, most, position
-    )
+    shape = list(map(dimensions.code, sizes))
+    return Port(name, node, DTYPES[dtype], shape, summary, most, position, is_changed)
 
 
 def ports(
@@ -56,9 +74,20 @@ def ports(
     labels = names.fields((captured.output_labels[k] for k in traced.outputs), "output")
     outputs = enumerate(zip(labels, traced.outputs.values(), strict=True), len(positions))
     return (
-        [_port(name, node, positions.get(node), dimensions) for name, node in inputs],
+        [_port(name, n, positions.get(n), dimensions, n in traced.changes) for name, n in inputs],
         [_port(name, node, position, dimensions) for position, (name, node) in outputs],
     )
+
+
+def state(traced: Traced, segment: Segment, dimensions: Dimensions) -> State:
+    held = {n: traced.arguments[n] for n in traced.changes if traced.arguments[n].kind != "input"}
+    labels = names.fields((argument.label for argument in held.values()), "buffer")
+    parts, offset = [], 0
+    for name, (node, argument) in zip(labels, held.items(), strict=True):
+        port = _port(name, node, segment.sources.index(node), dimensions, is_changed=True)
+        parts.append(StatePart(port, offset, argument.value.nbytes))
+        offset += rounded(argument.value.nbytes)
+    return State(parts, offset)
 
 
 def sizes(assumed: list[sympy.Basic], segment: Segment, dimensions: Dimensions) -> dict[str, Any]:

@@ -32,9 +32,23 @@ def _add(segment: Segment, node: Node, surrounded: set[Node]) -> None:
     segment.add(node)
 
 
-def lower(traced: Traced, problems: list[str]) -> Segment:
+def _add_changes(segment: Segment, traced: Traced) -> None:
+    """The traced graph stays functional, so that running it changes nothing."""
+    graph = traced.module.graph
+    with graph.inserting_before(graph.output_node()):
+        copies = [graph.call_function(aten.copy_.default, pair) for pair in traced.changes.items()]
+    try:
+        segment.add_writes(copies)
+    except (NotImplementedError, NeedsMemoryError):
+        changed = ", ".join(map(str, traced.changed))
+        raise ExportError(f"the model changes {changed} through a view that C lacks") from None
+    for node in copies:
+        graph.erase_node(node)
+
+
+def lower(traced: Traced, problems: list[str], pack_weights: bool) -> Segment:
     """Refuses the model for `problems` too."""
-    segment, found = Segment(traced.weights.keys(), is_dense=True), []
+    segment, found = Segment(traced.weights.keys() if pack_weights else (), is_dense=True), []
     for argument in traced.arguments.values():
         try:
             if isinstance(argument.value, torch.Tensor):
@@ -53,5 +67,6 @@ def lower(traced: Traced, problems: list[str]) -> Segment:
                 assert found, "only a view that was refused needs memory"
     if reasons := dict.fromkeys([*problems, *traced.problems, *found]):
         raise ExportError("\n  ".join(["the model cannot be exported as C:", *reasons]))
+    _add_changes(segment, traced)
     segment.finish(list(traced.outputs.values()), None)
     return segment

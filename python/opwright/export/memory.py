@@ -111,7 +111,7 @@ def measure(plan: Schedule, sources: Sources, symbols: Symbols, weight_bytes: in
         for function in (plan.run, plan.prepare)
     )
     tensors = _largest(symbols, [x.nbytes for x in (*plan.graph.inputs, *plan.graph.outputs)])
-    if (size := max(arena, *tensors)) > _LARGEST:
+    if (size := max([arena, *tensors])) > _LARGEST:
         raise ExportError(
             f"at the dimensions' upper bounds the model needs {size:.3g} bytes. Lower them."
         )

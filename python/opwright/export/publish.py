@@ -7,17 +7,16 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from filelock import FileLock
 
 from opwright.export.errors import ExportError
+from opwright.loading.folder import FORMAT, MANIFEST, listed_files
 
-_MANIFEST = "export.json"
 _LOCK = ".opwright-export.lock"
 _STAGING, _FRESH, _EARLIER = ".opwright-export-", "fresh", "earlier"
 _STAGED = re.compile(re.escape(_STAGING) + r"\w+")
-_FORMAT = {"format": "opwright-export", "format_version": 1}
 
 
 def check_place(folder: Path) -> None:
@@ -28,12 +27,8 @@ def check_place(folder: Path) -> None:
 
 def _earlier_files(folder: Path) -> list[str]:
     """Those of the export that is there, if one is."""
-    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-        paths = [PurePosixPath(name) for name in manifest["files"]]
-        is_inside = all(not path.is_absolute() and ".." not in path.parts for path in paths)
-        if is_inside and all(manifest[key] == value for key, value in _FORMAT.items()):
-            return [*map(str, paths), _MANIFEST]
+    with contextlib.suppress(OSError, ValueError):
+        return [*listed_files(folder), MANIFEST]
     return []
 
 
@@ -103,6 +98,6 @@ def staged(folder: Path) -> Iterator[Path]:
             fresh.mkdir()
             yield fresh
             files = sorted(p.relative_to(fresh).as_posix() for p in fresh.rglob("*") if p.is_file())
-            manifest = json.dumps({**_FORMAT, "files": files}, indent=1)
-            (fresh / _MANIFEST).write_text(manifest + "\n")
-            _replace(folder, fresh, [_MANIFEST, *files], Path(temporary, _EARLIER))
+            manifest = json.dumps({**FORMAT, "files": files}, indent=1)
+            (fresh / MANIFEST).write_text(manifest + "\n")
+            _replace(folder, fresh, [MANIFEST, *files], Path(temporary, _EARLIER))

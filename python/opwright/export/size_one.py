@@ -148,8 +148,12 @@ class _Case:
         def agree(examples: list[Any]) -> None:
             theirs = iter(examples)
             values = [next(theirs) if a.kind == "input" else a.value for a in reference.arguments]
+            # The program may change them in place, and a second trace has other labels.
+            changed = {id(x) for x in examples} | {id(a.value) for a in traced.changed}
+            values = [x.clone() if torch.is_tensor(x) and id(x) in changed else x for x in values]
             assume_guards(reference, values)
-            wanted = reference.program.graph_module(*values)[-len(reference.output_labels) :]
+            results = reference.program.graph_module(*values)
+            wanted = results[len(results) - len(reference.output_labels) :]
             ours = dict(zip(map(id, self._captured.inputs), examples, strict=True))
             found = Checker(traced.module).run(
                 *(
@@ -157,7 +161,7 @@ class _Case:
                     for n, a in traced.arguments.items()
                 )
             )
-            for position, x in zip(traced.outputs, found, strict=True):
+            for position, x in zip(traced.outputs, found[len(traced.changes) :], strict=True):
                 _assert_close(x, as_tensor(wanted[position]), tolerance)
 
         tolerance = tolerance_of(traced)

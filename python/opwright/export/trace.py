@@ -3,13 +3,13 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
-from torch.export.graph_signature import OutputKind
+from torch.export.graph_signature import InputKind
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import SYMPY_INTERP
 
@@ -35,10 +35,16 @@ _NUMBERS: dict[torch.dtype, Any] = {
 class Traced:
     module: GraphModule
     arguments: dict[Node, Argument]  # by placeholder
-    weights: dict[Node, Argument]  # those that are no inputs, and the graph's own constants
+    weights: dict[Node, Argument]  # those that are neither inputs nor changed, and the graph's own constants
     outputs: dict[int, Node]  # by position among the model's; None and strings are left out
+    # The new value of each placeholder that is changed in place. The module returns them first.
+    changes: dict[Node, Node]
     conditions: list[sympy.Basic]  # on the sizes
     problems: list[str]
+
+    @property
+    def changed(self) -> list[Argument]:
+        return [self.arguments[node] for node in self.changes]
 
 
 def as_tensor(output: Any) -> torch.Tensor | None:
@@ -97,14 +103,34 @@ def assume_guards(captured: Captured, values: Sequence[Any]) -> None:
             raise ExportError(f"the program assumes {guard}, which the example does not satisfy")
 
 
-def _mutations(captured: Captured, signature: Any, arguments: dict[Node, Argument]) -> list[str]:
-    by_name = {node.name: str(argument) for node, argument in arguments.items()}
-    written = [by_name[name] for name in signature.user_inputs_to_mutate.values()]
-    for spec in captured.program.graph_signature.output_specs:
-        if spec.kind != OutputKind.USER_OUTPUT:
-            written.append(str(spec.target))
-    advice = "Return the new value instead; if it is a norm's statistics, call model.eval()"
-    return [f"the model changes {what} in place. {advice}" for what in written]
+def _returned_changes(captured: Captured) -> dict[int, int]:
+    """A program that is functional already returns new values: by result, the argument of each."""
+    signature = captured.program.graph_signature
+    places = {
+        spec.arg.name if spec.kind == InputKind.USER_INPUT else spec.target: k
+        for k, spec in enumerate(signature.input_specs)
+    }
+    specs = enumerate(signature.output_specs)
+    return {k: places[spec.target] for k, spec in specs if spec.kind.name.endswith("MUTATION")}
+
+
+def _refused_changes(changes: dict[Node, Node], arguments: dict[Node, Argument]) -> Iterator[str]:
+    def memory(node: Node) -> Any:
+        argument = arguments[node]
+        return argument.kind != "input" and argument.value.untyped_storage().data_ptr()
+
+    used = [node for node in arguments if node.users or node in changes]
+    for node, value in changes.items():
+        argument = arguments[node]
+        source = value.args[0] if value.target is operator.getitem else value
+        if "batch_norm" in str(getattr(source, "target", "")) and argument.kind == "buffer":
+            yield f"the model updates a norm's statistics, {argument}. Call model.eval()"
+        for other in used if memory(node) else ():
+            if other is not node and memory(other) == memory(node):
+                yield (
+                    f"the model changes {argument}, which shares memory with {arguments[other]}. "
+                    "Give each its own"
+                )
 
 
 def _without_tokens(graph: Graph, count: int) -> None:
@@ -138,6 +164,9 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
         def forward(self, *given: Any) -> list[torch.Tensor]:
             changed = dict(zip(variables, given, strict=True))
             results = exported(*(changed.get(k, v) for k, v in enumerate(values)))
+            returned = {k: results[r].clone() for r, k in _returned_changes(captured).items()}
+            for k, value in returned.items():
+                changed[k].copy_(value)
             own = results[len(results) - len(captured.output_labels) :]
             kept.update({k: x for k, x in enumerate(map(as_tensor, own)) if x is not None})
             return list(kept.values())
@@ -167,17 +196,20 @@ def trace(captured: Captured, dimensions: Dimensions) -> Traced:
             conditions.append(expression(value_of(node.args[0])))
     placeholders = graph.find_nodes(op="placeholder")
     arguments = {n: captured.arguments[k] for n, k in zip(placeholders, variables, strict=True)}
-    weights = {node: argument for node, argument in arguments.items() if argument.kind != "input"}
+    results = graph.output_node().args[0]
+    by_name = {node.name: node for node in placeholders}
+    written = map(by_name.__getitem__, signature.user_inputs_to_mutate.values())
+    changes = dict(zip(written, results[: len(results) - len(kept)], strict=True))
+    weights = {n: a for n, a in arguments.items() if a.kind != "input" and n not in changes}
     for node in graph.find_nodes(op="get_attr"):
         if isinstance(value := operator.attrgetter(node.target)(module), torch.Tensor):
             weights[node] = Argument("constant", node.name, value_of(node), value)
-    problems = _mutations(captured, signature, arguments)
-    if not kept:
+    problems = list(_refused_changes(changes, arguments))
+    if not kept and not changes:
         problems.append("the model returns no tensor")
     for dimension in dimensions:
         if not expression(dimension.size).is_Symbol:
             problems.append(f"the model works only if {dimension.name} is {dimension.size}")
-    results = graph.output_node().args[0]
     outputs = dict(zip(kept, results[len(results) - len(kept) :], strict=True))
     conditions = [c for c in conditions if c.free_symbols <= dimensions.symbols]
-    return Traced(module, arguments, weights, outputs, conditions, problems)
+    return Traced(module, arguments, weights, outputs, changes, conditions, problems)

@@ -1,9 +1,12 @@
-"""Lays out the weights file: first what a run reads, then what is only packed."""
+"""Lays out the weights file: first what a reset or a run reads, then what is only packed."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from opwright.compiler.schedule import Schedule
+from opwright.export.interface import State
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced
 from opwright.frontend.segment import Segment
@@ -21,13 +24,22 @@ class Place:
 class Weights:
     file: StoredFile
     places: list[Place]
+    initial: list[int]  # the offset of each part of the state, or -1 for zeros
     kept_bytes: int
 
 
-def lay_out(traced: Traced, segment: Segment, plan: Schedule, source: str) -> Weights:
+def _is_zero(x: torch.Tensor) -> bool:
+    return not x.any() and not (x.is_floating_point() and x.signbit().any())
+
+
+def lay_out(traced: Traced, segment: Segment, plan: Schedule, source: str, state: State) -> Weights:
     """The fingerprint covers `source` and the layout, and not the weights' values."""
     file, places = StoredFile("weights"), {}
     file.bind(source)
+    values = (traced.arguments[part.port.node].value for part in state.parts)
+    initial = [-1 if _is_zero(x) else file.add(x) for x in values]
+    for part, offset in zip(state.parts, initial, strict=True):
+        file.bind(f"{part.port.name} {offset}")
     offsets: dict[Any, int] = {}
     ends = []
     for function in (plan.run, plan.prepare):
@@ -45,4 +57,4 @@ def lay_out(traced: Traced, segment: Segment, plan: Schedule, source: str) -> We
             places[position] = Place(position, offsets[key], weight.label, summary)
             file.bind(repr(places[position]))
         ends.append(file.payload_bytes)
-    return Weights(file, list(places.values()), ends[0])
+    return Weights(file, list(places.values()), initial, ends[0])

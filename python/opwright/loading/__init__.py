@@ -1,0 +1,1 @@
+"""opwright.load: runs an exported folder from Python, without torch."""
