@@ -12,8 +12,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
 from examples.llama import compare
-from examples.llama.swap import swap
-from opwright import runtime
+from opwright import patch, runtime
 from opwright.bench import machine
 from opwright.tabular import aligned
 
@@ -88,18 +87,13 @@ def _same_tokens(ours: Any, theirs: Any, batch: compare.Batch, tokenizer: Any, c
 
 
 def _same_gradients(ours: Any, theirs: Any, batch: compare.Batch) -> bool:
-    print(f"Training step: the loss is {compare.training_step(ours, batch):.6f}.")
-    steps = {
-        "as it is": compare.training_step,
-        "with a float64 loss": compare.precise_training_step,
-    }
-    for label, step in steps.items():  # the last one decides
-        loss = step(theirs, batch)
-        worst, name = compare.worst_gradient(ours, theirs)
-        print(f"  torch {label}: {loss:.6f}; worst relative difference {worst:.1e}, in {name}")
+    found, wanted = (compare.precise_training_step(model, batch) for model in (ours, theirs))
+    worst, name = compare.worst_gradient(ours, theirs)
+    print(f"Training step: the loss is {found:.6f}, and torch's {wanted:.6f}.")
+    print(f"  The worst relative difference of a gradient is {worst:.1e}, in {name}.")
     same = worst <= GRADIENT_LIMIT
     verdict = "the same, to within" if same else "DIFFERENT, by more than"
-    print(f"The gradients are {verdict} {GRADIENT_LIMIT:.0e} of those with a float64 loss.")
+    print(f"The gradients are {verdict} {GRADIENT_LIMIT:.0e}.")
     return same
 
 
@@ -137,7 +131,7 @@ def main(arguments: list[str]) -> int:
     torch.manual_seed(0)
     try:
         theirs, tokenizer = _load(options)
-        ours = swap(copy.deepcopy(theirs.eval()))
+        ours = patch(copy.deepcopy(theirs.eval()))
     except (OSError, ValueError) as error:
         print(f"llama: {error}", file=sys.stderr)
         return 2

@@ -514,18 +514,18 @@ def test_a_derived_size_does_not_take_its_roots_name(tmp_path):
 
 
 def test_all_problems_are_named_and_nothing_is_written(tmp_path):
-    def function(x, y, total):
-        total += 1
-        y.mul_(2)
+    def function(x, y, total, part):
+        total += part
         return torch.rand_like(x), x.nonzero(), torch.linalg.inv(y), torch.fft.rfft(y).abs()
 
-    module, given = Function(function, total=torch.zeros(1)), (torch.randn(4), torch.eye(3))
+    total = torch.ones(2)
+    module, given = Function(function, total=total, part=total[:1]), (torch.randn(4), torch.eye(3))
     with pytest.raises(ExportError) as refusal:
         opwright.export_c(module, given, tmp_path / "a/b", "m", (({0: Dim("rows")}, None),))
-    for part in ("rows has no upper", "buffer total", "input args_1", "rand", "nonzero", "fft"):
+    for part in ("rows has no upper", "total, which shares memory", "rand", "nonzero", "fft"):
         assert part in str(refusal.value)
     assert not list(tmp_path.iterdir())
-    assert module.total == 0
+    assert module.total.tolist() == [1, 1]
 
 
 def test_training_mode_and_branches_on_data_are_refused(tmp_path):

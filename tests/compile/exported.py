@@ -6,6 +6,7 @@ import subprocess
 import threading
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
 
+import pytest
 import torch
 
 OK, BAD_ARGUMENT, TOO_LITTLE_MEMORY, BAD_WEIGHTS, BAD_INPUT = range(5)
@@ -48,6 +49,15 @@ def make(folder, *words):
     assert done.returncode == 0, done.stdout
     assert "warning" not in done.stdout, done.stdout
     return done.stdout
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_builds(tmp_path_factory):
+    """For opwright.load: a cache of its own, and little of the optimiser, which takes most time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("OPWRIGHT_CFLAGS", "-Og")
+        yield
 
 
 def linked(path, *folders):

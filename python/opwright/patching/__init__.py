@@ -1,0 +1,1 @@
+"""opwright.patch: the operators in a model of transformers."""
