@@ -27,15 +27,15 @@ class Accumulator(nn.Module):
         self.layer = nn.Linear(4, 4)
         self.register_buffer("rows", torch.zeros(6, 4))
         self.register_buffer("calls", torch.tensor(0))
-        self.register_buffer("mean", torch.arange(4.0))
+        self.layer.register_buffer("mean", torch.arange(4.0))
 
     def forward(self, x, total):
-        before = self.mean.clone()
+        before = self.layer.mean
         self.rows.index_copy_(0, self.calls[None], x.sum(0, keepdim=True))
         self.calls += 1
-        self.mean = 0.5 * self.mean + self.layer(x).mean(0)
+        self.layer.mean = 0.5 * self.layer.mean + self.layer(x).mean(0)
         total += self.rows.sum(0)
-        return {"before": before, "scaled": x * self.mean}
+        return {"before": before, "scaled": x * self.layer.mean}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def stateful(tmp_path_factory):
     model, shapes = Accumulator().requires_grad_(False), ({0: Dim("rows", max=8)}, None)
     given = (torch.randn(3, 4), torch.ones(4))
     folder = opwright.export_c(model, given, tmp_path_factory.mktemp("state"), "net", shapes)
-    assert (model.calls, model.mean.tolist(), given[1].sum()) == (0, [0, 1, 2, 3], 4)
+    assert (model.calls, model.layer.mean.tolist(), given[1].sum()) == (0, [0, 1, 2, 3], 4)
     return model, folder
 
 
@@ -63,7 +63,7 @@ def test_state_lasts_from_call_to_call(stateful):
     with pytest.raises(ValueError, match="index 6 is out of bounds"):
         model(X, found_total)
     model.reset()
-    assert (model.state["mean"].tolist(), model.state["rows"].any()) == ([0, 1, 2, 3], False)
+    assert (model.state["layer_mean"].tolist(), model.state["rows"].any()) == ([0, 1, 2, 3], False)
 
 
 def test_make_check_compares_the_state(stateful):

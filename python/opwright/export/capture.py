@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from opwright._torch import compat
 from opwright.export import names
@@ -126,6 +127,32 @@ def _as_module(model: Any) -> torch.nn.Module:
     return module
 
 
+@contextlib.contextmanager
+def _assignments_as_writes(module: torch.nn.Module) -> Iterator[None]:
+    """torch.export drops `self.buffer = value` in any module but the outermost."""
+    before: list[tuple[torch.nn.Module, str, torch.Tensor]] = []
+
+    def remember(*_: Any) -> None:
+        before[:] = [(m, *pair) for m in module.modules() for pair in m.named_buffers(recurse=False)]
+
+    def write_back(_: Any, __: Any, outputs: Any) -> Any:
+        now = [(owner, name, old, getattr(owner, name, None)) for owner, name, old in before]
+        assigned = [
+            (owner, name, old, new.clone())
+            for owner, name, old, new in now
+            if new is not old and new is not None and new.dtype == old.dtype
+            if statically_known_true(sym_eq(tuple(new.shape), tuple(old.shape)))
+        ]
+        if assigned:  # an output may be a buffer's old value
+            outputs = compat.tree_map_only(torch.Tensor, torch.clone, outputs)
+        for owner, name, old, new in assigned:
+            setattr(owner, name, old.copy_(new))
+        return outputs
+
+    with module.register_forward_pre_hook(remember), module.register_forward_hook(write_back):
+        yield
+
+
 def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> ExportedProgram:
     def export(strict: bool) -> ExportedProgram:
         return teaching_torch(
@@ -138,7 +165,8 @@ def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> E
     if has_layer and torch.is_autocast_enabled("cpu"):
         with contextlib.suppress(ExportError), torch.no_grad():
             return export(strict=True)
-    return export(strict=False)
+    with _assignments_as_writes(module):
+        return export(strict=False)
 
 
 @contextlib.contextmanager

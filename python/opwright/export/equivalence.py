@@ -70,6 +70,16 @@ def _weight(argument: Argument) -> Hashable:
     return hashlib.blake2b(flat.view(torch.uint8).numpy().data).digest(), x.dtype, x.shape
 
 
+def _copies_itself(node: Node) -> bool:
+    """torch.export adds such a copy for a buffer of the outermost module alone."""
+    if node.target is not aten.copy_.default or node.users:
+        return False
+    source: Any = node.args[1]
+    while isinstance(source, Node) and source.op == "call_function" and nodes.mutates(source.target):
+        source = source.args[0]
+    return source is node.args[0]
+
+
 class _Reader:
     def __init__(self, numbering: Numbering, sizes: Substitution) -> None:
         self._numbering, self._sizes = numbering, sizes
@@ -117,6 +127,8 @@ class _Reader:
         blocks: dict[Node, Any] = {}
         for node in module.graph.nodes:
             if node.op != "call_function" or nodes.is_number(node) or node.target in SIZE_CHECKS:
+                continue
+            if _copies_itself(node):
                 continue
             args: Any = node.args
             bodies = [k for k, x in enumerate(args) if isinstance(x, Node) and x.op == "get_attr"]
