@@ -25,6 +25,7 @@ CATALOGUE = {
     "normalize": "Subtracts a mean and divides by a deviation for each channel, to float32.",
     "pad": "Adds a border to images, of any of OpenCV's five kinds.",
     "preprocess": "Resize, centre crop and normalize in one pass, from images to a model's input batch.",
+    "quantized_linear": "Linear layers with weights of 8 or 4 bits, by integer dot products.",
     "reformat": "Moves images between interleaved and planar layouts.",
     "resize": "Resizes images to the same pixels as Pillow and OpenCV.",
     "rms_norm": "Root-mean-square normalisation in one pass over memory, with its gradients.",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from opwright import ops, runtime
     from opwright.backends.generated.explanation import explain as explain
     from opwright.export.exporter import export_c as export_c
+    from opwright.quantization.convert import quantize as quantize
     from opwright.verification.api import assert_verified as assert_verified
     from opwright.verification.api import verify as verify
 
@@ -22,6 +23,7 @@ __all__ = ["ops", "runtime"]
 _ON_DEMAND = {
     "explain": "opwright.backends.generated.explanation",
     "export_c": "opwright.export.exporter",
+    "quantize": "opwright.quantization.convert",
     "verify": "opwright.verification.api",
     "assert_verified": "opwright.verification.api",
 }

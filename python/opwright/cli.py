@@ -46,12 +46,11 @@ def _selftest(options: argparse.Namespace) -> int:
 
 
 def _bench(options: argparse.Namespace) -> int:
-    if options.models or options.model:
+    if options.models or options.model or options.quantized:
         if not importlib.util.find_spec("opwright.bench.models"):
             raise ValueError("an operator's :bench has no models. Run //bench.")
-        from opwright.bench.models import command as models
-
-        return models.bench(options)
+        suite = "quantized" if options.quantized else "models"
+        return importlib.import_module(f"opwright.bench.{suite}.command").bench(options)
     from opwright.bench.command import bench
 
     return bench(options)

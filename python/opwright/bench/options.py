@@ -34,6 +34,11 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     add(
         "--models", action="store_true", help="time whole models under torch.compile, not operators"
     )
+    add(
+        "--quantized",
+        action="store_true",
+        help="measure models in int8 and int4, beside llama.cpp and ONNX Runtime",
+    )
     add("--model", action="append", metavar="NAME", help="only this model; may be repeated")
     add("--layers", type=int, metavar="N", help="give each transformer model N layers")
     add(

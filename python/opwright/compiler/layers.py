@@ -1,4 +1,4 @@
-"""Linear layers and convolutions whose weights are packed once: opwright/layers.h."""
+"""Layers whose weights are packed once, or quantised: opwright/layers.h and quantized.h."""
 
 import ctypes
 import functools
@@ -65,6 +65,21 @@ def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
     if x.is_fixed and (bias is None or bias.is_fixed):  # as a table of positions is
         y.role, y.is_fixed = "prepared", True
     build.call("calls/linear", inputs, {"y": y}, columns=n)
+    return y
+
+
+def quantized_linear(x: Buffer, weight: Buffer, scales: Buffer, bias: Buffer | None) -> Buffer:
+    """[m, k], and the other arguments of that operator. The weights are read where they lie."""
+    n = weight.shape[0]
+    operands = {
+        "x": x,
+        "weight0": build.reshaped(weight, (n, ix.product(weight.shape[1:]))),
+        "scales0": scales,
+        "bias0": bias and build.reshaped(bias, (1, n)),
+    }
+    inputs = {name: t and build.in_rows(t, repeats=False) for name, t in operands.items()}
+    y = build.fresh((x.shape[0], n), x.dtype)
+    build.call("calls/quantized", inputs, {"y0": y}, bits=8 if weight.ndim == 2 else 4, count=1)
     return y
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from opwright.compiler.ir import Buffer, Graph, Node, Step, Store
 from opwright.compiler.passes import epilogue, fuse, in_place, inline, layout, loops, memory
+from opwright.compiler.passes.siblings import join_siblings
 from opwright.compiler.passes.transposes import tile_transpose
 from opwright.compiler.passes.verify import verify
 
@@ -36,7 +37,7 @@ def _is_seen(node: Node) -> bool:
 
 def _function(nodes: Sequence[Node]) -> Function:
     shaped: list[Node] = []
-    for node in epilogue.attach_epilogues(nodes):
+    for node in epilogue.attach_epilogues(join_siblings(nodes)):
         if not isinstance(node, Store):
             shaped.append(node)
         elif len(pieces := loops.shape_loops(node)) == 1:

@@ -14,6 +14,7 @@ from opwright._torch import compat
 from opwright.export import names
 from opwright.export.errors import ExportError
 from opwright.export.transformers_types import teaching_torch
+from opwright.quantization import torchao
 
 _KINDS = {
     InputKind.PARAMETER: "parameter",
@@ -153,7 +154,8 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
         args, kwargs = _examples(example_inputs)
         # The header's fields follow the order of the parameters.
         kwargs = _in_order(kwargs, inspect.signature(model.forward).parameters)
-        program = _exported(model, args, kwargs, dynamic_shapes)
+        with torchao.as_plain_tensors(model):
+            program = _exported(model, args, kwargs, dynamic_shapes)
         dims = _dims(model, args, kwargs, dynamic_shapes)
 
     examples = iter(_flat_examples(program, args, kwargs))
@@ -164,6 +166,12 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
         if kind == "input":
             value = next(examples)
             arguments.append(Argument(kind, node.name, traced, value, dims.get(id(value))))
+        elif torchao.is_torchao(weights.get(spec.target)):
+            raise ExportError(
+                f"{spec.target} is torchao's {type(weights[spec.target]).__name__}; supported: int8 "
+                "and int4 weights of nn.Linear and nn.Embedding, in rows or in groups of a multiple "
+                "of 32. Pass the model itself, and not an ExportedProgram."
+            )
         elif isinstance(weights.get(spec.target), torch.Tensor):
             arguments.append(Argument(kind, str(spec.target), traced, weights[spec.target]))
         else:

@@ -9,7 +9,7 @@ from opwright._torch.compat import tree_leaves
 from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions
 from opwright.export.errors import ExportError
-from opwright.export.exact import Float64
+from opwright.export.exact import Float64, is_quantized
 from opwright.export.interface import Port
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced, as_tensor, laid_out
@@ -50,7 +50,10 @@ def _typical(x: torch.Tensor) -> float:
 
 def tolerance_of(traced: Traced) -> float:
     fakes = tree_leaves([value_of(node) for node in traced.module.graph.nodes])
-    return max(_TOLERANCES.get(getattr(x, "dtype", torch.bool), 0) for x in fakes)
+    dtypes = [getattr(x, "dtype", torch.bool) for x in fakes]
+    # It rounds its input to 8 bits, which is as many as bfloat16 has.
+    dtypes += [torch.bfloat16] * any(map(is_quantized, traced.module.graph.nodes))
+    return max(_TOLERANCES.get(dtype, 0) for dtype in dtypes)
 
 
 def _runs(traced: Traced, dimensions: Dimensions) -> list[tuple[torch.Tensor, torch.Tensor]] | None:

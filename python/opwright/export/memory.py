@@ -119,6 +119,12 @@ def measure(plan: Schedule, sources: Sources, symbols: Symbols, weight_bytes: in
     for call in sources.calls:
         if "contract" in call.attributes:
             need = _operator_scratch(call, symbols, sources)
+        elif call.template == "calls/quantized":
+            m, k = _largest(symbols, call.inputs["x"].shape)
+            need = (
+                layers.scratch_bytes("quantized_shared", m, k),
+                layers.scratch_bytes("quantized_thread", k),
+            )
         else:
             need = 0, _thread_scratch(call, symbols)
         shared, thread = max(shared, rounded(need[0])), max(thread, rounded(need[1]))

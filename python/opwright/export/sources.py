@@ -18,6 +18,7 @@ _FUNCTIONS = {
     "calls/grouped_gemm": "ow_gemm",
     "calls/linear": "ow_linear",
     "calls/pack_linear": "ow_linear_pack",
+    "calls/quantized": "ow_quantized_gemm",
     "calls/conv": "ow_conv",
     "calls/pack_conv": "ow_conv_pack",
 }

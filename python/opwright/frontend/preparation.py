@@ -8,7 +8,7 @@ from typing import Any
 from torch.fx import GraphModule
 
 from opwright._torch.compat import OpOverload, aot_autograd, make_boxed_func
-from opwright.frontend import aliases, autocast, draws, effects, replays, tracing
+from opwright.frontend import aliases, autocast, draws, effects, quantized, replays, tracing
 from opwright.frontend.lowerings import registry
 from opwright.frontend.substitution.trace import Substitution
 
@@ -62,7 +62,7 @@ def compile_prepared(
     **settings: Any,
 ) -> Any:
     """A backend's way through AOTAutograd, which gets `settings`."""
-    gm = substitution.with_functions(gm)
+    gm = substitution.with_functions(quantized.with_integer_products(gm, inputs))
     with preparing(gm, inputs) as simplify, substitution.above_autograd():
 
         def compile_aten(aten: GraphModule, is_inference: bool) -> Any:

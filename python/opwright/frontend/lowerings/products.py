@@ -10,7 +10,7 @@ from opwright.compiler.expr import Expr
 from opwright.compiler.ir import Buffer, Shape
 from opwright.frontend.lowerings.catalogue import call_operator
 from opwright.frontend.lowerings.norms import exponentials
-from opwright.frontend.lowerings.registry import Result, lowering, static
+from opwright.frontend.lowerings.registry import LOWERINGS, Result, lowering, static
 
 
 def product(a: Buffer, b: Buffer, bias: Buffer | None = None, dtype: str | None = None) -> Buffer:
@@ -66,6 +66,16 @@ def _addmm(result: Result, bias: Buffer, a: Buffer, b: Buffer, *, beta: Any, alp
 @lowering("mv")
 def _mv(result: Result, a: Buffer, x: Buffer) -> Buffer:
     return build.reshaped(product(a, build.reshaped(x, (x.numel, 1))), result.shape)
+
+
+def _quantized_linear(
+    result: Result, x: Buffer, weight: Buffer, scales: Buffer, bias: Buffer | None
+) -> Buffer:
+    rows = build.reshaped(x, (ix.product(x.shape[:-1]), x.shape[-1]))
+    return build.reshaped(layers.quantized_linear(rows, weight, scales, bias), result.shape)
+
+
+LOWERINGS["opwright.quantized_linear.default"] = _quantized_linear
 
 
 def _log_of_sums(

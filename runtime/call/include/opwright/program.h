@@ -5,6 +5,7 @@
 #include "opwright/copy.h"
 #include "opwright/layers.h"
 #include "opwright/op.h"
+#include "opwright/quantized.h"
 #include "opwright/routines/arguments.h"
 
 // `prepared` holds the packed weights. Where programs share those, they follow the outputs instead,

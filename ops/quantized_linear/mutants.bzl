@@ -1,0 +1,3 @@
+"""The mutants that cannot change a result."""
+
+EQUIVALENT = {}

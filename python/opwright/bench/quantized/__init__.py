@@ -1,0 +1,1 @@
+"""`opwright bench --quantized`: quantised models beside llama.cpp and ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""opwright.quantize, and the layers that it makes."""
