@@ -67,11 +67,9 @@ def samples() -> Iterator[dict[str, Any]]:
     x = [[127, 2.5, 3.5]]
     weight = np.array([[1, 10, -100]], np.int8)
     yield {"x": x, "weight": weight, "scales": [[0.5]], "bias": [1], "expected": [[-125.5]]}
-    nibbles = np.zeros((1, 1, 16), np.uint8)
-    nibbles[0, 0, :2] = 0xF9, 0x00  # 1, 7 and -8
+    nibbles = np.zeros((1, 1, 16), np.int8)
+    nibbles[0, 0, :2] = 0x71, 0x08  # 1, 7 and -8
     yield {"x": x, "weight": nibbles, "scales": [[2]], "expected": [[218]]}
-    signed = (nibbles ^ 0x88).view(np.int8)
-    yield {"x": x, "weight": signed, "scales": [[2]], "expected": [[218]]}
     rng = np.random.default_rng(0)
     for rows in (1, 2, 3, 13):
         # The largest sums, which must not saturate in 16 bits.
@@ -80,7 +78,7 @@ def samples() -> Iterator[dict[str, Any]]:
             for weight, value in [
                 (np.full((1, 64), -128, np.int8), -128),
                 (np.full((1, 64), 127, np.int8), 127),
-                (np.full((1, 2, 16), 0xFF, np.uint8), 7),
+                (np.full((1, 2, 16), 0x77, np.int8), 7),
             ]:
                 yield call | {"weight": weight, "expected": np.full((rows, 1), 64 * sign * value)}
         # Groups of several blocks, which straddle the vectors of scales.
@@ -88,7 +86,7 @@ def samples() -> Iterator[dict[str, Any]]:
             for shape in [(37, k), (37, -(-k // BLOCK), 16)]:
                 yield {
                     "x": rng.standard_normal((rows, k)),
-                    "weight": rng.integers(0, 256, shape, np.uint8),
+                    "weight": rng.integers(-128, 128, shape, np.int8),
                     "scales": rng.standard_normal((37, groups)),
                     "bias": rng.standard_normal(37),
                 }
