@@ -10,7 +10,7 @@ enum { ALIGNMENT = 64 };
 
 typedef struct {
   _Alignas(ALIGNMENT) uint8_t fingerprint[sizeof((ow_stored){0}.fingerprint)];
-  ow_isa_id isa;  // which the packing suits
+  ow_isa_id isa;       // which the packing suits
   const char *mapped;  // the file's payload, or NULL
   char weights[] __attribute__((aligned(ALIGNMENT)));
 } loaded;

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
   ow_stored file;
   const ow_weight *weights;  // ends with a position of -1
-  int64_t kept_bytes;  // at the payload's start: what `run` reads. Only `pack` reads the rest.
+  int64_t kept_bytes;   // at the payload's start: what `run` reads. Only `pack` reads the rest.
   size_t memory_bytes;  // with a copy of those
   const ow_state_part *state;  // ends with a position of -1
   ow_entry_point *pack, *run;  // `pack` may be NULL

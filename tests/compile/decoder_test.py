@@ -1,15 +1,17 @@
 """export_decoder and `opwright export --hf` on tiny random models, against transformers."""
 
 import copy
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tokenizers
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM
 
 import opwright
 from opwright import cli
@@ -238,7 +240,7 @@ def test_what_cannot_be_followed_is_refused(llama, tmp_path):
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     path = tmp_path_factory.mktemp("checkpoint")
-    tiny(tie_word_embeddings=True).bfloat16().save_pretrained(path)
+    tiny(tie_word_embeddings=True, eos_token_id=2).bfloat16().save_pretrained(path)
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel({f"w{k}": k for k in range(97)}, "w0"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, eos_token="w2")
@@ -247,12 +249,31 @@ def checkpoint(tmp_path_factory):
     return path
 
 
-def test_the_command_writes_a_model_and_its_tokenizer(checkpoint, tmp_path, capsys):
-    assert cli.main(["export", "--hf", str(checkpoint), "-o", str(tmp_path)]) == 0
+def test_the_command_and_the_manuals_chat(checkpoint, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli.main(["export", "--hf", str(checkpoint), "--weights", "int4", "-o", "smol"]) == 0
     assert "Tracing" in capsys.readouterr().err
-    assert AutoTokenizer.from_pretrained(tmp_path).encode("w5 w7") == [5, 7]
     model = AutoModelForCausalLM.from_pretrained(checkpoint, dtype=torch.float32)
-    assert_same_logits(opwright.load(tmp_path), model.requires_grad_(False))
+    assert Path("smol/model.weights").stat().st_size < model.get_memory_footprint() / 5
+    decoder, model = opwright.load("smol"), opwright.quantize(model.requires_grad_(False), "int4")
+    assert decoder.eos_tokens == [2]
+    # A last bit can round an activation to another of its 255 steps.
+    for end in (1, 280, 281):
+        wanted = model(TEXT[None, :end]).logits[0, -1].numpy()
+        error = decoder.step(TEXT[len(decoder.tokens) : end]) - wanted
+        assert np.linalg.norm(error) < 0.02 * np.linalg.norm(wanted)
+
+    page = (Path(__file__).parents[2] / "docs/language_models.md").read_text()
+    chat = re.search(r"## A chat\n\n```python\n(.*?)```", page, re.S)[1]
+    assert len(chat.splitlines()) <= 10
+    # Without stops, a random model would fill the text in its first turn.
+    monkeypatch.setattr(opwright, "load", lambda _: decoder)
+    decoder.eos_tokens = range(2, 97, 2)
+    scope = {"input": lambda _, lines=iter(["w5 w7", "w9", ""]): next(lines)}  # noqa: B008
+    exec(chat, scope)
+    assert [turn["role"] for turn in scope["chat"]] == ["user", "assistant"] * 2
+    assert capsys.readouterr().out.splitlines() == [turn["content"] for turn in scope["chat"][1::2]]
+    assert decoder.tokens[:3] == [5, 7, 2]
 
 
 def test_the_command_refuses_bad_arguments(checkpoint, tmp_path, capsys):

@@ -121,7 +121,9 @@ SCORES = np.maximum(X @ (np.arange(12).reshape(3, 4) - 5).T + [1, -2, 3], 0) * [
 
 def test_processes_load_a_released_folder_at_once(released):
     before = sorted(released.rglob("*"))
-    script = f"import opwright, sys; print(opwright.load(sys.argv[1])({X.tolist()}).scores.tolist())"
+    script = (
+        f"import opwright, sys; print(opwright.load(sys.argv[1])({X.tolist()}).scores.tolist())"
+    )
     arguments = [sys.executable, "-c", script, released]
     for process in [subprocess.Popen(arguments, stdout=subprocess.PIPE) for _ in range(2)]:
         assert json.loads(process.communicate()[0]) == SCORES.tolist()
@@ -157,7 +159,9 @@ def test_a_wrong_folder_is_refused(stateful, tmp_path):
         opwright.load(tmp_path)
     folder = shutil.copytree(stateful[1], tmp_path / "copy")
     weights, manifest = ((folder / name).read_bytes() for name in ("net.weights", "export.json"))
-    flipped = [weights[:k] + bytes([weights[k] ^ 1]) + weights[k + 1 :] for k in (64, 130, 200, 255)]
+    flipped = [
+        weights[:k] + bytes([weights[k] ^ 1]) + weights[k + 1 :] for k in (64, 130, 200, 255)
+    ]
     for name, contents, message in [
         ("net.weights", b"", "net.weights: .* truncated"),
         ("net.weights", weights[:-1], "truncated"),

@@ -134,7 +134,9 @@ def _assignments_as_writes(module: torch.nn.Module) -> Iterator[None]:
     before: list[tuple[torch.nn.Module, str, torch.Tensor]] = []
 
     def remember(*_: Any) -> None:
-        before[:] = [(m, *pair) for m in module.modules() for pair in m.named_buffers(recurse=False)]
+        before[:] = [
+            (m, *pair) for m in module.modules() for pair in m.named_buffers(recurse=False)
+        ]
 
     def write_back(_: Any, __: Any, outputs: Any) -> Any:
         now = [(owner, name, old, getattr(owner, name, None)) for owner, name, old in before]

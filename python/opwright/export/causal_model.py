@@ -36,6 +36,11 @@ def check(model: Any) -> None:
         raise ExportError(f"the model is on {elsewhere.pop()}. Call model.cpu().")
 
 
+def eos_tokens(model: PreTrainedModel) -> list[int]:
+    given: Any = getattr(model.generation_config, "eos_token_id", None)
+    return [] if given is None else torch.as_tensor(given, dtype=torch.int64).flatten().tolist()
+
+
 def _rope_settings(model: PreTrainedModel) -> list[dict[str, Any]]:
     given = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
     return [given] if "rope_type" in given else [x for x in given.values() if isinstance(x, dict)]
@@ -197,6 +202,32 @@ def evaluating(model: nn.Module) -> Iterator[None]:
             module.training = mode
 
 
+def _last_mlp(model: PreTrainedModel) -> nn.Module | None:
+    """If it is a plain one: nothing but the last token's result reaches the logits."""
+    stacks = [x for x in model.base_model.children() if isinstance(x, nn.ModuleList) and len(x)]
+    mlp = getattr(stacks[0][-1], "mlp", None) if len(stacks) == 1 else None
+    is_plain = isinstance(mlp, nn.Module) and type(mlp).__name__.endswith("MLP")
+    return mlp if is_plain else None
+
+
+@contextlib.contextmanager
+def _for_the_last_token(mlp: nn.Module) -> Iterator[None]:
+    """The other tokens get its result too, which keeps the shape and is never computed."""
+    shapes = []
+
+    def narrow(_: nn.Module, args: Any, kwargs: Any) -> Any:
+        if len(args) != 1 or kwargs or args[0].ndim != 3:
+            return None
+        shapes.append(args[0].shape)
+        return (args[0][:, -1:],), kwargs
+
+    def widen(_: nn.Module, __: Any, result: Any) -> Any:
+        return result.expand(*shapes.pop()[:2], -1).clone() if shapes else None
+
+    with mlp.register_forward_pre_hook(narrow, with_kwargs=True), mlp.register_forward_hook(widen):
+        yield
+
+
 @contextlib.contextmanager
 def hooked(model: PreTrainedModel) -> Iterator[None]:
     """The model has just run a short text, so its rotary frequencies are those of any length."""
@@ -209,6 +240,8 @@ def hooked(model: PreTrainedModel) -> Iterator[None]:
                 undo.callback(setattr, module, "rope_type", kind)
                 fixed = "default" if isinstance(kind, str) else dict.fromkeys(kind, "default")
                 module.rope_type = fixed
+        if mlp := _last_mlp(model):
+            undo.enter_context(_for_the_last_token(mlp))
         undo.callback(model.set_attn_implementation, model.config._attn_implementation)
         model.set_attn_implementation(_IMPLEMENTATION)
         yield

@@ -30,6 +30,8 @@ _EXAMPLE_COUNT, _EXAMPLE_LENGTH = 16, 24
 # torch traces two dynamic sizes apart only if they differ, and are at least 2.
 _SHORTEST, _LONGEST = 3, 1 << 20
 
+_MOST_ERROR = 0.25  # of logits with 8 bits of precision, relative to their norm
+
 
 def _captured(step: causal_model.Step, tokens: torch.Tensor, max_length: int) -> Captured:
     count = min(_EXAMPLE_COUNT, len(tokens) - 1)
@@ -71,16 +73,16 @@ def _conditions(
     return [count <= length, *windows, *traced.conditions]
 
 
-def _check_logits(step: causal_model.Step, traced: Traced, tokens: torch.Tensor, wanted: torch.Tensor) -> None:
+def _check_logits(
+    step: causal_model.Step, traced: Traced, tokens: torch.Tensor, wanted: torch.Tensor
+) -> None:
     """The graph decodes the example in pieces, and must give what the model gave for the whole.
 
     That covers sizes of 1, which tracing assumed away, and whatever the hooks did not see.
     """
     values = {node: argument.value for node, argument in traced.arguments.items()}
     inputs = [node for node, argument in traced.arguments.items() if argument.kind == "input"]
-    # Rounding activations to 8 bits turns a difference in the last place into a larger one.
-    is_quantised = any(a.value.dtype.itemsize == 1 for a in traced.weights.values())
-    allowed = min(10 * max(tolerance_of(traced), 0.01 * is_quantised), 0.25)
+    allowed = min(10 * tolerance_of(traced), _MOST_ERROR)
     ends = sorted({1, min(_EXAMPLE_COUNT, len(tokens) - 1), len(tokens) - 1, len(tokens)})
     for start, end in itertools.pairwise([0, *ends]):
         values.update(zip(inputs, (tokens[start:end], *step.sizes(end - start, end)), strict=True))
@@ -153,6 +155,7 @@ def export_decoder(
             conditions = _conditions(step, traced, dimensions, max_length)
             _check_logits(step, traced, tokens, outputs.logits[0].float())
             progress("Writing the C and the weights")
-            decoder = exporter.Decoding(vocabulary, step.window, files or {})
+            ends = [token for token in causal_model.eos_tokens(model) if 0 <= token < vocabulary]
+            decoder = exporter.Decoding(vocabulary, step.window, ends, files or {})
             exporter.write(folder, name, captured, dimensions, traced, segment, conditions, decoder)
     return folder

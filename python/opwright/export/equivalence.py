@@ -75,7 +75,9 @@ def _copies_itself(node: Node) -> bool:
     if node.target is not aten.copy_.default or node.users:
         return False
     source: Any = node.args[1]
-    while isinstance(source, Node) and source.op == "call_function" and nodes.mutates(source.target):
+    while (
+        isinstance(source, Node) and source.op == "call_function" and nodes.mutates(source.target)
+    ):
         source = source.args[0]
     return source is node.args[0]
 

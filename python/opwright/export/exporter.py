@@ -44,6 +44,7 @@ class Decoding:
 
     vocabulary: int
     window: int  # or 0
+    eos_tokens: list[int]
     files: Mapping[str, bytes]
 
 

@@ -21,11 +21,13 @@ class Decoder:
     Attributes:
       max_length: The most tokens that the text may have.
       vocab_size: The number of token ids, and of logits.
+      eos_tokens: The ids with which the model ends a text. Pass them as `stop`.
     """
 
     def __init__(self, folder: Folder) -> None:
         (self.max_length,) = folder.numbers("MAX_LENGTH")
         (self.vocab_size,) = folder.numbers("VOCABULARY")
+        self.eos_tokens = folder.numbers("EOS_TOKENS")
         (self._chunk,) = folder.numbers("MAX_COUNT")
         self._native = Native(folder)
         self._cache = reserve(*folder.numbers("STATE_BYTES"))
@@ -105,7 +107,9 @@ class Decoder:
 
     def _ids(self, tokens: Any) -> list[int]:
         if isinstance(tokens, str | bytes):
-            raise TypeError("the tokens are text; supported: token ids. Encode it with a tokenizer.")
+            raise TypeError(
+                "the tokens are text; supported: token ids. Encode it with a tokenizer."
+            )
         given = tokens.tolist() if hasattr(tokens, "tolist") else tokens
         given = list(given) if isinstance(given, Iterable) else [given]
         if len(given) == 1 and isinstance(given[0], list):  # a batch of one, as tokenizers give

@@ -55,7 +55,7 @@ def _obstacle(model: PreTrainedModel) -> str | None:
         return f"{name} has soft-capping"
     if config.output_attentions:
         return f"{name} returns its attention weights"
-    return None if model._supports_sdpa else f"{name} does not support \"sdpa\""
+    return None if model._supports_sdpa else f'{name} does not support "sdpa"'
 
 
 def _own_configs(model: PreTrainedModel) -> None:
