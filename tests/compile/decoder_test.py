@@ -214,7 +214,7 @@ def test_loading_imports_no_torch(decoder, folder):
 
 
 def test_what_cannot_be_followed_is_refused(llama, tmp_path):
-    hybrid = {"layer_types": ["linear_attention"], "mlp_only_layers": [0]}
+    hybrid = {**MIXED, "layer_types": ["linear_attention", "full_attention"], "num_experts": 0}
     sinks = {"num_local_experts": 2, "num_experts_per_tok": 1}
     forgetful = copy.deepcopy(llama)
     # Each token sees the mean of those that came with it.
