@@ -11,10 +11,12 @@ import pytest
 import torch
 from torch import nn
 from torch.export import Dim
+from transformers import StaticCache
 
 import opwright
 from opwright.compiler.toolchain import CompilerError
 from tests.compile.exported import make, quick_builds  # noqa: F401
+from tests.compile.tiny_models import TEXT, tiny
 
 X = np.array([[1, 2, 3, 4], [-1, 0, 2, -3], [0, 0, 0, 0]], np.float32)
 
@@ -107,6 +109,18 @@ def test_a_functional_program_with_no_output_keeps_its_state(tmp_path):
     assert model(x) == model(x) == ()
     assert x.tolist() == [[6, 6]] * 7
     assert torch.tensor(model.state["total"]).view(torch.bfloat16).tolist() == [28, 28]
+
+
+def test_a_static_cache_starts_empty(tmp_path):
+    model = tiny()
+    cache = StaticCache(config=model.config, max_cache_len=16)
+    cache.early_initialization(1, 2, 16, torch.float32, "cpu")
+    step = nn.ModuleList([model])
+    step.forward = lambda tokens: model(tokens, cache=cache).logits
+    exported = opwright.load(opwright.export_c(step, TEXT[None, :2], tmp_path))
+    assert cache.get_seq_length() == 0
+    found = np.concatenate([exported(TEXT[None, k : k + 2]) for k in (0, 2, 4)], 1)
+    np.testing.assert_allclose(found, model(TEXT[None, :6]).logits, atol=1e-4)
 
 
 @pytest.fixture

@@ -148,3 +148,13 @@ def guards_of(program: "torch.export.ExportedProgram") -> list[str]:
 def uncompiled(module: torch.nn.Module) -> torch.nn.Module:
     """What torch.compile was given, if it made this module."""
     return getattr(module, "_orig_mod", module)
+
+
+def attention_implementation(config: Any) -> str:
+    """Of a config of transformers, which has a public setter only."""
+    return config._attn_implementation
+
+
+def supports_sdpa(model: Any) -> bool:
+    """Of a model of transformers."""
+    return model._supports_sdpa

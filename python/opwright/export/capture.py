@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+from torch.overrides import TorchFunctionMode
 
 from opwright._torch import compat
 from opwright.export import names
@@ -17,6 +19,7 @@ from opwright.export.errors import ExportError
 from opwright.export.transformers_types import teaching_torch
 from opwright.quantization import torchao
 
+_IN_PLACE = re.compile(r"[a-z]\w*_|__(setitem|i(add|sub|mul|\w*div|mod|pow|and|x?or|.shift))__")
 _KINDS = {
     InputKind.PARAMETER: "parameter",
     InputKind.BUFFER: "buffer",
@@ -156,6 +159,28 @@ def _assignments_as_writes(module: torch.nn.Module) -> Iterator[None]:
         yield
 
 
+class _UndoingWrites(TorchFunctionMode):
+    """Tracing really writes to a tensor that is in no module, such as a StaticCache's length."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._before: list[tuple[torch.Tensor, torch.Tensor]] = []
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_write = _IN_PLACE.fullmatch(getattr(func, "__name__", "").partition(".")[0])
+        if is_write and args and type(x := args[0]) is torch.Tensor:
+            with compat.disable_current_modes(), torch.no_grad():
+                self._before.append((x, x.clone()))
+        return func(*args, **(kwargs or {}))
+
+    def __exit__(self, *failure: Any) -> None:
+        super().__exit__(*failure)
+        with torch.no_grad():
+            for x, value in reversed(self._before):
+                if x.shape == value.shape and not torch.equal(x, value):
+                    x.copy_(value)
+
+
 def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> ExportedProgram:
     def export(strict: bool) -> ExportedProgram:
         return teaching_torch(
@@ -168,7 +193,7 @@ def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> E
     if has_layer and torch.is_autocast_enabled("cpu"):
         with contextlib.suppress(ExportError), torch.no_grad():
             return export(strict=True)
-    with _assignments_as_writes(module):
+    with _assignments_as_writes(module), _UndoingWrites():
         return export(strict=False)
 
 

@@ -16,6 +16,7 @@ from transformers.cache_utils import Cache, DynamicLayer, DynamicSlidingWindowLa
 from transformers.masking_utils import sdpa_mask
 
 from opwright import ops
+from opwright._torch import compat
 from opwright.export.errors import ExportError
 
 _IMPLEMENTATION = "opwright_decoder"
@@ -48,7 +49,7 @@ def _rope_settings(model: PreTrainedModel) -> list[dict[str, Any]]:
 
 def _limits(model: PreTrainedModel) -> Iterator[tuple[int, str]]:
     """The lengths beyond which the model cannot be followed, each with the reason."""
-    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+    positions: Any = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     if positions and not _rope_settings(model):
         yield positions, "the model has no more positions"
     for settings in _rope_settings(model):
@@ -72,10 +73,11 @@ def checked_length(model: PreTrainedModel, max_length: int | None) -> int:
     return max_length
 
 
-def _mask(**given: Any) -> Tensor:
+def _mask(**given: Any) -> Any:
     if given.get("use_vmap") or given.get("attention_mask") is not None:
         raise ExportError("the model adds a mask of its own; supported: causal and sliding masks")
-    return sdpa_mask(**given | {"allow_is_causal_skip": False})
+    given["allow_is_causal_skip"] = False
+    return sdpa_mask(**given)
 
 
 def _capped_attention(
@@ -136,8 +138,8 @@ class _Layer(DynamicLayer):
         self._reach = reach if rows.is_sliding and reach is not None else length
         self._seen, self._first = length - places.shape[0], length - self._reach
 
-    def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> Any:
-        pairs = zip(self._rows.buffers(), (keys, values), strict=True)
+    def update(self, key_states: Tensor, value_states: Tensor, *args: Any, **kwargs: Any) -> Any:
+        pairs = zip(self._rows.buffers(), (key_states, value_states), strict=True)
         filled = (rows.index_copy_(2, self._places, new) for rows, new in pairs)
         return tuple(rows.narrow(2, self._first + 1, self._reach) for rows in filled)
 
@@ -238,10 +240,10 @@ def hooked(model: PreTrainedModel) -> Iterator[None]:
             kind = getattr(module, "rope_type", None)
             if isinstance(kind, str | dict):
                 undo.callback(setattr, module, "rope_type", kind)
-                fixed = "default" if isinstance(kind, str) else dict.fromkeys(kind, "default")
+                fixed: Any = "default" if isinstance(kind, str) else dict.fromkeys(kind, "default")
                 module.rope_type = fixed
         if mlp := _last_mlp(model):
             undo.enter_context(_for_the_last_token(mlp))
-        undo.callback(model.set_attn_implementation, model.config._attn_implementation)
+        undo.callback(model.set_attn_implementation, compat.attention_implementation(model.config))
         model.set_attn_implementation(_IMPLEMENTATION)
         yield

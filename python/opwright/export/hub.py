@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -41,11 +42,12 @@ def export_pretrained(
     progress(f"Loading {source}")
     dtype = torch.bfloat16 if weights == "bfloat16" else torch.float32
     try:
-        model, report = AutoModelForCausalLM.from_pretrained(
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
             source, dtype=dtype, trust_remote_code=False, output_loading_info=True
         )
     except Exception as error:  # the hub, safetensors and transformers each have their own kinds
         raise ValueError(f"{source} does not load as a causal language model: {error}") from error
+    model, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise ValueError(
             f"{source} lacks {len(missing)} of a {type(model).__name__}'s weights, such as "

@@ -138,11 +138,10 @@ class Model:
         for tensor, array, shape in zip(self.inputs, arrays, shapes, strict=False):
             if array.shape != shape:
                 raise _wrong_shape(tensor, array)
-            for other in arrays if tensor.is_changed else ():
-                if other is not array and np.shares_memory(array, other):
-                    raise ValueError(f"{tensor.name} is changed in place, and overlaps an input")
+            if tensor.is_changed and sum(np.shares_memory(array, x) for x in arrays) > 1:
+                raise ValueError(f"{tensor.name} is changed in place, and overlaps another input")
             is_narrow = tensor.dtype == "bfloat16"
-            dense.append(_to_bfloat16(array) if is_narrow else np.require(array, None, "CA"))
+            dense.append(_to_bfloat16(array) if is_narrow else np.require(array, None, ["C", "A"]))
         outputs = list(zip(self.outputs, shapes[len(arrays) :], strict=True))
         results = [np.empty(shape, _stored(tensor.dtype)) for tensor, shape in outputs]
         structs = [(c_void_p * (len(side) or 1))(*map(pointer, side)) for side in (dense, results)]

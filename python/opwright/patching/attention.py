@@ -10,6 +10,7 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 from opwright import ops
+from opwright._torch.compat import attention_implementation, supports_sdpa
 from opwright.patching.functions import globals_read
 from opwright.patching.support import takes
 
@@ -49,13 +50,13 @@ AttentionMaskInterface.register(_NAME, sdpa_mask)  # without it, padding would b
 
 def _obstacle(model: PreTrainedModel) -> str | None:
     config, name = model.config, type(model).__name__
-    if config._attn_implementation not in ("eager", "sdpa", _NAME):
-        return f"{name} was given {config._attn_implementation!r}"
+    if (chosen := attention_implementation(config)) not in ("eager", "sdpa", _NAME):
+        return f"{name} was given {chosen!r}"
     if getattr(config, "attn_logit_softcapping", None):
         return f"{name} has soft-capping"
     if config.output_attentions:
         return f"{name} returns its attention weights"
-    return None if model._supports_sdpa else f'{name} does not support "sdpa"'
+    return None if supports_sdpa(model) else f'{name} does not support "sdpa"'
 
 
 def _own_configs(model: PreTrainedModel) -> None:
@@ -71,7 +72,7 @@ def replace(model: nn.Module) -> tuple[int, list[str]]:
     if not isinstance(model, PreTrainedModel):
         results = [replace(child) for child in model.children()]
         return sum(count for count, _ in results), [why for _, own in results for why in own]
-    if model.config._attn_implementation == _NAME:
+    if attention_implementation(model.config) == _NAME:
         return 0, []
     layers = [m for m in model.modules() if "ALL_ATTENTION_FUNCTIONS" in globals_read(type(m))]
     if not layers:
@@ -82,4 +83,5 @@ def replace(model: nn.Module) -> tuple[int, list[str]]:
         return 0, [why]
     _own_configs(model)
     model.set_attn_implementation(_NAME)
-    return sum(getattr(m, "config", model.config)._attn_implementation == _NAME for m in layers), []
+    configs = (getattr(layer, "config", model.config) for layer in layers)
+    return sum(attention_implementation(config) == _NAME for config in configs), []

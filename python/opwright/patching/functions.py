@@ -47,7 +47,8 @@ def _unit(x: Tensor) -> Tensor:
 
 
 def _delta_rule(own: Function, *args: Any, **kwargs: Any) -> Any:
-    state, tensors = kwargs.get("initial_state"), [*args, kwargs.get("g"), kwargs.get("beta")]
+    state = kwargs.get("initial_state")
+    tensors: list[Any] = [*args, kwargs.get("g"), kwargs.get("beta")]
     is_packed = any(kwargs.get(name) is not None for name in ("cu_seqlens", "seq_idx"))
     if len(args) != 3 or is_packed or not all(map(torch.is_tensor, tensors)):
         return own(*args, **kwargs)
@@ -115,7 +116,7 @@ def _with_globals(function: Any, changes: dict[str, Function]) -> Function | Non
 
 
 @functools.cache
-def _patched(kind: type[nn.Module]) -> tuple[Function | None, list[str]]:
+def _patched(kind: Any) -> tuple[Function | None, list[str]]:
     """The class's new `forward`, and the operators in it."""
     changes: dict[str, Function] = {}
     operators = set()
@@ -133,7 +134,8 @@ class _Forward:
 
     def __init__(self, module: nn.Module) -> None:
         self._module = module
-        self._function = _patched(type(module))[0] or type(module).forward
+        kind: type = type(module)
+        self._function = _patched(kind)[0] or type(module).forward
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._function(self._module, *args, **kwargs)
@@ -144,7 +146,8 @@ class _Forward:
 
 def replace(module: nn.Module) -> list[str]:
     """Returns the operators that it put in."""
-    function, operators = _patched(type(module))
+    kind: type = type(module)
+    function, operators = _patched(kind)
     if not function:
         return []
     module.forward = _Forward(module)
