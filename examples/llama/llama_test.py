@@ -57,13 +57,13 @@ def operators_in_a_step(model):
 def test_every_operator_is_put_in_that_model_alone(capsys):
     theirs = tiny()
     ours = opwright.patch(type(theirs)(theirs.config))  # they share a config
-    said = "attention in 2, rms_norm in 5, rope in 2, swiglu in 2"
+    said = "attention in 2, matmul in 15, rms_norm in 5, rope in 2, swiglu in 2"
     assert said in capsys.readouterr().err
     assert list(ours.state_dict()) == list(theirs.state_dict())
     ours, theirs = map(operators_in_a_step, (ours, theirs))
-    for name in ("rms_norm", "rope", "attention", "swiglu"):
+    for name in ("matmul", "rms_norm", "rope", "attention", "swiglu"):
         assert f"opwright::{name}" in ours - theirs
-    replaced = {"rsqrt", "neg", "scaled_dot_product_attention", "silu"}
+    replaced = {"linear", "rsqrt", "neg", "scaled_dot_product_attention", "silu"}
     assert {f"aten::{name}" for name in replaced} <= theirs - ours
 
 
@@ -173,7 +173,7 @@ class LateEpsilonRMSNorm(type(tiny().model.norm)):
 
 def test_a_module_that_computes_something_else_stays(capsys):
     opwright.patch(torch.nn.Sequential(ClampedMLP(tiny().config), LateEpsilonRMSNorm(48)))
-    assert "nothing to replace" in capsys.readouterr().err
+    assert "put matmul in 3 of the modules" in capsys.readouterr().err
     with pytest.raises(TypeError, match="the model is a str"):
         opwright.patch("llama")
 

@@ -12,7 +12,7 @@ Model = TypeVar("Model", bound=nn.Module)
 
 
 def patch(model: Model, *, verbose: bool = True) -> Model:
-    """Puts Opwright's norms, rope, SwiGLU, attention and gated delta rule into a model.
+    """Puts Opwright's norms, rope, SwiGLU, attention, gated delta rule and matmul into a model.
 
     A part is replaced only if it computes what the operator does. The parameters and their names
     stay as they are, and no other model changes.

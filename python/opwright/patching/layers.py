@@ -1,4 +1,4 @@
-"""Norms and gated MLPs, whose `forward` is replaced whole."""
+"""Norms, linear layers and gated MLPs, whose `forward` is replaced whole."""
 
 import copy
 import functools
@@ -49,6 +49,16 @@ def _layer_norm(self: Any, x: Tensor) -> Tensor:
     if not takes("layer_norm", x, self.weight, bias):
         return _own(self, x)
     return ops.layer_norm(x, self.weight, bias, _epsilon(self))
+
+
+def _linear(self: Any, x: Tensor) -> Tensor:
+    """On a GPU and in a compiler, torch's is the better. The layer may be quantised by now."""
+    is_plain = type(self) is nn.Linear and type(self.weight) is nn.Parameter
+    is_eager_cpu = x.is_cpu and not x.is_nested and not torch.compiler.is_compiling()
+    if not (is_plain and is_eager_cpu and x.ndim > 1 and takes("matmul", x, self.weight)):
+        return _own(self, x)
+    y = ops.matmul(x, self.weight.T)
+    return y if self.bias is None else y + self.bias.to(y.dtype)
 
 
 def _swiglu(gate: Tensor, up: Tensor) -> Tensor:
@@ -113,6 +123,8 @@ def _computes(forward: Forward, double: nn.Module, width: int, arguments: int) -
 
 
 def _find(module: nn.Module) -> tuple[Forward, str] | None:
+    if type(module) is nn.Linear:
+        return _linear, "matmul"
     weights = dict(module.named_parameters(recurse=False))
     children = dict(module.named_children())
     is_norm = "weight" in weights and any(hasattr(module, name) for name in _EPSILONS)

@@ -9,7 +9,7 @@ from torch import Tensor
 from opwright._torch import compat
 from opwright.registry import find
 
-_OPERATORS = ("attention", "gated_delta_rule", "layer_norm", "rms_norm", "rope", "swiglu")
+_OPERATORS = ("attention", "gated_delta_rule", "layer_norm", "matmul", "rms_norm", "rope", "swiglu")
 
 
 def _kernels(name: str) -> set[tuple[str, torch.dtype]]:
