@@ -1,5 +1,5 @@
-// out = x dequantised(weight)^T + bias. One kernel rounds x to int8. Few rows then take dp4a, with a
-// warp for each row of weights, and more take the tensor cores.
+// out = x dequantised(weight)^T + bias. One kernel rounds x to int8. Few rows then take dp4a, with
+// a warp for each row of weights, and more take the tensor cores.
 #include "thin.cuh"
 #include "tiled.cuh"
 

@@ -18,4 +18,6 @@ def torch_eager(
     blocks = functional.pad(x.float(), (0, -k % 32)).unflatten(-1, (-(-k // 32), 32))
     step = blocks.abs().amax(-1, keepdim=True) / torch.tensor(127.0, device=x.device)
     rounded = torch.where(step < 2.0**-126, 0, (blocks / step).round() * step).flatten(-2)[..., :k]
-    return functional.linear(rounded, dequantised, None if bias is None else bias.float()).to(x.dtype)
+    return functional.linear(rounded, dequantised, None if bias is None else bias.float()).to(
+        x.dtype
+    )

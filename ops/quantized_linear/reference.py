@@ -23,7 +23,7 @@ def _dequantised(weight: np.ndarray, scales: np.ndarray, k: int) -> np.ndarray:
 
 
 def _rounded(x: np.ndarray) -> np.ndarray:
-    """Each block of 32 becomes whole multiples of its step, which is its largest magnitude over 127.
+    """Each block of 32 becomes whole multiples of its step: its largest magnitude over 127.
 
     Both divisions are in float32, and a tie goes to the even multiple. A block whose step is
     subnormal becomes zeros, and one that is not finite becomes NaN.

@@ -66,7 +66,8 @@ __global__ void __launch_bounds__(THREADS) multiply_tiles(const __grid_constant_
 
   Fetched x, w;
   const auto fetch = [&](int64_t first_block) {
-    const int64_t row = first_row + threadIdx.x / DEPTH, column = first_column + threadIdx.x / DEPTH;
+    const int64_t row = first_row + threadIdx.x / DEPTH,
+                  column = first_column + threadIdx.x / DEPTH;
     const int64_t block = first_block + threadIdx.x % DEPTH;
     x = w = {};
     if (block >= p.blocks) return;

@@ -118,7 +118,9 @@ def _add_export_options(parser: argparse.ArgumentParser) -> None:
         "program", nargs="?", type=Path, metavar="MODEL.pt2", help="from torch.export.save"
     )
     source.add_argument(
-        "--hf", metavar="NAME", help="a causal language model on the Hugging Face hub, or its folder"
+        "--hf",
+        metavar="NAME",
+        help="a causal language model on the Hugging Face hub, or its folder",
     )
     add("-o", "--out", required=True, metavar="DIR", help="the folder to write")
     add("--name", default="model", help="the prefix in C; by default %(default)s")

@@ -13,6 +13,7 @@ from opwright.bench.artifact import Sku
 from opwright.bench.models import contest, record, report, subject, zoo
 from opwright.bench.models.processes import Forker, WorkerError
 from opwright.bench.models.record import Memory, ModelRun, Result, Start
+from opwright.bench.quantized import workers
 
 SKU = Sku("cpu", "a processor", "baseline", 1, "gcc")
 
@@ -142,6 +143,8 @@ def test_every_model_is_made_and_layers_scale_the_transformers():
         ("--models --profile 0", "--profile SECONDS is for operators"),
         ("--models --resume", "--resume needs --out"),
         ("--models --from /nowhere", "has no artifacts"),
+        ("--quantized --model gpt2", "no quantised model 'gpt2'; supported: smollm2"),
+        ("--quantized --layers 2", "--layers does not go with --quantized"),
         ("--peer onnxruntime", "--peer onnxruntime goes only with --models"),
         ("--profile", "--profile without SECONDS goes only with --models"),
     ],
@@ -149,3 +152,16 @@ def test_every_model_is_made_and_layers_scale_the_transformers():
 def test_bad_options_are_named(capsys, arguments, message):
     assert bench(*arguments.split()) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_quantised_decoder_is_measured_against_its_float32_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("OPWRIGHT_CFLAGS", "-Og")
+    monkeypatch.setattr(workers, "ROUNDS", 1)
+    assert bench("--quantized", "--model", "tiny_llama", "--out", str(tmp_path)) == 0
+    (path,) = (tmp_path / "quantized").glob("tiny_llama.*.json")
+    results = json.loads(path.read_text())["results"]
+    fine, coarse = (results[dtype]["opwright"] for dtype in ("int8", "int4"))
+    assert 0 < fine["divergence"] < coarse["divergence"] < 1e-4
+    assert coarse["file_bytes"] < fine["file_bytes"]
+    assert "Decoding, tokens/s" in capsys.readouterr().out

@@ -24,5 +24,8 @@ int64_t ow_quantized_shared_scratch_bytes(int64_t m, int64_t k) {
 }
 
 int64_t ow_quantized_thread_scratch_bytes(int64_t k) {
-  return padded_blocks(k) * MOST_PANEL_COLUMNS * (BLOCK + sizeof(float)) + 2 * LINE;
+  const int64_t column = padded_blocks(k) * (BLOCK + sizeof(float));
+  return ow_max_i64(MOST_PANEL_COLUMNS * column,
+                    MOST_LANES * column + THIN_ROWS * SPAN * sizeof(float)) +
+         3 * LINE;
 }

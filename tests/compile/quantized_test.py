@@ -160,6 +160,15 @@ def test_it_compiles_to_the_same_bits_for_any_length(dtype, floats):
         assert_close(fast(ids), model(ids), **EXACT)
 
 
+def test_it_runs_with_gradients_enabled_and_refuses_to_give_one():
+    model = opwright.quantize(nn.Sequential(nn.LayerNorm(64), nn.Linear(64, 8)), "int8")
+    x = torch.randn(3, 64)
+    with torch.enable_grad():
+        assert error(compiled(model)(x).detach(), model(x).detach()) < NOISE["int8"]
+        with pytest.raises(NotImplementedError, match="no gradient for x"):
+            model(x).sum().backward()
+
+
 def test_layers_on_one_input_share_a_call_unless_one_needs_the_other():
     model, x = opwright.quantize(Net(), "int4"), torch.randn(1, 64)
 
@@ -215,12 +224,19 @@ def test_torchaos_models_reach_the_integer_kernels(kind, tmp_path):
     model, ids = with_torchao(kind), tokens(9)
     wanted, names = model(ids), list(model.state_dict())
     # Both layers round their input, and with "dynamic" so does torchao.
-    assert error(compiled(model)(ids), wanted) < 3 * NOISE["int8"]
+    assert error(compiled(model, dynamic=True)(ids), wanted) < 3 * NOISE["int8"]
     assert opwright.explain(model, ids).source.count("ow_quantized_gemm(") == 2
     size = exported_bytes(model, tmp_path, check=kind in ("dynamic", "asymmetric", "int4"))
     assert size < 4 * 50 * 64 + 1.3 * 128 * (64 + 80)
     assert list(model.state_dict()) == names
     assert_close(model(ids), wanted, **EXACT)
+
+
+def test_weights_that_must_be_rearranged_are_so_once_if_they_are_frozen():
+    layer, x = opwright.quantize(nn.Linear(64, 48), "int4"), torch.randn(3, 64)
+    layer.forward = lambda x: opwright.ops.quantized_linear(x, layer.qweight.flip(0), layer.scales)
+    assert_close(compiled(layer, pack_weights=True)(x), layer(x), **EXACT)
+    assert opwright.explain(layer, x, options={"pack_weights": True}).prepared_bytes == 48 * 32
 
 
 def test_other_torchao_weights_compile_in_floats_and_are_refused_by_the_export(tmp_path):

@@ -68,13 +68,26 @@ def linear(x: Buffer, weight: Buffer, bias: Buffer | None) -> Buffer:
     return y
 
 
+def _made_once(x: Buffer) -> Buffer:
+    """What is computed from frozen weights alone, as by rearranging another library's."""
+    if not x.is_fixed or x.role == "input" or x.numel == 0:
+        return x
+
+    def make() -> Buffer:
+        made = Buffer(x.shape, x.dtype, dense_strides(x.shape), "prepared", is_fixed=True)
+        build.call("calls/copy", {"source": build.contiguous(x)}, {"target": made})
+        return made
+
+    return build.once(("made once", x), make)
+
+
 def quantized_linear(x: Buffer, weight: Buffer, scales: Buffer, bias: Buffer | None) -> Buffer:
     """[m, k], and the other arguments of that operator. The weights are read where they lie."""
     n = weight.shape[0]
     operands = {
         "x": x,
-        "weight0": build.reshaped(weight, (n, ix.product(weight.shape[1:]))),
-        "scales0": scales,
+        "weight0": build.reshaped(_made_once(weight), (n, ix.product(weight.shape[1:]))),
+        "scales0": _made_once(scales),
         "bias0": bias and build.reshaped(bias, (1, n)),
     }
     inputs = {name: t and build.in_rows(t, repeats=False) for name, t in operands.items()}

@@ -184,9 +184,9 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
             arguments.append(Argument(kind, node.name, traced, value, dims.get(id(value))))
         elif torchao.is_torchao(weights.get(spec.target)):
             raise ExportError(
-                f"{spec.target} is torchao's {type(weights[spec.target]).__name__}; supported: int8 "
-                "and int4 weights of nn.Linear and nn.Embedding, in rows or in groups of a multiple "
-                "of 32. Pass the model itself, and not an ExportedProgram."
+                f"{spec.target} is torchao's {type(weights[spec.target]).__name__}; supported: "
+                "int8 and int4 weights of nn.Linear and nn.Embedding, in rows or in groups of a "
+                "multiple of 32. Pass the model itself, and not an ExportedProgram."
             )
         elif isinstance(weights.get(spec.target), torch.Tensor):
             arguments.append(Argument(kind, str(spec.target), traced, weights[spec.target]))

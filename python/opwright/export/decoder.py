@@ -71,7 +71,9 @@ def _conditions(
     return [count <= length, *windows, *traced.conditions]
 
 
-def _check_logits(step: causal_model.Step, traced: Traced, tokens: torch.Tensor, wanted: torch.Tensor) -> None:
+def _check_logits(
+    step: causal_model.Step, traced: Traced, tokens: torch.Tensor, wanted: torch.Tensor
+) -> None:
     """The graph decodes the example in pieces, and must give what the model gave for the whole.
 
     That covers sizes of 1, which tracing assumed away, and whatever the hooks did not see.

@@ -35,7 +35,9 @@ _NUMBERS: dict[torch.dtype, Any] = {
 class Traced:
     module: GraphModule
     arguments: dict[Node, Argument]  # by placeholder
-    weights: dict[Node, Argument]  # those that are neither inputs nor changed, and the graph's own constants
+    weights: dict[
+        Node, Argument
+    ]  # those that are neither inputs nor changed, and the graph's own constants
     outputs: dict[int, Node]  # by position among the model's; None and strings are left out
     # The new value of each placeholder that is changed in place. The module returns them first.
     changes: dict[Node, Node]

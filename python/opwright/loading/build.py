@@ -64,7 +64,9 @@ def library(folder: Folder) -> ctypes.CDLL:
                 Path(place, path).write_bytes(text)
             archive, jobs = f"build/lib{folder.name}.a", len(os.sched_getaffinity(0))
             settings = {"CC": tools.command, "CFLAGS": flags, "ISA": [isa]}
-            quoted = [f"{k}={shlex.join(words).replace('$', '$$')}" for k, words in settings.items()]
+            quoted = [
+                f"{k}={shlex.join(words).replace('$', '$$')}" for k, words in settings.items()
+            ]
             _run([make, "-s", f"-j{jobs}", *quoted, archive], place, folder)
             # Two models may have one name, so each library binds to its own symbols.
             shared = ["-O2", *flags, "-fPIC", "-shared", "-Wl,-Bsymbolic", _THREADS.name]

@@ -105,7 +105,9 @@ class Decoder:
 
     def _ids(self, tokens: Any) -> list[int]:
         if isinstance(tokens, str | bytes):
-            raise TypeError("the tokens are text; supported: token ids. Encode it with a tokenizer.")
+            raise TypeError(
+                "the tokens are text; supported: token ids. Encode it with a tokenizer."
+            )
         given = tokens.tolist() if hasattr(tokens, "tolist") else tokens
         given = list(given) if isinstance(given, Iterable) else [given]
         if len(given) == 1 and isinstance(given[0], list):  # a batch of one, as tokenizers give

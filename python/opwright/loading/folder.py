@@ -34,7 +34,9 @@ class Folder:
         return list(map(int, re.findall(r"\d+", found[1]))) if found else []
 
     def _fields(self, struct: str) -> str:
-        found = re.search(rf"^typedef struct {{\n([^{{}}]*)}} {self.name}_{struct};", self.header, re.M)
+        found = re.search(
+            rf"^typedef struct {{\n([^{{}}]*)}} {self.name}_{struct};", self.header, re.M
+        )
         return found[1] if found else ""
 
     @property

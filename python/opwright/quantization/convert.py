@@ -28,7 +28,9 @@ def _new_class(module: nn.Module, is_tied: bool) -> type | None:
     if _is_conv1d(module):
         return None if is_tied else layers.QuantizedConv1D
     if isinstance(module, nn.Embedding) and module.max_norm is None:
-        return layers.embedding_like(type(module)) if is_tied or type(module) is nn.Embedding else None
+        return (
+            layers.embedding_like(type(module)) if is_tied or type(module) is nn.Embedding else None
+        )
     return None
 
 
@@ -82,7 +84,8 @@ def _convert(modules: set[Any], bits: int) -> None:
         module.__class__ = kind
         module.register_buffer("qweight", integers)
         module.register_buffer("scales", scales)
-        module.register_buffer("like", weight.new_empty(0), persistent=False)
+        like = weight.new_empty(0, device="cpu" if weight.is_meta else None)  # it is never loaded
+        module.register_buffer("like", like, persistent=False)
         module.register_load_state_dict_pre_hook(layers.take_stored_dtype)
         if getattr(module, "bias", None) is not None:
             module.bias.requires_grad_(False)
@@ -131,7 +134,7 @@ def quantize(
     for pattern in chosen:
         if not any(fnmatchcase(name, pattern) for name in names):
             raise ValueError(
-                f"quantize: the override {pattern!r} matches no layer. Names are like {names[-1]!r}."
+                f"quantize: the override {pattern!r} matches no layer, such as {names[-1]!r}"
             )
     plan = []
     for holders in convertible:

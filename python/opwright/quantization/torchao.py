@@ -1,4 +1,4 @@
-"""Reads torchao's quantised tensors as the arguments of quantized_linear. It never imports torchao."""
+"""Reads torchao's quantised tensors as the arguments of quantized_linear."""
 
 import contextlib
 import functools
@@ -92,7 +92,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     needs_gradient = torch.is_grad_enabled() and any(
         x is not None and x.requires_grad for x in (input, bias)
     )
-    fits = type(input.shape[-1]) is int and input.dtype != torch.float64 and not needs_gradient
+    fits = input.dtype != torch.float64 and not needs_gradient
     parts = parts_of(weight) if fits else None
     return _linear(input, parts, bias) if parts else functional.linear(input, weight, bias)
 

@@ -71,6 +71,8 @@ def dequantized(integers: Tensor, scales: Tensor, k: int) -> Tensor:
     is_packed = integers.ndim > scales.ndim
     if integers.dtype == torch.uint8:
         integers = (integers ^ (0x88 if is_packed else 0x80)).to(torch.int8)
-    flat = _unpacked(integers).flatten(-2) if is_packed else functional.pad(integers, (0, -k % BLOCK))
+    flat = (
+        _unpacked(integers).flatten(-2) if is_packed else functional.pad(integers, (0, -k % BLOCK))
+    )
     blocks = flat.unflatten(-1, (scales.shape[-1], -1))
     return (blocks * scales.float().unsqueeze(-1)).flatten(-2)[..., :k]

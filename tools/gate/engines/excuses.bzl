@@ -262,3 +262,10 @@ ROWS_NOT_RUN = {
     "elementwise.c: ow_elementwise_scratch": "every golden test checks this bound on scratch memory",
     "rowwise.c: ow_rowwise_scratch": "every golden test checks this bound on scratch memory",
 }
+
+QUANTIZED_EQUIVALENT = {}
+
+QUANTIZED_NOT_RUN = {
+    "quantized.c: ow_quantized_shared_scratch_bytes": "the golden test checks this bound on scratch memory",
+    "quantized.c: ow_quantized_thread_scratch_bytes": "the golden test checks this bound on scratch memory",
+}

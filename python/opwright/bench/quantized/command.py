@@ -38,7 +38,18 @@ _COLUMNS = {
 
 
 def _check(options: argparse.Namespace) -> None:
-    flags = "op dtype peer models layers calibrate compare memory report profile".split()
+    flags = [
+        "op",
+        "dtype",
+        "peer",
+        "models",
+        "layers",
+        "calibrate",
+        "compare",
+        "memory",
+        "report",
+        "profile",
+    ]
     refused = [f"--{flag}" for flag in flags if getattr(options, flag)]
     refused += ["--from"] * bool(options.source) + ["--device cuda"] * (options.device != "cpu")
     refused += [f"--lang {options.lang}"] * (options.lang != "python")
@@ -48,7 +59,9 @@ def _check(options: argparse.Namespace) -> None:
         raise ValueError("--resume needs --out, with the folder of the earlier run")
     for name in options.model or ():
         if name not in _MODELS:
-            raise ValueError(f"there is no quantised model {name!r}; supported: {', '.join(_MODELS)}")
+            raise ValueError(
+                f"there is no quantised model {name!r}; supported: {', '.join(_MODELS)}"
+            )
     if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
         raise ValueError("the models need torch and transformers: pip install 'opwright[models]'")
 

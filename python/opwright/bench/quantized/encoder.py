@@ -50,7 +50,9 @@ class Contender:
         torch.set_num_threads(sku.threads)
         model = subject.build(Case("bert", _LAYERS))
         self._expected = model.expected
-        self._call = _ours(model) if name == "opwright" else _onnx_runtime(model, folder, sku.threads)
+        self._call = (
+            _ours(model) if name == "opwright" else _onnx_runtime(model, folder, sku.threads)
+        )
         machine.keep_freed_memory()
 
     def turn(self) -> dict[str, float]:
@@ -58,4 +60,6 @@ class Contender:
 
     def error(self) -> float:
         """The norm of the difference from the float32 model's output, over that of the output."""
-        return float((torch.as_tensor(self._call()) - self._expected).norm() / self._expected.norm())
+        return float(
+            (torch.as_tensor(self._call()) - self._expected).norm() / self._expected.norm()
+        )

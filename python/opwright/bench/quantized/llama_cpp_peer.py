@@ -60,7 +60,9 @@ class Decoder:
 
     def __init__(self, path: Path, max_length: int, threads: int) -> None:
         library = self._library = _library()
-        model = library.llama_model_load_from_file(bytes(path), library.llama_model_default_params())
+        model = library.llama_model_load_from_file(
+            bytes(path), library.llama_model_default_params()
+        )
         if not model:
             raise ChildProcessError(f"llama.cpp could not load {path}")
         settings = library.llama_context_default_params()

@@ -8,16 +8,14 @@
 #include "operands.h"
 #include "opwright/transpose.h"
 
-#ifndef T_ROWS
-#define T_ROWS (LANES == 16 ? MOST_TILE_ROWS : 4)
-#endif
 enum {
-  TILE_ROWS = OW_IS_BASELINE ? 2 : T_ROWS,
+  VECTOR_ROWS = OW_VECTOR_BYTES == 64 ? MOST_TILE_ROWS : 4,  // as many as the registers hold
+  TILE_ROWS = OW_IS_BASELINE ? 2 : VECTOR_ROWS,
   TILE_VECTORS = 2,
   PANEL_COLUMNS = TILE_VECTORS * LANES,
   STEPS = BLOCK / 4,
-  BAND_ROWS = 576,         // a panel is packed again for each band, which then stays in a cache
-  GRAIN_BLOCKS = 512,      // of x, to round
+  BAND_ROWS = 576,       // a panel is packed again for each band, which then stays in a cache
+  GRAIN_BLOCKS = 512,    // of x, to round
   GRAIN_WORK = 1 << 20,  // in products
 };
 
@@ -136,7 +134,8 @@ OW_INLINE void blocked_panels(method how, const blocked_job *job, int64_t begin,
       counts[v] = lanes_left(ow_max_i64(layer.n - column - v * LANES, 0));
       biases[v] = counts[v] ? load_bias(&layer, column + v * LANES, counts[v]) : (ow_vf32){0};
     }
-    const uintptr_t next = (uintptr_t)layer.weight.data + (column + PANEL_COLUMNS) * layer.weight.row;
+    const uintptr_t next =
+        (uintptr_t)layer.weight.data + (column + PANEL_COLUMNS) * layer.weight.row;
     prefetch_queue queue = {next, next + PANEL_COLUMNS * row_bytes(how, p->k)};
     for (int64_t row = top; row < bottom; row += TILE_ROWS) {
       const int rows = ow_min_i64(bottom - row, TILE_ROWS);

@@ -1,7 +1,8 @@
 // Exact sums of products of bytes: each lane of 32 bits takes four at a time.
 //
 // VNNI and Arm's SDOT do that in one instruction. They are not part of our instruction sets, since
-// no other kernel would gain from being compiled again, so they are asked for when a product starts.
+// no other kernel would gain from being compiled again, so they are asked for when a product
+// starts.
 #ifndef OPWRIGHT_GEMM_QUANTIZED_DOT_H_
 #define OPWRIGHT_GEMM_QUANTIZED_DOT_H_
 

@@ -56,9 +56,12 @@ OW_INLINE scale_window window_at(const ow_quantized_layer *layer, int64_t blocks
                         __builtin_convertvector(groups, ow_vi32)};
 }
 
-OW_INLINE ow_vf32 load_scales(const ow_quantized_layer *layer, int64_t row, scale_window window) {
-  const ow_vf32 scales = load_floats(&layer->scales, row, window.first, window.count);
+OW_INLINE ow_vf32 spread(scale_window window, ow_vf32 scales) {
   return window.is_spread ? __builtin_shuffle(scales, window.order) : scales;
+}
+
+OW_INLINE ow_vf32 load_scales(const ow_quantized_layer *layer, int64_t row, scale_window window) {
+  return spread(window, load_floats(&layer->scales, row, window.first, window.count));
 }
 
 OW_INLINE int64_t row_bytes(method how, int64_t k) {
@@ -107,7 +110,8 @@ OW_INLINE void narrow_block(method how, const ow_vi32 *wide, int8_t *values) {
 }
 
 // The scale is the block's largest magnitude over 127, and each element is its quotient by that,
-// rounded to the nearest integer. A scale that is subnormal becomes 0, and one that is infinite NaN.
+// rounded to the nearest integer. A scale that is subnormal becomes 0, and one that is infinite
+// NaN.
 OW_INLINE void round_block(method how, const ow_quantized_product *p, int64_t row, int64_t block,
                            rounded_block *to) {
   const int64_t first = block * BLOCK, left = p->k - first;

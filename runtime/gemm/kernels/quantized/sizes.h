@@ -8,6 +8,7 @@ enum {
   BLOCK = OW_QUANTIZED_BLOCK,
   LINE = 64,
   THIN_ROWS = 2,  // beyond these, packing the weights pays
+  SPAN = 4096,    // the most weight rows whose results a thread holds, for few rows of x
   MOST_LANES = OW_MOST_VECTOR_BYTES / 4,
   MOST_TILE_ROWS = 6,
   MOST_PANEL_COLUMNS = 2 * MOST_LANES,
