@@ -90,6 +90,9 @@ def samples() -> Iterator[dict[str, Any]]:
                     "scales": rng.standard_normal((37, groups)),
                     "bias": rng.standard_normal(37),
                 }
+    # Terms of one sign round the worst.
+    weight = rng.integers(0, 128, (20, 8192), np.int8)
+    yield {"x": rng.random((5, 8192)), "weight": weight, "scales": rng.random((20, 256))}
     # Steps on both sides of the smallest normal number.
     tiny = 127 * 2.0 ** np.arange(-128, -123)[:, None] * np.ones(BLOCK)
     ones = np.ones((1, BLOCK), np.int8)

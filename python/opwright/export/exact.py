@@ -45,7 +45,7 @@ class Float64(Interpreter):
         target: Any = node.target
         given: Any = (node.args, node.kwargs)
         if is_quantized(node):
-            return _unrounded_linear(*map_arg(node.args, self.env.__getitem__))
+            return _unrounded_linear(*map_arg(given[0], self.env.__getitem__))
         if target not in _BY_TYPE:
             args, kwargs = map_aggregate(map_arg(given, self.env.__getitem__), _widened)
             try:

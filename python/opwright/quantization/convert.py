@@ -27,11 +27,9 @@ def _new_class(module: nn.Module, is_tied: bool) -> type | None:
         return layers.QuantizedLinear
     if _is_conv1d(module):
         return None if is_tied else layers.QuantizedConv1D
-    if isinstance(module, nn.Embedding) and module.max_norm is None:
-        return (
-            layers.embedding_like(type(module)) if is_tied or type(module) is nn.Embedding else None
-        )
-    return None
+    kind: type = type(module)
+    is_table = isinstance(module, nn.Embedding) and module.max_norm is None
+    return layers.embedding_like(kind) if is_table and (is_tied or kind is nn.Embedding) else None
 
 
 def _convertible(model: nn.Module) -> list[Holders]:

@@ -102,13 +102,13 @@ def _stored(weight: Any) -> Parts | None:
     if not (parts := parts_of(weight)):
         return None
     integers, scales, offsets, input_scales = parts
-    if getattr(weight, "target_dtype", None) == torch.int4 and weight.shape[1] % BLOCK == 0:
+    if str(getattr(weight, "target_dtype", "")) == "torch.int4" and weight.shape[1] % BLOCK == 0:
         integers = packed(integers)
     offsets = offsets.contiguous() if offsets is not None and offsets.any() else None
     return Parts(integers.contiguous(), scales.contiguous(), offsets, input_scales)
 
 
-def _forward(layer: nn.Linear | nn.Embedding, dtype: torch.dtype, input: Tensor) -> Tensor:
+def _forward(layer: Any, dtype: torch.dtype, input: Tensor) -> Tensor:
     parts = Parts(*(getattr(layer, name) for name in Parts._fields))
     if isinstance(layer, nn.Linear):
         return _linear(input, parts, layer.bias)
@@ -127,7 +127,7 @@ def as_plain_tensors(model: nn.Module) -> Iterator[None]:
         for layer in model.modules():
             if type(layer) not in (nn.Linear, nn.Embedding) or not is_torchao(layer.weight):
                 continue
-            weight = layer.weight
+            weight: Any = layer.weight
             if id(weight) not in found:
                 with torch.no_grad():
                     found[id(weight)] = _stored(weight)
