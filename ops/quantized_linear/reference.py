@@ -90,6 +90,11 @@ def samples() -> Iterator[dict[str, Any]]:
                     "scales": rng.standard_normal((37, groups)),
                     "bias": rng.standard_normal(37),
                 }
+    # Whole tiles of CUDA's, and one more row and column.
+    for side in (64, 65):
+        weight = rng.integers(-128, 128, (side + 64, 40), np.int8)
+        scales = rng.random((side + 64, 1))
+        yield {"x": rng.standard_normal((side, 40)), "weight": weight, "scales": scales}
     # Terms of one sign round the worst.
     weight = rng.integers(0, 128, (20, 8192), np.int8)
     yield {"x": rng.random((5, 8192)), "weight": weight, "scales": rng.random((20, 256))}
