@@ -23,7 +23,7 @@ def _dequantised(weight: np.ndarray, scales: np.ndarray, k: int) -> np.ndarray:
 
 
 def _rounded(x: np.ndarray) -> np.ndarray:
-    """Each block of 32 becomes whole multiples of its step, which is its largest magnitude over 127.
+    """Each block of 32 becomes whole multiples of its step: its largest magnitude over 127.
 
     Both divisions are in float32, and a tie goes to the even multiple. A block whose step is
     subnormal becomes zeros, and one that is not finite becomes NaN.
@@ -90,6 +90,14 @@ def samples() -> Iterator[dict[str, Any]]:
                     "scales": rng.standard_normal((37, groups)),
                     "bias": rng.standard_normal(37),
                 }
+    # Whole tiles of CUDA's, and one more row and column.
+    for side in (64, 65):
+        weight = rng.integers(-128, 128, (side + 64, 40), np.int8)
+        scales = rng.random((side + 64, 1))
+        yield {"x": rng.standard_normal((side, 40)), "weight": weight, "scales": scales}
+    # Terms of one sign round the worst.
+    weight = rng.integers(0, 128, (20, 8192), np.int8)
+    yield {"x": rng.random((5, 8192)), "weight": weight, "scales": rng.random((20, 256))}
     # Steps on both sides of the smallest normal number.
     tiny = 127 * 2.0 ** np.arange(-128, -123)[:, None] * np.ones(BLOCK)
     ones = np.ones((1, BLOCK), np.int8)

@@ -1,4 +1,4 @@
-"""Reads torchao's quantised tensors as the arguments of quantized_linear. It never imports torchao."""
+"""Reads torchao's quantised tensors as the arguments of quantized_linear."""
 
 import contextlib
 import functools
@@ -92,7 +92,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     needs_gradient = torch.is_grad_enabled() and any(
         x is not None and x.requires_grad for x in (input, bias)
     )
-    fits = type(input.shape[-1]) is int and input.dtype != torch.float64 and not needs_gradient
+    fits = input.dtype != torch.float64 and not needs_gradient
     parts = parts_of(weight) if fits else None
     return _linear(input, parts, bias) if parts else functional.linear(input, weight, bias)
 
@@ -102,13 +102,13 @@ def _stored(weight: Any) -> Parts | None:
     if not (parts := parts_of(weight)):
         return None
     integers, scales, offsets, input_scales = parts
-    if getattr(weight, "target_dtype", None) == torch.int4 and weight.shape[1] % BLOCK == 0:
+    if str(getattr(weight, "target_dtype", "")) == "torch.int4" and weight.shape[1] % BLOCK == 0:
         integers = packed(integers)
     offsets = offsets.contiguous() if offsets is not None and offsets.any() else None
     return Parts(integers.contiguous(), scales.contiguous(), offsets, input_scales)
 
 
-def _forward(layer: nn.Linear | nn.Embedding, dtype: torch.dtype, input: Tensor) -> Tensor:
+def _forward(layer: Any, dtype: torch.dtype, input: Tensor) -> Tensor:
     parts = Parts(*(getattr(layer, name) for name in Parts._fields))
     if isinstance(layer, nn.Linear):
         return _linear(input, parts, layer.bias)
@@ -127,7 +127,7 @@ def as_plain_tensors(model: nn.Module) -> Iterator[None]:
         for layer in model.modules():
             if type(layer) not in (nn.Linear, nn.Embedding) or not is_torchao(layer.weight):
                 continue
-            weight = layer.weight
+            weight: Any = layer.weight
             if id(weight) not in found:
                 with torch.no_grad():
                     found[id(weight)] = _stored(weight)
