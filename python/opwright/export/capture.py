@@ -2,19 +2,24 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+from torch.overrides import TorchFunctionMode
 
 from opwright._torch import compat
 from opwright.export import names
 from opwright.export.errors import ExportError
 from opwright.export.transformers_types import teaching_torch
+from opwright.quantization import torchao
 
+_IN_PLACE = re.compile(r"[a-z]\w*_|__(setitem|i(add|sub|mul|\w*div|mod|pow|and|x?or|.shift))__")
 _KINDS = {
     InputKind.PARAMETER: "parameter",
     InputKind.BUFFER: "buffer",
@@ -46,7 +51,8 @@ class Captured:
     program: ExportedProgram
     arguments: list[Argument]
     output_labels: list[str]
-    run_eagerly: Callable[[], list[Any]]
+    # Takes the arguments that the model changes. Gives its outputs, then their new values.
+    run_eagerly: Callable[[Sequence[Argument]], list[Any]]
     model: torch.nn.Module | None  # None if only the program was given
 
     @property
@@ -125,6 +131,56 @@ def _as_module(model: Any) -> torch.nn.Module:
     return module
 
 
+@contextlib.contextmanager
+def _assignments_as_writes(module: torch.nn.Module) -> Iterator[None]:
+    """torch.export drops `self.buffer = value` in any module but the outermost."""
+    before: list[tuple[torch.nn.Module, str, torch.Tensor]] = []
+
+    def remember(*_: Any) -> None:
+        before[:] = [
+            (m, *pair) for m in module.modules() for pair in m.named_buffers(recurse=False)
+        ]
+
+    def write_back(_: Any, __: Any, outputs: Any) -> Any:
+        now = [(owner, name, old, getattr(owner, name, None)) for owner, name, old in before]
+        assigned = [
+            (owner, name, old, new.clone())
+            for owner, name, old, new in now
+            if new is not old and new is not None and new.dtype == old.dtype
+            if statically_known_true(sym_eq(tuple(new.shape), tuple(old.shape)))
+        ]
+        if assigned:  # an output may be a buffer's old value
+            outputs = compat.tree_map_only(torch.Tensor, torch.clone, outputs)
+        for owner, name, old, new in assigned:
+            setattr(owner, name, old.copy_(new))
+        return outputs
+
+    with module.register_forward_pre_hook(remember), module.register_forward_hook(write_back):
+        yield
+
+
+class _UndoingWrites(TorchFunctionMode):
+    """Tracing really writes to a tensor that is in no module, such as a StaticCache's length."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._before: list[tuple[torch.Tensor, torch.Tensor]] = []
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_write = _IN_PLACE.fullmatch(getattr(func, "__name__", "").partition(".")[0])
+        if is_write and args and type(x := args[0]) is torch.Tensor:
+            with compat.disable_current_modes(), torch.no_grad():
+                self._before.append((x, x.clone()))
+        return func(*args, **(kwargs or {}))
+
+    def __exit__(self, *failure: Any) -> None:
+        super().__exit__(*failure)
+        with torch.no_grad():
+            for x, value in reversed(self._before):
+                if x.shape == value.shape and not torch.equal(x, value):
+                    x.copy_(value)
+
+
 def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> ExportedProgram:
     def export(strict: bool) -> ExportedProgram:
         return teaching_torch(
@@ -137,7 +193,23 @@ def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> E
     if has_layer and torch.is_autocast_enabled("cpu"):
         with contextlib.suppress(ExportError), torch.no_grad():
             return export(strict=True)
-    return export(strict=False)
+    with _assignments_as_writes(module), _UndoingWrites():
+        return export(strict=False)
+
+
+@contextlib.contextmanager
+def _restoring(module: torch.nn.Module, state: Sequence[Argument]) -> Iterator[None]:
+    """An export leaves the user's model as it was."""
+    values = [argument.value.clone() for argument in state]
+    buffers = {a.label: module.get_buffer(a.label) for a in state if a.kind == "buffer"}
+    try:
+        yield
+    finally:
+        for argument, value in zip(state, values, strict=True):
+            argument.value.copy_(value)
+        for label, buffer in buffers.items():
+            owner, _, name = label.rpartition(".")
+            setattr(module.get_submodule(owner), name, buffer)
 
 
 def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
@@ -153,7 +225,8 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
         args, kwargs = _examples(example_inputs)
         # The header's fields follow the order of the parameters.
         kwargs = _in_order(kwargs, inspect.signature(model.forward).parameters)
-        program = _exported(model, args, kwargs, dynamic_shapes)
+        with torchao.as_plain_tensors(model):
+            program = _exported(model, args, kwargs, dynamic_shapes)
         dims = _dims(model, args, kwargs, dynamic_shapes)
 
     examples = iter(_flat_examples(program, args, kwargs))
@@ -164,17 +237,30 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
         if kind == "input":
             value = next(examples)
             arguments.append(Argument(kind, node.name, traced, value, dims.get(id(value))))
+        elif torchao.is_torchao(weights.get(spec.target)):
+            raise ExportError(
+                f"{spec.target} is torchao's {type(weights[spec.target]).__name__}; supported: "
+                "int8 and int4 weights of nn.Linear and nn.Embedding, in rows or in groups of a "
+                "multiple of 32. Pass the model itself, and not an ExportedProgram."
+            )
         elif isinstance(weights.get(spec.target), torch.Tensor):
             arguments.append(Argument(kind, str(spec.target), traced, weights[spec.target]))
         else:
             raise ExportError(f"the model holds {node.name}, an object that is no tensor")
 
-    def run_eagerly() -> list[Any]:
+    def run_eagerly(changed: Sequence[Argument]) -> list[Any]:
         module = program.module() if program is model else model
+        copies = {id(a.value): a.value.detach().clone() for a in changed if a.kind == "input"}
         # In new containers, since a model appends to the cache that it is given.
-        own_args, own_kwargs = compat.tree_map(lambda leaf: leaf, (args, kwargs))
-        with torch.no_grad():
-            return compat.tree_leaves(module(*own_args, **own_kwargs))
+        own_args, own_kwargs = compat.tree_map(lambda x: copies.get(id(x), x), (args, kwargs))
+        with torch.no_grad(), _restoring(module, [a for a in changed if a.kind != "input"]):
+            results = compat.tree_leaves(module(*own_args, **own_kwargs))
+            for a in changed:
+                is_buffer = a.kind == "buffer"  # which the model may have assigned anew
+                results += [
+                    module.get_buffer(a.label) if is_buffer else copies.get(id(a.value), a.value)
+                ]
+            return compat.tree_map_only(torch.Tensor, torch.clone, results) if changed else results
 
     labels = ["_".join(map(str, path)) for path in names.paths(program.call_spec.out_spec)]
     return Captured(program, arguments, labels, run_eagerly, None if program is model else model)

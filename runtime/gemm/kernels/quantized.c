@@ -1,0 +1,2 @@
+#define ENTRY_POINT ow_quantized_gemm_
+#include "quantized/multiply.h"
