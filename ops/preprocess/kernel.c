@@ -35,15 +35,16 @@ OW_KERNEL int channels_of(ow_image x) { return x.planar ? 1 : x.channels; }
 
 OW_KERNEL const void *prepare(ow_image x, ow_ints resize, ow_ints crop, ow_floats mean,
                               ow_floats std, int interpolation, int order,
-                              const ow_value *max_value, const ow_value *alpha, ow_image out) {
-  const ow_resize r =
-      cropped_resize(x.height, x.width, resize, crop, interpolation, order, ow_has_alpha(alpha));
+                              const ow_value *max_value, const ow_value *alpha, int crop_rounding,
+                              ow_image out) {
+  const ow_resize r = cropped_resize(x.height, x.width, resize, crop, interpolation, order,
+                                     ow_has_alpha(alpha), crop_rounding);
   return ow_plan_resampling(r, channels_of(x));
 }
 
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints resize, ow_ints crop, ow_floats mean,
                       ow_floats std, int interpolation, int order, const ow_value *max_value,
-                      const ow_value *alpha, ow_image out) {
+                      const ow_value *alpha, int crop_rounding, ow_image out) {
   ow_image part = x;
   part.channels = channels_of(x);
   destination d = {

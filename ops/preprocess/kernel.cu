@@ -18,13 +18,13 @@ struct Normalise {
 template <class T>
 void enqueue(ow::Passes &passes, ow::Images<const T> x, ow_ints resize, ow_ints crop,
              ow_floats mean, ow_floats std, int interpolation, int order, const ow_value *max_value,
-             const ow_value *alpha, ow::Images<float> out) {
+             const ow_value *alpha, int crop_rounding, ow::Images<float> out) {
   Normalise normalise = {max_value_of(max_value)};
   for (int c = 0; c < x.channels; c++) {
     normalise.mean.lane[c] = ow_for_channel(mean, c);
     normalise.std.lane[c] = ow_for_channel(std, c);
   }
-  const ow_resize r =
-      cropped_resize(x.height, x.width, resize, crop, interpolation, order, ow_has_alpha(alpha));
+  const ow_resize r = cropped_resize(x.height, x.width, resize, crop, interpolation, order,
+                                     ow_has_alpha(alpha), crop_rounding);
   ow_resample(passes, x, r, normalise, out);
 }

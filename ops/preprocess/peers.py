@@ -59,7 +59,7 @@ def opencv(
 
     height, width, channels = _sizes(x, layout)
     size = resized_size(height, width, resize)
-    kept = centre(size, given["crop"])
+    kept = centre(size, given["crop"], given["crop_rounding"])
 
     def cropped(image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)[kept]
@@ -78,7 +78,7 @@ def pillow(
 
     height, width, channels = _sizes(x, layout)
     size, crop = resized_size(height, width, resize), given["crop"]
-    rows, columns = centre(size, crop)
+    rows, columns = centre(size, crop, given["crop_rounding"])
     down, across = height / size[0], width / size[1]
     right, bottom = min(columns.stop * across, width), min(rows.stop * down, height)
     box = (columns.start * across, rows.start * down, right, bottom)
@@ -109,6 +109,7 @@ def torch_eager(
     terms: Tensor,
     interpolation: str,
     alpha: bool | None,
+    crop_rounding: str,
     layout: str | None,
 ) -> Tensor:
     """On the CPU it resizes uint8 as it is, which is several times faster than in float32."""
@@ -123,7 +124,7 @@ def torch_eager(
     resized = torch.nn.functional.interpolate(
         images, size, mode="nearest-exact" if nearest else interpolation, antialias=not nearest
     )
-    rows, columns = centre(size, crop)
+    rows, columns = centre(size, crop, crop_rounding)
     kept = resized[..., rows, columns]
     result = kept.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
     return result.mul_(factors).add_(terms)

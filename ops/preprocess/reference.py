@@ -24,11 +24,14 @@ def reference(
     order: str,
     max_value: float | None,
     alpha: bool | None,
+    crop_rounding: str,
 ) -> np.ndarray:
     """One [H, W, C] image."""
     size = resized_size(x.shape[0], x.shape[1], resize)
     whole = resized(x, size, interpolation, True, order, alpha)
-    scaled = whole[centre(size, crop)].astype(np.float32) / np.float32(max_value or 255)
+    scaled = whole[centre(size, crop, crop_rounding)].astype(np.float32) / np.float32(
+        max_value or 255
+    )
     return (scaled - np.array(mean, np.float32)) / np.array(std, np.float32)
 
 

@@ -11,7 +11,8 @@ def resized_size(height: int, width: int, resize: Sequence[int]) -> tuple[int, i
     return (resize[0], longer) if height <= width else (longer, resize[0])
 
 
-def centre(size: Sequence[int], crop: Sequence[int]) -> tuple[slice, slice]:
+def centre(size: Sequence[int], crop: Sequence[int], rounding: str) -> tuple[slice, slice]:
     """The rows and the columns that the crop keeps."""
-    top, left = (size[0] - crop[0]) // 2, (size[1] - crop[1]) // 2
+    whole = round if rounding == "round" else int
+    top, left = whole((size[0] - crop[0]) / 2), whole((size[1] - crop[1]) / 2)
     return slice(top, top + crop[0]), slice(left, left + crop[1])

@@ -57,15 +57,17 @@ OW_KERNEL bool is_linear(ow_resize r, bool antialias) {
 }
 
 OW_KERNEL const void *prepare(ow_image x, ow_ints size, int interpolation, bool antialias,
-                              int order, const ow_value *alpha, ow_image out) {
-  const ow_resize r = resize_of(interpolation, order, x.height, x.width, size, ow_has_alpha(alpha));
+                              int order, const ow_value *alpha, ow_ints part, ow_image out) {
+  const ow_resize r =
+      resize_of(interpolation, order, x.height, x.width, size, ow_has_alpha(alpha), part);
   if (!is_linear(r, antialias)) return ow_plan_resampling(r, x.channels);
   return halves(x, out) ? NULL : plan_linear(x, out);
 }
 
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints size, int interpolation, bool antialias,
-                      int order, const ow_value *alpha, ow_image out) {
-  const ow_resize r = resize_of(interpolation, order, x.height, x.width, size, ow_has_alpha(alpha));
+                      int order, const ow_value *alpha, ow_ints part, ow_image out) {
+  const ow_resize r =
+      resize_of(interpolation, order, x.height, x.width, size, ow_has_alpha(alpha), part);
   if (!is_linear(r, antialias)) return ow_resample(band, x, ow_sink_into(out, band));
   char *room = r.alpha ? ow_scratch(char, 2 * ow_row_bytes(x)) : NULL;
   if (halves(x, out)) resize_to_half(band, x, room, out);

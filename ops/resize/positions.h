@@ -5,14 +5,18 @@
 #include "opwright/image/resample/filters.h"
 
 // All of the result is wanted.
+// `axis` is 0 for the height. An empty `part` stands for the whole.
+OW_ANYWHERE ow_side side_of(int axis, int length, ow_ints size, ow_ints part) {
+  const int new_length = size.items[axis], first = part.count ? part.items[axis] : 0;
+  const int count = part.count ? part.items[2 + axis] : new_length;
+  const ow_side side = {length, new_length, first, count};
+  return side;
+}
+
 OW_ANYWHERE ow_resize resize_of(int interpolation, int order, int height, int width, ow_ints size,
-                                bool alpha) {
-  const int new_height = size.items[0], new_width = size.items[1];
-  const ow_resize r = {interpolation,
-                       order == ORDER_HORIZONTAL_FIRST,
-                       {height, new_height, 0, new_height},
-                       {width, new_width, 0, new_width},
-                       alpha};
+                                bool alpha, ow_ints part) {
+  const ow_resize r = {interpolation, order == ORDER_HORIZONTAL_FIRST,
+                       side_of(0, height, size, part), side_of(1, width, size, part), alpha};
   return r;
 }
 

@@ -15,7 +15,19 @@ _MODES: list[dict[str, Any]] = [
     *({"interpolation": name, "antialias": True} for name in _FILTERS),
 ]
 
-reference = resized
+
+def reference(
+    x: np.ndarray,
+    size: Sequence[int],
+    interpolation: str,
+    antialias: bool,
+    order: str,
+    alpha: bool | None,
+    window: Sequence[int],
+) -> np.ndarray:
+    top, left, height, width = window or (0, 0, *size)
+    whole = resized(x, size, interpolation, antialias, order, alpha)
+    return whole[top : top + height, left : left + width]
 
 
 def magnitude(
@@ -104,11 +116,31 @@ def arguments(rng: np.random.Generator, x: np.ndarray) -> dict[str, Any]:
     }
 
 
+def _windows(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+    for dtype, name in itertools.product((np.uint8, np.float32), ("nearest", *_FILTERS[:2])):
+        # Horizontally first, vertically first, without one pass, and without both.
+        for size in [(50, 31), (21, 70), (60, 45), (33, 64), (60, 64)]:
+            top, left = (int(rng.integers(side)) for side in size)
+            inner = (top, left, *(int(rng.integers(n)) + 1 for n in np.subtract(size, (top, left))))
+            for window in (inner, (size[0] - 2, size[1] - 19, 2, 19)):
+                x, alpha = noise(rng, (60, 64, 4), dtype), bool(rng.integers(2))
+                yield {
+                    "x": x,
+                    "size": size,
+                    "interpolation": name,
+                    "alpha": alpha,
+                    "window": window,
+                }
+    far = {"size": (2, 65536), "window": (1, 65530, 1, 6), "interpolation": "nearest"}
+    yield {"x": noise(rng, (3, 9, 1)), **far}
+
+
 def samples() -> Iterator[dict[str, Any]]:
     """Cases that random sizes seldom reach."""
     rng = np.random.default_rng(0)
 
     yield from _with_alpha(np.random.default_rng(1))
+    yield from _windows(np.random.default_rng(2))
 
     # Halves go away from zero, and a sum beyond the range saturates.
     halves, rounded = (np.array([v], np.int32).T[..., None] for v in ([-2, -1, 1, 2], [-2, 2]))

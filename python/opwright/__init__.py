@@ -12,6 +12,7 @@ from opwright import _import_hook
 
 if TYPE_CHECKING:
     from opwright import ops, runtime
+    from opwright import transforms as transforms
     from opwright.backends.generated.explanation import explain as explain
     from opwright.export.decoder import export_decoder as export_decoder
     from opwright.export.exporter import export_c as export_c
@@ -37,7 +38,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
+    if name in (*__all__, "transforms"):
         return importlib.import_module(f"{__name__}.{name}")
     if name in _ON_DEMAND:
         return getattr(importlib.import_module(_ON_DEMAND[name]), name)
@@ -45,7 +46,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__, *_ON_DEMAND})
+    return sorted({*globals(), *__all__, "transforms", *_ON_DEMAND})
 
 
 def _join_torch() -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from opwright._arrow import pixels_of
 from opwright.contract import Contract
 from opwright.registry import find
 
@@ -51,7 +52,7 @@ def _pixels(contract: Contract, image: Any, layout: object, subject: str) -> np.
         raise ValueError(f"{found}, of 2 channels; supported: {counts}. Pass {_advice(image)}")
     if layout in ("CHW", "NCHW"):
         raise ValueError(f"{found}, whose channels come last, but layout is {layout}")
-    pixels = np.asarray(image)
+    pixels = pixels_of(image)
     if image.mode != "I" or "int32" in contract.dtypes:
         return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
     narrow = pixels.astype(np.uint16)

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from opwright import ops, registry
+from opwright._arrow import pixels_of
 
 FILTERS = ["nearest", "bilinear", "bicubic", "lanczos"]
 SIZES = [(9, 11), (45, 37), (23, 70), (7, 37), (23, 37)]  # the last is the image's own
@@ -166,3 +167,21 @@ def test_a_call_that_goes_through_torch_takes_a_pillow_image():
     with torch.autocast("cpu"):
         ops.resize(Image.fromarray(RED_BESIDE_CLEAR), (1, 1), out=out)
     assert out.tolist() == RED
+
+
+@pytest.mark.parametrize("mode", sorted(set(Image.MODES) - {"1", "P", "PA", "LAB"}))
+def test_pixels_are_read_where_they_lie_and_outlive_their_image(mode):
+    image = noise(mode)
+    pixels, wanted = pixels_of(image), np.asarray(image)
+    assert np.shares_memory(pixels, pixels_of(image)) == (mode not in ("I;16B", "I;16L", "I;16N"))
+    image.close()
+    assert not pixels.flags.writeable
+    assert_array_equal(pixels, wanted, strict=True)
+
+
+def test_an_image_that_lies_in_a_file_a_buffer_or_several_blocks_is_copied(tmp_path):
+    noise("L").save(tmp_path / "mapped.bmp")
+    with Image.open(tmp_path / "mapped.bmp") as mapped:
+        borrowed = Image.fromarray(np.asarray(noise("RGBA")))
+        for image in (mapped, borrowed, noise("RGB").resize((2100, 2100)), Image.new("L", (0, 3))):
+            assert_array_equal(pixels_of(image), np.asarray(image), strict=True)

@@ -28,25 +28,27 @@ int main(void) {
 
   uint8_t pixels[] = {10, 20, 30, 40}, mean[1];
   const DLTensor *image = TENSOR(pixels, kDLUInt, 3, 2, 2, 1);
+  const ow_ints whole = {0};
   ow_spec spec;
   assert(opwright_resize_infer(image, (ow_ints){(int64_t[]){5, 7}, 2}, "bicubic", true, "auto",
-                               NULL, NULL, &spec) == OW_OK);
+                               NULL, whole, NULL, &spec) == OW_OK);
   assert(spec.ndim == 3 && spec.shape[0] == 5 && spec.shape[1] == 7 && spec.dtype.bits == 8);
   assert(opwright_resize(image, (ow_ints){(int64_t[]){1, 1}, 2}, "bilinear", true, "auto", NULL,
-                         "HWC", TENSOR(mean, kDLUInt, 3, 1, 1, 1)) == OW_OK);
+                         whole, "HWC", TENSOR(mean, kDLUInt, 3, 1, 1, 1)) == OW_OK);
   assert(mean[0] == 25);
 
   uint8_t white_beside_clear[] = {255, 255, 0, 0}, blended[2];
   assert(opwright_resize(TENSOR(white_beside_clear, kDLUInt, 3, 1, 2, 2),
                          (ow_ints){(int64_t[]){1, 1}, 2}, "bilinear", true, "auto", &(bool){true},
-                         NULL, TENSOR(blended, kDLUInt, 3, 1, 1, 2)) == OW_OK);
+                         whole, NULL, TENSOR(blended, kDLUInt, 3, 1, 1, 2)) == OW_OK);
   assert(blended[0] == 255 && blended[1] == 128);
 
   uint8_t means[2] = {0};
   const ow_ints one_pixel = {(int64_t[]){1, 1}, 2};
   opwright_resize_item items[] = {
-      {image, one_pixel, "bilinear", true, "auto", NULL, NULL, TENSOR(means, kDLUInt, 3, 1, 1, 1)},
-      {TENSOR(pixels, kDLUInt, 2, 1, 3), one_pixel, "nearest", true, "auto", NULL, NULL,
+      {image, one_pixel, "bilinear", true, "auto", NULL, whole, NULL,
+       TENSOR(means, kDLUInt, 3, 1, 1, 1)},
+      {TENSOR(pixels, kDLUInt, 2, 1, 3), one_pixel, "nearest", true, "auto", NULL, whole, NULL,
        TENSOR((means + 1), kDLUInt, 2, 1, 1)},
   };
   assert(opwright_resize_list(items, 2) == OW_OK && means[0] == 25 && means[1] == 20);
