@@ -102,6 +102,9 @@ def samples() -> Iterator[dict[str, Any]]:
     tiny = 127 * 2.0 ** np.arange(-128, -123)[:, None] * np.ones(BLOCK)
     ones = np.ones((1, BLOCK), np.int8)
     yield {"x": tiny, "weight": ones, "scales": np.full((1, 1), 2.0**100, np.float32)}
+    # More columns than a thread holds at a time.
+    weight = rng.integers(-128, 128, (9000, 3), np.int8)
+    yield {"x": rng.standard_normal((2, 3)), "weight": weight, "scales": rng.random((9000, 1))}
     # Several bands of rows.
     weight = rng.integers(-128, 128, (40, 40), np.int8)
     yield {"x": rng.standard_normal((1200, 40)), "weight": weight, "scales": rng.random((40, 2))}

@@ -263,9 +263,46 @@ ROWS_NOT_RUN = {
     "rowwise.c: ow_rowwise_scratch": "every golden test checks this bound on scratch memory",
 }
 
-QUANTIZED_EQUIVALENT = {}
+QUANTIZED_EQUIVALENT = {
+    "operands.h: OW_INLINE int lanes_left(int64_t count) { return count <= LANES ? count : LANES; }": "both are equal there",
+    "operands.h: const float scale = ((ow_vf32)peak)[1] / 127;": "every lane has the peak",
+    "thin.h: const int planes = 9 / how.bits, length = BLOCK / planes;": "the quotient is the same",
+    "quantized.c: without ow_scratch_release(mark);": "an operator releases its scratch memory itself; only generated code needs this",
+    "operands.h: return layer->bias.data ? load_floats(&layer->bias, 0, column, count) - 0.0f : (ow_vf32){0};": "only the sign of a zero can change, which the tolerance allows",
+} | {
+    key: "it only says what is prefetched"
+    for key in [
+        "thin.h: const int64_t size = bytes_of_float(layer->scales.dtype), pitch = layer->scales.row * size;",
+        "thin.h: const int64_t size = bytes_of_float(dtype), scale_pitch = layer->scales.row * size;",
+        "thin.h: const char *scales = (const char *)layer->scales.data + first * pitch;",
+        "thin.h: for (int64_t at = 0; at < SCALES_AHEAD * RUN * layer->groups * size; at += LINE)",
+        "thin.h: const char *weights = (const char *)layer->weight.data + first * layer->weight.row;",
+        "thin.h: for (int at = 0; at < AHEAD_BYTES; at += LINE)",
+        "thin.h: (const char *)layer->scales.data + (b.first + SCALES_AHEAD * RUN) * scale_pitch;",
+        "thin.h: const int64_t scale_step = LANES * size * layer->groups / ow_max_i64(blocks, 1);",
+        "thin.h: const scale_streams ahead = {later + r * scale_pitch, b.gap * scale_pitch, scale_step};",
+        "thin.h: start_streams(layer, first, gap);",
+    ]
+} | {
+    key: "it only divides the work"
+    for key in [
+        "thin.h: const int64_t pieces = ow_min_i64(share * item_bytes / LONG_PIECE_BYTES + 1, MOST_PIECES);",
+    ]
+} | {
+    key: "it only guides the compiler"
+    for key in [
+        "thin.h: __asm__(\"\" : \"+r\"(weights));",
+    ]
+} | {
+    key: "x is zero wherever these bytes meet it"
+    for key in [
+        "thin.h: memset(m->spare, 0, LANES * padded);",
+    ]
+}
 
 QUANTIZED_NOT_RUN = {
+    "multiply.h: DEFINE_PRODUCT(int8_by_dots, 8, true)": "the matrix runs it with VNNI, and with SDOT under qemu",
+    "multiply.h: DEFINE_PRODUCT(int4_by_dots, 4, true)": "the matrix runs it with VNNI, and with SDOT under qemu",
     "quantized.c: ow_quantized_shared_scratch_bytes": "the golden test checks this bound on scratch memory",
     "quantized.c: ow_quantized_thread_scratch_bytes": "the golden test checks this bound on scratch memory",
 }
