@@ -102,6 +102,11 @@ def samples() -> Iterator[dict[str, Any]]:
     tiny = 127 * 2.0 ** np.arange(-128, -123)[:, None] * np.ones(BLOCK)
     ones = np.ones((1, BLOCK), np.int8)
     yield {"x": tiny, "weight": ones, "scales": np.full((1, 1), 2.0**100, np.float32)}
+    # A NaN among one row's scales stays out of the row before it.
+    scales = rng.random((40, 3))
+    scales[::5, 0] = np.nan
+    weight = rng.integers(-128, 128, (40, 3, 16), np.int8)
+    yield {"x": rng.standard_normal((1, 96)), "weight": weight, "scales": scales}
     # More columns than a thread holds at a time.
     weight = rng.integers(-128, 128, (9000, 3), np.int8)
     yield {"x": rng.standard_normal((2, 3)), "weight": weight, "scales": rng.random((9000, 1))}

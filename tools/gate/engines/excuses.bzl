@@ -269,6 +269,24 @@ QUANTIZED_EQUIVALENT = {
     "thin.h: const int planes = 9 / how.bits, length = BLOCK / planes;": "the quotient is the same",
     "quantized.c: without ow_scratch_release(mark);": "an operator releases its scratch memory itself; only generated code needs this",
     "operands.h: return layer->bias.data ? load_floats(&layer->bias, 0, column, count) - 0.0f : (ow_vf32){0};": "only the sign of a zero can change, which the tolerance allows",
+    "blocked.h: biases[v] = counts[v] ? load_bias(&layer, column + v * LANES, counts[v]) : (ow_vf32){1};": "those results are not stored",
+    "blocked.h: else *to = (rounded_block){1};": "those results are not stored",
+    "blocked.h: for (int64_t row = begin / TILE_ROWS; row < end * TILE_ROWS; row++) {": "another piece's results are written again, with the same values",
+    "thin.h: items = ow_min_i64(end + item, ow_ceil_div(ow_min_i64(left, SPAN), LANES));": "another piece's results are written again, with the same values",
+    "blocked.h: tail[r] = ow_load_bytes(weights[r] + at, bytes + at, 1);": "`at` is whole vectors, and the load takes its count modulo those",
+    "operands.h: *to = (rounded_block){.scale = scale < FLT_MIN ? 1 : NAN};": "the block's values are zero",
+    "operands.h: *to = (rounded_block){.scale = scale <= FLT_MIN ? 0 : NAN};": "a scale of FLT_MIN does not come here",
+    "operands.h: if (!(scale >= FLT_MIN && scale < FLT_MAX)) {": "a finite scale is at most FLT_MAX / 127",
+    "operands.h: ow_vf32 tail[BLOCK_VECTORS] = {1};": "the first vector is always loaded",
+    "operands.h: return layer->bias.data ? load_floats(&layer->bias, 1, column, count) + 0.0f : (ow_vf32){0};": "the operator's bias has a row stride of 0",
+    "operands.h: return ow_select(a >= b, a, b);": "both are equal there",
+    "operands.h: to->correction = -offset_of(how) * sum[1];": "every lane has the sum",
+    "operands.h: while (*piece > ow_ceil_div(layer->n, width)) *piece -= ow_ceil_div(layer++->n, width);": "the operator has one layer; quantized_test.c has several",
+    "sizes.h: LINE = 65,": "it only spaces prefetches, and pads a bound",
+    "thin.h: for (int64_t v = 0; v < vectors; scales += LANES, ahead.next -= ahead.step) {": "it only says what is prefetched",
+    "thin.h: if (b.rows_after > 0 && b.rows_after * layer.scales.row >= LANES - window.count) {": "both branches can do the last batch",
+    "thin.h: if (b.rows_after >= 1 && b.rows_after * layer.scales.row >= LANES - window.count) {": "both branches can do the last batch",
+    "thin.h: rounded_block block = {1};": "a padding block's scale is zero",
 } | {
     key: "it only says what is prefetched"
     for key in [
@@ -282,21 +300,34 @@ QUANTIZED_EQUIVALENT = {
         "thin.h: const int64_t scale_step = LANES * size * layer->groups / ow_max_i64(blocks, 1);",
         "thin.h: const scale_streams ahead = {later + r * scale_pitch, b.gap * scale_pitch, scale_step};",
         "thin.h: start_streams(layer, first, gap);",
+        "blocked.h: (uintptr_t)layer.weight.data + (column + PANEL_COLUMNS) * layer.weight.row;",
+        "blocked.h: next += LANES / 4 * LINE;",
+        "blocked.h: prefetch_queue queue = {next, next + PANEL_COLUMNS * row_bytes(how, p->k)};",
     ]
 } | {
     key: "it only divides the work"
     for key in [
         "thin.h: const int64_t pieces = ow_min_i64(share * item_bytes / LONG_PIECE_BYTES + 1, MOST_PIECES);",
+        "blocked.h: BAND_ROWS = 576,",
+        "thin.h: LONG_PIECE_BYTES = 512 << 10,",
+        "thin.h: MOST_PIECES = 4,",
     ]
 } | {
     key: "it only guides the compiler"
     for key in [
         "thin.h: __asm__(\"\" : \"+r\"(weights));",
+        "dot.h: __asm__(\"\" : \"+v\"(sum));",
     ]
 } | {
     key: "x is zero wherever these bytes meet it"
     for key in [
         "thin.h: memset(m->spare, 0, LANES * padded);",
+        "blocked.h: ow_vu8 tail[LANES] = {0};",
+    ]
+} | {
+    key: "it only bounds scratch memory, which the golden test checks"
+    for key in [
+        "sizes.h: MOST_PANEL_COLUMNS = 2 * MOST_LANES,",
     ]
 }
 
