@@ -32,8 +32,8 @@ def samples() -> Iterator[dict[str, Any]]:
         for a_order, b_order in ("CC", "CF", "FC", "FF"):
             left, right = rng.standard_normal((m, k)), rng.standard_normal((k, n))
             yield {
-                "a": np.array(left, order=a_order),
-                "b": np.array(right, order=b_order),
+                "a": left if a_order == "C" else np.asfortranarray(left),
+                "b": right if b_order == "C" else np.asfortranarray(right),
                 "dtype": dtype,
             }
     # Its rows are aligned, and its batches are not.
