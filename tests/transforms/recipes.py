@@ -66,7 +66,7 @@ BLURS = ["GaussianBlur(5)", "GaussianBlur((23, 3), (0.5, 9))"]
 FLOATS = "ToImage(), ToDtype(torch.float32, scale=True), Normalize(MEAN, STD)"
 CHAINS = [
     f"Resize(40), CenterCrop(31), {FLOATS}",
-    "Resize(40, 'bicubic'), RandomHorizontalFlip(), RandomCrop(25), ToTensor(), Normalize(MEAN, STD)",
+    "Resize(40, 3), RandomHorizontalFlip(), RandomCrop(25), ToTensor(), Normalize(MEAN, STD)",
     f"RandomResizedCrop(32), RandomHorizontalFlip(), ColorJitter(0.4, 0.4, 0.4, 0.1), {FLOATS}",
     f"RandomResizedCrop(32), RandAugment(), {FLOATS}, RandomErasing(value=0.5)",
     "RandAugment(3, 25, interpolation='bicubic', fill=(1, 2, 3)), RandomCrop(20)",

@@ -70,7 +70,7 @@ def _targets_of(leaf: Any, kind: str | None) -> list[Target]:
 
 
 class Sample:
-    """As in torchvision, the first plain tensor is the image if nothing else says that it is one."""
+    """As in torchvision, the first plain tensor is the image, unless there is a typed one."""
 
     def __init__(self, structure: Any) -> None:
         self._open(structure)
@@ -129,7 +129,7 @@ class Sample:
         return self.images[0].channels
 
     def convert(self, change: Callable[[TensorImage], None], arrays: bool) -> None:
-        """Makes tensors of the Pillow images, and perhaps of the arrays, and calls `change` on each."""
+        """Makes a tensor of each Pillow image, or array too, and calls `change` on it."""
         for k, leaf in enumerate(self._leaves):
             first = self._targets.get(k, [None])[0]
             if isinstance(first, (Picture, OtherPicture)):

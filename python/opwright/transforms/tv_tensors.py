@@ -6,7 +6,7 @@ Arithmetic on them gives plain tensors. A copy, or a move to a device, keeps the
 import enum
 import functools
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import PIL.Image
@@ -42,7 +42,7 @@ class TVTensor(torch.Tensor):
         dtype: torch.dtype | None = None,
         device: torch.device | str | int | None = None,
         requires_grad: bool | None = None,
-    ) -> Self:
+    ) -> Any:
         if isinstance(data, PIL.Image.Image):
             data = np.atleast_3d(np.array(data)).transpose(2, 0, 1)
         tensor = torch.as_tensor(data, dtype=dtype, device=device)
@@ -101,7 +101,7 @@ class BoundingBoxes(TVTensor):
         canvas_size: tuple[int, int],
         clamping_mode: str | None = "soft",
         **options: Any,
-    ) -> Self:
+    ) -> Any:
         boxes = super().__new__(cls, data, **options)
         boxes.format = BoundingBoxFormat(getattr(format, "name", format).upper())
         boxes.canvas_size, boxes.clamping_mode = canvas_size, clamping_mode

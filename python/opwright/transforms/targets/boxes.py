@@ -67,7 +67,7 @@ class Boxes(Target):
 
     def warp(self, warp: Warp, interpolation: str, fill: Fill) -> None:
         corners = self._corners()
-        backward = np.reshape([*warp.coefficients, 0, 0][:8] + [1], (3, 3))
+        backward = np.reshape([*warp.coefficients, *((0, 0, 1) if warp.centred else (1,))], (3, 3))
         forward = corners.new_tensor(np.linalg.inv(backward))
         x, y = corners[:, [0, 1, 1, 0], 0], corners[:, [0, 0, 1, 1], 1]
         points = torch.stack([x, y, torch.ones_like(x)], -1) @ forward.T

@@ -131,7 +131,7 @@ def _in_lockstep(plans: Sequence[Plan]) -> None:
         for plan in waiting:
             step, x = plan.steps[0], plan.source
             result = getattr(step.arguments.get("table"), "dtype", None)
-            groups[step.function, *step.arguments, result, x.dtype, x.device].append(plan)
+            groups[step.function, tuple(step.arguments), result, x.dtype, x.device].append(plan)
         # The others wait, since later steps may join them.
         group = max(groups.values(), key=len)
         images = _together([plan.steps.pop(0) for plan in group], [plan.source for plan in group])

@@ -6,7 +6,7 @@ An operator takes a step if it gives that, and torch takes the others.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,14 +63,14 @@ class TensorImage(Raster):
         self._curves: Curves = ()
 
     @classmethod
-    def of(cls, x: torch.Tensor) -> Self:
+    def of(cls, x: torch.Tensor) -> "TensorImage":
         if x.ndim < 2:
             raise ValueError(f"an image or a mask has 2 dimensions or more, and this has {x.ndim}")
         planes = x.as_subclass(torch.Tensor).reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
         return cls(Plan(planes), x.dtype, x)
 
     @classmethod
-    def of_array(cls, x: np.ndarray) -> Self:
+    def of_array(cls, x: np.ndarray) -> "TensorImage":
         """From [H, W] or [H, W, C]."""
         if x.ndim not in (2, 3):
             raise ValueError(f"an array of shape {list(x.shape)} is no image; give [H, W, C]")
