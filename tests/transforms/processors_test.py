@@ -44,6 +44,7 @@ def test_it_gives_the_processors_values(name, settings):
         ("DPT", {"keep_aspect_ratio": True}, "keep_aspect_ratio=True"),
         ("CLIP", {"do_pad": True}, "do_pad=True"),
         ("PoolFormer", {}, "crop_pct=0.9"),
+        ("Levit", {}, "custom resize"),
     ],
 )
 def test_it_names_the_setting_that_it_cannot_follow(name, settings, named):

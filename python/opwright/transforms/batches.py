@@ -17,12 +17,12 @@ _FOLLOWERS = ("Mask", "BoundingBoxes", "KeyPoints")
 
 
 def _is_image(leaf: Any) -> bool:
-    kind = kind_of(type(leaf))
+    kind = kind_of(leaf)
     return kind in IMAGES or (kind in ("Tensor", "Array") and leaf.ndim > 1)
 
 
 def _is_stack(leaf: Any) -> bool:
-    kind = kind_of(type(leaf))
+    kind = kind_of(leaf)
     return kind in ("Image", "Tensor", "Video") and leaf.ndim > 3 + (kind == "Video")
 
 
@@ -38,7 +38,7 @@ def _lead(node: Any) -> Any:
         return node
     found = [each for each in map(_lead, _children(node)) if each is not None]
     # A plain tensor beside a typed image is a label.
-    typed = (each for each in found if any(kind_of(type(leaf)) in IMAGES for leaf in leaves(each)))
+    typed = (each for each in found if any(kind_of(leaf) in IMAGES for leaf in leaves(each)))
     return next(typed, found[0] if found else None)
 
 
@@ -53,7 +53,7 @@ class Batch:
         return Batch(structure, lead) if isinstance(lead, list) or _is_stack(lead) else None
 
     def _is_shared(self, node: Any) -> bool:
-        is_typed = any(kind_of(type(leaf)) in IMAGES + _FOLLOWERS for leaf in leaves(node))
+        is_typed = any(kind_of(leaf) in IMAGES + _FOLLOWERS for leaf in leaves(node))
         return not is_typed and not self._holds_lead(node)
 
     def _holds_lead(self, node: Any) -> bool:
@@ -62,7 +62,7 @@ class Batch:
 
     def _has_one_each(self, node: Any) -> bool:
         if isinstance(node, torch.Tensor):
-            is_stacked = _is_stack(node) or (kind_of(type(node)) == "Mask" and node.ndim > 2)
+            is_stacked = _is_stack(node) or (kind_of(node) == "Mask" and node.ndim > 2)
             return is_stacked and len(node) == self.count
         holds_lead = node is not self._lead and self._holds_lead(node)
         return isinstance(node, list) and len(node) == self.count and not holds_lead

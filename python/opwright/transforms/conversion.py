@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 
-from opwright.transforms import tv_tensors
 from opwright.transforms.base import Lambda, Transform
 from opwright.transforms.sample import Sample, for_kind
 from opwright.transforms.targets.base import kind_of
@@ -43,7 +42,7 @@ class ToTensor(Transform):
 
 
 def _plain(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor if kind_of(type(tensor)) == "Tensor" else tensor.as_subclass(torch.Tensor)
+    return tensor if kind_of(tensor) == "Tensor" else tensor.as_subclass(torch.Tensor)
 
 
 class ToPureTensor(Lambda):
@@ -65,7 +64,7 @@ class ToDtype(Transform):
     def _act(self, sample: Sample, spread: bool) -> None:
         for target in sample.targets if isinstance(self.dtype, Mapping) else sample.images:
             if isinstance(target, (TensorImage, Boxes)) and (dtype := for_kind(self.dtype, target)):
-                target.to_dtype(dtype, self.scale and target.kind != tv_tensors.Mask.__name__)
+                target.to_dtype(dtype, self.scale and target.kind != "Mask")
 
 
 def _for_channels(values: Any) -> list[float]:

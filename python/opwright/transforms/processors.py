@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-import torch
 
 from opwright.transforms import arguments
 from opwright.transforms.base import Compose, Transform
@@ -28,6 +27,7 @@ _IDLE = {
     *("do_reduce_labels", "reduce_labels", "image_seq_length", "pad_size"),
 }
 _NEUTRAL = {"ensure_multiple_of": 1}
+_METHODS = ("resize", "center_crop", "rescale", "normalize", "preprocess", "_preprocess")
 _PROBES = ((37, 52), (431, 289), (300, 643))
 # With ConvNeXt's `crop_pct`, a size from this on is reached without a crop.
 _UNCROPPED = 384
@@ -108,6 +108,8 @@ def _given(size: Any) -> dict[str, int]:
 def _resizing(processor: Any) -> list[Transform]:
     size, share = _given(processor.size), getattr(processor, "crop_pct", None)
     name = arguments.interpolation("bilinear" if processor.resample is None else processor.resample)
+    if share and not type(processor).__name__.startswith("ConvNext"):
+        raise _refusal(processor, f"crop_pct={share}")
     if share and size.keys() == {"shortest_edge"}:
         if (side := size["shortest_edge"]) >= _UNCROPPED:
             return [Resize((side, side), name)]
@@ -173,9 +175,7 @@ def from_processor(processor: Any) -> Compose:
         raise _refusal(processor, ", ".join(strange))
     pipeline = Compose(_steps(processor))
     # A class may give the usual settings another meaning.
-    with torch.no_grad():
-        if not all(_agrees(pipeline, processor, size) for size in _PROBES):
-            own = [key for key in ("crop_pct", "size") if getattr(processor, key, None)]
-            settings = "".join(f" for {key}={getattr(processor, key)}" for key in own[:1])
-            raise _refusal(processor, f"the steps of its own{settings}")
+    if not all(_agrees(pipeline, processor, size) for size in _PROBES):
+        own = [name for name in _METHODS if name in vars(type(processor))]
+        raise _refusal(processor, f"the custom {', '.join(own) or 'steps'}")
     return pipeline

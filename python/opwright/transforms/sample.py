@@ -7,7 +7,7 @@ import torch
 
 from opwright.transforms import tv_tensors
 from opwright.transforms.targets import plan
-from opwright.transforms.targets.base import Target, kind_of
+from opwright.transforms.targets.base import Target, kind_of, kind_of_type
 from opwright.transforms.targets.boxes import Boxes
 from opwright.transforms.targets.picture import MODES, Picture
 from opwright.transforms.targets.pillow import OtherPicture
@@ -47,14 +47,14 @@ def for_kind(choices: Any, target: Target) -> Any:
     if not isinstance(choices, Mapping):
         return choices
     for key, value in choices.items():
-        if isinstance(key, type) and kind_of(key) == target.kind:
+        if isinstance(key, type) and kind_of_type(key) == target.kind:
             return value
     if "others" not in choices:
         raise ValueError(f'{choices} has no entry for the {target.kind}, and none for "others"')
     return choices["others"]
 
 
-def _targets_of(leaf: Any, kind: str | None) -> list[Target]:
+def _targets_of(leaf: Any, kind: str) -> list[Target]:
     if kind == "Pillow":
         return [Picture(leaf) if leaf.mode in MODES else OtherPicture(leaf)]
     if kind == "Mask":
@@ -77,12 +77,12 @@ class Sample:
 
     def _open(self, structure: Any) -> None:
         self._structure, self._leaves = structure, list(leaves(structure))
-        kinds = [kind_of(type(leaf)) for leaf in self._leaves]
+        kinds = [kind_of(leaf) for leaf in self._leaves]
         has_image = any(kind in IMAGES for kind in kinds)
         # By the place of their leaf, which has several if it is a video.
         self._targets: dict[int, list[Target]] = {}
         for k, (leaf, kind) in enumerate(zip(self._leaves, kinds, strict=True)):
-            if kind not in (None, "Array") and (
+            if kind not in ("Other", "Array") and (
                 kind != "Tensor" or (not has_image and leaf.ndim > 1)
             ):
                 self._targets[k] = _targets_of(leaf, kind)
@@ -134,7 +134,7 @@ class Sample:
             first = self._targets.get(k, [None])[0]
             if isinstance(first, (Picture, OtherPicture)):
                 image = first.to_tensor()
-            elif arrays and first is None and kind_of(type(leaf)) == "Array" and leaf.ndim > 1:
+            elif arrays and first is None and kind_of(leaf) == "Array" and leaf.ndim > 1:
                 image = TensorImage.of_array(leaf)
             else:
                 continue

@@ -103,7 +103,7 @@ class BoundingBoxes(TVTensor):
         **options: Any,
     ) -> Any:
         boxes = super().__new__(cls, data, **options)
-        boxes.format = BoundingBoxFormat(getattr(format, "name", format).upper())
+        boxes.format = BoundingBoxFormat(str(getattr(format, "name", format)).upper())
         boxes.canvas_size, boxes.clamping_mode = canvas_size, clamping_mode
         return boxes
 

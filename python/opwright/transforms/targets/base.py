@@ -26,14 +26,18 @@ _TYPED = ("Image", "Video", "Mask", "BoundingBoxes", "KeyPoints")
 
 
 @functools.cache
-def kind_of(cls: type) -> str | None:
-    """One of `_TYPED` for ours and torchvision's alike, or "Pillow", "Tensor" or "Array"."""
+def kind_of_type(cls: Any) -> str:
+    """One of `_TYPED` for ours and torchvision's alike, "Pillow", "Tensor", "Array" or "Other"."""
     if issubclass(cls, torch.Tensor):
         names = [base.__name__ for base in cls.__mro__]
         return next((name for name in names if name in _TYPED and "TVTensor" in names), "Tensor")
     if issubclass(cls, PIL.Image.Image):
         return "Pillow"
-    return "Array" if issubclass(cls, np.ndarray) else None
+    return "Array" if issubclass(cls, np.ndarray) else "Other"
+
+
+def kind_of(value: object) -> str:
+    return kind_of_type(value.__class__)
 
 
 def for_each_channel(fill: Fill, channels: int) -> tuple[float, ...]:

@@ -38,7 +38,7 @@ class Boxes(Target):
         return torch.stack([least, least + values[:, 1]], 1)
 
     def _store(self, corners: torch.Tensor, size: Size, clamps: bool = True) -> None:
-        if clamps and getattr(self._like, "clamping_mode", "soft"):
+        if clamps and getattr(self._like, "clamping_mode", "soft") is not None:
             corners = corners.clamp(min=0).minimum(corners.new_tensor(size[::-1]))
         if self._anchor is not None:
             extent = corners[:, 1] - corners[:, 0]

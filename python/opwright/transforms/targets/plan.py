@@ -42,7 +42,7 @@ def as_tensor(x: Array) -> torch.Tensor:
     return torch.from_numpy(x if x.flags.writeable else ops.reformat(x, "CHW", layout="CHW"))
 
 
-def _by_torch(x: Array, call: Callable[..., torch.Tensor], given: tuple[Any, ...]) -> Array:
+def _by_torch(x: Array, call: Callable[..., Array], given: tuple[Any, ...]) -> Array:
     return call(as_tensor(x), *given)
 
 
@@ -56,7 +56,7 @@ class Plan:
     ) -> None:
         self.steps.append(Step(function, arguments, True, is_pointwise))
 
-    def by_torch(self, call: Callable[..., torch.Tensor], *given: Any) -> None:
+    def by_torch(self, call: Callable[..., Array], *given: Any) -> None:
         self.steps.append(Step(_by_torch, {"call": call, "given": given}))
 
     def resample(

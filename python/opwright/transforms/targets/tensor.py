@@ -56,7 +56,7 @@ def _equalized(x: torch.Tensor) -> torch.Tensor:
 class TensorImage(Raster):
     def __init__(self, plan: Plan, dtype: torch.dtype, like: torch.Tensor | None = None) -> None:
         self.plan, self.dtype, self._like = plan, dtype, like
-        self.kind = "Tensor" if like is None else kind_of(type(like)) or "Tensor"
+        self.kind = "Tensor" if like is None else kind_of(like)
         self._leading = None if like is None or like.ndim == 3 else like.shape[:-2]
         self._needs_gradient = like is not None and like.requires_grad
         # Those that wait to become one table. The plan's image is uint8 meanwhile.
