@@ -1,5 +1,7 @@
 // mma.cuh has the layouts of CuTe's traits. Without this, a layout that a kernel and the emulator
 // both have wrong would pass.
+#include <cstdio>
+
 #include "opwright/cuda/launch.cuh"
 #include "opwright/cuda/mma.cuh"
 #include "testing/emulator/tests/cute_layouts.h"
