@@ -11,6 +11,7 @@ PIXELS = ["uint8", "uint16", "float32"]
 IMAGE_LAYOUTS = ["HWC", "NHWC", "CHW", "NCHW", "HW"]
 GREY_RGB_RGBA = [1, 3, 4]
 BORDERS = ["constant", "replicate", "reflect", "reflect101", "wrap"]
+FILTER_BORDERS = BORDERS[:-1]  # OpenCV's filters do not wrap
 RESAMPLING = {"interpolation": ["nearest", "bilinear", "bicubic", "lanczos"], "order": ["auto", "horizontal_first"]}
 
 def float_ulps(limit, reason):

@@ -13,10 +13,14 @@ MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 TURN = [[0.8, 0.3, 1.5], [-0.3, 0.8, 4.0]]
 # An ordinary call of each operator, on any image of at least 6 x 6.
 CALLS = {
+    "adaptive_threshold": (5, 2, "gaussian"),
+    "box_blur": ((3, 5),),
     "crop": (1, 2, (5, 3)),
     "cvt_color": ("rgb2hsv",),
+    "filter2d": ((0.5, 0, -1, 0.25, 1, 0.25), (2, 3)),
     "flip": ("both",),
     "gaussian_blur": ((3, 5), 1.2),
+    "laplacian": (3, 0.5, 128),
     "median_blur": (3,),
     "morphology": ("open", 3),
     "normalize": (MEAN, STD),
@@ -24,6 +28,7 @@ CALLS = {
     "preprocess": (8, 6, MEAN, STD),
     "reformat": ("CHW",),
     "resize": ((7, 9), "bicubic"),
+    "sharpness": (1.7,),
     "warp_affine": (TURN, (9, 8)),
 }
 each_operator = pytest.mark.parametrize("name", CALLS)
