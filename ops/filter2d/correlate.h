@@ -3,31 +3,38 @@
 #ifndef OPS_FILTER2D_CORRELATE_H_
 #define OPS_FILTER2D_CORRELATE_H_
 
+#include "few_taps.h"
 #include "ops/stencil/bytes.h"
 #include "ops/stencil/lines.h"
 #include "opwright/scratch_size.h"
 #include "taps.h"
 
 // The ring of a strip stays in the second-level cache.
-enum { RING_BYTES = 192 * 1024 };
+enum { RING_BYTES = 192 * 1024, BLOCK = 4 * FLOATS };
+// Short rows of the result are prefetched a group ahead. Long ones would evict the ring.
+enum { SHORT_ROW_BYTES = 2048, AHEAD_BYTES = 512 };
 
 typedef struct {
   ow_t *to[ROWS];
   const ow_t *upcoming[ROWS];  // the rows that enter the ring next
   const void **sources;        // for each tap
   int64_t length;
+  int64_t ahead;  // the bytes by which the result is prefetched
 } row_group;
 
 OW_KERNEL void prefetch_rows(const row_group *rows, int64_t at) {
-  OW_UNROLLED(k, sizeof(ow_t)) {
-    OW_UNROLLED(r, ROWS) ow_row_prefetch(rows->upcoming[r], at * sizeof(ow_t) + k * BYTES);
+  OW_UNROLLED(k, (BLOCK * sizeof(ow_t) + 63) / 64) {
+    OW_UNROLLED(r, ROWS) {
+      ow_row_prefetch(rows->upcoming[r], at * sizeof(ow_t) + k * 64);
+      ow_row_prefetch(rows->to[r], at * sizeof(ow_t) + k * 64 + rows->ahead);
+    }
   }
 }
 
 // A sum starts at delta, and takes the taps row by row with fused multiply-adds, as OpenCV's does.
 static void sum_floats(const filter *restrict f, const row_group *restrict rows) {
   const ow_vf32 delta = ow_splat_f32(f->window.delta);
-  for (int64_t at = 0; at < rows->length; at += 4 * FLOATS) {
+  for (int64_t at = 0; at < rows->length; at += BLOCK) {
     prefetch_rows(rows, at);
     ow_vf32 sums[ROWS][4];
     OW_UNROLLED(k, 4 * ROWS) sums[k / 4][k % 4] = delta;
@@ -96,6 +103,7 @@ static void correlate_strip(const filter *f, ow_image x, void *const *rows, ow_b
   ow_t *staged = zero_line((unused + s.length) * sizeof(ow_t)), *spare = ow_scratch(ow_t, s.length);
   row_group group = {.sources = ow_scratch(const void *, f->count + 1),
                      .length = (right - left) * x.channels};
+  group.ahead = group.length * sizeof(ow_t) < SHORT_ROW_BYTES ? ROWS * out.pitch : AHEAD_BYTES;
   for (int64_t y = 0, read = 0; y < height; y += ROWS) {
     for (; read < y + span; read++) {
       ow_read_line((widens ? staged : (ow_t *)ring[read]) + unused, rows[read], s);
@@ -124,6 +132,7 @@ static void correlate(const filter *f, ow_band band, ow_image x, ow_image out) {
   const window w = f->window;
   void **rows = rows_with_border(x, band.begin - w.above, band.end - w.above + w.height + 2 * ROWS,
                                  w.border, zero_line(ow_row_bytes(x)));
+  if (has_few_taps(w, x)) return correlate_few_taps(f, rows, band, x, out);
   const int64_t width = ow_strip_width(x, widest_strip(w, x));
   for (int64_t left = 0; left < x.width; left += width)
     correlate_strip(f, x, rows, band, left, ow_min_i64(left + width, x.width), out);

@@ -3,6 +3,7 @@
 //   window.h      the kernel's size and anchor
 //   taps.h        its weights as a list, and whether 16-bit integers can sum them
 //   correlate.h   the sums, which laplacian shares
+//   few_taps.h    the same sums for small kernels in float32, read in place
 #include "opwright/kernel.h"
 
 #include "correlate.h"
