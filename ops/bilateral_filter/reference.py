@@ -20,10 +20,11 @@ def _means(
     import cv2
 
     radius = max(ksize // 2 if ksize else round(1.5 * sigma_space), 1)
+    margins = (radius, radius, radius, radius)
 
     def windows(image: np.ndarray) -> np.ndarray:
         """[C, row of the window, column of the window, H, W]."""
-        padded = np.atleast_3d(cv2.copyMakeBorder(image, *[radius] * 4, OPENCV_BORDERS[border]))
+        padded = np.atleast_3d(cv2.copyMakeBorder(image, *margins, OPENCV_BORDERS[border]))
         planes = padded.transpose(2, 0, 1).astype(np.int16, order="C")
         return np.lib.stride_tricks.sliding_window_view(planes, x.shape[:2], (1, 2))
 
