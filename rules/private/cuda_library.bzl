@@ -53,7 +53,10 @@ def declare_cuda_library(name, srcs, hdrs, deps, **kwargs):
     internal = {"tags": ["manual"], "visibility": ["//visibility:private"]}
     chosen = device_deps(name, deps)
     cc_library(name = name + ".headers", textual_hdrs = hdrs, deps = [Label("//runtime:cuda_image_headers")], **internal)
-    cuda_library(name = name + ".gpu", srcs = srcs, deps = [name + ".headers"] + chosen["gpu"], **internal)
+
+    # Headers alone give nvcc nothing to compile.
+    compiled = cuda_library if srcs else cc_library
+    compiled(name = name + ".gpu", srcs = srcs, deps = [name + ".headers"] + chosen["gpu"], **internal)
     emulated_cuda_library(name = name + ".emulated", srcs = srcs, deps = [name + ".headers"] + chosen["emulator"], **internal)
     emulated_cuda_library(name = name + ".profiled", srcs = srcs, deps = [name + ".headers"] + chosen["profile"], for_profile = True, **internal)
     _library(name = name, gpu = name + ".gpu" if HAS_CUDA else None, emulator = name + ".emulated", profile = name + ".profiled", **kwargs)
