@@ -74,11 +74,26 @@ def _as_batch(contract: Contract, case: BenchCase, layout: str, count: int) -> B
     return BenchCase(shapes, attributes, case.dtypes, orders)
 
 
+def _has_fixed_height(contract: Contract, binding: Binding) -> bool:
+    """Whether the result is an image whose height follows neither the source's nor one number."""
+    result, patterns = contract.results[0], binding.signature.patterns
+    if not contract.is_image(result):
+        return False
+    height = patterns[result.name].dims[0].size
+    followed = {*patterns[contract.inputs[0].name].dims[0].size.names, *contract.definitions}
+    return not isinstance(height.tree, ast.Subscript) and not height.names & followed
+
+
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
     """More images if there are, or will be, several; else a taller one, with a taller result."""
     shape = case.shapes[name := contract.inputs[0].name]
     assert binding.layout
     several = binding.batch and shape[0] > 1 and (shape[0] * factor >= 3 or case.listed)
+    if _has_fixed_height(contract, binding):  # a shorter source would leave the work as it is
+        if "N" in binding.layout:
+            several = True
+        elif factor >= 1 and _batched(binding.layout) in contract.layouts:
+            return _as_batch(contract, case, binding.layout, round(factor))
     at = 0 if several else binding.layout.index("H")
     attributes = dict(case.attributes)
     dims = binding.signature.patterns[contract.results[0].name].dims
