@@ -55,6 +55,12 @@ def _attribute(contract: Contract, param: Param) -> Argument:
     return Argument(param.name, kind, value)
 
 
+def _has_own_size(contract: Contract, tensor: Param) -> bool:
+    """Whether it is a table with a size that no image gives. A pointer would not tell it."""
+    sources = (name for name, _ in contract.signatures[0].symbols.values())
+    return contract.kind == "image" and tensor.name in sources
+
+
 def _tensor(contract: Contract, given: Param) -> Argument:
     param = next((result for result in contract.results if result.updates == given.name), given)
     tensors = (*contract.inputs, *contract.results)
@@ -69,7 +75,7 @@ def _tensor(contract: Contract, given: Param) -> Argument:
         kind = vector + "*" * is_result
     elif contract.kind == "custom":
         kind = "const ow_tensor *"
-    elif contract.is_image(param):
+    elif contract.is_image(param) or _has_own_size(contract, param):
         kind = "ow_image "
     source = tensors.index(given) if given.alias else None
     return Argument(
@@ -141,5 +147,5 @@ def device_line(contract: Contract, argument: Argument) -> str:
 
 def device_images(contract: Contract, tensor: Argument) -> str:
     """An image kernel.cu's view of a tensor."""
-    view = "Images" if tensor.type == "ow_image " else "Tables"
+    view = "Images" if contract.is_image(contract.param(tensor.name)) else "Tables"
     return f"ow::{view}<{_device_element(contract, tensor)}>::of(call, {tensor.tensor})"

@@ -81,9 +81,8 @@ def _image_faults(contract: Contract, base: Case) -> Iterator[_Fault]:
     for layout in LAYOUTS:
         for channels in range(7) if "C" in layout else [1]:
             if layout not in contract.layouts or channels not in contract.channels:
-                image = _blank(
-                    base.dtype, tuple(channels if letter == "C" else 9 for letter in layout)
-                )
+                shape = tuple(channels if letter == "C" else 9 for letter in layout)
+                image = _blank(base.tensors[name].dtype, shape)
                 yield f"{layout}-{channels}", {name: image, "layout": layout}, ValueError
     yield _fault("layout", "rank", "NHWC" if len(base.tensors[name].shape) != 4 else "HWC")
 
