@@ -33,7 +33,7 @@ def _refusals(
     yield _joined(
         "refuse-same-out",
         [first, second, first],
-        Refusal(ValueError, (builder.contract.results[0].name,)),
+        Refusal(ValueError, tuple(result.name for result in builder.contract.results)),
     )
     if other:
         yield _joined("refuse-dtype", [first, other], Refusal(TypeError, (image,)))
