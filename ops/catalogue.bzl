@@ -2,9 +2,12 @@
 
 CATALOGUE = {
     "add": "Adds two tensors with broadcasting, in every dtype, and in place as add_, with its gradients.",
+    "adjust_tone": "Contrast, autocontrast and histogram equalisation, to the same pixels as Pillow or OpenCV.",
     "argmax": "The position of the largest element along any dimension.",
     "attention": "Tiled attention with causal and other masks and grouped heads, with its gradients.",
+    "clahe": "Contrast-limited adaptive histogram equalisation, to the same pixels as OpenCV.",
     "composite": "Blends two images through a mask, to the same pixels as Pillow.",
+    "connected_components": "Labels the connected regions of a mask, in the same order on every device.",
     "conv2d": "Strided, dilated, grouped and depthwise convolution in either memory format, with its gradients.",
     "crop": "Copies a rectangle out of each image.",
     "cross_entropy": "Cross-entropy loss with no temporary the size of the logits, with its gradient.",
@@ -20,6 +23,7 @@ CATALOGUE = {
     "log_softmax": "The logarithm of softmax along any dimension, with its gradient.",
     "matmul": "Matrix products of strided, transposed and batched operands, with their gradients.",
     "median_blur": "The median filter, with the same pixels as OpenCV.",
+    "min_max_loc": "The extremes of each channel, with their places.",
     "morphology": "Erosion, dilation and their compounds, with the same pixels as OpenCV.",
     "nms": "Non-maximum suppression, to the same boxes as torchvision.",
     "normalize": "Subtracts a mean and divides by a deviation for each channel, to float32.",
@@ -33,6 +37,7 @@ CATALOGUE = {
     "softmax": "Softmax along any dimension, with its gradient.",
     "sum": "Pairwise sums along any dimension, with its gradient.",
     "swiglu": "The gated activation silu(gate) * up in one pass, with its gradients.",
+    "threshold": "OpenCV's five kinds of threshold, at a given level or by Otsu's or the triangle method.",
     "topk": "The largest elements along any dimension, the first of equal ones first, with its gradient.",
     "warp_affine": "Affine warps, to a stated distance from OpenCV's.",
 }
