@@ -1,14 +1,16 @@
-// Where the pixels of some rows of a tile find their taps.
+// Where the pixels of some rows of a tile find their taps. The including file first defines
+// `mapping`, whose `x` and `y` are each a `coordinate`.
 #ifndef OPS_WARP_AFFINE_LOCATE_H_
 #define OPS_WARP_AFFINE_LOCATE_H_
 
 #include "lanes.h"
-#include "mapping.h"
+#include "taps.h"
 
 enum { TILE_WIDTH = 64, TILE_HEIGHT = 32, STRIP_HEIGHT = 8 };
 enum { STRIP_PIXELS = STRIP_HEIGHT * TILE_WIDTH };
 
 typedef struct {
+  int left;                           // its first column
   int height, vectors;                // its rows, and the vectors in each
   int64_t ahead;                      // about how many bytes further on the next tile's taps are
   real columns[TILE_WIDTH / LANES];   // of the result
@@ -24,21 +26,19 @@ typedef struct {
   uint32_t pitch, pixel_bytes;
 } addressing;
 
-// position_of, for a vector of columns. Beyond FARTHEST the fraction is 0, clamped or not.
-OW_KERNEL real positions_of(coordinate axis, float start, real columns, int taps) {
-  if (taps < 4) return multiply_add(columns, splat(axis.per_column), splat(start));
-  return ow_px_clamp(columns * axis.per_column + start, axis.low, axis.high);
-}
+// The position of a pixel, and those of a vector of `columns` that starts at `left`. The including
+// file defines both.
+OW_KERNEL float position_of(coordinate axis, float row, float column, int taps);
+OW_KERNEL real positions_of(coordinate axis, int row, int left, real columns, int taps);
 
 OW_KERNEL void locate(strip *s, mapping map, int top, addressing from, int taps) {
-  const int height = s->height, vectors = s->vectors, before = taps == 4;
+  const int left = s->left, height = s->height, vectors = s->vectors, before = taps == 4;
   const uint32_t origin =
       (from.top + before) * from.pitch + (from.left + before) * from.pixel_bytes;
   for (int64_t row = top, v = 0; row < top + height; row++) {
-    const float start_x = row_start(map.x, row), start_y = row_start(map.y, row);
     for (int64_t k = 0; k < vectors; k++, v++) {
-      const real x = positions_of(map.x, start_x, s->columns[k], taps);
-      const real y = positions_of(map.y, start_y, s->columns[k], taps);
+      const real x = positions_of(map.x, row, left + k * LANES, s->columns[k], taps);
+      const real y = positions_of(map.y, row, left + k * LANES, s->columns[k], taps);
       const real whole_x = taps == 1 ? x : ow_px_floor(x);
       const real whole_y = taps == 1 ? y : ow_px_floor(y);
       const ow_px_u32 offsets = (ow_px_u32)ow_px_round(whole_y) * from.pitch +

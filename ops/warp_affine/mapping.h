@@ -3,39 +3,24 @@
 #ifndef OPS_WARP_AFFINE_MAPPING_H_
 #define OPS_WARP_AFFINE_MAPPING_H_
 
-#include "opwright/image/anywhere.h"
-#include "opwright/op.h"
-
-// No position is further out, so an int holds it.
-enum { FARTHEST = 1 << 30 };
+#include "taps.h"
 
 // One coordinate of the source, from the result's column and row.
 typedef struct {
   float per_column, per_row, origin;
-  float low, high;  // it is clamped to these
+  reach limits;
 } coordinate;
 
 typedef struct {
   coordinate x, y;
 } mapping;
 
-// The source pixels that a result reads along each side.
-OW_ANYWHERE int taps_of(int interpolation) {
-  return interpolation == INTERPOLATION_NEAREST    ? 1
-         : interpolation == INTERPOLATION_BILINEAR ? 2
-                                                   : 4;
-}
-
 // The inverse of a matrix that is nearly singular may overflow. With entries of this size at most,
 // no position does.
 static inline float bounded(double entry) { return fmin(fmax(entry, -0x1p100), 0x1p100); }
 
-// OpenCV's bicubic reaches no further beyond an edge than the side is long, or 16.
 static inline coordinate coordinate_of(const double *row, int length, int taps) {
-  const float reach = ow_max_i64(length, 16);
-  return (coordinate){bounded(row[0]), bounded(row[1]), bounded(row[2]),
-                      taps == 4 ? -reach : -(float)FARTHEST,
-                      taps == 4 ? 2 * reach : (float)FARTHEST};
+  return (coordinate){bounded(row[0]), bounded(row[1]), bounded(row[2]), reach_of(length, taps)};
 }
 
 // The contract refuses a singular matrix, unless it is the inverse already.
@@ -54,14 +39,7 @@ OW_ANYWHERE float position_of(coordinate axis, float row, float column, int taps
   const float start = row_start(axis, row);
   const float at =
       taps == 4 ? column * axis.per_column + start : fmaf(column, axis.per_column, start);
-  const float raised = at > axis.low ? at : axis.low;
-  return raised < axis.high ? raised : axis.high;
+  return within_reach(at, axis.limits);
 }
-
-OW_ANYWHERE int first_tap(float position, int taps) {
-  return taps == 1 ? (int)rintf(position) : (int)floorf(position) - (taps == 4);
-}
-
-OW_ANYWHERE bool misses(int first, int last, int length) { return last < 0 || first >= length; }
 
 #endif

@@ -3,14 +3,14 @@
 visibility("private")
 
 EQUIVALENT = {
-    "kernel.c: (source.bottom + source.top) * llabs(x.pitch) + ow_row_bytes(x) <= INT32_MAX;": "a box that is not read in place is copied, with the same result",
+    "band.h: (source.bottom + source.top) * llabs(x.pitch) + ow_row_bytes(x) <= INT32_MAX;": "a box that is not read in place is copied, with the same result",
     "kernel.c: OW_KERNEL bool is_whole(float shift) { return shift == rintf(shift) && fabsf(shift) < 65536; }": "a shift that is not copied is sampled, with the same result",
     "kernel.c: OW_KERNEL bool is_whole(float shift) { return shift == rintf(shift) && fabsf(shift) <= 65537; }": "a shift that is not copied is sampled, with the same result",
     "kernel.c: const float step = axis.per_column * TILE_WIDTH;": "it is the distance of a prefetch",
-    "kernel.c: const int sets = 4096 >> __builtin_ctzll(w->x.pitch | 4096);": "a box that is not read in place is copied, with the same result",
+    "band.h: const int sets = 4096 >> __builtin_ctzll(w->x.pitch | 4096);": "a box that is not read in place is copied, with the same result",
     "kernel.c: if (taps > (OW_FLOATING ? 1 : 3)) return false;": "no filter has three taps",
     "kernel.c: return fabsf(step) < 65536 ? step : 0;": "it is the distance of a prefetch",
-    "kernel.c: return fabsf(w->map.y.per_column) * TILE_WIDTH > 12 * sets;": "a box that is not read in place is copied, with the same result",
+    "band.h: return fabsf(w->slope) * TILE_WIDTH > 12 * sets;": "a box that is not read in place is copied, with the same result",
     "kernel.c: taps_at(w, corner / 2 ? tile.bottom : tile.top, corner % 3 ? tile.right : tile.left);": "it visits the same corners in another order",
     "kernel.c: w.ahead = step_of(w.map.y) * x.pitch + step_of(w.map.x) * ow_pixel_bytes(x);": "it is the distance of a prefetch",
     "kernel.cu: if (in_words && width > TILE) {": "a tile that is not written in words is written an element at a time",
@@ -24,8 +24,8 @@ EQUIVALENT = {
     "lanes.h: if (used <= 9) memcpy(to + k * used, &low, used);": "no piece has 9 bytes",
     "lanes.h: v[0] = ow_px_zip_low(first, v[1], 4), v[1] = ow_px_zip_high(first, v[1], 5);": "any size above 2 is taken as 4",
     "lanes.h: v[0] = ow_px_zip_low(first, v[1], 5), v[1] = ow_px_zip_high(first, v[1], 4);": "any size above 2 is taken as 4",
-    "mapping.h: const float raised = at >= axis.low ? at : axis.low;": "the two are equal there",
-    "mapping.h: return raised <= axis.high ? raised : axis.high;": "the two are equal there",
+    "taps.h: const float raised = at >= limits.low ? at : limits.low;": "the two are equal there",
+    "taps.h: return raised <= limits.high ? raised : limits.high;": "the two are equal there",
     "sample.cuh: interior_columns = interior_rows ? ow_max_i64(x.width - TAPS - 1 - 2 * MARGIN, 0) : 0;": "a pixel that is not read as words is read an element at a time",
     "sample.h: const char *const next = from.data + s->ahead;": "that address is only prefetched",
     "sample.h: const int moved = channels == 3 && k + 1 < LANES ? 5 : channels;": "the next pixel overwrites the excess",
@@ -37,9 +37,9 @@ EQUIVALENT = {
 } | {
     key: "it takes rows over a GiB apart, which no case of the matrix has; limits_test.py has them"
     for key in [
-        "kernel.c: (source.bottom - source.top) * llabs(x.pitch) + ow_row_bytes(x) < INT32_MAX;",
-        "kernel.c: (source.bottom - source.top) * llabs(x.pitch) - ow_row_bytes(x) <= INT32_MAX;",
-        "kernel.c: (source.bottom - source.top) / llabs(x.pitch) + ow_row_bytes(x) <= INT32_MAX;",
+        "band.h: (source.bottom - source.top) * llabs(x.pitch) + ow_row_bytes(x) < INT32_MAX;",
+        "band.h: (source.bottom - source.top) * llabs(x.pitch) - ow_row_bytes(x) <= INT32_MAX;",
+        "band.h: (source.bottom - source.top) / llabs(x.pitch) + ow_row_bytes(x) <= INT32_MAX;",
         "sample.cuh: if (!adjacent || x.height * (llabs(x.row_step) + x.width * C) >= INT32_MAX) return;",
         "sample.cuh: if (!adjacent || x.height * (llabs(x.row_step) - x.width * C) > INT32_MAX) return;",
     ]

@@ -22,6 +22,7 @@ typedef struct {
   bool alpha;  // if so, taps are always copied, and premultiplied there
   ow_t constant[4];
   ow_t outside[4];  // the constant, as the sampler gives it
+  float slope;      // about how many of the source's rows a column of the result crosses
   int64_t ahead;    // as in `strip`
   char *stage;      // room for a copy of part of the source
   char *spare;      // room for a strip of the result
@@ -73,7 +74,7 @@ static void sample_tile(const warp *w, box tile, ow_corner from, const box *sour
   const addressing address = {source ? source->top : 0, source ? source->left : 0, from.pitch,
                               size};
   strip s;
-  s.vectors = ow_ceil_div(width, LANES), s.ahead = w->ahead;
+  s.left = tile.left, s.vectors = ow_ceil_div(width, LANES), s.ahead = w->ahead;
   // Spare lanes repeat the last column.
   const ow_px_i32 lanes = ((ow_px_i32)ow_px_byte_numbers() & 0xff) / 4;
   for (int v = 0; v < s.vectors; v++) {
