@@ -27,6 +27,7 @@ CATALOGUE = {
     "preprocess": "Resize, centre crop and normalize in one pass, from images to a model's input batch.",
     "quantized_linear": "Linear layers with weights of 8 or 4 bits, by integer dot products.",
     "reformat": "Moves images between interleaved and planar layouts.",
+    "remap": "Samples images at the positions in two maps, to the same pixels as OpenCV.",
     "resize": "Resizes images to the same pixels as Pillow and OpenCV.",
     "rms_norm": "Root-mean-square normalisation in one pass over memory, with its gradients.",
     "rope": "Rotary position embedding in one pass, with its gradients.",
@@ -34,5 +35,7 @@ CATALOGUE = {
     "sum": "Pairwise sums along any dimension, with its gradient.",
     "swiglu": "The gated activation silu(gate) * up in one pass, with its gradients.",
     "topk": "The largest elements along any dimension, the first of equal ones first, with its gradient.",
+    "transform": "Affine and perspective transforms with the same pixels as Pillow, of the whole result or a window of it.",
     "warp_affine": "Affine warps, to a stated distance from OpenCV's.",
+    "warp_perspective": "Maps images through a homography, to the same pixels as OpenCV.",
 }

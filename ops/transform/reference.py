@@ -100,6 +100,7 @@ def _by_hand() -> Iterator[dict[str, Any]]:
 def _at_ties(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
     """Tenths put many positions on a pixel's edge, where each route's rounding shows."""
     x = noise(rng, (40, 60, 3))
+    mode: dict[str, Any]
     for coefficients in [
         (0.1, 0, 0.05, 0, 0.1, 0.05),
         (-0.1, 0, 29.95, 0, -0.3, 19.85),

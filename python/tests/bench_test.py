@@ -237,6 +237,13 @@ def test_an_image_that_must_grow_far_becomes_a_batch():
     }
 
 
+@pytest.mark.parametrize(("batch", "factor", "count"), [((), 3, 3), ((8,), 0.25, 2)])
+def test_a_source_keeps_its_size_if_the_result_would_not_follow(batch, factor, count):
+    contract, image = registry.find("remap").contract, (*batch, 40, 50, 1)
+    case = BenchCase(dict.fromkeys(("x", "map_x", "map_y"), image), {}, ("uint8",))
+    assert set(scaled(contract, case, factor).shapes.values()) == {(count, 40, 50, 1)}
+
+
 def test_a_scaled_image_still_meets_the_contract():
     case = BenchCase({"x": (1620, 1920, 1)}, {"code": "nv122rgb"}, ())
     rows = scaled(registry.entries()["cvt_color"].contract, case, 0.37).shapes["x"][0]

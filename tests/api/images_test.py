@@ -24,7 +24,9 @@ CALLS = {
     "preprocess": (8, 6, MEAN, STD),
     "reformat": ("CHW",),
     "resize": ((7, 9), "bicubic"),
+    "transform": ((*TURN[0], *TURN[1]), (9, 8)),
     "warp_affine": (TURN, (9, 8)),
+    "warp_perspective": ([*TURN, [0.01, -0.02, 1]], (9, 8)),
 }
 each_operator = pytest.mark.parametrize("name", CALLS)
 
