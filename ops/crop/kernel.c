@@ -1,6 +1,8 @@
 // A crop copies a rectangle row by row. A large one is written with non-temporal stores.
 #include "opwright/image/writing.h"
 
+#define OW_IS_LIGHT
+
 // The driver counts all of the source when it judges whether a call is too large for the caches.
 // That holds for a crop which keeps most of it, or is large itself.
 OW_KERNEL bool may_stream(ow_image x, ow_image out) {

@@ -43,3 +43,6 @@ def samples() -> Iterator[dict[str, Any]]:
     # Large enough to be written past the cache.
     large = rng.random((1025, 1027, 4), np.float32)
     yield {"x": large, "top": 1, "left": 1, "size": (1024, 1025)}
+
+    # Large enough for several threads, which a small result does not get, but not streamed.
+    yield {"x": large[:400, :400], "top": 3, "left": 5, "size": (200, 170)}

@@ -51,3 +51,7 @@ def samples() -> Iterator[dict[str, Any]]:
 
     # Large enough to be written past the cache.
     yield {"x": rng.random((1024, 1025, 4), np.float32), "direction": "both"}
+
+    # Large enough for several threads, which a small result does not get.
+    for direction in ("horizontal", "vertical"):
+        yield {"x": rng.integers(0, 256, (420, 421, 3), np.uint8), "direction": direction}

@@ -4,6 +4,8 @@
 #include "opwright/image/writing.h"
 #include "sides.h"
 
+#define OW_IS_LIGHT
+
 // The contract lists the borders in the order of ow_border.
 OW_KERNEL void kernel(ow_band band, ow_image x, ow_ints padding, int border, ow_floats value,
                       ow_image out) {

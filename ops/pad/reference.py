@@ -75,3 +75,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"x": np.ones((2, 3, 1), np.float32), "padding": (1,), "value": (np.nan,)}
     yield {"x": row([1, 2, 3]), "padding": (0, 0, 65533, 0), "border": "wrap"}
     yield {"x": row([1]), "padding": (1, 65534, 0, 0), "border": "replicate"}
+
+    # Large enough for several threads, which a small result does not get.
+    large = rng.integers(0, 256, (400, 421, 3), np.uint8)
+    yield {"x": large, "padding": (30, 9), "border": "reflect"}

@@ -35,10 +35,10 @@ struct Hooks {
   py::handle get(const char *name) const { return keep(module.attr(name)); }
 };
 
-// opwright._arrays. The first four are NumPy's, and `dtypes` is indexed by ow_dtype.
+// opwright._arrays. The first three are NumPy's, and `dtypes` is indexed by ow_dtype.
 struct Arrays : Hooks {
   py::handle ndarray = get("ndarray"), dtypes = get("dtypes");
-  py::handle empty = get("empty"), empty_like = get("empty_like");
+  py::handle empty_like = get("empty_like");
   py::handle allocate_other = get("allocate_other"), allocate_ordered = get("allocate_ordered");
   py::handle export_other = get("export_other"), adopt = get("adopt");
   py::handle mark_written = get("mark_written"), draw_seed = get("draw_seed");

@@ -106,6 +106,7 @@ class Operator {
   bool has_other_images(PyObject *const *arguments) {
     for (int p = 0; p < op()->param_count; p++) {
       if (op_->params[p].type == OW_TENSOR && arguments[p] != Py_None &&
+          !py::type::handle_of(arguments[p]).is(arrays->ndarray) &&
           !PyObject_HasAttr(arguments[p], names().dlpack.ptr()))
         return true;
     }

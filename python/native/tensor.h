@@ -1,6 +1,8 @@
-// A Python tensor, seen through DLPack without a copy.
+// A Python tensor, seen as a DLPack tensor without a copy.
 #ifndef OPWRIGHT_NATIVE_TENSOR_H_
 #define OPWRIGHT_NATIVE_TENSOR_H_
+
+#include <pybind11/numpy.h>
 
 #include <algorithm>
 
@@ -20,6 +22,7 @@ class Tensor {
     object = std::move(given);
     if (torch && torch->is_tensor(object)) return read_torch();
     kind = py::type::handle_of(object).is(arrays->ndarray) ? Kind::numpy : Kind::other;
+    if (kind == Kind::numpy && read_numpy()) return true;
     if (kind == Kind::other && !PyObject_HasAttr(object.ptr(), names().dlpack.ptr())) {
       subject.refuse_type(object, "a torch tensor, a NumPy array, or an object with __dlpack__");
     }
@@ -47,18 +50,22 @@ class Tensor {
   // A new tensor of the same kind and device. With `same_strides` it also has this one's dtype and
   // shape, and lies in memory as this one does.
   py::object allocate(const ow_spec &spec, bool same_strides) const {
+    const ow_dtype dtype = ow_dtype_from_dlpack(spec.dtype);
+    const py::handle numpy_dtype = PyTuple_GET_ITEM(arrays->dtypes.ptr(), dtype);
+    if (kind == Kind::numpy && !numpy_dtype.is_none() &&
+        (!same_strides || array().flags() & py::array::c_style)) {
+      return py::array(py::reinterpret_borrow<py::dtype>(numpy_dtype),
+                       py::array::ShapeContainer(spec.shape, spec.shape + spec.ndim));
+    }
     if (same_strides && kind != Kind::other)
       return call(kind == Kind::torch ? torch->empty_like : arrays->empty_like, object);
     const py::tuple shape = tuple_of(spec.shape, spec.ndim);
-    const ow_dtype dtype = ow_dtype_from_dlpack(spec.dtype);
     if (kind == Kind::torch) {
       PyObject *stack[] = {object.ptr(), shape.ptr(), PyTuple_GET_ITEM(torch->dtypes.ptr(), dtype)};
       return own(PyObject_VectorcallMethod(names().new_empty.ptr(), stack, 2,
                                            names().dtype_keyword.ptr()));
     }
-    const py::handle numpy_dtype = PyTuple_GET_ITEM(arrays->dtypes.ptr(), dtype);
-    if (kind == Kind::numpy && !numpy_dtype.is_none())
-      return call(arrays->empty, shape, numpy_dtype);
+
     return call(arrays->allocate_other, object, shape, py::str(ow_dtype_name(dtype)));
   }
 
@@ -83,6 +90,31 @@ class Tensor {
     py::tuple all(count);
     for (int k = 0; k < count; k++) PyTuple_SET_ITEM(all.ptr(), k, PyLong_FromLongLong(items[k]));
     return all;
+  }
+
+  py::array array() const { return py::reinterpret_borrow<py::array>(object); }
+
+  // Several times as fast as DLPack. False for an unusual array, which that then takes or refuses.
+  bool read_numpy() {
+    const py::array given = array();
+    const py::dtype type = given.dtype();
+    PyObject *const *known = &PyTuple_GET_ITEM(arrays->dtypes.ptr(), 0);
+    const int dtype = std::find(known, known + OW_DTYPE_COUNT, type.ptr()) - known;
+    if (dtype == OW_DTYPE_COUNT || given.ndim() > USUAL_RANK) return false;
+    const DLDataType element = ow_dtype_to_dlpack(ow_dtype(dtype));
+    const int shift = __builtin_ctz(element.bits / 8);
+    for (int d = 0; d < given.ndim(); d++) {
+      shape_[d] = given.shape()[d], strides_[d] = given.strides()[d] >> shift;
+      if (strides_[d] << shift != given.strides()[d]) return false;
+    }
+    view = {const_cast<void *>(given.data()),
+            {kDLCPU, 0},
+            int(given.ndim()),
+            element,
+            shape_,
+            strides_};
+    read_only = !given.writeable();
+    return true;
   }
 
   py::object export_capsule() const {
@@ -132,7 +164,10 @@ class Tensor {
     }
   }
 
+  static constexpr int USUAL_RANK = 5;
+
   py::object capsule_;
+  int64_t shape_[USUAL_RANK], strides_[USUAL_RANK];
 };
 
 #endif

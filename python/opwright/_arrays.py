@@ -12,7 +12,6 @@ from opwright.contract.dtypes import CUDA, DTYPES
 from opwright.contract.resolve import Shape, memory_order
 
 ndarray = np.ndarray
-empty = np.empty
 empty_like = np.empty_like
 dtypes = tuple(np.dtype(name) if dtype.in_numpy else None for name, dtype in DTYPES.items())
 join_streams = _streams.join

@@ -12,6 +12,7 @@ from opwright.contract.schema import Param
 from opwright.registry import find
 
 MOST_IMAGES = 65536  # as in opwright/op.h
+SEQUENCES = (list, tuple)
 
 # The forms of one image's argument. That of a matrix is its number of elements.
 ONE = -1  # a number, a flag or a string
@@ -52,7 +53,7 @@ def lengths_of(op: str) -> dict[str, tuple[int, ...] | None]:
 
 
 def is_list(value: Any) -> bool:
-    return isinstance(value, (list, tuple))
+    return isinstance(value, SEQUENCES)
 
 
 def _depth(value: Any, most: int = 3) -> int:

@@ -43,6 +43,14 @@ def test_read_only_flipped_and_misaligned_inputs():
     assert ops.add(misaligned, values[::-1]).tolist() == [5] * 6
 
 
+def test_unusual_arrays_go_through_dlpack():
+    deep = np.arange(64.0).reshape((2,) * 6)
+    assert np.array_equal(ops.add(deep, deep[..., ::-1]), deep + deep[..., ::-1])
+    field = np.zeros(4, [("value", np.float32), ("flag", np.uint8)])["value"]
+    with pytest.raises(TypeError, match="cannot be shared through DLPack"):
+        ops.add(field, field)
+
+
 def test_out_is_written_in_place_and_returned():
     whole = np.zeros((2, 8), np.float32)
     out = whole[:, ::2]

@@ -16,6 +16,7 @@ typedef struct {
   const void *(*prepare)(const ow_call *call, ow_image x, ow_image out);
   void (*band)(const ow_call *call, ow_band band, ow_image x, ow_image out);
   bool whole_pixels;
+  bool is_light;  // about as fast as a copy. Its kernel file says so with `#define OW_IS_LIGHT`.
 } ow_image_kernel;
 
 #endif
