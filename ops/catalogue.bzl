@@ -41,6 +41,7 @@ CATALOGUE = {
     "preprocess": "Resize, centre crop and normalize in one pass, from images to a model's input batch.",
     "quantized_linear": "Linear layers with weights of 8 or 4 bits, by integer dot products.",
     "reformat": "Moves images between interleaved and planar layouts.",
+    "remap": "Samples images at the positions in two maps, to the same pixels as OpenCV.",
     "reorder_channels": "Reorders, drops, repeats or fills the channels of images.",
     "resize": "Resizes images to the same pixels as Pillow and OpenCV.",
     "rms_norm": "Root-mean-square normalisation in one pass over memory, with its gradients.",
@@ -54,5 +55,7 @@ CATALOGUE = {
     "to_uint16": "Scales images and converts them to uint16, as OpenCV's convertTo does.",
     "to_uint8": "Scales images and converts them to uint8, as OpenCV's convertTo does.",
     "topk": "The largest elements along any dimension, the first of equal ones first, with its gradient.",
+    "transform": "Affine and perspective transforms with the same pixels as Pillow, of the whole result or a window of it.",
     "warp_affine": "Affine warps, to a stated distance from OpenCV's.",
+    "warp_perspective": "Maps images through a homography, to the same pixels as OpenCV.",
 }

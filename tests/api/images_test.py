@@ -29,7 +29,9 @@ CALLS = {
     "reformat": ("CHW",),
     "resize": ((7, 9), "bicubic"),
     "sharpness": (1.7,),
+    "transform": ((*TURN[0], *TURN[1]), (9, 8)),
     "warp_affine": (TURN, (9, 8)),
+    "warp_perspective": ([*TURN, [0.01, -0.02, 1]], (9, 8)),
 }
 each_operator = pytest.mark.parametrize("name", CALLS)
 
