@@ -160,13 +160,22 @@ class TensorImage(Raster):
             raise ValueError(f"threshold is {threshold}, above white, which is {white} here")
         self._curve(formulas.solarized, threshold)
 
+    def _adjust_color(self, mode: str, amount: float, formula: Callable[..., torch.Tensor]) -> None:
+        self.finish()
+        if self._suits_operators(torch.uint8, torch.float32):
+            self.plan.operator(
+                ops.adjust_color, True, mode=mode, amount=amount, arithmetic="torchvision"
+            )
+        else:
+            self._by_torch(formula, amount)
+
     def saturation(self, factor: float) -> None:
         if self._is_coloured():
-            self._by_torch(formulas.saturated, factor)
+            self._adjust_color("saturation", factor, formulas.saturated)
 
     def hue(self, shift: float) -> None:
         if self._is_coloured():
-            self._by_torch(formulas.hue_shifted, shift)
+            self._adjust_color("hue", shift, formulas.hue_shifted)
 
     def grayscale(self, channels: int) -> None:
         self._is_coloured()
