@@ -84,7 +84,7 @@ def samples() -> Iterator[dict[str, Any]]:
         for amount in (-0.5, -0.004, 0.0, 0.5):
             yield {"x": circle, "mode": "hue", "amount": amount, "arithmetic": arithmetic}
         for amount in (0.1, 1.0, 1.1, 200.0, 1e18):
-            x = noise(rng, (4, 64, 3)) // rng.choice(np.uint8([1, 100]), (4, 64, 1))
+            x = noise(rng, (4, 64, 3)) // rng.choice(np.array([1, 100], np.uint8), (4, 64, 1))
             yield {"x": x, "mode": "saturation", "amount": amount, "arithmetic": arithmetic}
     for mode in ("saturation", "hue"):
         yield {"x": rng.random((8, 64, 3), np.float32), "mode": mode, "amount": 0.3}

@@ -40,7 +40,7 @@ def reference(x: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 def samples() -> Iterator[dict[str, Any]]:
     halves = [[0, 0.5, 0, 0], [0.5, 0, 0, 0], [0, 0, -1, 255]]
-    yield {"x": np.uint8([[[1, 5, 200]]]), "matrix": halves, "expected": [[[3, 1, 55]]]}
+    yield {"x": np.array([[[1, 5, 200]]], np.uint8), "matrix": halves, "expected": [[[3, 1, 55]]]}
     rng = np.random.default_rng(0)
     x = noise(rng, (4, 67, 3))
     # Either side of each limit of the fixed point.

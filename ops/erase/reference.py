@@ -9,7 +9,7 @@ import numpy as np
 def reference(
     x: np.ndarray, top: int, left: int, size: Sequence[int], value: Sequence[float]
 ) -> np.ndarray:
-    rows, columns, _ = np.indices(x.shape, sparse=True)
+    rows, columns = np.arange(x.shape[0])[:, None, None], np.arange(x.shape[1])[:, None]
     inside = (top <= rows) & (rows < top + size[0]) & (left <= columns) & (columns < left + size[1])
     fill = value if x.dtype == np.float32 else np.rint(value).clip(0, np.iinfo(x.dtype).max)
     return np.where(inside, np.asarray(fill, x.dtype), x)

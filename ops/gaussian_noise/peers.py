@@ -18,7 +18,7 @@ def opencv(
     noise = np.empty((len(rows), rows.shape[1] // repeats), np.float32)
 
     def call() -> np.ndarray:
-        cv2.randn(noise, mean, sigma)
+        cv2.randn(noise, np.array([mean], float), np.array([sigma], float))
         terms = cv2.merge([noise] * repeats).reshape(rows.shape) if repeats > 1 else noise
         return cv2.add(rows, terms, dtype=cv2.CV_8U if x.dtype == np.uint8 else cv2.CV_32F)
 

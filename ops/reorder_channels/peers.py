@@ -19,7 +19,7 @@ def opencv(x: np.ndarray, sources: Sequence[int], value: float, layout: str | No
     if is_planar(layout) or x.ndim == 2:
         return None
     tall = np.ascontiguousarray(x).reshape(-1, *x.shape[-2:])
-    if (tuple(sources), value, x.dtype, x.shape[-1]) == ((2, 1, 0, -1), 255, np.uint8, 3):
+    if (tuple(sources), value, x.itemsize, x.shape[-1]) == ((2, 1, 0, -1), 255, 1, 3):
         return lambda: cv2.cvtColor(tall, cv2.COLOR_RGB2BGRA)
     if -1 in sources and value:  # it fills with zeros only
         return None
