@@ -12,8 +12,10 @@ from skimage import data
 
 from opwright import ops
 
-_SIDE, _GAP, _CAPTION, _COLUMNS = 176, 14, 38, 6
+_SIDE, _GAP, _CAPTION, _COLUMNS = 176, 14, 38, 7
 _MEAN, _STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+Panel = tuple[str, str, np.ndarray]  # an operator's name, its arguments and its result
 
 
 def _shown(values: np.ndarray) -> np.ndarray:
@@ -32,8 +34,66 @@ def _side_by_side(planes: np.ndarray) -> np.ndarray:
     return np.block([[small[0], small[1]], [small[2], np.full_like(small[0], 255)]])
 
 
-def panels() -> list[tuple[str, str, np.ndarray]]:
-    """Each operator's name, its arguments and its result."""
+def _pointwise(x: np.ndarray) -> list[Panel]:
+    levels = np.arange(256, dtype=np.uint8)[None]
+    sepia = np.float32([[0.39, 0.77, 0.19], [0.35, 0.69, 0.17], [0.27, 0.53, 0.13]])
+    erased = x.copy()
+    ops.erase_(erased, 110, 20, (40, 130), (255, 255, 0))
+    return [
+        ("lut", "a table that solarizes", ops.lut(x, np.minimum(levels, ~levels) * 2)),
+        ("adjust_color", '"hue", 0.3', ops.adjust_color(x, "hue", 0.3)),
+        ("color_matrix", "sepia", ops.color_matrix(x, sepia)),
+        ("reorder_channels", "(2, 1, 0)", ops.reorder_channels(x, (2, 1, 0))),
+        ("to_uint8", "2, -128", ops.to_uint8(x, 2, -128)),
+        ("to_uint16", "400; the high byte", (ops.to_uint16(x, 400) >> 8).astype(np.uint8)),
+        ("to_float32", "1 / 128, -1; -2 to 2 shown", _shown(ops.to_float32(x, 1 / 128, -1))),
+        ("erase", "20, 56, (48, 48), 128", ops.erase(x, 20, 56, (48, 48), 128)),
+        ("erase_", "yellow, in place", erased),
+        ("gaussian_noise", "a sigma of 30", ops.gaussian_noise(x, np.array(0), 30)),
+    ]
+
+
+def _from_statistics(x: np.ndarray) -> list[Panel]:
+    grey = ops.cvt_color(x, "rgb2gray")[..., 0]
+    mask = ops.threshold(grey, method="otsu")
+    labels, _ = ops.connected_components(mask)
+    marked, (_, places) = x, ops.min_max_loc(ops.box_blur(grey, 15))
+    for (row, column), colour in zip(places.reshape(2, 2), ((0, 255, 255), (255, 0, 0)), strict=True):
+        marked = ops.erase(marked, int(row) - 5, int(column) - 5, (11, 11), colour)
+    colours = (labels[..., None] * (97, 59, 151) % 256).astype(np.uint8)
+    return [
+        ("adjust_tone", '"equalize"', ops.adjust_tone(x, "equalize")),
+        ("clahe", "4, 4", ops.clahe(x, 4, 4)),
+        ("threshold", 'method="otsu", of the grey', mask),
+        ("connected_components", "of that, a colour for each", colours),
+        ("min_max_loc", "of the blurred grey, marked", marked),
+    ]
+
+
+def _filtered(x: np.ndarray) -> list[Panel]:
+    grey, emboss = ops.cvt_color(x, "rgb2gray")[..., 0], (-2, -1, 0, -1, 1, 1, 0, 1, 2)
+    return [
+        ("box_blur", "(1, 15)", ops.box_blur(x, (1, 15))),
+        ("bilateral_filter", "11, 90, 5", ops.bilateral_filter(x, 11, 90, 5)),
+        ("sharpness", "4", ops.sharpness(x, 4)),
+        ("filter2d", "a kernel that embosses", ops.filter2d(x, emboss, 3)),
+        ("laplacian", "delta=128", ops.laplacian(x, delta=128)),
+        ("adaptive_threshold", "11, 8, of the grey", ops.adaptive_threshold(grey, 11, 8)),
+    ]
+
+
+def _warped(x: np.ndarray) -> list[Panel]:
+    size, tilt = (_SIDE, _SIDE), [[1, 0.375, 0], [0, 1.375, 0], [0, 1 / 256, 1]]
+    rows, columns = np.indices(size, np.float32)
+    zigzag = abs(rows % 32 - 16) / 2
+    return [
+        ("warp_perspective", "tilted", ops.warp_perspective(x, tilt, size)),
+        ("transform", "sheared", ops.transform(x, (1, 0.25, -22, 0, 1, 0), size, "bicubic")),
+        ("remap", "a zigzag", ops.remap(x, columns + zigzag, rows)),
+    ]
+
+
+def panels() -> list[Panel]:
     x = ops.resize(data.astronaut(), (_SIDE, _SIDE), "lanczos")
     turn = [[0.75, 0.375, -10], [-0.375, 0.75, 56]]
     ramp = np.broadcast_to(np.linspace(255, 0, _SIDE).astype(np.uint8), (_SIDE, _SIDE))
@@ -56,6 +116,10 @@ def panels() -> list[tuple[str, str, np.ndarray]]:
         ("composite", "with its mirror image", ops.composite(x, x[:, ::-1], ramp)),
         ("histogram", "a curve for each channel", _as_areas(ops.histogram(x))),
         ("preprocess", "256, 160, mean, std", _shown(batch[0].transpose(1, 2, 0))),
+        *_pointwise(x),
+        *_from_statistics(x),
+        *_filtered(x),
+        *_warped(x),
     ]
 
 
