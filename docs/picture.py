@@ -58,7 +58,9 @@ def _from_statistics(x: np.ndarray) -> list[Panel]:
     mask = ops.threshold(grey, method="otsu")
     labels, _ = ops.connected_components(mask)
     marked, (_, places) = x, ops.min_max_loc(ops.box_blur(grey, 15))
-    for (row, column), colour in zip(places.reshape(2, 2), ((0, 255, 255), (255, 0, 0)), strict=True):
+    for (row, column), colour in zip(
+        places.reshape(2, 2), ((0, 255, 255), (255, 0, 0)), strict=True
+    ):
         marked = ops.erase(marked, int(row) - 5, int(column) - 5, (11, 11), colour)
     colours = (labels[..., None] * (97, 59, 151) % 256).astype(np.uint8)
     return [

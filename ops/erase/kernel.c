@@ -1,6 +1,8 @@
 // Fills the part of the rectangle that lies in the band. The driver has copied the rest.
 #include "opwright/image/window.h"
 
+#define OW_IS_LIGHT
+
 OW_KERNEL void kernel(ow_band band, ow_image x, int64_t top, int64_t left, ow_ints size,
                       ow_floats value) {
   const int64_t y = ow_max_i64(top, band.begin), column = ow_max_i64(left, 0);

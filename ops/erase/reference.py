@@ -27,3 +27,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield call | {"top": 2**30, "left": 0, "expected": np.ones((2, 3))}
     everything = {"top": -(2**29), "left": -(2**29), "size": (2**30, 2**30), "value": 2.5}
     yield call | everything | {"expected": np.full((2, 3), 2)}
+
+    # Large enough for several threads, which a small image does not get.
+    large = np.random.default_rng(0).integers(0, 256, (430, 420, 3), np.uint8)
+    yield {"x": large, "top": 9, "left": 5, "size": (400, 300), "value": 7.0}

@@ -2,6 +2,8 @@
 // channel, and stored in the other layout. Between equal layouts, it is a copy.
 #include "opwright/image/pointwise.h"
 
+#define OW_IS_LIGHT
+
 OW_KERNEL void move_runs(ow_pixels to, ow_pixels from, int channels, bool to_planar) {
   to.size = from.size = sizeof(ow_t);
   to.channels = from.channels = channels;

@@ -17,3 +17,7 @@ def samples() -> Iterator[dict[str, Any]]:
     yield {"x": pixels, "to": "CHW", "expected": planes}
     yield {"x": pixels, "to": "NCHW", "expected": planes[None]}
     yield {"x": planes, "layout": "CHW", "to": "HWC", "expected": pixels}
+
+    # Large enough for several threads, which a small image does not get.
+    large = np.random.default_rng(0).integers(0, 256, (430, 420, 3), np.uint8)
+    yield {"x": large, "to": "CHW"}

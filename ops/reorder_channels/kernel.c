@@ -3,6 +3,8 @@
 #include "ops/pointwise/lanes.h"
 #include "opwright/image/window.h"
 
+#define OW_IS_LIGHT
+
 enum { SIZE = sizeof(ow_t) };
 
 typedef struct {

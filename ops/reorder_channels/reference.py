@@ -21,3 +21,7 @@ def samples() -> Iterator[dict[str, Any]]:
     wanted = [[[3, 3, 1, 255], [6, 6, 4, 255]]]
     yield {"x": x, "sources": (2, 2, 0, -1), "value": 300.0, "expected": wanted}
     yield {"x": x, "sources": (1,), "expected": [[[2], [5]]]}
+
+    # Large enough for several threads, which a small image does not get.
+    large = np.random.default_rng(0).integers(0, 256, (430, 420, 3), np.uint8)
+    yield {"x": large, "sources": (2, 1, 0)}

@@ -44,3 +44,6 @@ def samples() -> Iterator[dict[str, Any]]:
         # Bands with different histograms.
         ramp = np.linspace(0, 1, 300)[:, None, None] ** np.array([0.5, 1, 3])
         yield {"x": (200 * ramp + rng.integers(0, 50, (300, 300, 3))).astype(np.uint8), **given}
+
+    # Large enough for several threads, which a small image does not get.
+    yield {"x": rng.integers(0, 256, (430, 420, 3), np.uint8), "level": 100}

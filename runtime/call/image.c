@@ -10,9 +10,6 @@ enum { BAND_ROWS = 32 };
 // In a list, an image is shared among the threads if it is over this part of one thread's work.
 enum { LARGEST_PART = 8 };
 
-// A light kernel writes so many bytes in about the time that another thread takes to join in.
-enum { LIGHT_BYTES = 512 * 1024 };
-
 // What a call reads and writes, as a measure of its work.
 static int64_t bytes_of(const ow_call *call) {
   const ow_tensor *x = &call->tensors[0], *out = &call->tensors[1];
@@ -23,7 +20,7 @@ static int64_t bytes_of(const ow_call *call) {
 static int64_t band_of(const ow_image_job *j) {
   const int64_t images = j->out.shape[0], height = j->out.shape[1];
   if (j->own_x.ndim) return height * ow_ceil_div(OW_GRAIN_BYTES / 2 * images, bytes_of(j->call));
-  if (j->kernel->is_light && ow_bytes_of(&j->out) <= LIGHT_BYTES) return j->rows;
+  if (j->kernel->is_light && ow_bytes_of(&j->out) <= OW_LIGHT_BYTES) return j->rows;
   const int64_t row_bytes = ow_ceil_div(bytes_of(j->call), j->rows);
   const int64_t most = ow_max_i64(BAND_ROWS, OW_GRAIN_BYTES / 2 / row_bytes);
   const int64_t bands = ow_ceil_div(j->rows, most), threads = ow_min_i64(ow_num_threads(), bands);

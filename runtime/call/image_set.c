@@ -136,8 +136,9 @@ static void map(job *j) {
     if (!ow_numel(&j->tensors[t])) continue;
     has_work = true;
     if (is_table(j->call, t)) continue;
+    const bool is_quick = j->kernel->is_light && ow_bytes_of(&j->tensors[t]) <= OW_LIGHT_BYTES;
     const int64_t grain = ow_ceil_div(OW_GRAIN_BYTES / 2, ow_ceil_div(bytes_of(j->call), height));
-    return ow_parallel_for(height, grain, map_rows, j);
+    return ow_parallel_for(height, is_quick ? height : grain, map_rows, j);
   }
   if (has_work) map_rows(j, 0, ow_numel(j->tensors) ? j->tensors[0].shape[H] : 0);
 }
@@ -188,7 +189,9 @@ void ow_run_image_set(ow_call *first) {
   int64_t calls = 0, total = 0, start = 0;
   for (const ow_call *call = first; call; call = call->next)
     calls++, total += bytes_of(call) * call->batch[0];
-  const int64_t large = ow_max_i64(total / ow_num_threads() / LARGEST_PART, OW_GRAIN_BYTES);
+  const bool is_alone = calls == 1 && first->batch[0] == 1;
+  const int64_t large =
+      is_alone ? 0 : ow_max_i64(total / ow_num_threads() / LARGEST_PART, OW_GRAIN_BYTES);
   stretch *small = ow_scratch(stretch, calls + 1), *s = small;
   for (const ow_call *call = first; call; call = call->next) {
     const int64_t bytes = bytes_of(call);

@@ -19,4 +19,7 @@ typedef struct {
   bool is_light;  // about as fast as a copy. Its kernel file says so with `#define OW_IS_LIGHT`.
 } ow_image_kernel;
 
+// A light kernel writes so many bytes in about the time that another thread takes to join in.
+enum { OW_LIGHT_BYTES = 512 * 1024 };
+
 #endif

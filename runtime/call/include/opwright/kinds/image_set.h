@@ -12,7 +12,7 @@ typedef void ow_band_function(const ow_call *call, ow_band band, const ow_image 
 typedef struct {
   const void *(*prepare)(const ow_call *call, const ow_image *images);
   ow_band_function *band;
-  bool whole_pixels;
+  bool whole_pixels, is_light;
   // `measure` adds a band of the first input to a statistic, which starts as zeros.
   ow_band_function *measure;
   void (*merge)(void *total, const void *later);
