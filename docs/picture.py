@@ -36,7 +36,7 @@ def _side_by_side(planes: np.ndarray) -> np.ndarray:
 
 def _pointwise(x: np.ndarray) -> list[Panel]:
     levels = np.arange(256, dtype=np.uint8)[None]
-    sepia = np.float32([[0.39, 0.77, 0.19], [0.35, 0.69, 0.17], [0.27, 0.53, 0.13]])
+    sepia = np.array([[0.39, 0.77, 0.19], [0.35, 0.69, 0.17], [0.27, 0.53, 0.13]], np.float32)
     erased = x.copy()
     ops.erase_(erased, 110, 20, (40, 130), (255, 255, 0))
     return [

@@ -9,7 +9,7 @@ from opwright import registry
 
 def test_it_shows_every_image_operator():
     entries = registry.entries().values()
-    shown = {name for name, _, _ in picture.panels()} - {"x"}
+    shown = {name.removesuffix("_") for name, _, _ in picture.panels()} - {"x"}
     assert shown == {entry.name for entry in entries if entry.contract.kind == "image"}
 
 

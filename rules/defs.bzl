@@ -18,7 +18,7 @@ load("//rules/private:cuda_library.bzl", "declare_cuda_library")
 load("//rules/private:op_library.bzl", "declare_operator")
 load("//rules/private:op_wheel.bzl", "WORKSPACE_OPS", "op_package")
 
-def op_library(name, deps = [], tags = [], visibility = None, **contract):
+def op_library(name, deps = [], tags = [], sliced = False, visibility = None, **contract):
     """Turns a contract, a kernel and a reference into libraries, bindings, tests and a gate.
 
     The folder must have `kernel.c`, `reference.py`, `peers.py` and, unless it is elementwise or a fold,
@@ -40,7 +40,7 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
       :large_test           the benchmark's shapes and very long dimensions, on the CPU and in the emulator
       :arm_test             NEON under qemu, bit for bit against this machine
       :arm_slice_test       a seeded sixth of its cases
-      :thorough             `:arm_test` and `:large_test`, with those of the backward operator
+      :thorough             `:done_test`, `:arm_test` and `:large_test`, with those of the backward operator
       :py_test              the bindings, torch.library.opcheck, torch.compile and gradients
       :bench                the benchmark
       :profile              counts of the CUDA kernel's memory accesses, from the emulator; manual
@@ -57,6 +57,8 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
       name: The operator's name, in lower case with underscores.
       deps: The `cc_library` and `op_cuda_library` targets that its kernels use.
       tags: Bazel tags for its tests, such as "manual".
+      sliced: Whether a wildcard runs only `:golden_test` and `:cuda_emulated_test`, and leaves `:done_test`
+        and NEON to `:thorough`. It is for a workspace with too many operators to gate in every run.
       visibility: Who may use the targets above. Without it, the package's default applies.
       **contract: The fields below. Only `schema` and `dtypes` are needed to build; the gate asks
         for more.
@@ -155,7 +157,7 @@ def op_library(name, deps = [], tags = [], visibility = None, **contract):
           flops: The estimated arithmetic per result element, such as `"2 * K"`, for the roofline.
             The default is 1.
     """
-    declare_operator(name, contract, deps, tags, visibility)
+    declare_operator(name, contract, deps, tags, sliced, visibility)
 
 def op_cuda_library(name, srcs = [], hdrs = [], deps = [], **kwargs):
     """CUDA code that operators share, through their `deps`.

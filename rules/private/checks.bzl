@@ -14,15 +14,17 @@ _INCOMPATIBLE = [Label("@platforms//:incompatible")]
 def _build(op, suffix, variant, more = {}, more_files = {}, visibility = ["//visibility:private"], **kwargs):
     """A folder with all that opwright.testing needs to run one build of the operator."""
     name = "%s.%s" % (op.name, suffix)
+
+    # Beside `more`, which is a CUDA build, this only describes the operator. So the native one serves.
+    library = {op.name + ".cpu.so": "cpu.so"}
     folder(
         name = name,
         variant = variant,
         built = {
-            op.name + ".cpu.so": "cpu.so",
             Label("//runtime:libopwright.so"): "libopwright.so",
             Label("//testing/runner"): "runner",
-        } | more,
-        files = {op.generated("contract.json"): "contract.json"} | more_files |
+        } | (more or library),
+        files = {op.generated("contract.json"): "contract.json"} | more_files | (library if more else {}) |
                 {file: name for file, name in op.data.items() if name in ("reference.py", "shared.py")},
         tags = ["manual"],
         visibility = visibility,
@@ -60,14 +62,14 @@ def _matrix_test(op, name, builds, env = {}, **kwargs):
         **kwargs
     )
 
-def _declare_cpu_tests(op, builds, tags):
+def _declare_cpu_tests(op, builds, tags, whole_tags, matrix_tags):
     by_name = tags + ["manual"]
-    _matrix_test(op, "golden_test", [builds["native"]], tags = by_name)
+    _matrix_test(op, "golden_test", [builds["native"]], tags = matrix_tags)
     _matrix_test(op, "sanitized_test", [builds["sanitized"]], tags = by_name)
     arm = _build(op, "arm", "arm", target_compatible_with = [] if QEMU else _INCOMPATIBLE)
     on_arm = {"OPWRIGHT_QEMU": json.encode(QEMU), "OPWRIGHT_ARM_BUILD": op.path(arm)}
     _matrix_test(op, "arm_test", [builds["native"], arm], on_arm, tags = by_name)
-    _matrix_test(op, "arm_slice_test", [builds["native"], arm], on_arm, tags = tags)
+    _matrix_test(op, "arm_slice_test", [builds["native"], arm], on_arm, tags = whole_tags)
     pytest_test(
         name = op.target("py_test"),
         srcs = [Label("//testing/harness:binding_test.py")],
@@ -78,20 +80,20 @@ def _declare_cpu_tests(op, builds, tags):
     )
 
 # buildifier: disable=unnamed-macro
-def declare_tests(op, companions, tags):
+def declare_tests(op, companions, tags, whole_tags, matrix_tags):
     """Declares the golden tests, and that of the bindings.
 
     Args:
       op: From operator_layout.
       companions: The name of its backward operator, if it has one.
       tags: Tags for the tests.
+      whole_tags: Those of the tests that a wildcard runs with the gate.
+      matrix_tags: Those of the tests that it runs in their place.
     """
-
-    # A wildcard leaves out what :done_test runs too, and takes only a slice of :arm_test.
     by_name = tags + ["manual"]
     builds = declare_builds(op)
     if op.has_cpu:
-        _declare_cpu_tests(op, builds, tags)
+        _declare_cpu_tests(op, builds, tags, whole_tags, matrix_tags)
     else:
         native.test_suite(name = op.target("golden_test"), tests = [op.target("cuda_emulated_test")], tags = ["manual"], visibility = op.visibility)
     on_cpu = {variant: name for variant, name in builds.items() if variant == "emulated" or (op.has_cpu and variant != "gpu")}
@@ -108,13 +110,13 @@ def declare_tests(op, companions, tags):
     )
     native.test_suite(
         name = op.target("thorough"),
-        tests = [op.target("arm_test")] * int(op.has_cpu) + [op.target("large_test")] + [":%s_thorough" % name for name in companions],
+        tests = [op.target("arm_test")] * int(op.has_cpu) + [op.target("done_test"), op.target("large_test")] + [":%s_thorough" % name for name in companions],
         tags = ["manual"],
         visibility = ["//:__pkg__"],
     )
 
     if op.has_cuda:
-        _matrix_test(op, "cuda_emulated_test", [builds["emulated"]], tags = by_name)
+        _matrix_test(op, "cuda_emulated_test", [builds["emulated"]], tags = matrix_tags)
         _matrix_test(
             op,
             "cuda_test",

@@ -59,12 +59,13 @@ _manifest = rule(
 )
 
 # buildifier: disable=unnamed-macro
-def declare_gate(op, test_tags = [], modules = None):
+def declare_gate(op, test_tags, done_tags, modules):
     """Declares :gate and :done_test, their lighter twins for the scaffold phase, and :mutation_test.
 
     Args:
       op: From operator_layout. Its other targets must have been declared.
       test_tags: Tags for the tests.
+      done_tags: Those of :done_test.
       modules: From declare_modules, for an operator in modules.
     """
     declared = [op.name] + [op.target(suffix) for suffix in ["cuda"] * int(op.has_cuda) + ["py", "golden_test", "bench"]]
@@ -109,7 +110,7 @@ def declare_gate(op, test_tags = [], modules = None):
             name = op.target(phase + "_test"),
             srcs = [Label("//testing/harness:gate_test.py")],
             args = ["--capture=no"],
-            tags = test_tags if phase == "done" else test_tags + ["manual"],
+            tags = done_tags if phase == "done" else test_tags + ["manual"],
             timeout = "long" if phase == "done" else "moderate",
             **common
         )

@@ -14,7 +14,7 @@ def _refusal_impl(ctx):
 # Fails in analysis, not in loading, so that the package's other operators still build.
 _refusal = rule(implementation = _refusal_impl, attrs = {"message": attr.string()})
 
-def declare_operator(name, contract, deps, tags, visibility):
+def declare_operator(name, contract, deps, tags, sliced, visibility):
     """Declares every target of one operator.
 
     Args:
@@ -22,6 +22,7 @@ def declare_operator(name, contract, deps, tags, visibility):
       contract: Its fields.
       deps: The libraries that its kernels use.
       tags: Tags for its tests.
+      sliced: Whether a wildcard runs its matrix in place of its gate.
       visibility: That of the targets which op_library documents.
     """
     op = operator_layout(name, contract, deps, visibility)
@@ -37,7 +38,9 @@ def declare_operator(name, contract, deps, tags, visibility):
     if op.has_cuda:
         declare_cuda(op, allow_spills = bool(contract.get("allow_spills")))
     declare_python(op, [":%s_py" % name for name in companions])
-    declare_tests(op, companions, tags)
+    manual = tags + ["manual"]
+    whole_tags = manual if sliced else tags
+    declare_tests(op, companions, tags, whole_tags, matrix_tags = tags if sliced else manual)
     declare_bench(op)
     declare_profile(op, companions)
-    declare_gate(op, tags, declare_modules(op, contract, tags) if op.modules else None)
+    declare_gate(op, tags, whole_tags, declare_modules(op, contract, tags) if op.modules else None)

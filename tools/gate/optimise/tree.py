@@ -17,8 +17,9 @@ from tools.gate.findings import build_errors
 from tools.gate.optimise.cleanup import uninterrupted
 
 _OPERATORS = (
-    'kind(op_stamp, //...) + (filter("done_test$", //...) except attr(tags, "\\bmanual\\b", //...))'
+    'kind(op_stamp, //...) + (filter("_test$", //...) except attr(tags, "\\bmanual\\b", //...))'
 )
+_IN_WILDCARDS = ("done_test", "golden_test", "cuda_emulated_test")
 _PARTIAL = 3  # the status of a query that passed over a broken package
 _IDLE_SECONDS = 60  # after which the base's server stops by itself, should this process be killed
 _STOPPING_SECONDS = 30
@@ -108,14 +109,14 @@ class Tree:
 
     @functools.cached_property
     def operators(self) -> dict[Operator, bool]:
-        """Each with whether a wildcard runs its gate. Those of a broken package are missing."""
+        """Each with whether a wildcard runs its tests. Those of a broken package are missing."""
         done = self.bazel("query", "--color=no", "--noshow_progress", "--keep_going", _OPERATORS)
         if done.returncode not in (0, _PARTIAL):
             raise BazelError(build_errors(done.stderr))
         labels = set(done.stdout.split())
         stamps = (label[2:].removesuffix(".stamp") for label in labels if label.endswith(".stamp"))
         found = sorted(Operator(*stamp.split(":")) for stamp in stamps)
-        return {op: op.target("done_test") in labels for op in found}
+        return {op: not labels.isdisjoint(map(op.target, _IN_WILDCARDS)) for op in found}
 
     @functools.cached_property
     def catalogue(self) -> set[str]:

@@ -37,7 +37,8 @@ def kind_of_type(cls: Any) -> str:
 
 
 def kind_of(value: object) -> str:
-    return kind_of_type(value.__class__)
+    cls: Any = value.__class__
+    return kind_of_type(cls)
 
 
 def for_each_channel(fill: Fill, channels: int) -> tuple[float, ...]:
