@@ -8,6 +8,7 @@ import pkgutil
 import sys
 
 import torch
+import transformers
 from torch.autograd import forward_ad
 
 from opwright import registry
@@ -44,6 +45,7 @@ def missing_from(source):
     tree, x, module = ast.parse(source), torch.ones(2), torch.nn.Identity()
     owners = [x, forward_ad, torch.ops.aten.relu.default]
     owners += [torch.compile(module, backend="eager"), torch.export.export(module, (x,))]
+    owners += [transformers.PreTrainedConfig(), transformers.PreTrainedModel]
     return [name for name in imported(tree) if not resolves(name)] + [
         f".{name}" for name in attributes(tree) if not any(hasattr(own, name) for own in owners)
     ]

@@ -14,6 +14,7 @@ TURN = [[0.8, 0.3, 1.5], [-0.3, 0.8, 4.0]]
 # An ordinary call of each operator, on any image of at least 6 x 6.
 CALLS = {
     "adaptive_threshold": (5, 2, "gaussian"),
+    "adjust_color": ("hue", 0.2),
     "box_blur": ((3, 5),),
     "crop": (1, 2, (5, 3)),
     "cvt_color": ("rgb2hsv",),
@@ -27,8 +28,12 @@ CALLS = {
     "pad": ((1, 2, 3, 4), "reflect"),
     "preprocess": (8, 6, MEAN, STD),
     "reformat": ("CHW",),
+    "reorder_channels": ((2, 0, -1, 1), 9),
     "resize": ((7, 9), "bicubic"),
     "sharpness": (1.7,),
+    "to_float32": (0.5, 1),
+    "to_uint16": (300, 1),
+    "to_uint8": (1.5, -3),
     "transform": ((*TURN[0], *TURN[1]), (9, 8)),
     "warp_affine": (TURN, (9, 8)),
     "warp_perspective": ([*TURN, [0.01, -0.02, 1]], (9, 8)),

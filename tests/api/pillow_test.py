@@ -144,7 +144,7 @@ from opwright import _eager, _lists
 
 _call = _eager.operator(_KEY).call
 _FORMS = {"size": _lists.SEVERAL, "interpolation": _lists.ONE, "antialias": _lists.ONE}
-_FORMS |= {"order": _lists.ONE, "alpha": _lists.ONE, "layout": _lists.ONE}
+_FORMS |= {"order": _lists.ONE, "alpha": _lists.ONE, "window": _lists.SEVERAL, "layout": _lists.ONE}
 assert len({_lists.ONE, _lists.SEVERAL, _lists.ONE_OR_TUPLE, _lists.REPEATED}) == 4
 
 def resize(*arguments, out=None):
@@ -157,7 +157,7 @@ def resize(*arguments, out=None):
 def test_the_binding_of_a_released_wheel_takes_lists_and_pillow_images(tmp_path):
     (tmp_path / "binding.py").write_text(BINDING)
     resize = registry.load_module(tmp_path / "binding.py", _KEY="resize").resize
-    image, rest = Image.fromarray(RED_BESIDE_CLEAR), ((1, 1), "bilinear", True, "auto", None, None)
+    image, rest = Image.fromarray(RED_BESIDE_CLEAR), ((1, 1), "bilinear", True, "auto", None, (), None)
     assert_array_equal(resize(image, *rest), RED)
     assert_array_equal(resize([image, RED_BESIDE_CLEAR], *rest), [RED, MIXED])
 

@@ -14,7 +14,8 @@ int main(void) {
   out.data = memory + 4;
   assert(opwright_softmax_cuda(&x, 0, &out, NULL) == OW_DEVICE_ERROR);
   fprintf(stderr, "%s\n", ow_last_error());
-  assert(strstr(ow_last_error(), "softmax: CUDA error"));
+  assert(strstr(ow_last_error(), "softmax: CUDA error") ||
+         strstr(ow_last_error(), "softmax: there is no NVIDIA driver"));
   assert(opwright_softmax(&x, 0, &out) == OW_VALUE_ERROR);
   assert(strstr(ow_last_error(), "x is on cuda:0, but this entry point is for cpu tensors"));
 

@@ -52,7 +52,7 @@ def test_without_a_bug_the_operator_passes():
         ("block_too_large", "EXEC-emulated", "beyond CUDA's limits"),
         ("grid_too_tall", "EXEC-emulated", "beyond CUDA's limits"),
         ("too_much_shared", "EXEC-emulated", "beyond CUDA's limits"),
-        ("wrong_stream", "EXEC-emulated", "wrong result"),
+        ("wrong_stream", "EXEC-emulated", "data race in global memory"),
         ("synchronises", "EXEC-emulated", "synchronised while a graph is captured"),
     ],
 )

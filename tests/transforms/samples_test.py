@@ -121,11 +121,14 @@ def test_a_subclass_keeps_its_forward():
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_workers(start):
+def test_workers(start, monkeypatch):
+    # Workers send tensors through a socket, for whose name Bazel's folder is too long.
+    monkeypatch.setenv("TMPDIR", "/tmp")
+    monkeypatch.setattr("tempfile.tempdir", None)
     pipeline = build(T, f"Resize(300), CenterCrop(290), ColorJitter((0.7, 0.7)), {FLOATS}")
     batches = [[picture(seed), picture(seed + 9)] for seed in range(2)]
     wanted = list(map(pipeline, batches))  # which starts the threads before the fork
-    options = {"num_workers": 1, "multiprocessing_context": start, "timeout": 300}
+    options = {"num_workers": 1, "multiprocessing_context": start, "timeout": 200}
     loader = DataLoader(batches, batch_size=None, collate_fn=pipeline, **options)
     for found, each in zip(loader, wanted, strict=True):
         assert_all_equal(found, each)

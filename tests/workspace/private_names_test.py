@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SOURCE = ["*.py", ":!*_test.py", ":!tests/", ":!*/tests/*", ":!python/opwright/_torch/compat.py"]
 # An operator's name, such as aten._softmax, is part of its schema.
 OPERATORS = re.compile(r"(^|\.)aten$|^torch\.ops\.\w+$")
-STANDARD = {"_asdict", "_exit", "_fields", "_replace"}
+STANDARD = {"_asdict", "_exit", "_fields", "_fields_", "_replace"}
 
 
 def is_private(name):

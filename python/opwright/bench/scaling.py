@@ -84,6 +84,18 @@ def _has_fixed_height(contract: Contract, binding: Binding) -> bool:
     return not isinstance(height.tree, ast.Subscript) and not height.names & followed
 
 
+def _height_arguments(contract: Contract, height: ast.expr) -> Iterator[tuple[str, int]]:
+    """The list items that the height may be, as in `window[2] if len(window) else size[0]`."""
+    match height:
+        case ast.Subscript(ast.Name(argument), ast.Constant(int(index))):
+            yield argument, index
+        case ast.Name(name) if name in contract.definitions:
+            yield from _height_arguments(contract, contract.definitions[name].tree)
+        case ast.IfExp(_, ast.Subscript() as one, ast.Subscript() as other):
+            yield from _height_arguments(contract, one)
+            yield from _height_arguments(contract, other)
+
+
 def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: float) -> BenchCase:
     """More images if there are, or will be, several; else a taller one, with a taller result."""
     shape = case.shapes[name := contract.inputs[0].name]
@@ -97,9 +109,9 @@ def _scale_image(contract: Contract, case: BenchCase, binding: Binding, factor: 
     at = 0 if several else binding.layout.index("H")
     attributes = dict(case.attributes)
     dims = binding.signature.patterns[contract.results[0].name].dims
-    match dims and dims[0].size.tree:
-        case ast.Subscript(ast.Name(argument), ast.Constant(int(index))) if not several:
-            sizes = list(binding.values[argument])
+    heights = _height_arguments(contract, dims[0].size.tree) if dims and not several else ()
+    for argument, index in heights:
+        if sizes := list(binding.values[argument]):
             sizes[index] = _times(sizes[index], factor)
             attributes[argument] = tuple(sizes)
     least = _times(shape[at], factor)

@@ -29,6 +29,8 @@ _OPPOSITES = [
 _DROPPED = "ow_abs ow_exp ow_log ow_sigmoid ow_sqrt ow_square ow_tanh fabs sqrt sqrtf expf"
 _FUNCTIONS = dict(_OPPOSITES) | {b: a for a, b in _OPPOSITES} | dict.fromkeys(_DROPPED.split(), "")
 _SIZE_FOLLOWS = re.compile(r"ow_scratch\([^;]*$|\b\w+(?<!return) \*?\w+\[$")
+# A launch's shared bytes, before its stream. More than none is no fault.
+_NO_SHARED_MEMORY = re.compile(r"(?<=,)\s*0(?=\s*,[^,;]+>>>)")
 _CALL_STATEMENT = re.compile(r"\s*(?!return\b|for\b|if\b|while\b|static_assert\b)[\w.:]+\(.*\);\s*")
 
 
@@ -103,9 +105,12 @@ def is_cuda(path: str) -> bool:
     return path.endswith((".cu", ".cuh"))
 
 
+def _blank(match: re.Match[str]) -> str:
+    return re.sub(r"[^\n]", " ", match[0])
+
+
 def mutants_of(path: str, text: str) -> Iterator[Mutant]:
-    blanked = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
-    blanked = without_chevrons(blanked)
+    blanked = without_chevrons(_NO_SHARED_MEMORY.sub(_blank, _NOT_CODE.sub(_blank, text)))
     lines = text.split("\n")
     offsets = itertools.accumulate((len(line) + 1 for line in lines), initial=0)
     for number, line, code, at in zip(itertools.count(1), lines, blanked.split("\n"), offsets):
