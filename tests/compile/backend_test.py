@@ -139,14 +139,38 @@ def test_autocast():
 
 def test_explain_shows_fusions_fallbacks_and_times():
     def function(x):
-        return torch.fft.rfft(F.layer_norm(x + 1, [64]).relu())
+        return torch.linalg.eig(F.layer_norm(x + 1, [64]).relu())
 
-    found = opwright.explain(function, r(16, 64), profile=True)
+    found = opwright.explain(function, r(64, 64), profile=True)
     assert [fusion.operators for fusion in found.fusions] == [("add", "native_layer_norm", "relu")]
-    assert [fallback.operator for fallback in found.fallbacks] == ["aten._fft_r2c.default"]
+    assert [fallback.operator for fallback in found.fallbacks] == ["aten.linalg_eig.default"]
     assert [(timing.name, timing.calls) for timing in found.profile] == [("graph_kernel0", 1)]
     assert "ow_parallel_for" in found.source
-    assert "aten._fft_r2c.default" in str(found)
+    assert "aten.linalg_eig.default" in str(found)
+
+
+def test_explain_names_modules_and_sums_their_times():
+    class Stack(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.layers = nn.ModuleList(nn.Sequential(nn.Linear(8, 8), nn.Tanh()) for _ in range(2))
+            self.heads = nn.ModuleDict({"last": nn.LayerNorm(8)})
+
+        def forward(self, x):
+            for layer in self.layers:
+                x = layer(x)
+            return self.heads["last"](x)
+
+    model = Stack()
+    found = opwright.explain(model, r(4, 8), profile=True, backward=True)
+    products = [step.modules for step in found.fusions if step.name == "gemm"]
+    assert products[:2] == [("layers.0.0",), ("layers.1.0",)]
+    assert sorted(products[2:]) == [("layers.0.0",), ("layers.1.0",), ("layers.1.0",)]
+    seconds = found.module_profile
+    assert seconds.keys() == dict(model.named_modules()).keys()
+    assert seconds[""] == pytest.approx(sum(timing.seconds for timing in found.profile))
+    assert seconds["layers"] == pytest.approx(seconds["layers.0"] + seconds["layers.1"])
+    assert "2 x layers.*\n" in f"{found}\n"
 
 
 @torch.no_grad()

@@ -24,19 +24,21 @@ def _is_handled(op):
         packet = getattr(aten, f"{name}_functional", None) or getattr(aten, name.removesuffix("_"))
         twins = (getattr(packet, overload) for overload in packet.overloads())
         return any(_is_handled(twin) for twin in twins if not nodes.mutates(twin))
-    if registry.find(op) or op in REWRITES or nodes.belongs_to_torch(op) or "sym_" in op.name():
+    if registry.find(op) or registry.find_complex(op):
+        return True
+    if op in REWRITES or nodes.belongs_to_torch(op) or "sym_" in op.name():
         return True
     decomposes = registry.own_decomposition(op) or op in decomposition_table or op._can_decompose()
     return decomposes and not registry.is_refused(op)
 
 
-def test_all_of_core_aten_is_handled_except_the_ffts():
+def test_all_of_core_aten_is_handled():
     names = (n for n in torch._C._dispatch_get_all_op_names() if n.startswith("aten::"))
     parts = (name.removeprefix("aten::").partition(".") for name in names)
     ops = (getattr(getattr(aten, name), overload or "default") for name, _, overload in parts)
     core = [op for op in ops if torch.Tag.core in op.tags]
     assert aten.add.Tensor in core
-    assert [str(op) for op in core if not _is_handled(op) and "_fft_" not in op.name()] == []
+    assert [str(op) for op in core if not _is_handled(op)] == []
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ import torch
 from torch import nn
 from torch.export import Dim
 from torch.nn import functional
+from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils._pytree import tree_leaves
 from transformers import DynamicCache
 from transformers.modeling_outputs import BaseModelOutput
@@ -513,16 +514,53 @@ def test_a_derived_size_does_not_take_its_roots_name(tmp_path):
     assert "int64_t y_dim1;  // 2 to 7, since" in (tmp_path / "m.h").read_text()
 
 
+def test_complex_tensors_are_pairs_and_a_transform_has_its_memory(tmp_path):
+    def function(wave, z, turns, total):
+        spectrum = torch.stft(wave, 40, 16, window=torch.hann_window(40), return_complex=True)
+        total += z * turns
+        return spectrum.abs() ** 2, torch.fft.rfft(wave, norm="ortho") * total[0]
+
+    z = torch.randn(3, dtype=torch.complex64)
+    module = Function(function, turns=z.flip(0).conj(), total=torch.full_like(z, 1j))
+    shapes = (({1: Dim("n", min=64, max=9000)}, None),)
+    opwright.export_c(module, (torch.randn(17, 100), z), tmp_path, "m", shapes)
+    assert "float32 [3, 2]" in (tmp_path / "m.h").read_text()
+    make(tmp_path, "check", QUICK)
+    model = opwright.load(tmp_path)
+    for n in (64, 2039, 8999):
+        wave = torch.randn(17, n)
+        power, spectrum = module(wave, z)
+        got = map(torch.from_numpy, model(wave.numpy(), torch.view_as_real(z).numpy()))
+        wanted = power, torch.view_as_real(spectrum)
+        torch.testing.assert_close(tuple(got), wanted, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("function", "x", "message"),
+    [
+        (torch.sin, torch.ones(1, 4), "rows is 1 in the example, and a dynamic dimension needs"),
+        (torch.sin, torch.ones(0, 4), "rows is 0 in the example"),
+        (lambda x: x.view(12), torch.ones(3, 4), "works only if rows is 3"),
+        (lambda x: x + 1 if x.size(0) > 2 else x, torch.ones(3, 4), r"only if .*rows.*Narrow Dim"),
+        (torch.sin, TwoTensor(torch.ones(3, 4), torch.zeros(3, 4)), "TwoTensor, a tensor subclass"),
+    ],
+)
+def test_what_torch_refuses_is_said_in_our_terms(tmp_path, function, x, message):
+    shapes = None if isinstance(x, TwoTensor) else (({0: Dim("rows", max=8)},),)
+    with pytest.raises(ExportError, match=message):
+        opwright.export_c(Function(function), (x,), tmp_path / "out", "m", shapes)
+
+
 def test_all_problems_are_named_and_nothing_is_written(tmp_path):
     def function(x, y, total, part):
         total += part
-        return torch.rand_like(x), x.nonzero(), torch.linalg.inv(y), torch.fft.rfft(y).abs()
+        return torch.rand_like(x), x.nonzero(), torch.linalg.inv(y), torch.linalg.eig(y)
 
     total = torch.ones(2)
     module, given = Function(function, total=total, part=total[:1]), (torch.randn(4), torch.eye(3))
     with pytest.raises(ExportError) as refusal:
         opwright.export_c(module, given, tmp_path / "a/b", "m", (({0: Dim("rows")}, None),))
-    for part in ("rows has no upper", "total, which shares memory", "rand", "nonzero", "fft"):
+    for part in ("rows has no upper", "total, which shares memory", "rand", "nonzero", "eig"):
         assert part in str(refusal.value)
     assert not list(tmp_path.iterdir())
     assert module.total.tolist() == [1, 1]

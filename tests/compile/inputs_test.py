@@ -69,8 +69,7 @@ def test_lazily_negated_and_conjugated():
 
     z = torch.complex(ramp(20), ramp(20).flip(0))
     arguments = torch._neg_view(ramp(20)), z.conj()
-    with pytest.warns(FallbackWarning):
-        assert_close(with_fallbacks(function)(*arguments), function(*arguments))
+    assert_close(compiled(function)(*arguments), function(*arguments))
 
 
 class Tagged(torch.Tensor):

@@ -28,7 +28,7 @@ def _is_as_accurate(ours, eager, exact):
     finite = eager.isfinite() & exact.isfinite()
     if _mismatch(ours[~finite], eager[~finite]) or not finite.any():
         return False
-    our_error, eager_error = ((x.double() - exact)[finite].abs().max() for x in (ours, eager))
+    our_error, eager_error = ((x - exact)[finite].abs().max() for x in (ours, eager))
     return bool(our_error <= ERROR_RATIO * eager_error)
 
 
@@ -42,10 +42,11 @@ def difference(info, ours, eager, exact):
     if found != wanted:
         return f"{found}, not {wanted}"
     message = None if info.name.startswith(_UNINITIALISED) else _mismatch(ours, eager)
-    if message is None or not eager.is_floating_point():
+    if message is None or not (eager.is_floating_point() or eager.is_complex()):
         return message
     if any(not _mismatch(ours, eager, **t) for t in stated_tolerances(info, eager.dtype)):
         return None
     wide = exact()
-    is_excused = wide is not None and _is_as_accurate(ours, eager, wide.double())
+    dtype = torch.promote_types(eager.dtype, torch.float64)
+    is_excused = wide is not None and _is_as_accurate(ours, eager, wide.to(dtype))
     return BY_FLOAT64 if is_excused else message

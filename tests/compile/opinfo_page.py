@@ -47,11 +47,10 @@ def _version():
 
 def _brief(reason):
     """Entries that are refused for one kind of reason share a row."""
-    if "complex" in reason:
-        return "Complex numbers"
     if reason.startswith("torch cannot trace it"):
         return "torch cannot capture it as one graph"
     reasons = re.findall(r"\w+\.\w+\.\w+ \((.*?)\)(?:; |$)", reason) or [reason]
+    reasons = [text.removesuffix(" for complex numbers") for text in reasons]
     if all(text.endswith("has no lowering") for text in reasons):
         is_partial = any(text.startswith("its result") for text in reasons)
         return "Only some of its results have a lowering" if is_partial else "No lowering"

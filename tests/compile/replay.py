@@ -118,6 +118,7 @@ def _sample(x, half, wide, whole, at, cache, zeros):
         # Routines.
         (x.sort(stable=True), x.topk(2), x.median(1), x.kthvalue(2)),
         torch.linalg.lu_factor_ex(wide).LU,
+        torch.fft.irfft2(torch.fft.rfft2(x) * 1j, x.shape).flatten(),
     ]
 
 

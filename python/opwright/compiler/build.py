@@ -11,7 +11,7 @@ from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.expr import Expr, Value
 from opwright.compiler.index import Ix, Var
-from opwright.compiler.ir import Buffer, Call, Graph, Shape, Store, dense_strides
+from opwright.compiler.ir import Buffer, Call, Graph, Origin, Shape, Store, dense_strides
 
 Element = Callable[[Shape], Value]
 
@@ -19,7 +19,7 @@ Element = Callable[[Shape], Value]
 @dataclass
 class Builder:
     graph: Graph = field(default_factory=Graph)
-    origin: str = ""  # the operator that is being lowered
+    origin: Origin = field(default_factory=Origin)  # what is being lowered
     # Maps of one shape share their variables, so equal maps have the very same value.
     variables: dict[tuple[int, Ix], Var] = field(default_factory=dict)
     known: dict[Any, Buffer] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from opwright.compiler import expr as ex
 from opwright.compiler import index as ix
@@ -16,6 +16,13 @@ from opwright.contract.dtypes import DTYPES
 Shape: TypeAlias = tuple[Ix, ...]
 # "prepared" is computed once from fixed inputs, and "local" lives on a kernel's stack.
 Role: TypeAlias = Literal["temporary", "input", "output", "prepared", "local"]
+
+
+class Origin(NamedTuple):
+    """An operator of the graph, and the dotted name of the module that called it."""
+
+    operator: str = ""
+    module: str = ""
 
 
 @dataclass(eq=False)
@@ -94,7 +101,7 @@ class Store:
     variables: tuple[Var, ...]
     indices: Shape
     value: Expr
-    origins: tuple[str, ...]  # the graph's operators that it computes
+    origins: tuple[Origin, ...]  # what it computes
     is_map: bool = False
     is_kept: bool = False  # never merged into its readers
     is_effect: bool = False  # it may raise, so it runs even if nothing reads it
@@ -139,7 +146,7 @@ class Call:
     inputs: Mapping[str, Buffer]
     results: Mapping[str, Buffer]
     attributes: Mapping[str, Any]
-    origins: tuple[str, ...]
+    origins: tuple[Origin, ...]
     epilogue: Store | None = None  # over (row, column) of the result, which it overwrites
     is_effect: bool = False
 
@@ -160,7 +167,7 @@ class Kernel:
     stages: list[Store]  # their `variables` are the loops inside, or `row` if that is vectorised
 
     @property
-    def origins(self) -> tuple[str, ...]:
+    def origins(self) -> tuple[Origin, ...]:
         return tuple(dict.fromkeys(name for stage in self.stages for name in stage.origins))
 
     @property

@@ -40,6 +40,17 @@ def _polynomial(name: str, operands: int = 2) -> Operation:
     return Operation(f"ow_{name}_{{p}}({arguments})", cost=40, header="polynomials.h")
 
 
+def _complex(name: str, operands: int) -> dict[str, Operation]:
+    """Each part of C's complex function. complex.h is left out, since it defines `I`."""
+    pairs = (f"({{type}}){{{k}}}, ({{type}}){{{k + 1}}}" for k in range(0, 2 * operands, 2))
+    call = f"__builtin_c{name}{{f}}({', '.join(f'__builtin_complex({pair})' for pair in pairs)})"
+    parts = {"re": "creal", "im": "cimag"}
+    return {
+        f"c{name}_{part}": Operation(f"__builtin_{function}{{f}}({call})", cost=60)
+        for part, function in parts.items()
+    }
+
+
 def _arithmetic(sign: str, boolean: str) -> Operation:
     plain, logic = f"{{0}} {sign} {{1}}", f"{{0}} {boolean} {{1}}"
     return Operation(plain, f"({{type}})OW_WRAPPING({{0}}, {sign}, {{1}})", logic, plain, logic)
@@ -74,6 +85,10 @@ _PLAIN_LIBM = (
     "sin cos tan asin acos atan sinh cosh asinh acosh atanh exp2 log2 log10 erfc cbrt tgamma"
 )
 _SPECIAL = "erfcx erfinv ndtri log_ndtr digamma"
+COMPLEX_FUNCTIONS = (
+    *("sqrt", "exp", "log", "sin", "cos", "tan", "asin", "acos", "atan"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
 
 # fused_kernels adds those of elementwise operators.
 OPERATIONS: dict[str, Operation] = {
@@ -122,6 +137,8 @@ OPERATIONS: dict[str, Operation] = {
     **{name: _ours(name, header="special.h") for name in _SPECIAL.split()},
     **{name: _ours(name, 2, header="special.h") for name in ("zeta", "igamma", "igammac")},
     **{name: _polynomial(name) for name in ("hermite_h", "hermite_he", "laguerre", "legendre")},
+    **{key: part for name in COMPLEX_FUNCTIONS for key, part in _complex(name, 1).items()},
+    **_complex("pow", 2),
     "chebyshev": _polynomial("chebyshev", 3),
     **{name: _libm(name, 2) for name in ("atan2", "hypot", "nextafter")},
     **{

@@ -15,7 +15,7 @@ from torch.overrides import TorchFunctionMode
 
 from opwright._torch import compat
 from opwright.export import names
-from opwright.export.errors import ExportError
+from opwright.export.errors import ExportError, from_torch
 from opwright.export.transformers_types import teaching_torch
 from opwright.quantization import torchao
 
@@ -185,7 +185,7 @@ def _exported(module: torch.nn.Module, args: Any, kwargs: Any, shapes: Any) -> E
     def export(strict: bool) -> ExportedProgram:
         return teaching_torch(
             lambda: torch.export.export(module, args, kwargs, dynamic_shapes=shapes, strict=strict),
-            lambda error: ExportError(f"torch.export cannot trace the model: {error}"),
+            from_torch,
         )
 
     # Only Dynamo follows eager into the fused layer, whose result has another dtype under autocast.
@@ -247,6 +247,13 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
             arguments.append(Argument(kind, str(spec.target), traced, weights[spec.target]))
         else:
             raise ExportError(f"the model holds {node.name}, an object that is no tensor")
+
+    for argument in arguments:
+        if compat.is_traceable_wrapper_subclass(argument.value):
+            raise ExportError(
+                f"{argument} is a {type(argument.value).__name__}, a tensor subclass with operators "
+                "of its own, which C does not have. Use a plain tensor."
+            )
 
     def run_eagerly(changed: Sequence[Argument]) -> list[Any]:
         module = program.module() if program is model else model

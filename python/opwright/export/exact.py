@@ -17,8 +17,8 @@ _ROWS = 256  # of quantised weights, which are expanded at a time
 
 def _widened(x: Any) -> Any:
     if isinstance(x, torch.dtype):
-        return torch.float64 if x.is_floating_point else x
-    return x.double() if isinstance(x, torch.Tensor) and x.is_floating_point() else x
+        return torch.promote_types(x, torch.float64) if x.is_floating_point or x.is_complex else x
+    return x.to(_widened(x.dtype)) if isinstance(x, torch.Tensor) else x
 
 
 def is_quantized(node: Node) -> bool:

@@ -13,6 +13,7 @@ from opwright.export.exact import Float64, is_quantized
 from opwright.export.interface import Port
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced, as_tensor, laid_out
+from opwright.frontend.lowering import as_pairs
 from opwright.frontend.nodes import value_of
 
 # By the coarsest type in the graph. For the half types it is 8 units in the last place.
@@ -57,7 +58,7 @@ def tolerance_of(traced: Traced) -> float:
     dtypes = [getattr(x, "dtype", torch.bool) for x in fakes]
     # It rounds its input to 8 bits, which is as many as bfloat16 has.
     dtypes += [torch.bfloat16] * any(map(is_quantized, traced.module.graph.nodes))
-    return max(_TOLERANCES.get(dtype, 0) for dtype in dtypes)
+    return max(_TOLERANCES.get(dtype.to_real(), 0) for dtype in dtypes)
 
 
 def _runs(traced: Traced, dimensions: Dimensions) -> list[tuple[torch.Tensor, torch.Tensor]] | None:
@@ -70,7 +71,7 @@ def _runs(traced: Traced, dimensions: Dimensions) -> list[tuple[torch.Tensor, to
             plain, wide = traced.module(*values), Float64(traced.module).run(*values)
     except (IndexError, RuntimeError):  # other rounding gave another index, or a singular matrix
         return None
-    return list(zip(plain, wide, strict=True))
+    return list(zip(map(as_pairs, plain), map(as_pairs, wide), strict=True))
 
 
 def _is_only_rounded(eager: torch.Tensor, plain: torch.Tensor, wide: torch.Tensor) -> bool:
@@ -100,7 +101,7 @@ def record(
     changes = [list(traced.changes).index(port.node) for port in changed]
     places += [(k, k - len(traced.changes)) for k in changes]
     for (k, position), port in zip(places, [*outputs, *changed], strict=True):
-        x, fake = as_tensor(results[position]), value_of(port.node)
+        x, fake = as_tensor(results[position]), as_pairs(value_of(port.node))
         shape = [dimensions.value(size) for size in fake.shape]
         if x is None or (x.dtype, list(x.shape)) != (fake.dtype, shape):
             found = "no tensor" if x is None else f"{x.dtype} {list(x.shape)}"

@@ -15,7 +15,7 @@ from opwright.export.capture import Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
 from opwright.export.trace import Traced
-from opwright.frontend.lowering import dtype_of
+from opwright.frontend.lowering import as_pairs, dtype_of
 from opwright.frontend.nodes import value_of
 from opwright.frontend.segment import Segment
 
@@ -54,7 +54,8 @@ class State:
 def _port(
     name: str, node: Node, position: int | None, dimensions: Dimensions, is_changed: bool = False
 ) -> Port:
-    dtype, sizes = dtype_of(value_of(node)), [expression(n) for n in value_of(node).shape]
+    fake = as_pairs(value_of(node))
+    dtype, sizes = dtype_of(fake), [expression(n) for n in fake.shape]
     summary = f"{dtype} [{', '.join(map(dimensions.text, sizes))}]"
     most = math.prod(dimensions.bounds(size)[1] for size in sizes)
     shape = list(map(dimensions.code, sizes))

@@ -100,6 +100,9 @@ def _thread_scratch(call: Call, symbols: Symbols) -> int:
         return layers.conv_scratch_bytes(call.attributes["shape"], batch, height, width)
     if call.template in ("routines/sort", "routines/topk", "routines/pick"):
         return layers.scratch_bytes("ordering", _largest(symbols, call.attributes["sizes"]["n"]))
+    if call.template == "routines/fft":
+        points = _largest(symbols, call.attributes["sizes"]["n"])
+        return layers.scratch_bytes("fft", points, DTYPES[call.writes[0].dtype].itemsize)
     assert call.template.startswith(_WITHOUT_SCRATCH), call.template
     return 0
 

@@ -18,6 +18,7 @@ from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
 from opwright.frontend.effects import call_plainly
+from opwright.frontend.lowering import as_pairs
 from opwright.frontend.nodes import aten, is_draw, value_of
 from opwright.frontend.preparation import preparing
 from opwright.frontend.rewrites import REWRITES
@@ -50,11 +51,11 @@ class Traced:
 
 
 def as_tensor(output: Any) -> torch.Tensor | None:
-    """A number that a model returns becomes a tensor with no dimensions."""
+    """A number that a model returns becomes a tensor with no dimensions, and complex ones pairs."""
     for dtype, kinds in _NUMBERS.items():
         if isinstance(output, kinds):
             return torch.scalar_tensor(output, dtype=dtype)
-    return output if isinstance(output, torch.Tensor) else None
+    return as_pairs(output) if isinstance(output, torch.Tensor) else None
 
 
 def blank(like: Any, size: Callable[[Any], Any]) -> Any:

@@ -9,6 +9,7 @@ from opwright.compiler.schedule import Schedule
 from opwright.export.interface import State
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced
+from opwright.frontend.lowering import as_pairs
 from opwright.frontend.segment import Segment
 
 
@@ -37,7 +38,7 @@ def lay_out(traced: Traced, segment: Segment, plan: Schedule, source: str, state
     file, places = StoredFile("weights"), {}
     file.bind(source)
     values = (traced.arguments[part.port.node].value for part in state.parts)
-    initial = [-1 if _is_zero(x) else file.add(x) for x in values]
+    initial = [-1 if _is_zero(as_pairs(x)) else file.add(x) for x in values]
     for part, offset in zip(state.parts, initial, strict=True):
         file.bind(f"{part.port.name} {offset}")
     offsets: dict[Any, int] = {}
@@ -50,10 +51,10 @@ def lay_out(traced: Traced, segment: Segment, plan: Schedule, source: str, state
                 continue
             # Tied weights are stored once.
             x = weight.value
-            key = (x.data_ptr(), x.dtype, x.shape, x.stride())
+            key = (x.data_ptr(), x.dtype, x.shape, x.stride(), x.is_conj(), x.is_neg())
             if key not in offsets:
                 offsets[key] = file.add(x)
-            summary = f"{buffer.dtype} {list(x.shape)}"
+            summary = f"{buffer.dtype} {list(as_pairs(x).shape)}"
             places[position] = Place(position, offsets[key], weight.label, summary)
             file.bind(repr(places[position]))
         ends.append(file.payload_bytes)

@@ -16,7 +16,7 @@ class UnsupportedError(NotImplementedError):
 
 @dataclass(frozen=True)
 class Fallback:
-    operator: str  # such as "aten._fft_r2c.default"
+    operator: str  # such as "aten.linalg_eig.default"
     reason: str
 
     def __str__(self) -> str:

@@ -11,8 +11,9 @@ from torch.fx.node import map_aggregate
 from opwright._torch import compat
 from opwright._torch.compat import OpOverload
 from opwright._torch.schema import contract_of
-from opwright.compiler import build
+from opwright.compiler import build, complexes
 from opwright.compiler import index as ix
+from opwright.compiler.complexes import Complex
 from opwright.compiler.ir import Buffer
 from opwright.contract.dtypes import DTYPES, FLOAT8
 from opwright.frontend import nodes
@@ -25,15 +26,21 @@ _IMPLIED = ("dtype", "layout", "device", "pin_memory", "memory_format", "non_blo
 
 
 def dtype_of(tensor: torch.Tensor) -> str:
-    """Refuses a tensor that generated code cannot hold."""
-    dtype = str(tensor.dtype).removeprefix("torch.")
+    """Of its elements, or of their parts. Refuses a tensor that generated code cannot hold."""
+    dtype = str(tensor.dtype.to_real()).removeprefix("torch.")
     if dtype not in DTYPES or dtype in FLOAT8:
         raise NotImplementedError(f"a tensor is {dtype}")
     if tensor.device.type != "cpu":
         raise NotImplementedError(f"a tensor is on {tensor.device.type}")
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg():
-        raise NotImplementedError("a tensor is sparse, nested or lazily negated")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise NotImplementedError("a tensor is sparse or nested")
     return dtype
+
+
+def as_pairs(x: torch.Tensor) -> torch.Tensor:
+    """How generated code sees a tensor's memory. It is a view, unless `x` is lazily changed."""
+    x = x.resolve_conj().resolve_neg()
+    return torch.view_as_real(x) if x.is_complex() else x
 
 
 def _leaves(value: Any) -> list[Any]:
@@ -41,6 +48,13 @@ def _leaves(value: Any) -> list[Any]:
         value = list(value.values())
     is_nested = isinstance(value, list | tuple)
     return [leaf for item in value for leaf in _leaves(item)] if is_nested else [value]
+
+
+def _is_complex(*values: Any) -> bool:
+    return any(
+        leaf.is_complex() if isinstance(leaf, torch.Tensor) else isinstance(leaf, complex)
+        for leaf in _leaves(values)
+    )
 
 
 def _with_defaults(op: OpOverload, args: Any, kwargs: Any) -> tuple[list[Any], dict[str, Any]]:
@@ -64,6 +78,8 @@ def _as_promised(made: Any, result: Any) -> Any:
         return [_as_promised(*pair) for pair in zip(made, result, strict=True)]
     if result is None or made is None:
         return None
+    if isinstance(made, Complex):
+        return made.each(lambda part: _as_promised(part, result))
     if made.shape != result.shape:
         pairs = list(zip(made.shape, result.shape, strict=False))
         differs = any(a != b for a, b in pairs if isinstance(a, int) and isinstance(b, int))
@@ -91,6 +107,8 @@ class Lowerer:
         self, lower: Callable[..., Any], op: OpOverload, call: Any, fakes: Any, result: Any
     ) -> Any:
         """`call` and `fakes` are (args, kwargs): with buffers, and with fake tensors."""
+        if _is_complex(fakes):
+            raise NotImplementedError("it has no lowering for complex numbers")
         args, kwargs = _with_defaults(op, *call)
         return lower(self.result(result, _with_defaults(op, *fakes)[0]), *args, **kwargs)
 
@@ -99,27 +117,28 @@ class Lowerer:
         if not isinstance(op, OpOverload):
             raise NotImplementedError("it is not an ATen operator")
         result = self.result(fake_result, _with_defaults(op, *fakes)[0])
-        made = NotImplemented
-        if lower := registry.find(op):
+        made, is_complex = NotImplemented, _is_complex(fakes, fake_result)
+        if lower := (registry.find_complex if is_complex else registry.find)(op):
             args, kwargs = _with_defaults(op, *call)
             made = lower(result, *args, **kwargs)
         if made is NotImplemented:
-            made = self._decomposed(op, call, fakes)
+            made = self._decomposed(op, call, fakes, is_complex)
         return _as_promised(made, result)
 
-    def _decomposed(self, op: OpOverload, call: Any, fakes: Any) -> Any:
-        body = registry.own_decomposition(op) or compat.decomposition_table.get(op)
+    def _decomposed(self, op: OpOverload, call: Any, fakes: Any, is_complex: bool) -> Any:
         body = (
-            body
+            (None if is_complex else registry.own_decomposition(op))
+            or compat.decomposition_table.get(op)
             or getattr(op, "impl_aten", None)
             or (op.decompose if compat.can_decompose(op) else None)
         )
         if body is None or op in self._open or nodes.is_draw(op) or registry.is_refused(op):
-            raise NotImplementedError(f"{op if self._open else 'it'} has no lowering")
+            kind = " for complex numbers" * is_complex
+            raise NotImplementedError(f"{op if self._open else 'it'} has no lowering{kind}")
         tracer = _Tracer(self, self._number)
         # One fake tensor may stand for two arguments, and then so does one buffer.
         for fake, buffer in zip(_leaves(fakes), _leaves(call), strict=True):
-            if isinstance(buffer, Buffer):
+            if isinstance(buffer, Buffer | Complex):
                 tracer.bind(fake, buffer, is_own=False)
         # Some change their lists, which FX has frozen.
         args = [list(arg) if isinstance(arg, list) else arg for arg in fakes[0]]
@@ -148,10 +167,10 @@ class _Tracer(compat.TorchDispatchMode):
     def __init__(self, lowerer: Lowerer, number: Callable[[Any], Any]) -> None:
         super().__init__()
         self._lowerer, self._number = lowerer, number
-        self._buffers: dict[int, tuple[torch.Tensor, Buffer]] = {}
+        self._buffers: dict[int, tuple[torch.Tensor, Buffer | Complex]] = {}
         self._shared: set[int] = set()  # those whose memory another tensor shows too
 
-    def bind(self, fake: torch.Tensor, buffer: Buffer, is_own: bool) -> None:
+    def bind(self, fake: torch.Tensor, buffer: Buffer | Complex, is_own: bool) -> None:
         self._buffers[id(fake)] = fake, buffer
         if not is_own:
             self._shared.add(id(fake))
@@ -166,7 +185,10 @@ class _Tracer(compat.TorchDispatchMode):
             raise NotImplementedError("its decomposition holds a table")
         with compat.no_dispatch():
             number = known.item()
-        return build.compute(known.shape, dtype_of(known), lambda _: number)
+        shape, dtype = tuple(known.shape), dtype_of(known)
+        if known.is_complex():
+            return complexes.compute(shape, dtype, lambda _: complexes.number(number, dtype))
+        return build.compute(shape, dtype, lambda _: number)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         fakes, written = (args, kwargs or {}), None
@@ -186,7 +208,10 @@ class _Tracer(compat.TorchDispatchMode):
             return result
         made = self._lowerer(op, map_aggregate(fakes, self.lowered), fakes, result)
         if written is not None:
-            self.bind(written, build.converted(made, dtype_of(written)), is_own=True)
+            if written.dtype != result.dtype:
+                given = ((result,), {"dtype": written.dtype})
+                made = self._lowerer(nodes.aten._to_copy.default, ((made,), {}), given, written)
+            self.bind(written, made, is_own=True)
             return written
         if nodes.is_view(op):
             self._shared.add(id(args[0]))

@@ -1,6 +1,7 @@
 """The kinds of node in an ATen graph."""
 
 import operator
+import re
 from collections.abc import Container
 from typing import Any
 
@@ -30,6 +31,15 @@ SIZE_CHECKS = (
 def value_of(node: Node) -> Any:
     """Its fake tensor, or whatever else tracing gave."""
     return node.meta.get("val")
+
+
+def module_of(node: Node) -> str:
+    """As in named_modules. A gradient belongs to the module of its forward operator."""
+    stack = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack") or {}
+    source = [path for path, _ in stack.values()][-1] if stack else ""
+    # Dynamo writes how it reached the module, as in L['self']._modules['layers'][0].mlp.
+    names = re.findall(r"\w+", re.sub(r"[LG]\['\w+'\]|getattr\(|\b_modules\b", " ", source))
+    return ".".join(names)
 
 
 def is_view(target: Any) -> bool:

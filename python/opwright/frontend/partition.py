@@ -17,6 +17,7 @@ from opwright._torch.compat import OpOverload
 from opwright.compiler.ir import Buffer
 from opwright.frontend import nodes, sizes
 from opwright.frontend.fallback import Fallback
+from opwright.frontend.lowering import as_pairs
 from opwright.frontend.lowerings import registry
 from opwright.frontend.nodes import aten, value_of
 from opwright.frontend.segment import NeedsMemoryError, Segment
@@ -24,6 +25,11 @@ from opwright.frontend.segment import NeedsMemoryError, Segment
 
 def _as_tensor(number: float) -> torch.Tensor:
     return torch.scalar_tensor(number, dtype=torch.float64, device="cpu")
+
+
+def _as_complex(pairs: torch.Tensor) -> torch.Tensor:
+    """Detached, so that autograd does not take it for a view."""
+    return torch.view_as_complex(pairs).detach()
 
 
 def _of_dtype(x: torch.Tensor, traced: torch.dtype) -> torch.Tensor:
@@ -126,10 +132,11 @@ class Partition:
     def _argument(self, source: Any) -> Node:
         if not isinstance(source, Node):
             return self.outer.call_function(_as_tensor, (self._number(source),))
-        given = self._outside(source)
-        if source.op != "call_function":
-            return given
-        return self.outer.call_function(_of_dtype, (given, value_of(source).dtype))
+        given, fake = self._outside(source), value_of(source)
+        if source.op == "call_function":
+            given = self.outer.call_function(_of_dtype, (given, fake.dtype))
+        is_plain = not (fake.is_complex() or fake.is_neg())
+        return given if is_plain else self.outer.call_function(as_pairs, (given,))
 
     def _close(self, count: Buffer | None = None) -> Node | None:
         """Ends the open segment. Returns its last output."""
@@ -158,7 +165,9 @@ class Partition:
             self.outer.call_function(operator.getitem, (call, k))
             for k in range(len(segment.graph.outputs))
         ]
-        self._made.update(zip(wanted, outputs, strict=False))
+        for node, made in zip(wanted, outputs, strict=False):
+            is_real = not value_of(node).is_complex()
+            self._made[node] = made if is_real else self.outer.call_function(_as_complex, (made,))
         return outputs[-1] if outputs else None
 
     def _retrying(self, action: Callable[[], Any]) -> Any:

@@ -5,10 +5,10 @@ import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from torch.fx import GraphModule
+from torch.fx import Graph, GraphModule
 
 from opwright._torch.compat import OpOverload, aot_autograd, make_boxed_func
-from opwright.frontend import aliases, autocast, draws, effects, quantized, replays, tracing
+from opwright.frontend import aliases, autocast, draws, effects, nodes, quantized, replays, tracing
 from opwright.frontend.lowerings import registry
 from opwright.frontend.substitution.trace import Substitution
 
@@ -36,6 +36,7 @@ def preparing(gm: GraphModule, inputs: Sequence[Any]) -> Iterator[Simplifier]:
     def simplify(aten: GraphModule, is_inference: bool) -> None:
         if is_inference:
             aliases.view_the_inputs(aten.graph)
+        _conjugate_numbers(aten.graph)
         effects.call_plainly(aten.graph, _has_lowering)
         replays.simplify_replays(aten.graph)
 
@@ -47,6 +48,15 @@ def preparing(gm: GraphModule, inputs: Sequence[Any]) -> Iterator[Simplifier]:
         draws.kept(),
     ):
         yield simplify
+
+
+def _conjugate_numbers(graph: Graph) -> None:
+    """The gradient of `z * 1j` is traced with a view of that number, as if it were a tensor."""
+    for node in graph.find_nodes(op="call_function", target=nodes.aten._conj.default):
+        if isinstance(number := node.args[0], complex):
+            for user in list(node.users):
+                user.args = tuple(number.conjugate() if a is node else a for a in user.args)
+            graph.erase_node(node)
 
 
 def _has_lowering(op: Any) -> bool:

@@ -8,9 +8,10 @@ import torch
 from torch.fx import Node
 from torch.fx.node import map_aggregate, map_arg
 
-from opwright.compiler import build
+from opwright.compiler import build, complexes
 from opwright.compiler import expr as ex
-from opwright.compiler.ir import Buffer, Graph, Shape, dense_strides
+from opwright.compiler.complexes import Complex
+from opwright.compiler.ir import Buffer, Graph, Origin, Shape, dense_strides
 from opwright.frontend import nodes
 from opwright.frontend.lowering import Lowerer, dtype_of
 from opwright.frontend.nodes import value_of
@@ -27,6 +28,19 @@ def _as_it_is_now(x: Any) -> Any:
     """The lowering of a copy may return its argument, and an input may be overwritten later."""
     is_input = isinstance(x, Buffer) and x.role == "input"
     return build.compute(x.shape, x.dtype, lambda i: x[i]) if is_input else x
+
+
+def _origin(node: Node) -> Origin:
+    return Origin(getattr(node.target, "__name__", "").partition(".")[0], nodes.module_of(node))
+
+
+def _stored(x: Buffer | Complex) -> Buffer:
+    return complexes.as_pairs(x) if isinstance(x, Complex) else x
+
+
+def _reading(fake: torch.Tensor) -> tuple[torch.dtype, bool, bool]:
+    """How a tensor's values follow from its memory."""
+    return fake.dtype, fake.is_conj(), fake.is_neg()
 
 
 class Segment:
@@ -60,19 +74,23 @@ class Segment:
         size = self.sizes(value) if isinstance(value, nodes.SYMBOLIC) else value
         return ex.expression(size, "bool") if isinstance(value, torch.SymBool) else size
 
-    def _strides(self, fake: torch.Tensor) -> Shape:
-        if self._is_dense:
-            return dense_strides(tuple(map(self.sizes, fake.shape)))
-        return tuple(map(self.sizes, fake.stride()))
+    def _layout(self, fake: torch.Tensor) -> tuple[Shape, Shape]:
+        """The shape and the strides. The parts of a complex tensor are one more dimension."""
+        shape = tuple(map(self.sizes, fake.shape))
+        strides = dense_strides(shape) if self._is_dense else tuple(map(self.sizes, fake.stride()))
+        if fake.is_complex():
+            return (*shape, 2), (*(2 * stride for stride in strides), 1)
+        return shape, strides
 
-    def _input(self, node: Node) -> Buffer:
+    def _input(self, node: Node) -> Buffer | Complex:
         fake = value_of(node)
         if not isinstance(fake, torch.Tensor):
             raise NotImplementedError("an argument is neither a tensor nor a number")
-        dtype, shape = dtype_of(fake), tuple(map(self.sizes, fake.shape))
-        strides = self._strides(fake)
+        dtype, (shape, strides) = dtype_of(fake), self._layout(fake)
         is_fixed = node in self._weights and all(isinstance(n, int) for n in (*shape, *strides))
-        return self._inputs.setdefault(node, Buffer(shape, dtype, strides, "input", is_fixed))
+        is_fixed &= not (fake.is_conj() or fake.is_neg())  # each call gets a new copy of those
+        x = self._inputs.setdefault(node, Buffer(shape, dtype, strides, "input", is_fixed))
+        return complexes.from_pairs(x) if fake.is_complex() else x
 
     def _value(self, node: Node) -> Any:
         fake = value_of(node)
@@ -87,7 +105,7 @@ class Segment:
         return self._values[node]
 
     def _make(self, node: Node) -> None:
-        """A view of what has no value here, such as a complex tensor, may still be an input."""
+        """A view of what has no value here, such as a float8 tensor, may still be an input."""
         chain = nodes.chain_to(node, self._values)
         # as_strided needs none of the views before it.
         restarts = [k for k, view in enumerate(chain) if view.target is _AS_STRIDED]
@@ -121,13 +139,15 @@ class Segment:
             # It counts from the start of the memory, whichever view of that it is given.
             offset = value_of(node).storage_offset()
             root, shape, strides = nodes.root_of(node), node.args[1], node.args[2]
+            if _reading(value_of(root)) != _reading(value_of(node)):
+                raise NotImplementedError("it reads memory as another type than it was written in")
             call = (*map_arg((root, shape, strides), self._value), self.sizes(offset))
             return (call, {}), ((*map_arg((root, shape, strides), value_of), offset), {})
         return map_arg(given, self._value), map_arg(given, value_of)
 
     def _lower(self, node: Node) -> Any:
         call, fakes = self._arguments(node)
-        self._builder.origin = getattr(node.target, "__name__", "").partition(".")[0]
+        self._builder.origin = _origin(node)
         return self._lowerer(node.target, call, fakes, value_of(node))
 
     def _attempt(self, action: Callable[[], Any]) -> Any:
@@ -164,8 +184,11 @@ class Segment:
         """The copy_ nodes that end a graph. All read their values before any writes."""
 
         def new_value(node: Node) -> tuple[Buffer, Buffer]:
-            target, source = map(self._value, node.args[:2])  # type: ignore[arg-type]
-            self._builder.origin = "copy_"
+            written, given = map(self._value, node.args[:2])  # type: ignore[arg-type]
+            if type(written) is not type(given) or any(_reading(value_of(node.all_input_nodes[0]))[1:]):
+                raise NotImplementedError("it converts complex numbers, or writes a lazy negation")
+            self._builder.origin = _origin(node)
+            target, source = self._inputs[node.args[0]], _stored(given)
             shape, dtype = target.shape, target.dtype
             return target, build.mutable(shape, dtype, lambda i: build.broadcast(source, i))
 
@@ -185,9 +208,9 @@ class Segment:
     def finish(self, wanted: Sequence[Node], count: Buffer | None) -> None:
         """The outputs are `wanted`, with eager's strides, and then `count`."""
         with build.building(self._builder):
-            self._builder.origin = ""
+            self._builder.origin = Origin()
             for node in wanted:
-                buffer, strides = self._value(node), self._strides(value_of(node))
+                buffer, (_, strides) = _stored(self._value(node)), self._layout(value_of(node))
                 overlaps = any(
                     s == 0 and n != 1 for n, s in zip(buffer.shape, strides, strict=True)
                 )

@@ -1,5 +1,6 @@
 """opwright.explain: what the backend "opwright" makes of a model."""
 
+import re
 import types
 import warnings
 from collections import defaultdict
@@ -37,6 +38,8 @@ class Explanation:
     workspace_bytes: int = 0
     prepared_bytes: int = 0  # of packed weights
     profile: list[Timing] = field(default_factory=list)  # the slowest first
+    # The seconds of each module, with those inside it. "" is the whole model.
+    module_profile: dict[str, float] = field(default_factory=dict)
 
     @property
     def source(self) -> str:
@@ -44,24 +47,53 @@ class Explanation:
 
     def __str__(self) -> str:
         lines = [f"{len(self.fusions)} steps in {len(self.sources)} native programs:"]
-        lines += [f"  {f.name}: {', '.join(f.operators) or 'copy'}" for f in self.fusions]
+        for step in self.fusions:
+            where = ", ".join(filter(None, step.modules))
+            lines += [f"  {step.name}: {', '.join(step.operators) or 'copy'}{where and f' in {where}'}"]
         lines += [f"{len(self.fallbacks)} fallbacks", *(f"  {f}" for f in self.fallbacks)]
         lines += [
             f"{t.seconds * 1e3:9.3f} ms {t.calls:4} x {t.name}: {', '.join(t.operators)}"
             for t in self.profile
         ]
+        lines += [
+            f"{sum(each) * 1e3:9.3f} ms {len(each):4} x {name or 'the model'}"
+            for name, each in _alike(self.module_profile).items()
+        ]
         return "\n".join(lines)
 
 
-def _timings(runners: Sequence[Runner]) -> list[Timing]:
-    seconds: dict[Fusion, list[float]] = defaultdict(list)
-    for runner in runners:
-        for fusion, taken in zip(
-            runner.program.fusions, runner.library.take_seconds(), strict=True
-        ):
-            seconds[fusion].append(taken / _PROFILED_CALLS)
-    timings = [Timing(f.name, f.operators, len(each), sum(each)) for f, each in seconds.items()]
+def _alike(modules: Mapping[str, float]) -> dict[str, list[float]]:
+    """The layers of a stack are shown together."""
+    found = defaultdict(list)
+    for name, seconds in modules.items():
+        found[re.sub(r"(?<=\.)\d+(?=\.|$)", "*", name)].append(seconds)
+    return dict(sorted(found.items(), key=lambda item: -sum(item[1])))
+
+
+def _take_seconds(runners: Sequence[Runner]) -> list[tuple[Fusion, float]]:
+    return [
+        (step, taken / _PROFILED_CALLS)
+        for runner in runners
+        for step, taken in zip(runner.program.fusions, runner.library.take_seconds(), strict=True)
+    ]
+
+
+def _by_kernel(steps: Sequence[tuple[Fusion, float]]) -> list[Timing]:
+    seconds = defaultdict(list)
+    for step, taken in steps:
+        seconds[step.name, step.operators].append(taken)
+    timings = [Timing(*kind, len(each), sum(each)) for kind, each in seconds.items()]
     return sorted(timings, key=lambda timing: -timing.seconds)
+
+
+def _by_module(steps: Sequence[tuple[Fusion, float]]) -> dict[str, float]:
+    seconds: dict[str, float] = defaultdict(float)
+    for step, taken in steps:
+        owners = step.owners or ("",)
+        for path in (owner.split(".") if owner else [] for owner in owners):
+            for depth in range(len(path) + 1):
+                seconds[".".join(path[:depth])] += taken / len(owners)
+    return dict(sorted(seconds.items(), key=lambda item: -item[1]))
 
 
 def explain(
@@ -106,10 +138,11 @@ def explain(
         warnings.simplefilter("ignore", FallbackWarning)
         call()
     if profile:
-        _timings(runners)
+        _take_seconds(runners)
         for _ in range(_PROFILED_CALLS):
             call()
-        found.profile = _timings(runners)
+        steps = _take_seconds(runners)
+        found.profile, found.module_profile = _by_kernel(steps), _by_module(steps)
     found.sources = [runner.program.source for runner in runners]
     found.fusions = [fusion for runner in runners for fusion in runner.program.fusions]
     found.workspace_bytes = max((runner.usual_workspace for runner in runners), default=0)

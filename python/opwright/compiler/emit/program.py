@@ -24,6 +24,9 @@ class Fusion:
 
     name: str
     operators: tuple[str, ...]
+    modules: tuple[str, ...]  # that called them
+    # Those that share its time: a call's is its layer's, whatever follows in its epilogue.
+    owners: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -141,7 +144,11 @@ class _Printer:
             name, code = values["name"], render("calls/kernel", **values)
         if step.writes and step.writes[0] in self.shared:
             code = f"if (frame->prepared[{self.shared[step.writes[0]]}])\n{indent(code, '  ')}"
-        return Fusion(name, tuple(dict.fromkeys(filter(None, step.origins)))), code.strip()
+        origins = [origin for origin in step.origins if origin.operator]
+        operators = tuple(dict.fromkeys(origin.operator for origin in origins))
+        modules = tuple(origin.module for origin in origins)
+        owners = modules[:1] if isinstance(step, Call) else modules
+        return Fusion(name, operators, tuple(dict.fromkeys(modules)), owners), code.strip()
 
     def _symbols_in(self, code: Iterable[Any]) -> list[tuple[str, int]]:
         """Each with its position. Declaring any other would draw a warning."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.expr import Expr
-from opwright.compiler.ir import Buffer, Node, Store
+from opwright.compiler.ir import Buffer, Node, Store, Origin
 
 _MOST_MERGED = 128  # operations in one expression, which bounds the recursion and gcc's time
 _MOST_NESTED = 32  # quotients and loads in one position, which each reshape or gather multiplies
@@ -47,7 +47,7 @@ class _Root:
     store: Store
     position: int
     merged: dict[Expr, Expr] = field(default_factory=dict)
-    origins: list[str] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
     operations: int = 0
 
 

@@ -13,7 +13,7 @@ def verify(stage: str, nodes: Sequence[Node | Step]) -> None:
         parts = node.stages if isinstance(node, Kernel) else [node]
         outer = {ix.DATA, node.row} if isinstance(node, Kernel) else {ix.DATA}
         for part in parts:
-            where = f"after {stage}, {', '.join(part.origins)}"
+            where = f"after {stage}, {', '.join(origin.operator for origin in part.origins)}"
             if isinstance(part, Store):
                 if not part.value.free | part.place.free <= outer | set(part.variables):
                     raise AssertionError(f"{where} uses a variable outside its loop")

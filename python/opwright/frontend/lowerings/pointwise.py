@@ -36,8 +36,6 @@ def _elementwise(
         def operand(value: Any, for_scalars: str, i: Shape) -> Any:
             if isinstance(value, Buffer):
                 return ex.cast(build.broadcast(value, i), dtype if value.ndim else for_scalars)
-            if isinstance(value, complex):
-                raise NotImplementedError("a number is complex")
             is_number = isinstance(value, int | float | Index | Expr)
             return ex.expression(value, for_scalars) if is_number else value
 
@@ -153,6 +151,7 @@ for _name in ("and", "or", "xor", "not"):
     entry(f"bitwise_{_name}", operation(_name))
     entry(f"logical_{_name}", operation(_name))
 
+entry("_neg_view", operation("neg"))
 entry("add", lambda a, b, alpha=1: _scaled_sum(a, b, alpha), rounds=True)
 entry("sub", lambda a, b, alpha=1: _scaled_sum(a, b, -like(alpha, a)), rounds=True)
 entry("rsub", lambda a, b, alpha=1: _scaled_sum(b, a, -like(alpha, a)), rounds=True)

@@ -6,6 +6,9 @@ for each float. Keywords that the result implies, such as `dtype`, are left out.
 or a list, which is converted to the result's dtype. It may also return NotImplemented, to have
 torch's decomposition tried; or raise NotImplementedError with a reason, to refuse.
 
+A call with a complex argument or result has lowerings of its own, which get a Complex for each such
+tensor. Without one, torch's decomposition is tried.
+
 In-place and `out` variants need no entry, since tracing turns them into the plain one.
 """
 
@@ -26,6 +29,7 @@ Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 # By "aten.name.overload" or "aten.name". OPERATOR is for all that have a contract.
 OPERATOR = "operator"
 LOWERINGS: dict[str, Callable[..., Any]] = {}
+COMPLEX_LOWERINGS: dict[str, Callable[..., Any]] = {}
 COUNTERS: dict[str, Callable[..., Buffer]] = {}
 DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
 _REFUSED: set[str] = set()
@@ -34,10 +38,14 @@ _REFUSED: set[str] = set()
 @dataclass(frozen=True)
 class Result:
     shape: Shape
-    dtype: str
+    dtype: str  # of each part, if it is complex
     fake: torch.Tensor
     given: Sequence[Any]  # the positional arguments as torch traced them, with eager's strides
     size: Callable[[Any], Ix]  # turns one of torch's sizes or strides into an index
+
+    @property
+    def is_complex(self) -> bool:
+        return self.fake.is_complex()
 
     def of(self, element: build.Element) -> Buffer:
         return build.compute(self.shape, self.dtype, element)
@@ -53,6 +61,10 @@ def _register(table: dict[str, Any], names: Sequence[str], function: Lowering) -
 def lowering(*names: str) -> Callable[[Lowering], Lowering]:
     """For ATen's "sum.dim_IntList", say; or for "sum", which is every overload without an entry."""
     return lambda function: _register(LOWERINGS, names, function)
+
+
+def complex_lowering(*names: str) -> Callable[[Lowering], Lowering]:
+    return lambda function: _register(COMPLEX_LOWERINGS, names, function)
 
 
 def counter(*names: str) -> Callable[[Lowering], Lowering]:
@@ -72,9 +84,17 @@ def decomposition(*names: str) -> Callable[[Lowering], Lowering]:
     return lambda function: _register(DECOMPOSITIONS, names, function)
 
 
-def own_decomposition(op: OpOverload) -> Callable[..., Any] | None:
-    found = DECOMPOSITIONS.get(str(op)) or DECOMPOSITIONS.get(str(op.overloadpacket))
+def _entry(table: dict[str, Any], op: OpOverload) -> Callable[..., Any] | None:
+    found = table.get(str(op)) or table.get(str(op.overloadpacket))
     return None if schema_of(op).is_mutable else found
+
+
+def own_decomposition(op: OpOverload) -> Callable[..., Any] | None:
+    return _entry(DECOMPOSITIONS, op)
+
+
+def find_complex(op: OpOverload) -> Callable[..., Any] | None:
+    return _entry(COMPLEX_LOWERINGS, op)
 
 
 def refuse(*names: str) -> None:
@@ -89,7 +109,7 @@ def is_refused(op: OpOverload) -> bool:
 def find(op: OpOverload) -> Callable[..., Any] | None:
     if schema_of(op).is_mutable:
         return None
-    found = LOWERINGS.get(str(op)) or LOWERINGS.get(str(op.overloadpacket))
+    found = _entry(LOWERINGS, op)
     contract = None if found else contract_of(op)
     return functools.partial(LOWERINGS[OPERATOR], contract) if contract else found
 
