@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from opwright.compiler import build, complexes
@@ -36,7 +37,7 @@ def _elementwise(formula: Formula, result: Result, *args: Any, **keywords: Any) 
 
 
 def _entry(names: str, formula: Formula) -> None:
-    complex_lowering(*names.split())(lambda *args, **named: _elementwise(formula, *args, **named))
+    complex_lowering(*names.split())(partial(_elementwise, formula))
 
 
 def _libm(name: str, *operands: Number) -> Number:
@@ -83,7 +84,7 @@ def _equal(a: Number, b: Number) -> Expr:
 
 
 for _name in COMPLEX_FUNCTIONS:
-    _entry(_name, lambda z, name=_name: _libm(name, z))
+    _entry(_name, partial(_libm, _name))
 
 _entry("add", lambda a, b, alpha: a + _scaled(b, alpha))
 _entry("sub", lambda a, b, alpha: a - _scaled(b, alpha))
@@ -109,5 +110,17 @@ _entry("logical_not", lambda z: ~z.is_nonzero)
 _entry("logical_and", lambda a, b: a.is_nonzero & b.is_nonzero)
 _entry("logical_or", lambda a, b: a.is_nonzero | b.is_nonzero)
 _entry("logical_xor", lambda a, b: a.is_nonzero ^ b.is_nonzero)
-_entry("complex", lambda re, im: Number(re.re, im.re))
-_entry("polar", lambda r, t: Number(r.re * apply("cos", t.re), r.re * apply("sin", t.re)))
+
+
+def _of_reals(formula: Formula, result: Result, a: Buffer, b: Buffer) -> Complex:
+    if a.dtype != b.dtype:
+        raise NotImplementedError("its operands differ in dtype")
+    return _elementwise(lambda a, b: formula(a.re, b.re), result, a, b)
+
+
+def _polar(length: Expr, angle: Expr) -> Number:
+    return Number(length * apply("cos", angle), length * apply("sin", angle))
+
+
+complex_lowering("complex")(partial(_of_reals, Number))
+complex_lowering("polar")(partial(_of_reals, _polar))
