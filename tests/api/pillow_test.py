@@ -157,7 +157,10 @@ def resize(*arguments, out=None):
 def test_the_binding_of_a_released_wheel_takes_lists_and_pillow_images(tmp_path):
     (tmp_path / "binding.py").write_text(BINDING)
     resize = registry.load_module(tmp_path / "binding.py", _KEY="resize").resize
-    image, rest = Image.fromarray(RED_BESIDE_CLEAR), ((1, 1), "bilinear", True, "auto", None, (), None)
+    image, rest = (
+        Image.fromarray(RED_BESIDE_CLEAR),
+        ((1, 1), "bilinear", True, "auto", None, (), None),
+    )
     assert_array_equal(resize(image, *rest), RED)
     assert_array_equal(resize([image, RED_BESIDE_CLEAR], *rest), [RED, MIXED])
 

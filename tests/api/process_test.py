@@ -241,7 +241,10 @@ def test_one_case_can_be_repeated():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("selftest --op nothing", "there is no operator 'nothing'; installed: adaptive_threshold, add, "),
+        (
+            "selftest --op nothing",
+            "there is no operator 'nothing'; installed: adaptive_threshold, add, ",
+        ),
         ("selftest --device cuda", "did not start on cuda"),
         ("bench --device cuda", "needs a GPU"),
         ("bench --dtype float99", "nothing to time"),

@@ -29,7 +29,9 @@ def test_every_kind_of_length_is_within_a_few_ulp(dtype):
     ours = compiled_once(_transforms, inputs(5, 12))
     for n in LENGTHS:
         x, z = inputs(19 if n < 2000 else 2, n)
-        exact = _transforms(x.numpy().astype(np.longdouble), z.numpy().astype(np.clongdouble), np.fft)
+        exact = _transforms(
+            x.numpy().astype(np.longdouble), z.numpy().astype(np.clongdouble), np.fft
+        )
         for got, wanted in zip(ours(x, z), exact, strict=True):
             error = np.linalg.norm(got.numpy() - wanted) / np.linalg.norm(wanted)
             assert error < 4 * torch.finfo(dtype).eps, n
@@ -90,13 +92,23 @@ def test_arithmetic_and_its_gradients():
 
     z, w, x = randn(3, 5), randn(4, 5)[1:].clone(), randn(5, dtype=torch.float32)
     check(function, z, w, x, rtol=1e-5, atol=1e-5)
-    check(function, *(v.to(torch.promote_types(v.dtype, torch.float64)).requires_grad_() for v in (z, w, x)))
+    check(
+        function,
+        *(v.to(torch.promote_types(v.dtype, torch.float64)).requires_grad_() for v in (z, w, x)),
+    )
 
 
 def test_conversions_and_tests():
     def function(z, x):
         tests = z == x, z != 1j, z.isnan(), z.isinf(), z.bool(), ~torch.logical_and(z, x)
-        return *tests, x.cdouble(), z.cdouble(), torch.cat([z, x]), torch.full_like(z, 2j), torch.ones_like(z)
+        return (
+            *tests,
+            x.cdouble(),
+            z.cdouble(),
+            torch.cat([z, x]),
+            torch.full_like(z, 2j),
+            torch.ones_like(z),
+        )
 
     z = torch.tensor([0, 1j, 2, complex("nan"), complex(1, torch.inf)])
     check(function, z, torch.tensor([0.0, 0, 2, 1, 1]), **EXACT)
@@ -132,7 +144,12 @@ def test_memory_that_is_read_as_another_type():
     def function(x, z):
         bits = (x + 1).view(torch.int32).as_strided((3,), (2,)) + 1
         parts = torch.view_as_real(z * 2).as_strided((3,), (3,)) + 1
-        return bits, parts, (z * 3).conj().as_strided((2,), (2,)) + 1, (z + 1).view(torch.float32) * 2
+        return (
+            bits,
+            parts,
+            (z * 3).conj().as_strided((2,), (2,)) + 1,
+            (z + 1).view(torch.float32) * 2,
+        )
 
     check(function, torch.arange(6.0), randn(4), **EXACT)
 

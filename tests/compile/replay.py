@@ -17,6 +17,8 @@ from opwright.compiler.library import words
 from opwright.compiler.toolchain import HEADERS
 from tests.compile.against_eager import compare, compiled
 
+aten = torch.ops.aten
+
 
 @dataclass
 class Call:
@@ -118,7 +120,8 @@ def _sample(x, half, wide, whole, at, cache, zeros):
         # Routines.
         (x.sort(stable=True), x.topk(2), x.median(1), x.kthvalue(2)),
         torch.linalg.lu_factor_ex(wide).LU,
-        torch.fft.irfft2(torch.fft.rfft2(x) * 1j, x.shape).flatten(),
+        aten._fft_c2r(aten._fft_r2c(x, [1], 1, True) * 1j, [1], 1, x.size(1)),
+        torch.view_as_real(aten._fft_r2c(x, [0], 1, True)).flatten(),
     ]
 
 

@@ -251,8 +251,8 @@ def capture(model: Any, example_inputs: Any, dynamic_shapes: Any) -> Captured:
     for argument in arguments:
         if compat.is_traceable_wrapper_subclass(argument.value):
             raise ExportError(
-                f"{argument} is a {type(argument.value).__name__}, a tensor subclass with operators "
-                "of its own, which C does not have. Use a plain tensor."
+                f"{argument} is a {type(argument.value).__name__}, a tensor subclass with "
+                "operators of its own, which C does not have. Use a plain tensor."
             )
 
     def run_eagerly(changed: Sequence[Argument]) -> list[Any]:

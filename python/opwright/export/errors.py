@@ -1,8 +1,8 @@
 """How an export is refused."""
 
-from opwright.frontend.fallback import UnsupportedError
-
 import re
+
+from opwright.frontend.fallback import UnsupportedError
 
 
 class ExportError(UnsupportedError, ValueError):

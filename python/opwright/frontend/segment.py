@@ -185,7 +185,9 @@ class Segment:
 
         def new_value(node: Node) -> tuple[Buffer, Buffer]:
             written, given = map(self._value, node.args[:2])  # type: ignore[arg-type]
-            if type(written) is not type(given) or any(_reading(value_of(node.all_input_nodes[0]))[1:]):
+            if type(written) is not type(given) or any(
+                _reading(value_of(node.all_input_nodes[0]))[1:]
+            ):
                 raise NotImplementedError("it converts complex numbers, or writes a lazy negation")
             self._builder.origin = _origin(node)
             target, source = self._inputs[node.args[0]], _stored(given)

@@ -49,7 +49,9 @@ class Explanation:
         lines = [f"{len(self.fusions)} steps in {len(self.sources)} native programs:"]
         for step in self.fusions:
             where = ", ".join(filter(None, step.modules))
-            lines += [f"  {step.name}: {', '.join(step.operators) or 'copy'}{where and f' in {where}'}"]
+            lines += [
+                f"  {step.name}: {', '.join(step.operators) or 'copy'}{where and f' in {where}'}"
+            ]
         lines += [f"{len(self.fallbacks)} fallbacks", *(f"  {f}" for f in self.fallbacks)]
         lines += [
             f"{t.seconds * 1e3:9.3f} ms {t.calls:4} x {t.name}: {', '.join(t.operators)}"

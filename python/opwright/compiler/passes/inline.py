@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from opwright.compiler import index as ix
 from opwright.compiler import rewrite
 from opwright.compiler.expr import Expr
-from opwright.compiler.ir import Buffer, Node, Store, Origin
+from opwright.compiler.ir import Buffer, Node, Origin, Store
 
 _MOST_MERGED = 128  # operations in one expression, which bounds the recursion and gcc's time
 _MOST_NESTED = 32  # quotients and loads in one position, which each reshape or gather multiplies

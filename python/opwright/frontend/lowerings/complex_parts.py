@@ -41,7 +41,14 @@ _LINEAR: dict[tuple[int, ...], list[str]] = {
     ],
     (1, 2): ["where.self"],
     (0, 2): ["constant_pad_nd", "masked_fill", "masked_scatter", "index_put", "_unsafe_index_put"],
-    (0, 3): ["scatter.src", "scatter.value", "scatter_add", "index_add", "index_copy", "index_fill"],
+    (0, 3): [
+        "scatter.src",
+        "scatter.value",
+        "scatter_add",
+        "index_add",
+        "index_copy",
+        "index_fill",
+    ],
 }
 
 

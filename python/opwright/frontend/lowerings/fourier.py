@@ -65,7 +65,9 @@ def _c2c(
     result: Result, z: Complex, dims: Sequence[int], normalization: int, is_forward: bool
 ) -> Complex:
     dims = [dim_of(d, result) for d in dims]
-    return _complex(z, dims, is_forward).each(lambda x: _normalised(x, z.shape, dims, normalization))
+    return _complex(z, dims, is_forward).each(
+        lambda x: _normalised(x, z.shape, dims, normalization)
+    )
 
 
 def _both_sides(half: Complex, shape: Shape, dims: Sequence[int]) -> Complex:

@@ -16,18 +16,18 @@
 
 // Runs the body for each vector of a block. It has `n` numbers from `at`, which start in `row`, and
 // `entry` has the table's entry for the row of each.
-#define OW_FFT_EACH(table, rows, width, ...)                                       \
-  if (width == 1) {                                                                \
-    OW_EACH_VECTOR(row, n, LANES, 0, rows, {                                       \
-      const int64_t at = row;                                                      \
-      const COMPLEX entry = F(ow_fft_get)(table, row, n);                          \
-      __VA_ARGS__                                                                  \
-    });                                                                            \
-  } else {                                                                         \
-    for (int64_t row = 0; row < rows; row++) {                                     \
-      const COMPLEX entry = F(ow_fft_splat)(table, row);                           \
-      OW_EACH_VECTOR(at, n, LANES, row * width, (row + 1) * width, __VA_ARGS__);   \
-    }                                                                              \
+#define OW_FFT_EACH(table, rows, width, ...)                                     \
+  if (width == 1) {                                                              \
+    OW_EACH_VECTOR(row, n, LANES, 0, rows, {                                     \
+      const int64_t at = row;                                                    \
+      const COMPLEX entry = F(ow_fft_get)(table, row, n);                        \
+      __VA_ARGS__                                                                \
+    });                                                                          \
+  } else {                                                                       \
+    for (int64_t row = 0; row < rows; row++) {                                   \
+      const COMPLEX entry = F(ow_fft_splat)(table, row);                         \
+      OW_EACH_VECTOR(at, n, LANES, row * width, (row + 1) * width, __VA_ARGS__); \
+    }                                                                            \
   }
 
 // As in opwright/math.h, F(name) is the name at one precision, and BY(a, b) picks by it.

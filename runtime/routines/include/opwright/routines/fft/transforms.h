@@ -19,7 +19,8 @@ OW_FFT_FUNCTION void F(ow_fft_roots)(PLANES table, int64_t count, int64_t period
   const int step = count > 1024 ? 128 : 16;
   const double angle = -6.283185307179586 / period;
   double cosines[128], sines[128];
-  for (int k = 0; k < step && k < count; k++) cosines[k] = cos(angle * k), sines[k] = sin(angle * k);
+  for (int k = 0; k < step && k < count; k++)
+    cosines[k] = cos(angle * k), sines[k] = sin(angle * k);
   for (int64_t first = 0; first < count; first += step) {
     const double start = angle * (2 * first > period ? first - period : first);
     const double cosine = cos(start), sine = sin(start);
