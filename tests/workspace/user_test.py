@@ -33,9 +33,13 @@ def test_no_check_runs_twice_and_no_sweep_is_left_out_of_the_thorough_suite(work
     def query(expression):
         return set(workspace.run(f"tools/bazel query '{expression}'").stdout.split())
 
-    by_default = query('tests(//ops/flip:all) - attr(tags, "manual", //ops/flip:all)')
-    assert by_default == {f"//ops/flip:{name}_test" for name in ("done", "arm_slice", "cuda")}
-    sweeps = 'filter("[:_](arm|large)_test$", //ops/...) + filter("_thorough_test$", //...)'
+    def by_default(op):
+        tests = query(f'tests(//ops/{op}:all) - attr(tags, "manual", //ops/{op}:all)')
+        return {label.partition(":")[2].removesuffix("_test") for label in tests}
+
+    assert by_default("flip") == {"done", "arm_slice", "cuda"}
+    assert by_default("crop") == {"golden", "cuda_emulated", "cuda"}  # it is sliced
+    sweeps = 'filter("[:_](done|arm|large)_test$", //ops/...) + filter("_thorough_test$", //...)'
     assert query(sweeps) == query("tests(//:thorough)")
 
 
