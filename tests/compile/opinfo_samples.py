@@ -11,7 +11,7 @@ from torch.testing._internal.common_device_type import precisionOverride, tolera
 from torch.utils import _pytree as pytree
 
 DTYPES = (
-    *("float32", "float64", "float16", "bfloat16"),
+    *("float32", "float64", "float16", "bfloat16", "complex64"),
     *("int8", "int16", "int32", "int64", "uint8", "bool"),
 )
 ERRORS = "errors"  # takes the place of a dtype, for the calls that must raise
@@ -72,7 +72,8 @@ class Sample:
             if x.layout != torch.strided or x.is_conj() or x.is_neg():
                 return x.detach().clone()
             whole = torch.empty(0, dtype=x.dtype).set_(x.untyped_storage())
-            dtype = torch.float64 if widen and x.is_floating_point() else x.dtype
+            widens = widen and (x.is_floating_point() or x.is_complex())
+            dtype = torch.promote_types(x.dtype, torch.float64) if widens else x.dtype
             memory = storages.setdefault((whole.data_ptr(), dtype), whole.to(dtype, copy=True))
             made = torch.empty(0, dtype=dtype)
             made.set_(memory.untyped_storage(), x.storage_offset(), x.shape, x.stride())
