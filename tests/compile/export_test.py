@@ -516,7 +516,7 @@ def test_a_derived_size_does_not_take_its_roots_name(tmp_path):
 
 def test_complex_tensors_are_pairs_and_a_transform_has_its_memory(tmp_path):
     def function(wave, z, turns, total):
-        spectrum = torch.stft(wave, 40, 16, window=torch.hann_window(40), return_complex=True)
+        spectrum = torch.stft(wave[0], 40, 16, window=torch.hann_window(40), return_complex=True)
         total += z * turns
         return spectrum.abs() ** 2, torch.fft.rfft(wave, norm="ortho") * total[0]
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 from torch._dynamo.exc import TorchDynamoException
 from torch.autograd import profiler_legacy
+from torch.testing._internal.common_utils import set_default_dtype
 from torch.utils import _pytree as pytree
 
 from opwright.frontend import nodes
@@ -112,8 +113,11 @@ class _Trial:
 
         @functools.cache
         def wide():
+            # The transform of integers has the default dtype.
+            dtype = torch.float64 if self.info.name.startswith("fft.") else torch.float32
             try:
-                return _observe(function, batch, widen=True)
+                with set_default_dtype(dtype):
+                    return _observe(function, batch, widen=True)
             except (RuntimeError, TypeError):
                 return None
 
