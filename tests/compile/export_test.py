@@ -522,7 +522,7 @@ def test_complex_tensors_are_pairs_and_a_transform_has_its_memory(tmp_path):
 
     z = torch.randn(3, dtype=torch.complex64)
     module = Function(function, turns=z.flip(0).conj(), total=torch.full_like(z, 1j))
-    shapes = (({1: Dim("n", min=64, max=9000)}, None),)
+    shapes = (({1: Dim.DYNAMIC(min=64, max=9000)}, None),)
     opwright.export_c(module, (torch.randn(17, 100), z), tmp_path, "m", shapes)
     assert "float32 [3, 2]" in (tmp_path / "m.h").read_text()
     make(tmp_path, "check", QUICK)

@@ -22,7 +22,8 @@ def from_torch(error: Exception) -> ExportError:
     for name, source, guard in re.findall(ranges, str(error)):
         problems.append(
             f"the trace holds only if {guard.replace(source, name)}. Narrow Dim({name!r}, min=..., "
-            "max=...) to such sizes: its minimum is 0 by default"
+            "max=...), whose minimum is 0 by default. Or use Dim.DYNAMIC(min=..., max=...), and "
+            "each call checks its sizes"
         )
     if not problems:
         return ExportError(f"torch.export cannot trace the model: {error}")
