@@ -9,8 +9,8 @@ RULE = f"""
 Dtypes, shapes and integers must be equal, in the results and in the inputs afterwards. Floats must
 be within torch.testing's default tolerance, or one that the entry states. Failing that, eager's own
 rounding may be the cause: then our worst distance from a float64 run must be at most {ERROR_RATIO}
-times eager's. Random operators start from one seed. The values of `empty` and its kin are not
-compared.
+times eager's, and a NaN or an infinity is eager's or that run's. Random operators start from one
+seed. The values of `empty` and its kin are not compared.
 """
 BY_FLOAT64 = "as close to a float64 run as eager is"
 _UNINITIALISED = ("empty", "new_empty")
@@ -26,7 +26,10 @@ def _mismatch(ours, eager, **tolerance):
 
 def _is_as_accurate(ours, eager, exact):
     finite = eager.isfinite() & exact.isfinite()
-    if _mismatch(ours[~finite], eager[~finite]) or not finite.any():
+    # Eager's rounding of a small weight decides whether an infinity gives NaN, and its sign.
+    is_exact = ~exact.isfinite() & ((ours == exact) | (ours.isnan() & exact.isnan()))
+    others = ~finite & ~is_exact
+    if _mismatch(ours[others], eager[others]) or not finite.any():
         return False
     our_error, eager_error = ((x - exact)[finite].abs().max() for x in (ours, eager))
     return bool(our_error <= ERROR_RATIO * eager_error)
