@@ -1,12 +1,17 @@
 """How an export is refused."""
 
 import re
+from collections.abc import Iterable
 
 from opwright.frontend.fallback import UnsupportedError
 
 
 class ExportError(UnsupportedError, ValueError):
     """A model cannot be exported, or not to that place. Nothing was written."""
+
+
+def refusal(problems: Iterable[str]) -> ExportError:
+    return ExportError("\n  ".join(["the model cannot be exported as C:", *problems]))
 
 
 def from_torch(error: Exception) -> ExportError:
@@ -27,4 +32,4 @@ def from_torch(error: Exception) -> ExportError:
         )
     if not problems:
         return ExportError(f"torch.export cannot trace the model: {error}")
-    return ExportError("\n  ".join(["the model cannot be exported as C:", *problems]))
+    return refusal(problems)

@@ -6,7 +6,7 @@ import torch
 from torch.fx import Node
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
-from opwright.export.errors import ExportError
+from opwright.export.errors import ExportError, refusal
 from opwright.export.trace import Traced
 from opwright.frontend import nodes
 from opwright.frontend.lowering import dtype_of
@@ -66,7 +66,7 @@ def lower(traced: Traced, problems: list[str], pack_weights: bool) -> Segment:
             except NeedsMemoryError:
                 assert found, "only a view that was refused needs memory"
     if reasons := dict.fromkeys([*problems, *traced.problems, *found]):
-        raise ExportError("\n  ".join(["the model cannot be exported as C:", *reasons]))
+        raise refusal(reasons)
     _add_changes(segment, traced)
     segment.finish(list(traced.outputs.values()), None)
     return segment

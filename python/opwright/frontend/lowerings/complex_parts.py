@@ -76,18 +76,15 @@ def _by_parts(lower: Callable[..., Any], positions: tuple[int, ...]) -> Callable
     return both
 
 
-def _real_lowering(name: str) -> Callable[..., Any]:
-    return LOWERINGS.get(f"aten.{name}") or LOWERINGS[f"aten.{name.partition('.')[0]}"]
-
-
-def _late(name: str) -> Callable[..., Any]:
-    """The files register themselves in any order."""
-    return lambda *args, **keywords: _real_lowering(name)(*args, **keywords)
+def _real(name: str) -> Callable[..., Any]:
+    """It is looked up when called, since the files register themselves in any order."""
+    own, packet = f"aten.{name}", f"aten.{name.partition('.')[0]}"
+    return lambda *args, **named: (LOWERINGS.get(own) or LOWERINGS[packet])(*args, **named)
 
 
 for _positions, _names in _LINEAR.items():
     for _name in _names:
-        complex_lowering(_name)(_by_parts(_late(_name), _positions))
+        complex_lowering(_name)(_by_parts(_real(_name), _positions))
 COMPLEX_LOWERINGS["prims.convert_element_type"] = _by_parts(lambda result, x, dtype: x, (0,))
 
 
@@ -100,7 +97,7 @@ def _always_real(lower: Callable[..., Buffer]) -> Callable[..., Any]:
 
 
 for _name in ("ones", "ones_like", "new_ones", "eye"):
-    complex_lowering(_name)(_always_real(_late(_name)))
+    complex_lowering(_name)(_always_real(_real(_name)))
 
 complex_lowering(*with_copies("view_as_complex"))(lambda result, x: complexes.from_pairs(x))
 complex_lowering(*with_copies("view_as_real"))(lambda result, z: complexes.as_pairs(z))
