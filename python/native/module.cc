@@ -204,6 +204,25 @@ py::object bind_fast_call(py::object self) {
       PyCFunction_New(&method, py::make_tuple(py::capsule(self.cast<Operator *>()), self).ptr()));
 }
 
+py::object addresses(const py::list &tensors, const py::bytes &layouts) {
+  const auto *next = reinterpret_cast<const int64_t *>(PyBytes_AS_STRING(layouts.ptr()));
+  std::vector<const void *> found;
+  for (py::handle given : tensors) {
+    DLTensor x;
+    if (!torch || !torch->is_plain(given)) return py::none();
+    if (torch->exchange->dltensor_from_py_object_no_sync(given.ptr(), &x)) {
+      PyErr_Clear();
+      return py::none();
+    }
+    if (x.ndim != *next++ || !std::equal(x.shape, x.shape + x.ndim, next)) return py::none();
+    for (int d = 0; d < x.ndim; d++)
+      if (x.shape[d] > 1 && x.strides[d] != next[x.ndim + d]) return py::none();
+    next += 2 * x.ndim;
+    found.push_back(static_cast<const char *>(x.data) + x.byte_offset);
+  }
+  return py::bytes(reinterpret_cast<const char *>(found.data()), found.size() * sizeof(void *));
+}
+
 // `entry` is as in compiler/templates/entry_points.c.j2.
 int run_program(uintptr_t entry, const py::bytes &tensors, const py::bytes &sizes,
                 uintptr_t workspace, uintptr_t prepared, const py::bytes &operators) {
@@ -247,6 +266,7 @@ PYBIND11_MODULE(_core, module) {
     const DLPackExchangeAPI *api = exchange_api(capsule);
     return api->header.version.major == 1 ? uintptr_t(work_stream(api, device)) : 0;
   });
+  module.def("addresses", addresses);
   module.def("run_program", run_program);
   module.attr("compiler") = "gcc " __VERSION__;
   module.def("multiply_adds", multiply_adds);

@@ -32,6 +32,9 @@ class Operator:
     def scratch_bound(self, arguments: list[Any], of_kernel: int) -> tuple[int, int]:
         """ow_scratch_bound, for arguments as `validate` takes them."""
 
+def addresses(tensors: list[Any], layouts: bytes) -> bytes | None:
+    """Pointers to torch tensors' data, if each has its rank, shape and strides in `layouts`."""
+
 def run_program(
     entry: int, tensors: bytes, sizes: bytes, workspace: int, prepared: int, operators: bytes
 ) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections import Counter
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ import torch
 
 from opwright import cli
 from opwright.bench.artifact import Sku
-from opwright.bench.models import contest, record, report, subject, zoo
+from opwright.bench.models import contenders, contest, record, report, subject, zoo
 from opwright.bench.models.processes import Forker, WorkerError
 from opwright.bench.models.record import Memory, ModelRun, Result, Start
 from opwright.bench.quantized import workers
@@ -24,6 +25,7 @@ def bench(*arguments):
 
 def test_a_model_is_checked_timed_profiled_and_resumed(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(contest, "ROUNDS", 2)
+    monkeypatch.setenv("OPWRIGHT_CFLAGS", "-Og")
     # A contender that is not forked imports torch again, and one is enough to test that.
     monkeypatch.setattr(contest, "OUR_MODES", [record.OURS])
     arguments = ["--model", "tiny", "--layers", 2, "--peer", "eager", "--profile"]
@@ -38,9 +40,11 @@ def test_a_model_is_checked_timed_profiled_and_resumed(tmp_path, capsys, monkeyp
     assert {name: len(result.samples) for name, result in run.results.items()} == {
         "opwright": contest.ROUNDS,
         "opwright_packed": contest.ROUNDS,
+        "opwright_exported": contest.ROUNDS,
         "eager": contest.ROUNDS,
     }
     assert run.explanation.packed_bytes > 0
+    assert run.dynamo_seconds > 0
     assert "linear" not in [kernel.name for kernel in run.explanation.profile]
     assert list(tmp_path.glob("models/caches/*/opwright/opwright/*/*/library.so"))
 
@@ -100,6 +104,38 @@ def test_a_wrong_output_is_refused():
             tiny.error_of(output)
 
 
+def test_a_training_step_is_checked_by_a_gradient(tmp_path):
+    tiny = subject.build(zoo.Case("tiny", 2, trains=True))
+    assert tiny.expected.shape == next(tiny.module.parameters()).shape
+    step = contenders.prepare("opwright", tiny, tmp_path)
+    with torch.no_grad():
+        assert max(tiny.error_of(step()), tiny.error_of(step())) < 1e-5
+        with pytest.raises(subject.WrongOutputError):
+            tiny.error_of(tiny.call_of(lambda x: tiny.module[0](x))())
+
+
+@pytest.mark.parametrize("peer", record.RUNTIMES)
+@torch.no_grad()
+def test_a_runtime_computes_in_float32(peer, tmp_path):
+    tiny = subject.build(zoo.Case("tiny", 1))
+    assert tiny.error_of(contenders.prepare(peer, tiny, tmp_path)()) < 1e-5
+    assert not sys.modules.get("openvino_telemetry")
+
+
+def test_the_fastest_peer_is_found_for_each_model():
+    def run(name, **seconds):
+        results = {k: Result("", v, v, 0, 0, 0, [v]) for k, v in seconds.items()}
+        return ModelRun(name, SKU, {}, results, {}, None)
+
+    runs = [
+        run("a", opwright_exported=1, inductor=2, onnxruntime=3, openvino=4),
+        run("b", opwright_exported=1, inductor=20, onnxruntime=30, openvino=8),
+    ]
+    text = report.render(runs, profile=False)
+    assert "Exported, against the fastest peer, on 2 of 2 models: geometric mean 4.00x" in text
+    assert "the faster runtime, on 2 of 2 models: geometric mean 4.90x, lowest 3.00x" in text
+
+
 def test_ratios_are_against_the_better_inductor():
     def run(name, failures, **seconds):
         results = {k: Result("", 10 * v, v, 0, 0, 0, [v, v, 9 * v]) for k, v in seconds.items()}
@@ -141,6 +177,8 @@ def test_every_model_is_made_and_layers_scale_the_transformers():
         ("--models --layers 0", "--layers is 0"),
         ("--models --op add --peer pillow", "--op, --peer pillow is for operators"),
         ("--models --profile 0", "--profile SECONDS is for operators"),
+        ("--models --training --peer openvino", "openvino cannot train"),
+        ("--training", "--training goes only with --models"),
         ("--models --resume", "--resume needs --out"),
         ("--models --from /nowhere", "has no artifacts"),
         ("--quantized --model gpt2", "no quantised model 'gpt2'; supported: smollm2"),

@@ -11,7 +11,7 @@ from unittest import mock
 import torch
 import torch.nn.functional as F
 
-from opwright.backends import generated
+from opwright.backends.generated import compilation, graph_cache
 from opwright.backends.generated.runner import Runner
 from opwright.compiler.library import words
 from opwright.compiler.toolchain import HEADERS
@@ -59,7 +59,10 @@ class Recording:
                 sources.add(runner.program.source)
                 return results
 
-        with mock.patch.object(generated, "Runner", Recorder):
+        with (
+            mock.patch.object(compilation, "Runner", Recorder),
+            mock.patch.object(graph_cache, "_slot", return_value=None),
+        ):
             ours = compiled(function, dynamic=True)
             for arguments in calls:
                 compare(ours, function, arguments)

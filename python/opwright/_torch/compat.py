@@ -37,18 +37,21 @@ if TYPE_CHECKING:
     from torch._C import _DisableAutocast as disable_autocast
     from torch._C import _dispatch_has_kernel as has_kernel
     from torch._C import _dispatch_has_kernel_for_dispatch_key as has_kernel_for
+    from torch._C._dynamo.guards import GlobalStateGuard
     from torch._decomp import decomposition_table
     from torch._decomp.decompositions import upsample_compute_output_size
     from torch._dispatch.python import enable_python_dispatcher
     from torch._dynamo.backends.common import aot_autograd
     from torch._dynamo.convert_frame import compile_lock
     from torch._dynamo.source import ConstantSource
+    from torch._dynamo.symbolic_convert import TensorifyState
     from torch._functorch import config as functorch_config
     from torch._functorch._aot_autograd.descriptors import (
         BufferAOTInput,
         ForwardTokenAOTInput,
         ParamAOTInput,
         PlainAOTInput,
+        PlainAOTOutput,
         SubclassGetAttrAOTInput,
         SyntheticBaseAOTInput,
     )
@@ -67,6 +70,7 @@ if TYPE_CHECKING:
     )
     from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
     from torch._subclasses.functional_tensor import FunctionalTensor
+    from torch.fx.experimental import _config as shape_config
     from torch.utils._mode_utils import no_dispatch
     from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass
     from torch.utils._python_dispatch import _disable_current_modes as disable_current_modes
@@ -138,6 +142,32 @@ def native_kernel(op: "OpOverload", key: DispatchKey) -> Any:
 def forget_dispatch(op: "OpOverload") -> None:
     """Needed after each change of `py_kernels`."""
     op._dispatch_cache.clear()
+
+
+def hints_of(env: Any) -> dict[Any, Any]:
+    """The value that each symbol of a ShapeEnv was traced with."""
+    return env.backed_var_to_val if hasattr(env, "backed_var_to_val") else env.var_to_val
+
+
+def is_static_input(node: torch.fx.Node) -> bool:
+    """Whether an input of Dynamo's graph is a parameter, a buffer or the like."""
+    return bool(node.meta.get("tensor_dict", {}).get("_dynamo_static_input_type"))
+
+
+def dynamic_marker() -> Any:
+    """What AOTAutograd calls with an output, and the set of its dynamic dimensions."""
+    from torch._functorch._aot_autograd import runtime_wrappers
+
+    names = vars(runtime_wrappers)
+    return names.get("mark_dynamo_propagated_dynamic_indices") or names["maybe_mark_dynamic_helper"]
+
+
+def has_replaced_composites() -> bool:
+    """Whether torch.library has given an operator of ATen a kernel that tracing would run."""
+    from torch.library import _impls
+
+    kernels = (name.rpartition("/")[2] for name in _impls if name.startswith("aten/"))
+    return not set(kernels) <= {"Meta", "CPU", "CUDA", "MPS", "XPU"}
 
 
 def guards_of(program: "torch.export.ExportedProgram") -> list[str]:

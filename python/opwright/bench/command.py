@@ -115,6 +115,7 @@ def _memory(options: argparse.Namespace, folder: Path) -> int:
 def bench(options: argparse.Namespace) -> int:
     for_models = [f"--peer {peer}" for peer in options.peer or [] if peer not in PEERS]
     for_models += ["--layers"] * (options.layers is not None)
+    for_models += ["--training"] * options.training
     for_models += ["--profile without SECONDS"] * (options.profile is True)
     if for_models:
         raise ValueError(f"{', '.join(for_models)} goes only with --models or --model")

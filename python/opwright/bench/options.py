@@ -8,7 +8,7 @@ from pathlib import Path
 from opwright.files import user_path
 
 PEERS = ("eager", "inductor", "opencv", "pillow")
-MODEL_PEERS = ("eager", "inductor", "inductor_frozen", "onnxruntime")
+MODEL_PEERS = ("eager", "inductor", "inductor_frozen", "onnxruntime", "openvino")
 
 
 def default_folder() -> Path:
@@ -41,6 +41,7 @@ def add_to(parser: argparse.ArgumentParser) -> None:
     )
     add("--model", action="append", metavar="NAME", help="only this model; may be repeated")
     add("--layers", type=int, metavar="N", help="give each transformer model N layers")
+    add("--training", action="store_true", help="time a model's forward and backward pass")
     add(
         "--out",
         type=user_path,

@@ -1,7 +1,7 @@
-"""Loads generated C, and compiles it only if no earlier process has.
+"""Loads generated C, and compiles it only if no earlier process has. It keeps other data too.
 
-An entry is a folder named after its key, with the sources and `library.so`. The library ends in a
-checksum, which the loader ignores.
+An entry is a folder named after its key, with the sources and `library.so`, or with `data`. Each of
+those two ends in a checksum, which the loader ignores.
 """
 
 import contextlib
@@ -11,15 +11,15 @@ import hashlib
 import os
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from opwright.compiler import cache_folder, toolchain
-from opwright.compiler.toolchain import CompilerError, Toolchain, Unit
+from opwright.compiler.toolchain import CompilerError, Unit
 
 Build = Callable[[Path], None]
 
-_LIBRARY = "library.so"
+_LIBRARY, _DATA = "library.so", "data"
 _MEMORY_FOLDER = "/dev/shm"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _warned: set[str | None] = set()
@@ -33,8 +33,37 @@ def load(units: Sequence[Unit]) -> ctypes.CDLL:
     """The library made of `units`. Loads of the same units may share its static variables."""
     if not units:
         raise ValueError("opwright: a library needs at least one unit")
-    tools = toolchain.find()
-    return load_built(_key(tools, units), lambda path: tools.build(units, path))
+    return load_built(key_of(units), lambda path: toolchain.find().build(units, path))
+
+
+def key_of(units: Sequence[Unit]) -> str:
+    digest = hashlib.sha256(toolchain.find().identity().encode())
+    for unit in units:
+        digest.update(f"{unit.optimised} {len(unit.text)} {unit.text}".encode())
+    return digest.hexdigest()[:40]
+
+
+def find(key: str) -> ctypes.CDLL | None:
+    """The library of an earlier load, if that is still kept."""
+    with contextlib.suppress(OSError):
+        return _reuse(cache_folder.prepare() / key)
+    return None
+
+
+def read(key: str) -> bytes | None:
+    with contextlib.suppress(OSError):
+        return _intact(cache_folder.prepare() / key, _DATA)
+    return None
+
+
+def write(key: str, data: bytes) -> None:
+    """A cache that cannot be used is no error."""
+    most = cache_folder.limit()
+    with contextlib.suppress(OSError):
+        entry = cache_folder.prepare() / key
+        with _drafting(entry) as draft:
+            (draft / _DATA).write_bytes(data + _checksum(entry, data))
+            _publish(draft, entry, most)
 
 
 def load_built(key: str, build: Build) -> ctypes.CDLL:
@@ -88,36 +117,41 @@ def _build_in_memory(build: Build) -> ctypes.CDLL:
             return _open_new(path)
 
 
-def _key(tools: Toolchain, units: Sequence[Unit]) -> str:
-    digest = hashlib.sha256(tools.identity().encode())
-    for unit in units:
-        digest.update(f"{unit.optimised} {len(unit.text)} {unit.text}".encode())
-    return digest.hexdigest()[:40]
-
-
 def _checksum(entry: Path, code: bytes) -> bytes:
     return hashlib.sha256(entry.name.encode() + code).digest()
+
+
+def _intact(entry: Path, name: str) -> bytes | None:
+    """A file without its checksum. The entry counts as used."""
+    data = (entry / name).read_bytes()
+    if data[-_CHECKSUM_BYTES:] != _checksum(entry, data := data[:-_CHECKSUM_BYTES]):
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(entry)
+    return data
 
 
 def _reuse(entry: Path) -> ctypes.CDLL | None:
     try:
         # Loading a truncated library kills the process.
-        data = (entry / _LIBRARY).read_bytes()
-        if data[-_CHECKSUM_BYTES:] != _checksum(entry, data[:-_CHECKSUM_BYTES]):
-            return None
-        library = ctypes.CDLL(str(entry / _LIBRARY))
+        return ctypes.CDLL(str(entry / _LIBRARY)) if _intact(entry, _LIBRARY) else None
     except OSError:
         return None
-    with contextlib.suppress(OSError):
-        os.utime(entry)
-    return library
+
+
+@contextlib.contextmanager
+def _drafting(entry: Path) -> Iterator[Path]:
+    cache_folder.remove(entry)
+    draft = Path(tempfile.mkdtemp(dir=cache_folder.drafts(entry.parent)))
+    try:
+        yield draft
+    finally:
+        cache_folder.remove(draft)
 
 
 def _add(build: Build, entry: Path, most: int) -> ctypes.CDLL:
-    cache_folder.remove(entry)
-    draft = Path(tempfile.mkdtemp(dir=cache_folder.drafts(entry.parent)))
-    path = draft / _LIBRARY
-    try:
+    with _drafting(entry) as draft:
+        path = draft / _LIBRARY
         try:
             build(path)
             if path.exists():
@@ -132,13 +166,11 @@ def _add(build: Build, entry: Path, most: int) -> ctypes.CDLL:
             raise CompilerError(str(error).replace(str(draft), str(entry))) from None
         _publish(draft, entry, most)
         return library
-    finally:
-        cache_folder.remove(draft)
 
 
 def _publish(draft: Path, entry: Path, most: int) -> None:
     for file in draft.iterdir():
-        if file.suffix == ".c" or file.name == _LIBRARY:
+        if file.suffix == ".c" or file.name in (_LIBRARY, _DATA):
             file.chmod(0o600)
         else:
             cache_folder.remove(file)

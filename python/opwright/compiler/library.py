@@ -16,6 +16,8 @@ from opwright.registry import find
 _SMALLEST_UNIT = 2500
 _MOST_UNITS = 16
 
+_Facts = tuple[str, tuple[str, ...], int, int]  # key, operators, prepared bytes and count of steps
+
 
 class OutOfRangeError(IndexError, RuntimeError):
     """An index is out of range. Eager torch raises one of these two, by the operator."""
@@ -73,13 +75,31 @@ class Entry:
             raise ERRORS.get(status, RuntimeError)(message().decode(errors="replace"))
 
 
+class EvictedError(LookupError):
+    """A pickled library is no longer in the cache."""
+
+
 class Library:
+    """Its pickle only names the cache's entry."""
+
     def __init__(self, program: Program) -> None:
-        self.handle = cache.load(_units(program))
-        self.operators = words([_operator(name) for name in program.operators])
+        units = _units(program)
+        facts = cache.key_of(units), program.operators, program.prepared_bytes, len(program.fusions)
+        self._open(cache.load(units), facts)
+
+    def __getstate__(self) -> _Facts:
+        return self._facts
+
+    def __setstate__(self, facts: _Facts) -> None:
+        if not (handle := cache.find(facts[0])):
+            raise EvictedError(facts[0])
+        self._open(handle, facts)
+
+    def _open(self, handle: ctypes.CDLL, facts: _Facts) -> None:
+        _, operators, prepared_bytes, self._steps = self._facts = facts
+        self.handle, self.operators = handle, words([_operator(name) for name in operators])
         self.run = Entry(self, "run")
-        self.prepare = Entry(self, "prepare") if program.prepared_bytes else None
-        self._steps = len(program.fusions)
+        self.prepare = Entry(self, "prepare") if prepared_bytes else None
 
     def take_seconds(self) -> list[float]:
         """Each step's time since this was last called. The program must be a profiled one."""

@@ -1,6 +1,7 @@
 """Sizes and conditions: a small part of Python's syntax, parsed but never executed."""
 
 import ast
+import functools
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -56,7 +57,7 @@ class Expression:
         """The name, if the expression is nothing more."""
         return self.tree.id if isinstance(self.tree, ast.Name) else None
 
-    @property
+    @functools.cached_property
     def names(self) -> frozenset[str]:
         found = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
         own = {

@@ -1,6 +1,7 @@
 """export_decoder: a language model as C that generates text."""
 
 import itertools
+import contextlib
 import operator
 import os
 import re
@@ -23,6 +24,7 @@ from opwright.export.lower import lower
 from opwright.export.trace import Traced, trace
 from opwright.frontend.sizes import as_function
 from opwright.loading.folder import MANIFEST
+from opwright.progress import stage
 
 # A prompt runs in chunks of so many tokens: enough to hide the reading of the weights.
 _CHUNK = 256
@@ -104,7 +106,7 @@ def export_decoder(
     name: str = "model",
     *,
     files: Mapping[str, bytes] | None = None,
-    progress: Callable[[str], object] = lambda _: None,
+    progress: Callable[[str], object] | None = None,
 ) -> Path:
     """Writes a folder of C that continues a text with a KV cache, and returns its path.
 
@@ -117,7 +119,7 @@ def export_decoder(
         limit if that is lower.
       name: What the header, the library and the C functions are named after.
       files: More files for the folder, such as a tokenizer's, by their names.
-      progress: It is told each stage as that begins.
+      progress: It is told each stage as that begins. By default a terminal shows them.
 
     Raises:
       ExportError: It names what cannot be exported. Nothing was written.
@@ -132,8 +134,9 @@ def export_decoder(
             raise ValueError(f"files has {file!r}; supported: plain names that no export has")
     max_length = int(causal_model.checked_length(model, max_length))
 
-    with causal_model.evaluating(model):
-        progress("Tracing the model")
+    shown: Any = contextlib.nullcontext(progress) if progress else stage("")
+    with causal_model.evaluating(model), shown as begin:
+        begin("Tracing the model")
         vocabulary = model.config.get_text_config().vocab_size
         shape, generator = [min(_EXAMPLE_LENGTH, max_length)], torch.Generator().manual_seed(0)
         tokens = torch.randint(vocabulary, shape, generator=generator)
@@ -147,14 +150,14 @@ def export_decoder(
         step = causal_model.Step(model, outputs, max_length)
         with causal_model.hooked(model):
             captured = _captured(step, tokens, max_length)
-            progress("Lowering its operators")
+            begin("Lowering its operators")
             dimensions = Dimensions(captured)
             traced = trace(captured, dimensions)
             segment = lower(traced, dimensions.problems, pack_weights=False)
-            progress("Comparing with the model's own logits")
+            begin("Comparing with the model's own logits")
             conditions = _conditions(step, traced, dimensions, max_length)
             _check_logits(step, traced, tokens, outputs.logits[0].float())
-            progress("Writing the C and the weights")
+            begin("Writing the C and the weights")
             ends = [token for token in causal_model.eos_tokens(model) if 0 <= token < vocabulary]
             decoder = exporter.Decoding(vocabulary, step.window, ends, files or {})
             exporter.write(folder, name, captured, dimensions, traced, segment, conditions, decoder)

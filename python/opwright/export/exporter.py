@@ -11,6 +11,7 @@ import sympy  # type: ignore[import-untyped]
 import torch
 
 import opwright
+from opwright import progress
 from opwright.compiler.emit import templates
 from opwright.compiler.emit.program import Program, emit
 from opwright.compiler.index import Atom
@@ -112,12 +113,15 @@ def export_c(
       ExportError: It names all that cannot be exported. Nothing was written.
     """
     folder = destination(out_dir, name)
-    captured = capture(model, example_inputs, dynamic_shapes)
-    dimensions = Dimensions(captured)
-    traced = trace(captured, dimensions)
-    segment = lower(traced, dimensions.problems, pack_weights)
-    at_one = size_one.admit(captured, traced, dimensions, trust_size_one)
-    write(folder, name, captured, dimensions, traced, segment, [*traced.conditions, *at_one])
+    with progress.stage("Tracing the model") as begin:
+        captured = capture(model, example_inputs, dynamic_shapes)
+        dimensions = Dimensions(captured)
+        traced = trace(captured, dimensions)
+        begin("Lowering its operators")
+        segment = lower(traced, dimensions.problems, pack_weights)
+        at_one = size_one.admit(captured, traced, dimensions, trust_size_one)
+        begin("Writing the C and the weights")
+        write(folder, name, captured, dimensions, traced, segment, [*traced.conditions, *at_one])
     return folder
 
 

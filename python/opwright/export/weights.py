@@ -9,7 +9,7 @@ from opwright.compiler.schedule import Schedule
 from opwright.export.interface import State
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced
-from opwright.frontend.lowering import as_pairs
+from opwright.frontend.outer import as_pairs
 from opwright.frontend.segment import Segment
 
 

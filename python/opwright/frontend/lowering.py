@@ -37,12 +37,6 @@ def dtype_of(tensor: torch.Tensor) -> str:
     return dtype
 
 
-def as_pairs(x: torch.Tensor) -> torch.Tensor:
-    """How generated code sees a tensor's memory. It is a view, unless `x` is lazily changed."""
-    x = x.resolve_conj().resolve_neg()
-    return torch.view_as_real(x) if x.is_complex() else x
-
-
 def _leaves(value: Any) -> list[Any]:
     if isinstance(value, dict):
         value = list(value.values())

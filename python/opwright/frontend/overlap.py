@@ -5,8 +5,9 @@ Dynamo guards neither. A call that differs is traced again, or else runs in eage
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -47,7 +48,7 @@ def _geometry(x: Tensor) -> Hashable:
     return x.shape, x.stride(), x.storage_offset()
 
 
-def _arrangement(inputs: Sequence[Any], written: set[int]) -> Hashable:
+def _arrangement(inputs: Sequence[Any], written: Set[int]) -> Hashable:
     """All that a trace assumes of the inputs that share a storage with a written one."""
     groups: dict[torch.UntypedStorage, list[tuple[int, Tensor]]] = {}
     for k, given in enumerate(inputs):
@@ -80,19 +81,34 @@ def _static_tracing(args: Sequence[Any]) -> Iterator[None]:
     del fakes  # the mode holds them weakly
 
 
-class _Trace:
-    """One run of AOTAutograd. Its inputs are the call's, and then the tensors that `gm` holds."""
+@dataclass(frozen=True)
+class Trace:
+    """A compiled graph. Its inputs are the call's, and then the tensors that the module holds."""
 
-    def __init__(self, gm: GraphModule, args: Sequence[Any], tracer: Tracer) -> None:
-        self.held = {**dict(gm.named_parameters()), **dict(gm.named_buffers())}
-        self.written: set[int] = set()
-        self.is_sound = True  # or else torch has traced a storage with the wrong size
-        self._inputs = [*args, *self.held.values()]
+    run: Callable[..., Any]
+    written: Set[int]
+    held: dict[str, Tensor] = field(default_factory=dict)
+    arrangement: Hashable = None  # None if it takes each input to have memory of its own
+    is_sound: bool = True  # or else torch has traced a storage with the wrong size
+
+
+class _Observer:
+    """Of one run of AOTAutograd."""
+
+    def __init__(self, gm: GraphModule, args: Sequence[Any]) -> None:
+        self._held = {**dict(gm.named_parameters()), **dict(gm.named_buffers())}
+        self._args, self._inputs = list(args), [*args, *self._held.values()]
+        self._written: set[int] = set()
+        self._is_sound = True
         self._has_merged = self._has_seen_forward = False
-        self.run = tracer(args, self._observe)
-        # None if it takes each input to have memory of its own.
-        self.arrangement = _arrangement(self._inputs, self.written) if self._has_merged else None
+
+    def trace(self, tracer: Tracer) -> Trace:
+        run = tracer(tuple(self._args), self._observe)
+        arrangement = _arrangement(self._inputs, self._written) if self._has_merged else None
+        # The compiler of a backward graph keeps this object.
+        self._args.clear()
         self._inputs.clear()
+        return Trace(run, self._written, self._held, arrangement, self._is_sound)
 
     def _observe(self, graph: GraphModule) -> None:
         if self._has_seen_forward:
@@ -105,18 +121,18 @@ class _Trace:
             if not facts.mutates_data:
                 continue
             positions = self._positions(x["desc"])
-            self.written.update(positions)
+            self._written.update(positions)
             if isinstance(x["desc"], compat.SyntheticBaseAOTInput):
                 view, length = self._inputs[positions[0]], x["val"].numel()
                 length = length.node.hint if isinstance(length, torch.SymInt) else length
-                self.is_sound &= length == view.untyped_storage().nbytes() // view.itemsize
+                self._is_sound &= length == view.untyped_storage().nbytes() // view.itemsize
 
     def _positions(self, origin: Any) -> list[int]:
         """Of the inputs that one of the ATen graph's stands for."""
         if isinstance(origin, compat.PlainAOTInput):
             return [origin.idx]
         if isinstance(origin, compat.ParamAOTInput | compat.BufferAOTInput):
-            return [len(self._inputs) - len(self.held) + list(self.held).index(origin.target)]
+            return [len(self._inputs) - len(self._held) + list(self._held).index(origin.target)]
         if isinstance(origin, compat.SubclassGetAttrAOTInput):
             return self._positions(origin.base)
         self._has_merged = True  # it is the base of views that overlap
@@ -128,17 +144,21 @@ class _Trace:
         ]
 
 
+def observed(gm: GraphModule, args: Sequence[Any], tracer: Tracer) -> Trace:
+    return _Observer(gm, args).trace(tracer)
+
+
 class _Guard:
     def __init__(
         self,
         gm: GraphModule,
         args: Sequence[Any],
-        first: _Trace,
+        first: Trace,
         tracer: Tracer,
         announce: Announcer,
     ) -> None:
         self._gm, self._first, self._tracer, self._announce = gm, first, tracer, announce
-        self._later: dict[Hashable, _Trace | None] = {}
+        self._later: dict[Hashable, Trace | None] = {}
         self._held = tuple(first.held.values())
         inputs, nodes = [*args, *self._held], gm.graph.find_nodes(op="placeholder")
         self._names = [str(node.target).removeprefix("L_").strip("_") for node in nodes]
@@ -180,7 +200,7 @@ class _Guard:
         self._announce([Fallback("the whole graph", self._reason(hidden or pairs))])
         return self._gm(*args)
 
-    def _trace_for(self, args: tuple[Any, ...]) -> _Trace | None:
+    def _trace_for(self, args: tuple[Any, ...]) -> Trace | None:
         arrangement = _arrangement(args + self._held, self._first.written)
         if arrangement == self._first.arrangement and self._first.is_sound:
             return self._first
@@ -188,7 +208,7 @@ class _Guard:
         if key not in self._later and len(self._later) < _MOST_RETRACES:
             try:
                 with compat.compile_lock, _static_tracing(args):
-                    self._later[key] = _Trace(self._gm, args, self._tracer)
+                    self._later[key] = observed(self._gm, args, self._tracer)
             except Exception:  # AOTAutograd refuses many overlaps, such as those of two dtypes
                 self._later[key] = None
         return self._later.get(key)
@@ -203,9 +223,8 @@ class _Guard:
         )
 
 
-def trace_guarded(
-    gm: GraphModule, args: Sequence[Any], tracer: Tracer, announce: Announcer
+def guarded(
+    gm: GraphModule, args: Sequence[Any], first: Trace, tracer: Tracer, announce: Announcer
 ) -> Callable[..., Any]:
     """A graph that writes to no input needs no guard, and gets none."""
-    first = _Trace(gm, args, tracer)
     return _Guard(gm, args, first, tracer, announce).__call__ if first.written else first.run

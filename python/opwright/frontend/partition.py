@@ -17,28 +17,10 @@ from opwright._torch.compat import OpOverload
 from opwright.compiler.ir import Buffer
 from opwright.frontend import nodes, sizes
 from opwright.frontend.fallback import Fallback
-from opwright.frontend.lowering import as_pairs
 from opwright.frontend.lowerings import registry
 from opwright.frontend.nodes import aten, value_of
+from opwright.frontend.outer import as_complex, as_pairs, as_tensor, of_dtype, segment_name
 from opwright.frontend.segment import NeedsMemoryError, Segment
-
-
-def _as_tensor(number: float) -> torch.Tensor:
-    return torch.scalar_tensor(number, dtype=torch.float64, device="cpu")
-
-
-def _as_complex(pairs: torch.Tensor) -> torch.Tensor:
-    """Detached, so that autograd does not take it for a view."""
-    return torch.view_as_complex(pairs).detach()
-
-
-def _of_dtype(x: torch.Tensor, traced: torch.dtype) -> torch.Tensor:
-    if x.dtype != traced:
-        raise RuntimeError(
-            f"opwright: a tensor is {x.dtype}, and was traced as {traced}. If a custom operator "
-            "made it, mend its fake kernel."
-        )
-    return x
 
 
 class Partition:
@@ -46,17 +28,12 @@ class Partition:
         self.segments: list[Segment] = []
         self.fallbacks: list[Fallback] = []
         self.outer = Graph()
-        self._runners: list[Callable[..., Any]] = []  # one for each segment, once assembled
         self._gm, self._weights = gm, weights
         self._open = Segment(weights)
         self._made: dict[Any, Any] = {}  # in `outer`: by node, or by the expression of a number
         self._sources: dict[Any, Callable[[], Node]] = {}  # by symbol
         self._done: set[Node] = set()
         self._surrounded = nodes.with_surroundings(gm.graph)
-
-    def assemble(self, runners: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-        self._runners += runners
-        return GraphModule(self._gm, self.outer).forward
 
     def _number(self, expr: Any) -> Node:
         if expr not in self._made:
@@ -131,10 +108,10 @@ class Partition:
 
     def _argument(self, source: Any) -> Node:
         if not isinstance(source, Node):
-            return self.outer.call_function(_as_tensor, (self._number(source),))
+            return self.outer.call_function(as_tensor, (self._number(source),))
         given, fake = self._outside(source), value_of(source)
         if source.op == "call_function":
-            given = self.outer.call_function(_of_dtype, (given, fake.dtype))
+            given = self.outer.call_function(of_dtype, (given, fake.dtype))
         is_plain = not (fake.is_complex() or fake.is_neg())
         return given if is_plain else self.outer.call_function(as_pairs, (given,))
 
@@ -154,12 +131,7 @@ class Partition:
         segment.finish(wanted, count)
         numbers = [self._number(expr) for expr in segment.sizes.symbols]
         tensors = list(map(self._argument, segment.sources))
-        runners, position = self._runners, len(self.segments)
-
-        def run_segment(numbers: tuple[int, ...], tensors: list[torch.Tensor]) -> Any:
-            return runners[position](numbers, tensors)
-
-        call = self.outer.call_function(run_segment, (tuple(numbers), tensors))
+        call = self.outer.call_module(segment_name(len(self.segments)), (tuple(numbers), tensors))
         self.segments.append(segment)
         outputs = [
             self.outer.call_function(operator.getitem, (call, k))
@@ -167,7 +139,7 @@ class Partition:
         ]
         for node, made in zip(wanted, outputs, strict=False):
             is_real = not value_of(node).is_complex()
-            self._made[node] = made if is_real else self.outer.call_function(_as_complex, (made,))
+            self._made[node] = made if is_real else self.outer.call_function(as_complex, (made,))
         return outputs[-1] if outputs else None
 
     def _retrying(self, action: Callable[[], Any]) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from torch.fx import Graph, GraphModule
 
+from opwright._torch import compat
 from opwright._torch.compat import OpOverload, aot_autograd, make_boxed_func
 from opwright.frontend import aliases, autocast, draws, effects, nodes, quantized, replays, tracing
 from opwright.frontend.lowerings import registry
@@ -50,6 +51,24 @@ def preparing(gm: GraphModule, inputs: Sequence[Any]) -> Iterator[Simplifier]:
         yield simplify
 
 
+@contextlib.contextmanager
+def _without_restart() -> Iterator[None]:
+    """With dynamic shapes, Dynamo makes an input of each float, such as a norm's epsilon.
+
+    AOTAutograd guards the value of those that it cannot pass on. To drop their inputs it would then
+    have Dynamo and itself trace everything again, unless it finds that to have been done.
+    """
+    context, done = compat.TracingContext.try_get(), compat.TensorifyState.force_specializations
+    env = context and context.fake_mode and context.fake_mode.shape_env
+    floats = {str(s) for s, value in compat.hints_of(env).items() if value.is_Float} if env else ()
+    added = set(floats) - done
+    done |= added
+    try:
+        yield
+    finally:
+        done -= added
+
+
 def _conjugate_numbers(graph: Graph) -> None:
     """The gradient of `z * 1j` is traced with a view of that number, as if it were a tensor."""
     for node in graph.find_nodes(op="call_function", target=nodes.aten._conj.default):
@@ -73,7 +92,7 @@ def compile_prepared(
 ) -> Any:
     """A backend's way through AOTAutograd, which gets `settings`."""
     gm = substitution.with_functions(quantized.with_integer_products(gm, inputs))
-    with preparing(gm, inputs) as simplify, substitution.above_autograd():
+    with preparing(gm, inputs) as simplify, substitution.above_autograd(), _without_restart():
 
         def compile_aten(aten: GraphModule, is_inference: bool) -> Any:
             simplify(aten, is_inference)

@@ -9,7 +9,7 @@ from typing import Any
 import sympy  # type: ignore[import-untyped]
 import torch
 
-from opwright._torch.compat import FloorDiv, Max, Min, Mod, PythonMod, PythonPrinter
+from opwright._torch.compat import FloorDiv, Max, Min, Mod, PythonMod, PythonPrinter, hints_of
 from opwright.compiler import index as ix
 from opwright.compiler.index import Ix, Symbol
 
@@ -50,8 +50,7 @@ class Sizes:
             for kinds, fold in _FOLDS:
                 if isinstance(expr, kinds):
                     return functools.reduce(fold, (self._index(arg, env) for arg in expr.args))
-        hints = env.backed_var_to_val if hasattr(env, "backed_var_to_val") else env.var_to_val
-        usual, least = expr.xreplace(hints), env.bound_sympy(expr).lower
+        usual, least = expr.xreplace(hints_of(env)), env.bound_sympy(expr).lower
         hint = int(usual) if usual.is_Integer else _UNKNOWN_SIZE
         # torch takes a size for at least 2, and then lets an exported program have 1.
         low = min(int(least), 1) if least.is_Integer else None

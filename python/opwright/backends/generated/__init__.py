@@ -1,60 +1,51 @@
 """The backend "opwright": generated C."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from torch.fx import GraphModule
 
-from opwright._torch.compat import TracingContext
-from opwright.backends.generated.runner import Runner
-from opwright.frontend import fallback, preparation
-from opwright.frontend.overlap import trace_guarded
-from opwright.frontend.partition import Partition, partition
-from opwright.frontend.rewrites import REWRITES
-from opwright.frontend.substitution.trace import Substitution, with_substitution
-from opwright.registry import FOREIGN
+from opwright.backends.generated import graph_cache
+from opwright.backends.generated.compiled import Compiled, Inference
+from opwright.frontend import fallback, overlap
 
 NAME = "opwright"
 _DEFAULTS = {"fallback": True, "pack_weights": False}
-
-
-def _weights() -> Sequence[int]:
-    """The positions of the parameters and buffers among the graph's inputs."""
-    context = TracingContext.try_get()
-    return context.fw_metadata.static_input_indices if context and context.fw_metadata else ()
 
 
 def compile_graph(
     gm: GraphModule,
     example_inputs: Sequence[Any],
     options: Mapping[str, Any] | None,
-    observe: Callable[[Partition, list[Runner]], None] | None = None,
+    observe: Callable[[Compiled], None] | None = None,
     profiled: bool = False,
 ) -> Callable[..., Any]:
+    """A graph that is observed is compiled anew, since the cache does not keep its program."""
     settings = fallback.read_options(NAME, options, _DEFAULTS)
-    announce = fallback.announcer(NAME, settings["fallback"])
+    announce, packs = fallback.announcer(NAME, settings["fallback"]), settings["pack_weights"]
+    slot = None if observe else graph_cache.of_dynamo_graph(gm, example_inputs, packs)
+    traced: list[Inference] = []
 
     def trace(inputs: Sequence[Any], show: Callable[[GraphModule], None]) -> Any:
-        def compiler(aten: GraphModule, is_inference: bool) -> Callable[..., Any]:
-            show(aten)
-            weights = _weights() if is_inference and settings["pack_weights"] else ()
-            with preparation.without_collections():
-                parts = partition(aten, weights)
-                announce(parts.fallbacks)
-                runners = [Runner(segment, profiled) for segment in parts.segments]
-            if observe:
-                observe(parts, runners)
-            return parts.assemble([runner.__call__ for runner in runners])
+        # A hit saves the import of all lowerings too.
+        from opwright.backends.generated.compilation import Compilation
 
-        def attempt(substitution: Substitution) -> Any:
-            return preparation.compile_prepared(
-                gm, inputs, compiler, substitution, REWRITES, keep_inference_input_mutations=True
-            )
+        compilation = Compilation(packs, announce, observe, profiled)
+        run, inference = compilation.trace(gm, inputs, show, is_kept_whole=bool(slot))
+        traced.extend([inference] if inference else [])
+        return run
 
-        # The lowerings do what Opwright's own rules would, and fuse.
-        return with_substitution(FOREIGN.values(), attempt)
-
-    return trace_guarded(gm, example_inputs, trace, announce)
+    if slot and (found := slot.load()):
+        announce(found.compiled.fallbacks)
+        first = overlap.Trace(found.function(), found.written)
+    else:
+        first = overlap.observed(gm, example_inputs, trace)
+        if slot and traced:
+            slot.store(traced[0])
+            # So a hit and a miss run the same code.
+            first = replace(first, run=traced[0].function())
+    return overlap.guarded(gm, example_inputs, first, trace, announce)
 
 
 def backend(

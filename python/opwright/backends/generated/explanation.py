@@ -12,10 +12,10 @@ import torch
 
 from opwright._torch.compat import tree_leaves
 from opwright.backends.generated import compile_graph
+from opwright.backends.generated.compiled import Compiled
 from opwright.backends.generated.runner import Runner
 from opwright.compiler.emit.program import Fusion
 from opwright.frontend.fallback import Fallback, FallbackWarning
-from opwright.frontend.partition import Partition
 
 _PROFILED_CALLS = 5
 
@@ -115,9 +115,9 @@ def explain(
     found, runners = Explanation(), list[Runner]()
     leaves: dict[int, torch.Tensor] = {}
 
-    def observe(parts: Partition, new: list[Runner]) -> None:
-        found.fallbacks += [f for f in dict.fromkeys(parts.fallbacks) if f not in found.fallbacks]
-        runners.extend(new)
+    def observe(graph: Compiled) -> None:
+        found.fallbacks += [f for f in dict.fromkeys(graph.fallbacks) if f not in found.fallbacks]
+        runners.extend(graph.runners)
 
     def backend(gm: torch.fx.GraphModule, inputs: Sequence[Any]) -> Any:
         leaves.update((id(x), x) for x in inputs if getattr(x, "requires_grad", False))

@@ -49,7 +49,7 @@ class PackedWeights:
     def memories(self) -> list[Tensor]:
         return [copy.memory for copies, _ in self._entries.values() for copy in copies]
 
-    def __call__(self, tensors: list[Tensor], addresses: list[int], sizes: bytes) -> list[Tensor]:
+    def __call__(self, tensors: list[Tensor], addresses: bytes, sizes: bytes) -> list[Tensor]:
         """The memory of each recipe. `addresses` are those of the program's inputs and outputs."""
         isa = runtime.isa()
         known = {k: (tensors[k].data_ptr(), version_of(tensors[k])) for k in self._positions}
@@ -62,7 +62,7 @@ class PackedWeights:
                     copy.empty(self._recipes[k], tensors)
             memories = [copy.memory for copy in copies]
             if stale:
-                pointers = words([*addresses, *map(Tensor.data_ptr, memories)])
+                pointers = addresses + words(list(map(Tensor.data_ptr, memories)))
                 wanted = torch.tensor(
                     [stale.get(c) == k for k, c in enumerate(copies)], device="cpu"
                 )

@@ -3,17 +3,18 @@
 import functools
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from opwright._native import core
 from opwright.backends.generated.packed import PackedWeights
 from opwright.compiler import index as ix
 from opwright.compiler.emit.program import emit
-from opwright.compiler.ir import Shape
+from opwright.compiler.ir import Buffer, Graph, Shape
 from opwright.compiler.library import ERRORS, LINALG_ERROR, Library, words
 from opwright.compiler.schedule import schedule
-from opwright.frontend.segment import Segment
 
 # A thread keeps a workspace up to this size between calls, so that they fault in no pages.
 _LARGEST_KEPT = 256 << 20
@@ -32,28 +33,54 @@ def _take_workspace(size: int) -> Tensor:
 
 
 @dataclass(frozen=True)
+class _Port:
+    """An input or an output, without how it is computed."""
+
+    shape: Shape
+    strides: Shape
+    dtype: str
+
+    @staticmethod
+    def of(buffer: Buffer) -> "_Port":
+        return _Port(buffer.shape, buffer.strides, buffer.dtype)
+
+
+@dataclass(frozen=True)
 class _Layouts:
     """What follows from the values of the symbols."""
 
     sizes: bytes
-    shapes: list[tuple[int, ...]]  # of the inputs
-    strides: list[tuple[int, ...]]
+    inputs: list[tuple[tuple[int, ...], tuple[int, ...]]]  # shapes and strides
+    described: bytes  # the same, for core.addresses
     outputs: list[tuple[tuple[int, ...], tuple[int, ...], torch.dtype]]
     workspace: int
 
 
 class Runner:
-    def __init__(self, segment: Segment, profiled: bool = False) -> None:
-        plan, graph = schedule(segment.graph), segment.graph
+    """It can be pickled, without its `program`."""
+
+    def __init__(self, graph: Graph, profiled: bool = False) -> None:
+        plan = schedule(graph)
         self.program = emit(plan, profiled=profiled, shared=True)
         self.library = Library(self.program)
         self.usual_workspace = plan.run.arena.usual_bytes
-        self._symbols, self._inputs, self._outputs = graph.symbols, graph.inputs, graph.outputs
+        self._symbols, self._recipes = graph.symbols, self.program.recipes
+        self._inputs = list(map(_Port.of, graph.inputs))
+        self._outputs = list(map(_Port.of, graph.outputs))
         written = {buffer.storage for step in plan.run.steps for buffer in step.writes}
         self._written = [buffer in written for buffer in graph.inputs]
+        self._start()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("program", "_layouts", "packed")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    def _start(self) -> None:
         self._layouts = functools.lru_cache(64)(self._work_out)
-        prepare = self.library.prepare
-        self.packed = prepare and PackedWeights(prepare, self.program.recipes)
+        self.packed = self.library.prepare and PackedWeights(self.library.prepare, self._recipes)
 
     def _work_out(self, numbers: tuple[int, ...]) -> _Layouts:
         values: dict[ix.Atom, int] = dict(zip(self._symbols, map(int, numbers), strict=True))
@@ -63,10 +90,11 @@ class Runner:
             return tuple(ix.hint(ix.substitute(size, values.get)) for size in sizes)
 
         sizes = words(list(values.values()))
+        inputs = [(known(b.shape), known(b.strides)) for b in self._inputs]
         return _Layouts(
             sizes,
-            [known(b.shape) for b in self._inputs],
-            [known(b.strides) for b in self._inputs],
+            inputs,
+            words([n for shape, strides in inputs for n in (len(shape), *shape, *strides)]),
             [(known(b.shape), known(b.strides), getattr(torch, b.dtype)) for b in self._outputs],
             self.library.run.workspace(sizes),
         )
@@ -74,7 +102,7 @@ class Runner:
     def _as_traced(self, tensors: list[Tensor], layouts: _Layouts) -> list[Tensor]:
         """An eager operator may give other strides than torch traced it with."""
         result = []
-        for x, shape, strides in zip(tensors, layouts.shapes, layouts.strides, strict=True):
+        for x, (shape, strides) in zip(tensors, layouts.inputs, strict=True):
             if x.shape != shape:
                 raise RuntimeError(
                     f"opwright: a tensor has shape {list(x.shape)}, and was traced with "
@@ -92,17 +120,17 @@ class Runner:
 
     def __call__(self, numbers: tuple[int, ...], given: list[Tensor]) -> list[Tensor]:
         layouts, tensors = self._layouts(numbers), given
-        strides, shapes = list(map(Tensor.stride, given)), [x.shape for x in given]
-        if strides != layouts.strides or shapes != layouts.shapes:
+        if (addresses := core.addresses(given, layouts.described)) is None:
             tensors = self._as_traced(given, layouts)
+            addresses = words(list(map(Tensor.data_ptr, tensors)))
         outputs = [
             torch.empty_strided(*at, dtype=dtype, device=_CPU) for *at, dtype in layouts.outputs
         ]
-        addresses = list(map(Tensor.data_ptr, tensors + outputs))
+        addresses += words(list(map(Tensor.data_ptr, outputs)))
         packed = self.packed(tensors, addresses, layouts.sizes) if self.packed else []
-        addresses += map(Tensor.data_ptr, packed)
+        addresses += words(list(map(Tensor.data_ptr, packed)))
         workspace = _take_workspace(layouts.workspace)
-        self.library.run(words(addresses), layouts.sizes, workspace.data_ptr())
+        self.library.run(addresses, layouts.sizes, workspace.data_ptr())
         if layouts.workspace <= _LARGEST_KEPT:
             _thread.workspace = workspace
         if tensors is not given:

@@ -9,7 +9,7 @@ from opwright._torch import compat
 from opwright._torch.compat import OpOverload
 from opwright._torch.schema import contract_of
 from opwright.frontend.fallback import Fallback, announcer, read_options
-from opwright.frontend.overlap import trace_guarded
+from opwright.frontend.overlap import guarded, observed
 from opwright.frontend.preparation import compile_prepared
 from opwright.frontend.substitution.copy import NAMESPACE
 from opwright.frontend.substitution.trace import Substitution, with_substitution
@@ -78,7 +78,7 @@ def backend(
 
         return with_substitution(every_entry().values(), attempt)
 
-    compiled = trace_guarded(gm, example_inputs, trace, announce)
+    compiled = guarded(gm, example_inputs, observed(gm, example_inputs, trace), trace, announce)
 
     def run(*args: Any) -> Any:
         try:

@@ -11,7 +11,7 @@ from opwright.bench.artifact import Sku
 from opwright.bench.models import identity, record, report, zoo
 from opwright.bench.models.contest import Contest
 from opwright.bench.models.processes import Forker, WorkerError
-from opwright.bench.models.record import OUR_MODES, ModelRun
+from opwright.bench.models.record import OUR_MODES, TRAINERS, ModelRun
 from opwright.bench.options import MODEL_PEERS, default_folder
 from opwright.files import write_atomically
 
@@ -27,6 +27,8 @@ def _check(options: argparse.Namespace) -> None:
     refused += ["--profile SECONDS"] * isinstance(options.profile, float)
     if refused:
         raise ValueError(f"{', '.join(refused)} is for operators, and does not go with models")
+    if options.training and (frozen := set(options.peer or []) - set(TRAINERS)):
+        raise ValueError(f"{', '.join(sorted(frozen))} cannot train; supported: eager, inductor")
     if options.resume and not options.out:
         raise ValueError("--resume needs --out, with the folder of the earlier run")
 
@@ -56,10 +58,12 @@ def _measure(
     versions, profile = identity.versions(), bool(options.profile)
     forker = Forker(_modules(cases, versions), sku)
     peers = [peer for peer in MODEL_PEERS if peer in (options.peer or MODEL_PEERS)]
-    if "onnxruntime" in peers and (missing := set(identity.ONNX_PACKAGES) - set(versions)):
-        print(f"onnxruntime is skipped, for want of {' and '.join(sorted(missing))}: {_INSTALL}")
-        peers.remove("onnxruntime")
-    identities = {name: identity.of(name, sku) for name in (*OUR_MODES, *peers)}
+    names = [name for name in (*OUR_MODES, *peers) if name in TRAINERS or not options.training]
+    for peer in identity.NEEDS.keys() & names:
+        if missing := [package for package in identity.NEEDS[peer] if package not in versions]:
+            print(f"{peer} is skipped, for want of {' and '.join(missing)}.")
+            names.remove(peer)
+    identities = {name: identity.of(name, sku) for name in names}
     folder.mkdir(parents=True, exist_ok=True)
     runs = []
     with contextlib.closing(forker):
@@ -82,7 +86,8 @@ def _measure(
                     shutil.rmtree(caches.parent, ignore_errors=True)
             runs.append(
                 ModelRun(
-                    case.name, sku, versions, contest.results, contest.failures, contest.explanation
+                    *(case.name, sku, versions, contest.results, contest.failures),
+                    *(contest.explanation, contest.dynamo_seconds),
                 )
             )
             runs[-1].save(folder)
@@ -103,7 +108,7 @@ def _stored(folder: Path, wanted: Sequence[zoo.Case] | None) -> list[ModelRun]:
 
 def bench(options: argparse.Namespace) -> int:
     _check(options)
-    cases = zoo.select(options.model, options.layers)
+    cases = zoo.select(options.model, options.layers, options.training)
     folder = (options.source or options.out or default_folder()) / "models"
     if options.source:
         runs = _stored(folder, cases if options.model or options.layers else None)

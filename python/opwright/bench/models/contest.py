@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from opwright.bench.models.processes import Forker, Process, WorkerError
-from opwright.bench.models.record import OUR_MODES, OURS, PACKED, Explanation, Result
+from opwright.bench.models.record import DYNAMO, OUR_MODES, OURS, PACKED, Explanation, Result
 from opwright.bench.models.zoo import Case
 from opwright.files import write_atomically
 
@@ -25,6 +25,7 @@ class Contest:
     results: dict[str, Result] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     explanation: Explanation | None = None
+    dynamo_seconds: float | None = None
 
     def run(self, profile: bool) -> None:
         with contextlib.ExitStack() as stack:
@@ -33,6 +34,8 @@ class Contest:
             subject = scratch / "subject.pt"
             with self.forker.process(scratch, self.log) as builder:
                 builder.ask("build", self.case, subject)
+            with self._attempt(DYNAMO), self.forker.process(scratch, self.log) as tracer:
+                self.dynamo_seconds = tracer.ask("start", DYNAMO, subject, scratch).seconds
             processes = {}
             for name in self.identities:
                 with self._attempt(name):

@@ -9,14 +9,15 @@ from opwright.bench.artifact import Sku
 from opwright.bench.models.record import OUR_MODES
 from opwright.compiler import toolchain
 
-ONNX_PACKAGES = ("onnxruntime", "onnxscript")
+# The packages of the peers that need some.
+NEEDS = {"onnxruntime": ("onnxruntime", "onnxscript"), "openvino": ("openvino", "onnxscript")}
 
 
 def versions() -> dict[str, str]:
     """Those of the installed packages that the suite uses."""
     return {
         name: found.version
-        for name in ("torch", "transformers", *ONNX_PACKAGES)
+        for name in ("torch", "transformers", "onnxruntime", "onnxscript", "openvino")
         if (found := next(iter(metadata.distributions(name=name)), None))
     }
 
@@ -25,7 +26,7 @@ def of(contender: str, sku: Sku) -> str:
     files = [Path(__file__).with_name(name) for name in ("zoo.py", "subject.py", "contenders.py")]
     facts = [contender, sku.id, str(versions())]
     if contender in OUR_MODES:
-        for folder in ("compiler", "frontend", "backends"):
+        for folder in ("compiler", "frontend", "backends", "export", "loading"):
             found = (registry.PACKAGE / folder).rglob("*")
             files += sorted(file for file in found if file.suffix in (".py", ".j2"))
         facts += [entry.build_facts["cpu"] for entry in registry.entries().values()]

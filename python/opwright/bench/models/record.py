@@ -8,8 +8,12 @@ from typing import Any
 from opwright.bench import artifact
 from opwright.bench.artifact import Sku
 
-OURS, PACKED = OUR_MODES = ("opwright", "opwright_packed")  # by default, and with pack_weights
-INDUCTORS = ("inductor", "inductor_frozen")
+# By default, with pack_weights, and through export_c.
+OURS, PACKED, EXPORTED = OUR_MODES = ("opwright", "opwright_packed", "opwright_exported")
+INDUCTORS, RUNTIMES = ("inductor", "inductor_frozen"), ("onnxruntime", "openvino")
+TRAINERS = (OURS, "eager", "inductor")
+# torch.compile(backend="eager"). Only its first call is measured: that is Dynamo's own share.
+DYNAMO = "dynamo"
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class ModelRun:
     results: dict[str, Result]
     failures: dict[str, str]  # why a contender has no result
     explanation: Explanation | None
+    dynamo_seconds: float | None = None
 
     def save(self, folder: Path) -> None:
         record = {"format_version": artifact.FORMAT_VERSION, **asdict(self)}
@@ -94,6 +99,7 @@ def load(path: Path) -> ModelRun:
             {name: Result(**fields) for name, fields in record["results"].items()},
             record["failures"],
             record["explanation"] and _explanation(record["explanation"]),
+            record.get("dynamo_seconds"),
         )
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is not a model's artifact: {error!r}. Delete it.") from None

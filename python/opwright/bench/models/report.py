@@ -7,10 +7,12 @@ from statistics import geometric_mean
 
 from opwright.bench.artifact import noise_of
 from opwright.bench.models.record import (
+    EXPORTED,
     INDUCTORS,
     OUR_MODES,
     OURS,
     PACKED,
+    RUNTIMES,
     Explanation,
     Kernel,
     ModelRun,
@@ -25,7 +27,7 @@ Column = Callable[[ModelRun], str]
 Figure = Callable[[Result], float]
 Rivals = Mapping[str, Sequence[str]]  # by title, the peers of which the best counts
 _LISTED_KERNELS = 20
-_AGAINST = {OURS: "Against", PACKED: "Packed, against"}
+_AGAINST = {OURS: "Against", PACKED: "Packed, against", EXPORTED: "Exported, against"}
 
 
 def _by_model(runs: Runs, text: Callable[[Result], str], more: dict[str, Column]) -> str:
@@ -76,22 +78,27 @@ def _run_time(runs: Runs) -> Iterator[str]:
     def noise(run: ModelRun) -> str:
         return f"{max((noise_of(r.samples) for r in run.results.values()), default=0):.0%}"
 
-    rivals = {"eager": ["eager"], _inductor_title(runs): INDUCTORS, "onnxruntime": ["onnxruntime"]}
+    rivals: dict[str, Sequence[str]] = {"eager": ["eager"], _inductor_title(runs): INDUCTORS}
+    fastest = {"the fastest peer": MODEL_PEERS}
+    rivals |= {"the faster runtime": RUNTIMES} | fastest
     seconds = attrgetter("seconds")
-    ratios = _ratios(rivals, seconds)
+    ratios = _ratios(fastest, seconds)
     yield "Run time. A ratio is the peer's time over ours."
     yield _by_model(runs, lambda result: duration(result.seconds), ratios | {"Noise": noise})
     yield from _means(runs, rivals, seconds)
 
 
 def _first_call(runs: Runs) -> Iterator[str]:
+    def over_dynamo(run: ModelRun) -> str:
+        ours, least = run.results.get(OURS), run.dynamo_seconds
+        return f"{ours.warm_seconds / least:.2f} x {least:.1f}" if ours and least else "-"
 
     rivals, cold = {_inductor_title(runs): INDUCTORS}, attrgetter("cold_seconds")
     yield "First call in seconds, with empty caches / with warm ones. The ratio is of the former."
     yield _by_model(
         runs,
         lambda result: f"{result.cold_seconds:.1f} / {result.warm_seconds:.1f}",
-        _ratios(rivals, cold),
+        _ratios(rivals, cold) | {"Ours warm, over Dynamo's": over_dynamo},
     )
     yield from _means(runs, rivals, cold)
 

@@ -1,12 +1,14 @@
 """A model with its input and eager's output, made once and loaded by every contender."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from opwright.bench.models.zoo import MODELS, Case
+from opwright.bench.models.zoo import MODELS, TRAINING_BATCH, Case
 
 # Of the largest output. Contenders sum in other orders, and deep models amplify the difference.
 TOLERANCE = 1e-3
@@ -32,6 +34,18 @@ class Subject:
     module: nn.Module
     input: Tensor
     expected: Tensor
+    gradient: Tensor | None = None  # of the output, for training
+
+    def call_of(self, forward: Callable[[Tensor], Tensor]) -> Callable[[], Tensor]:
+        """A training step gives the first weight's gradient, which every layer has a part in."""
+
+        @torch.enable_grad()
+        def step() -> Any:
+            self.module.zero_grad()
+            forward(self.input).backward(self.gradient)
+            return next(self.module.parameters()).grad
+
+        return functools.partial(forward, self.input) if self.gradient is None else step
 
     def error_of(self, output: Any) -> float:
         """The largest difference from eager, over its largest output. Too much raises."""
@@ -85,5 +99,15 @@ def build(case: Case) -> Subject:
         if parameter.ndim == 1:
             parameter.add_(torch.randn_like(parameter), alpha=0.1)
     _settle_batch_norms(module, shape)
+    shape = (TRAINING_BATCH, *shape[1:]) if case.trains else shape
     example = torch.randint(1000, shape) if len(shape) == 2 else torch.randn(shape)
-    return Subject(module, example, module(example))
+    made = Subject(module, example, module(example))
+    if not case.trains:
+        return made
+    # Dropout stays off, since Inductor draws other numbers.
+    for each in module.modules():
+        each.training = isinstance(each, nn.BatchNorm2d)
+    made = replace(made, gradient=torch.randn_like(made.expected))
+    made = replace(made, expected=made.call_of(module)())
+    module.zero_grad()
+    return made

@@ -70,7 +70,11 @@ class Worker:
 
     def explain(self, contender: str, profile: bool) -> Explanation:
         module, options = self._subject.module, contenders.OPTIONS[contender]
-        found = opwright.explain(module, self._subject.input, profile=profile, options=options)
+        trains = self._subject.gradient is not None
+        with torch.set_grad_enabled(trains):
+            found = opwright.explain(
+                module, self._subject.input, profile=profile, backward=trains, options=options
+            )
         kernels = [
             Kernel(each.name, list(each.operators), each.calls, each.seconds)
             for each in (found.profile if profile else [])

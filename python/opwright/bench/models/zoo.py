@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 DEFAULT_LAYERS = 4
+TRAINING_BATCH = 4
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,22 @@ MODELS = {
     "tiny": Model(None, (1, 16, 64), {}, "layers"),
 }
 SUITE = [name for name, model in MODELS.items() if model.architecture]
+TRAINING_SUITE = ["bert", "resnet18"]
 
 
 @dataclass(frozen=True)
 class Case:
     model: str
     layers: int | None  # None for a convolutional model
+    trains: bool = False
 
     @property
     def name(self) -> str:
-        return self.model + f"-{self.layers}-layers" * (self.layers not in (None, DEFAULT_LAYERS))
+        layers = f"-{self.layers}-layers" * (self.layers not in (None, DEFAULT_LAYERS))
+        return self.model + layers + "-training" * self.trains
 
 
-def select(names: list[str] | None, layers: int | None) -> list[Case]:
+def select(names: list[str] | None, layers: int | None, trains: bool = False) -> list[Case]:
     """The named models. By default the suite, or with `layers` its transformers."""
     scalable = [name for name, model in MODELS.items() if model.layers_key]
     if layers is not None and layers < 1:
@@ -72,8 +76,9 @@ def select(names: list[str] | None, layers: int | None) -> list[Case]:
             raise ValueError(f"there is no model {name!r}; supported: {', '.join(MODELS)}")
         if layers and name not in scalable:
             raise ValueError(f"--layers cannot scale {name}; supported: {', '.join(scalable)}")
-    chosen = names or [name for name in SUITE if name in scalable or not layers]
+    suite = TRAINING_SUITE if trains else SUITE
+    chosen = names or [name for name in suite if name in scalable or not layers]
     return [
-        Case(name, (layers or DEFAULT_LAYERS) if name in scalable else None)
+        Case(name, (layers or DEFAULT_LAYERS) if name in scalable else None, trains)
         for name in dict.fromkeys(chosen)
     ]

@@ -44,6 +44,7 @@ def _check(options: argparse.Namespace) -> None:
         "peer",
         "models",
         "layers",
+        "training",
         "calibrate",
         "compare",
         "memory",

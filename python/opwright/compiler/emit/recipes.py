@@ -1,5 +1,6 @@
 """Tells when two programs prepare the same thing from their weights, so that one copy serves."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from opwright.compiler.schedule import Schedule
 class Recipe:
     """How a prepared buffer is made. Equal steps on the same weights make it for any program."""
 
-    steps: tuple[Any, ...]
+    steps: str  # a hash
     inputs: tuple[int, ...]  # the positions of the weights, in the order that the steps read them
     size: int  # in bytes
 
@@ -49,6 +50,6 @@ def recipes(schedule: Schedule) -> tuple[Recipe, ...]:
         numbers: dict[Buffer, int] = {}
         described = tuple(_describe(steps[k], numbers) for k in sorted(history[buffer]))
         inputs = tuple(positions[x] for x in numbers if x in positions)
-        return Recipe(described, inputs, ix.hint(buffer.nbytes))
+        return Recipe(hashlib.sha256(repr(described).encode()).hexdigest(), inputs, ix.hint(buffer.nbytes))
 
     return tuple(map(recipe, schedule.prepared))
