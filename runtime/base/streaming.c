@@ -22,6 +22,15 @@ bool ow_outgrows_caches(int64_t bytes) {
   return needed > reported || (needed > NEAR_CACHE && needed / CACHE_A_THREAD >= ow_num_threads());
 }
 
+// AMD's processors follow a stream through their last-level cache best by themselves.
+bool ow_is_near(int64_t bytes) {
+#ifdef __x86_64__
+  return !ow_outgrows_caches(bytes) && __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 bool ow_band_streams(void) { return streams; }
 
 void ow_begin_streaming(void) { streams = true; }

@@ -15,4 +15,7 @@ ow_scratch_size ow_whole_rows_scratch(const ow_call *call);
 ow_scratch_size ow_image_scratch(const ow_call *call);
 ow_scratch_size ow_image_set_scratch(const ow_call *call);
 
+// ow_is_near, of all its tensors.
+bool ow_call_is_near(const ow_call *call);
+
 #endif

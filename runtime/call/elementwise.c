@@ -9,6 +9,7 @@
 
 #include "drivers.h"
 #include "opwright/copy.h"
+#include "runtime/base/streaming.h"
 #include "runtime/base/threads.h"
 #include "runtime/base/tiling.h"
 
@@ -26,7 +27,7 @@ typedef struct {
   ow_space space;
   ow_tiling tiling;
   uint32_t repeated;
-  bool joined, buffered[OW_MAX_TENSORS];
+  bool is_near, joined, buffered[OW_MAX_TENSORS];
 } job;
 
 // What an input's buffer holds, so that a broadcast value is packed only once.
@@ -54,7 +55,7 @@ static void run_tiles(void *context, int64_t begin, int64_t end) {
     ow_find_tile(&place, space, &j->tiling, index);
     const int64_t rows = place.rows, columns = place.columns, packed[2] = {columns, 1};
     ow_tile tile;
-    tile.repeated = j->repeated;
+    tile.repeated = j->repeated, tile.is_near = j->is_near;
     tile.rows = j->joined ? 1 : rows;
     tile.length = j->joined ? rows * columns : columns;
     tile.index = place.offset[space->count - 1];
@@ -84,25 +85,34 @@ typedef struct {
   const ow_call *call;
   const ow_elementwise_kernel *kernel;
   int count, size;
+  bool is_near;
   char *data[OW_MAX_TENSORS];
 } flat_job;
 
 static void run_flat(void *context, int64_t begin, int64_t end) {
   const flat_job *j = context;
-  ow_tile tile = {.rows = 1, .length = end - begin, .index = begin};
+  ow_tile tile = {.rows = 1, .length = end - begin, .index = begin, .is_near = j->is_near};
   for (int t = 0; t < j->count; t++) tile.data[t] = j->data[t] + begin * j->size;
   j->kernel->tile(j->call, &tile);
+}
+
+bool ow_call_is_near(const ow_call *call) {
+  int64_t bytes = 0;
+  for (int t = 0; t < call->op->input_count + call->op->output_count; t++)
+    bytes += ow_numel(&call->tensors[t]) * call->tensors[t].itemsize;
+  return ow_is_near(bytes);
 }
 
 static bool ran_flat(const ow_call *call) {
   int inputs = call->op->input_count;
   int64_t length = ow_numel(&call->tensors[inputs]);
   _Alignas(64) flat_job j = {
-      call, call->kernel, inputs + call->op->output_count, call->tensors[0].itemsize, {0}};
+      call, call->kernel, inputs + call->op->output_count, call->tensors[0].itemsize};
   for (int t = 0; t < j.count; t++) {
     if (ow_numel(&call->tensors[t]) != length || !ow_is_contiguous(&call->tensors[t])) return false;
     j.data[t] = call->tensors[t].data;
   }
+  j.is_near = ow_is_near(length * j.size * j.count);
   ow_parallel_for(length, length * j.size < OW_GRAIN_BYTES ? length : 32768 / j.size, run_flat, &j);
   return true;
 }
@@ -126,7 +136,7 @@ void ow_elementwise_space(const ow_call *call, ow_space *space, int min_ndim) {
 void ow_run_elementwise(ow_call *call) {
   if (ran_flat(call)) return;
   job j;
-  j.call = call;
+  j.call = call, j.is_near = ow_call_is_near(call);
   ow_space *space = &j.space;
   ow_elementwise_space(call, space, 2);
   bool transposed = ow_space_pair_transposed(space), any_buffered = false;

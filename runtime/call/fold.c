@@ -25,7 +25,7 @@ typedef struct {
   const ow_call *call;
   const ow_fold_kernel *kernel;
   ow_sum_plan plan;
-  bool along, buffered[OW_MAX_TENSORS];
+  bool is_near, along, buffered[OW_MAX_TENSORS];
   int64_t width, strips_in_run, strips;
   int64_t piece, pieces_in_run, pieces;
   int64_t groups, state_bytes;  // the bytes are those of a strip
@@ -59,7 +59,7 @@ static void fold_piece(const job *j, const strip *s, int64_t piece, char *const 
                             : 0;
   ow_tile tile;
   tile.rows = j->along ? s->count : terms, tile.length = j->along ? terms : s->count;
-  tile.index = piece * j->piece;
+  tile.index = piece * j->piece, tile.is_near = j->is_near;
   for (int t = 0; terms && t < call->op->input_count; t++) {
     if (call->tensor_params[t]->role != OW_ROW) continue;
     const int size = call->tensors[t].itemsize;
@@ -145,7 +145,7 @@ static void merge_groups(void *context, int64_t begin, int64_t end) {
 
 void ow_run_fold(ow_call *call) {
   job j;
-  j.call = call, j.kernel = call->kernel;
+  j.call = call, j.kernel = call->kernel, j.is_near = ow_call_is_near(call);
   ow_plan_reduction(call, &j.plan, false);
   const ow_space *kept = &j.plan.kept, *summed = &j.plan.summed;
   const int64_t length = inner_size(summed), results = inner_size(kept),

@@ -43,6 +43,7 @@ def resolves(name):
 
 def missing_from(source):
     tree, x, module = ast.parse(source), torch.ones(2), torch.nn.Identity()
+    torch._dynamo.mark_static_address(x)
     owners = [x, forward_ad, torch.ops.aten.relu.default]
     owners += [torch.compile(module, backend="eager"), torch.export.export(module, (x,))]
     owners += [transformers.PreTrainedConfig(), transformers.PreTrainedModel]

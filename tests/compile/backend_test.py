@@ -187,6 +187,31 @@ def test_equal_layers_share_their_kernels_and_workspace():
     assert many.workspace_bytes == few.workspace_bytes
 
 
+@torch.no_grad()
+def test_temporaries_lie_in_a_large_output_until_it_is_written():
+    def of(width):
+        sizes = [(32, 256), (256, 256), (256, 8), (8, width)]
+        return nn.Sequential(*(m for n in sizes for m in (nn.Linear(*n), nn.Tanh())))
+
+    x = r(64, 32)
+    assert opwright.explain(of(8), x).workspace_bytes >= 2 * 64 * 256 * 4
+    assert opwright.explain(of(4096)[:-1], x).workspace_bytes <= 2 * 64 * 8 * 4
+    check(of(4096), x)
+
+
+@torch.no_grad()
+def test_live_filters_are_packed_in_each_call():
+    layers = [nn.Conv2d(3, 16, 3, padding=1), nn.Conv2d(16, 16, 3, groups=16), nn.Conv2d(16, 8, 1)]
+    model, x = nn.Sequential(*(m for layer in layers for m in (layer, nn.ReLU()))), r(2, 3, 20, 21)
+    found = opwright.explain(model, x)
+    assert [step.name for step in found.fusions].count("pack_conv") == 3
+    assert not found.prepared_bytes
+    fast = compiled(model)
+    for layer in layers:
+        assert_close(fast(x), model(x))
+        layer.weight.data.numpy()[:] *= -2  # no version counts this
+
+
 def test_a_warm_cache_runs_no_compiler(monkeypatch):
     def function(x):
         return (x * 1.25).softmax(0).cumsum(1)

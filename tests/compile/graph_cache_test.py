@@ -110,10 +110,10 @@ def test_a_hit_keeps_the_guards_that_tracing_added(work):
 def test_a_size_that_breaks_an_assumption_misses(work, monkeypatch):
     lower = compilation.partition
 
-    def assuming(aten, weights):
+    def assuming(aten, *choices):
         size = aten.graph.find_nodes(op="placeholder")[0].meta["val"]
         bool(size % 2 == 0)
-        return lower(aten, weights)
+        return lower(aten, *choices)
 
     monkeypatch.setattr(compilation, "partition", assuming)
     check(torch.sin, r(8), dynamic=True)

@@ -23,6 +23,8 @@ class Builder:
     # Maps of one shape share their variables, so equal maps have the very same value.
     variables: dict[tuple[int, Ix], Var] = field(default_factory=dict)
     known: dict[Any, Buffer] = field(default_factory=dict)
+    # Whether it is inference through several convolutions, whose images may stay channels-last.
+    is_convolutional: bool = False
 
 
 _current: contextvars.ContextVar[Builder] = contextvars.ContextVar("builder")
@@ -35,6 +37,10 @@ def building(builder: Builder) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def is_convolutional() -> bool:
+    return _current.get().is_convolutional
 
 
 def _loops(extents: Sequence[Ix]) -> tuple[tuple[Var, ...], Shape]:

@@ -8,10 +8,12 @@ from typing import Any
 from opwright.compiler import build
 from opwright.compiler import index as ix
 from opwright.compiler.index import Ix
-from opwright.compiler.ir import Buffer, dense_strides
+from opwright.compiler.ir import Buffer, Shape, dense_strides
 from opwright.registry import LIBRARIES
 
 CHANNELS_LAST = (0, 2, 3, 1)
+# For filters that are packed in each call. Beyond these, that costs more than epilogues save.
+_FEWEST_PIXELS, _MOST_LIVE_WEIGHTS = 190, 600_000
 
 
 @functools.cache
@@ -43,9 +45,22 @@ def can_pack(x: Buffer, weight: Buffer) -> bool:
     return weight.is_fixed and x.dtype == "float32" and weight.numel != 0 and x.numel != 0
 
 
+def can_pack_each_call(x: Buffer, weight: Buffer, result: Shape) -> bool:
+    """Whether a convolution's live filters are used for enough pixels to be worth packing."""
+    pixels = ix.hint(ix.product(result)) // max(ix.hint(result[1]), 1)
+    return (
+        build.is_convolutional()
+        and x.dtype == "float32"
+        and all(isinstance(n, int) and n for n in weight.shape)
+        and x.numel != 0
+        and pixels >= _FEWEST_PIXELS
+        and ix.hint(weight.numel) <= _MOST_LIVE_WEIGHTS
+    )
+
+
 def _packed(template: str, weight: Buffer, floats: int, **attributes: Any) -> Buffer:
     def pack() -> Buffer:
-        packed = Buffer((floats,), "float32", (1,), "prepared")
+        packed = Buffer((floats,), "float32", (1,), "prepared" if weight.is_fixed else "temporary")
         build.call(template, {"w": build.in_memory(weight)}, {"packed": packed}, **attributes)
         return packed
 

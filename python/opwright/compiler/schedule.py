@@ -35,7 +35,7 @@ def _is_seen(node: Node) -> bool:
     return node.is_effect or any(b.storage.role in ("input", "output") for b in node.writes)
 
 
-def _function(nodes: Sequence[Node]) -> Function:
+def _function(nodes: Sequence[Node], hosts: Sequence[Buffer] = ()) -> Function:
     shaped: list[Node] = []
     for node in epilogue.attach_epilogues(join_siblings(nodes)):
         if not isinstance(node, Store):
@@ -46,13 +46,14 @@ def _function(nodes: Sequence[Node]) -> Function:
             shaped += pieces
     steps = fuse.fuse(shaped)
     verify("fusion", steps)
-    return Function(steps, memory.plan(steps))
+    return Function(steps, memory.plan(steps, hosts))
 
 
-def schedule(graph: Graph) -> Schedule:
+def schedule(graph: Graph, has_aligned_outputs: bool = False) -> Schedule:
     nodes = inline.inline(graph.nodes)
     verify("inlining", nodes)
     nodes = layout.lay_out(in_place.write_in_place(nodes))
     nodes = [layout.with_addresses(node) if isinstance(node, Store) else node for node in nodes]
     run = inline.live([node for node in nodes if not _packs(node)], _is_seen)
-    return Schedule(graph, _function(run), _function(inline.live(nodes, _packs)))
+    hosts = graph.outputs if has_aligned_outputs else []
+    return Schedule(graph, _function(run, hosts), _function(inline.live(nodes, _packs)))

@@ -23,13 +23,18 @@ from opwright.frontend.outer import as_complex, as_pairs, as_tensor, of_dtype, s
 from opwright.frontend.segment import NeedsMemoryError, Segment
 
 
+_SEVERAL = 3
+
+
 class Partition:
-    def __init__(self, gm: GraphModule, weights: Collection[Node]) -> None:
+    def __init__(self, gm: GraphModule, weights: Collection[Node], is_inference: bool) -> None:
         self.segments: list[Segment] = []
         self.fallbacks: list[Fallback] = []
         self.outer = Graph()
-        self._gm, self._weights = gm, weights
-        self._open = Segment(weights)
+        convolutions = gm.graph.find_nodes(op="call_function", target=aten.convolution.default)
+        is_convolutional = is_inference and len(convolutions) >= _SEVERAL
+        self._gm, self._new = gm, functools.partial(Segment, weights, False, is_convolutional)
+        self._open = self._new()
         self._made: dict[Any, Any] = {}  # in `outer`: by node, or by the expression of a number
         self._sources: dict[Any, Callable[[], Node]] = {}  # by symbol
         self._done: set[Node] = set()
@@ -117,7 +122,7 @@ class Partition:
 
     def _close(self, count: Buffer | None = None) -> Node | None:
         """Ends the open segment. Returns its last output."""
-        segment, self._open = self._open, Segment(self._weights)
+        segment, self._open = self._open, self._new()
         if not segment.members and not count:
             return None
         results = [
@@ -203,10 +208,10 @@ class Partition:
             self._done.add(node)
 
 
-def partition(gm: GraphModule, weights: Sequence[int] = ()) -> Partition:
+def partition(gm: GraphModule, weights: Sequence[int] = (), is_inference: bool = False) -> Partition:
     """Of a prepared graph. `weights` are the positions of the inputs that seldom change."""
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}
-    parts = Partition(gm, {inputs[k] for k in weights if k < len(inputs)} - written)
+    parts = Partition(gm, {inputs[k] for k in weights if k < len(inputs)} - written, is_inference)
     parts.run()
     return parts

@@ -4,6 +4,7 @@
 #define OPWRIGHT_RUNTIME_CONV_KERNELS_CONVOLVE_H_
 
 #include "depthwise_gradient.h"
+#include "planar.h"
 #include "regions.h"
 
 // The guard refuses most results of pruned or masked filters, so the direct sum is faster for them.
@@ -92,6 +93,7 @@ static bool convolve(const ow_convolution *c) {
     return has_parts && pixels_of(c) <= SMALL_IMAGE ? convolve_in_parts(c)
                                                     : convolve_channelwise(c);
   }
+  if (suits_channelwise(c) && suits_planar(c)) return convolve_planar(c);
   if (suits_winograd(c)) return convolve_winograd(c);
   if (!suits_regions(c)) return convolve_indexed(c);
   convolve_regions(c);

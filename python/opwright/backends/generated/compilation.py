@@ -33,9 +33,9 @@ class Compilation:
     observe: Callable[[Compiled], None] | None
     profiled: bool
 
-    def _generate(self, aten: GraphModule, weights: Sequence[int]) -> Compiled:
+    def _generate(self, aten: GraphModule, *choices: Any) -> Compiled:
         with progress.stage("Lowering operators") as begin:
-            parts = partition(aten, weights)
+            parts = partition(aten, *choices)
             self.announce(parts.fallbacks)
             begin("Generating and compiling C")
             runners = [Runner(segment.graph, self.profiled) for segment in parts.segments]
@@ -44,12 +44,12 @@ class Compilation:
             self.observe(compiled)
         return compiled
 
-    def _find(self, aten: GraphModule, weights: Sequence[int]) -> Compiled:
-        slot = None if self.observe else graph_cache.of_aten_graph(aten, weights)
+    def _find(self, aten: GraphModule, *choices: Any) -> Compiled:
+        slot = None if self.observe else graph_cache.of_aten_graph(aten, choices)
         if slot and (compiled := slot.load()):
             self.announce(compiled.fallbacks)
             return compiled
-        compiled = self._generate(aten, weights)
+        compiled = self._generate(aten, *choices)
         if slot:
             slot.store(compiled)
         return compiled
@@ -67,12 +67,12 @@ class Compilation:
         def compiler(aten: GraphModule, is_inference: bool) -> Callable[..., Any]:
             nonlocal inference
             show(aten)
-            weights = _weights() if is_inference and self.packs else ()
+            weights = tuple(_weights()) if is_inference and self.packs else ()
             with preparation.without_collections():
                 if is_inference and is_kept_whole and Inference.suits(aten, count):
-                    inference = Inference.of(self._generate(aten, weights))
+                    inference = Inference.of(self._generate(aten, weights, is_inference))
                     return inference.compiled.function()
-                return self._find(aten, weights).function()
+                return self._find(aten, weights, is_inference).function()
 
         def attempt(substitution: Substitution) -> Any:
             return preparation.compile_prepared(

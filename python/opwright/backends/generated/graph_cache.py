@@ -80,5 +80,5 @@ def of_dynamo_graph(gm: GraphModule, inputs: Sequence[Any], packs: bool) -> Slot
     return _slot(gm, packs, inputs)
 
 
-def of_aten_graph(aten: GraphModule, weights: Sequence[int]) -> Slot[Compiled] | None:
-    return _slot(aten, tuple(weights), None)
+def of_aten_graph(aten: GraphModule, choices: Any) -> Slot[Compiled] | None:
+    return _slot(aten, choices, None)

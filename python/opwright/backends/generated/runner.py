@@ -60,7 +60,7 @@ class Runner:
     """It can be pickled, without its `program`."""
 
     def __init__(self, graph: Graph, profiled: bool = False) -> None:
-        plan = schedule(graph)
+        plan = schedule(graph, has_aligned_outputs=True)
         self.program = emit(plan, profiled=profiled, shared=True)
         self.library = Library(self.program)
         self.usual_workspace = plan.run.arena.usual_bytes

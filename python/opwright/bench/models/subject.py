@@ -12,6 +12,8 @@ from opwright.bench.models.zoo import MODELS, TRAINING_BATCH, Case
 
 # Of the largest output. Contenders sum in other orders, and deep models amplify the difference.
 TOLERANCE = 1e-3
+# Of a gradient, which jumps wherever rounding moves an input of ReLU across 0.
+GRADIENT_TOLERANCE = 1e-2
 
 
 class WrongOutputError(Exception):
@@ -56,10 +58,11 @@ class Subject:
                 f"{list(wanted.shape)}"
             )
         error = float((found - wanted).abs().max() / wanted.abs().max())
-        if not error <= TOLERANCE:
+        allowed = TOLERANCE if self.gradient is None else GRADIENT_TOLERANCE
+        if not error <= allowed:
             raise WrongOutputError(
                 f"the output differs from eager's by {error:.2g} of its largest value; allowed: "
-                f"{TOLERANCE}"
+                f"{allowed}"
             )
         return error
 

@@ -156,12 +156,14 @@ class _Printer:
         return [(s.name, k) for k, s in enumerate(self.symbols) if s.name in words]
 
     def function(self, function: Function) -> dict[str, Any]:
-        slots = function.arena.slot_of
+        places = {b: f"frame->workspace + slots[{k}]" for b, k in function.arena.slot_of.items()}
+        for buffer, (host, offset) in function.arena.guests.items():
+            places[buffer] = f"(char *){self.lasting[host][1]} + {offset}"
         self.used, self.places = {}, dict(self.lasting)
         for buffer in (b.storage for step in function.steps for b in step.writes):
-            if buffer in slots and buffer not in self.places:
+            if buffer in places and buffer not in self.places:
                 name = f"buffer{len(self.places) - len(self.lasting)}"
-                self.places[buffer] = (name, f"frame->workspace + slots[{slots[buffer]}]")
+                self.places[buffer] = (name, places[buffer])
         steps = [self._step(step) for step in function.steps]
         sizes = _printed(function.arena.slots)
         return {

@@ -69,9 +69,12 @@ class _Layer:
             return as_in_eager(like)
         return build.fresh(shape, self.weight.dtype)
 
-    def _can_pack(self, x: Buffer) -> bool:
+    def _is_static(self) -> bool:
         numbers = [self.groups, *(n for pair in self.geometry.values() for n in pair)]
-        return all(isinstance(n, int) for n in numbers) and layers.can_pack(x, self.weight)
+        return all(isinstance(n, int) for n in numbers)
+
+    def _can_pack(self, x: Buffer) -> bool:
+        return self._is_static() and layers.can_pack(x, self.weight)
 
     def _cut_from_whole(self, y: Buffer, like: Result) -> Buffer:
         """Zeros in place of the windows that `y` lacks would make NaN of an infinite weight."""
@@ -100,7 +103,8 @@ class _Layer:
     def forward(self, x: Buffer, bias: Buffer | None, like: Result) -> Buffer:
         unfolded, given = self._unfolded(self.target, 1), self._operands(x)
         pairs, shape = list(self.geometry.values()), self._flat(unfolded)
-        if self._can_pack(x):
+        is_worth_it = layers.can_pack_each_call(x, given["weight"], shape)
+        if self._can_pack(x) or (is_worth_it and self._is_static()):
             groups = ix.hint(self.groups)
             y = layers.convolution(given["x"], given["weight"], bias, pairs, groups, shape)
         else:

@@ -11,7 +11,12 @@ typedef struct {
   int64_t step[OW_MAX_TENSORS];  // bytes from one run to the next
   uint32_t repeated;             // a bit for each input whose run is one element, repeated
   int64_t index, index_step;     // if the kernel needs it, the logical index of each run's start
+  bool is_near;                  // whether prefetching would only slow it down
 } ow_tile;
+
+// Makes no code, and keeps the accesses around it in their order. Left alone, the compiler visits
+// neighbouring cache lines in any order, which the processor's prefetcher follows less well.
+#define OW_IN_ORDER() __asm__ volatile("" ::: "memory")
 
 typedef struct {
   void (*tile)(const ow_call *call, const ow_tile *tile);

@@ -19,6 +19,7 @@ OW_INLINE void ow_store_results(ow_t *const *data, ow_index i, const ow_vec *v) 
 OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
                            uint32_t repeated) {
   const int64_t length = tile->length;
+  const bool is_near = tile->is_near;
   for (int64_t r = 0; r < tile->rows; r++) {
     const int64_t start = tile->index + r * tile->index_step;
     ow_t *data[OW_TENSORS];
@@ -27,27 +28,30 @@ OW_INLINE void ow_map_runs(const ow_attributes *attributes, const ow_tile *tile,
     OW_EACH(t, 0, OW_INPUTS) if (repeated >> t & 1) v[t] = ow_splat(ow_get(data[t]));
     OW_EACH(t, 0, OW_TENSORS) next[t] = last[t] = v[t];
 
-    // The last vector overlaps the one before it, which is cheaper than a partial one. It is
-    // computed first, since a result may be written over an input.
+    // The last vector overlaps the one before it, which is cheaper than a partial one.
     const ow_index end = {ow_max_i64(length - OW_LANES, 0), (int)ow_min_i64(length, OW_LANES)};
-    ow_map_vector(attributes, data, repeated, start, end, last);
     int64_t at = 0;
     // Both are loaded before either is stored, or the second load might wait for the first store.
-    for (; at + OW_LANES < end.offset; at += 2 * OW_LANES) {
+    for (; at + 2 * OW_LANES <= end.offset; at += 2 * OW_LANES) {
       const ow_index first = {at, OW_LANES}, second = {at + OW_LANES, OW_LANES};
       OW_EACH(t, 0, OW_TENSORS) {
-        if (repeated >> t & 1) continue;
+        if (is_near || repeated >> t & 1) continue;
         // Every cache line, or AVX-512 is a third slower than AVX2 on large tensors.
         const uintptr_t ahead = (uintptr_t)(data[t] + at) + OW_AHEAD;
         __builtin_prefetch((void *)ahead);
         if (2 * OW_LANES * sizeof(ow_t) > 64) __builtin_prefetch((void *)(ahead + 64));
       }
       ow_map_vector(attributes, data, repeated, start, first, v);
+      OW_IN_ORDER();
       ow_map_vector(attributes, data, repeated, start, second, next);
       ow_store_results(data, first, v);
+      OW_IN_ORDER();
       ow_store_results(data, second, next);
     }
-    if (at < end.offset) {
+    // It goes before those that it overlaps, since a result may be written over an input.
+    ow_map_vector(attributes, data, repeated, start, end, last);
+#pragma GCC unroll 1
+    for (; at < end.offset; at += OW_LANES) {
       ow_map_vector(attributes, data, repeated, start, (ow_index){at, OW_LANES}, v);
       ow_store_results(data, (ow_index){at, OW_LANES}, v);
     }

@@ -32,6 +32,7 @@ OW_INLINE state ow_along_at(const ow_terms *t, int64_t row, int64_t at, int coun
 
 // Ahead of `count` runs of slots, in the first input.
 OW_INLINE void ow_fold_fetch(const ow_terms *t, int64_t row, int64_t at, int count) {
+  if (t->tile->is_near) return;
   const ow_t *own = (const ow_t *)(t->tile->data[0] + row * t->tile->step[0]) + at;
   OW_UNROLLED(k, count * OW_FOLD_SLOTS * sizeof(ow_t) / 64)
   __builtin_prefetch((const char *)((uintptr_t)own + OW_FOLD_AHEAD + 64 * k));
@@ -43,12 +44,19 @@ OW_INLINE state ow_fold_block(const ow_terms *t, int64_t row, int64_t at, int64_
   OW_UNROLLED(k, OW_FOLD_PARTS) parts[k] = empty();
   for (; at + 4 * OW_FOLD_SLOTS <= end; at += 4 * OW_FOLD_SLOTS) {
     ow_fold_fetch(t, row, at, 4);
+    // Along memory, as far as the states fit the registers.
+    enum { TOGETHER = OW_WORDS * OW_FOLD_PARTS <= 4 ? OW_FOLD_PARTS : 1 };
     OW_UNROLL
-    for (int k = 0; k < OW_FOLD_PARTS; k++) {
-      state four[4];
-      OW_UNROLLED(n, 4)
-      four[n] = ow_along_at(t, row, at + n * OW_FOLD_SLOTS + k * OW_LANES, OW_LANES);
-      parts[k] = merge(parts[k], merge(merge(four[0], four[1]), merge(four[2], four[3])));
+    for (int first = 0; first < OW_FOLD_PARTS; first += TOGETHER) {
+      state pairs[2][TOGETHER];
+      OW_UNROLLED(n, 4) OW_UNROLLED(k, TOGETHER) {
+        const int64_t place = at + n * OW_FOLD_SLOTS + (first + k) * OW_LANES;
+        const state own = ow_along_at(t, row, place, OW_LANES);
+        pairs[n / 2][k] = n % 2 ? merge(pairs[n / 2][k], own) : own;
+        if (TOGETHER > 1) OW_IN_ORDER();
+      }
+      OW_UNROLLED(k, TOGETHER)
+      parts[first + k] = merge(parts[first + k], merge(pairs[0][k], pairs[1][k]));
     }
   }
   for (; at + OW_FOLD_SLOTS <= end; at += OW_FOLD_SLOTS) {
