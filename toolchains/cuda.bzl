@@ -98,7 +98,7 @@ def emulated_cuda_library(name, srcs, hdrs = [], deps = [], for_profile = False,
         name = name,
         srcs = units,
         textual_hdrs = srcs + hdrs,
-        additional_compiler_inputs = [_PYTHON, _WRAPPER, Label("//testing/emulator:compiler")],
+        additional_compiler_inputs = [_PYTHON, Label("@opwright_python//:interpreter"), _WRAPPER, Label("//testing/emulator:compiler")],
         copts = ARITHMETIC_COPTS + (_PROFILED_COPTS if for_profile else EMULATED_COPTS) + from_execroot + [
             "-wrapper",
             "$(execpath %s),-BES,$(execpath %s)" % (_PYTHON, _WRAPPER),

@@ -30,7 +30,8 @@ def opwright_toolchains(name = "opwright", requirements = None):
     """Declares the repositories that op_library needs, and registers their toolchains.
 
     They are Bazel's rule sets, unless WORKSPACE has declared them already; the pinned Python
-    environment; and this machine's CUDA toolkit and AArch64 cross compiler, if it has them.
+    environment; this machine's CUDA toolkit and AArch64 cross compiler, if it has them; and the
+    pinned compilers of --config=hermetic.
 
     Args:
       name: Unused.
@@ -40,4 +41,5 @@ def opwright_toolchains(name = "opwright", requirements = None):
     for rule_set, release in _RULE_SETS.items():
         maybe(rule_set_repository, name = rule_set, **release)
     local_repositories(requirements)
-    native.register_toolchains("@opwright_python//:all", "@opwright_arm//:all")
+    native.register_toolchains("@opwright_python//:all", "@opwright_arm//:all", "@opwright_gcc//:all")
+    native.register_execution_platforms("@opwright_gcc//:all")

@@ -123,7 +123,8 @@ def declare_tests(op, companions, tags, whole_tags, matrix_tags):
             [builds["gpu"]],
             timeout = "long",
             # The result belongs to this machine's GPU, and the widest cases need most of its memory.
-            tags = ["exclusive", "external"] + tags,
+            tags = ["exclusive-if-local", "external"] + tags,
+            exec_properties = {"test.opwright-gpu": "cuda"},
             env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
             target_compatible_with = select({Label("//toolchains:with_gpu"): [], "//conditions:default": _INCOMPATIBLE}),
         )

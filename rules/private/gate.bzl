@@ -25,10 +25,12 @@ def _manifest_impl(ctx):
     includes = context.system_includes.to_list() + context.includes.to_list()
     includes += [folder for dep in deps for folder in dep[CcInfo].compilation_context.quote_includes.to_list() if folder not in includes]
     linked = {"cpu": _linked(ctx.attr.cpu_deps), "emulated": _linked(ctx.attr.emulated_deps)}
+    compiler = find_cpp_toolchain(ctx).compiler_executable
     manifest = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(manifest, json.encode(json.decode(ctx.attr.facts) | {
         "catalogue": ctx.file.catalogue.short_path,
-        "compiler": find_cpp_toolchain(ctx).compiler_executable,
+        # A pinned one is on the gate's PATH.
+        "compiler": compiler if compiler.startswith("/") else "gcc",
         "emulated_copts": EMULATED_COPTS,
         "emulated_wrapper": [file.short_path for file in ctx.files._translator if file.basename == "wrapper.py"][0],
         "includes": [_runfiles_path(folder) for folder in includes if not folder.startswith("bazel-out/")],

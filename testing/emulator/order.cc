@@ -94,7 +94,7 @@ class Search {
   void forget() { root_ = nullptr; }
 
   bool finds(Node *root, Record earlier) {
-    if (root != root_) root_ = root, number_++, pending_ = {root}, found_ = Found();
+    if (root != root_) root_ = root, number_++, pending_.assign(1, root), found_ = Found();
     const Time block = holding(blocks, earlier).begin;
     const int thread = thread_of(earlier);
     const bool is_atomic = races::kind_of(earlier) == races::ATOMIC_WRITE;

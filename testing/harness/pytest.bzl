@@ -1,6 +1,6 @@
 """pytest under py_test."""
 
-load("@opwright_workspace//:facts.bzl", "BOOT")
+load("@opwright_workspace//:facts.bzl", "BOOT", "NEEDED_FEATURES")
 load("@rules_python//python:defs.bzl", "py_test")
 
 visibility("//...")
@@ -13,6 +13,7 @@ _ENV = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 # tools/bazel puts the machine into every test's key. Without it, a result stays with this boot.
 _MACHINE_ENV = {"OPWRIGHT_MACHINE": BOOT} if BOOT else {}
 _MACHINE_TAGS = ["no-remote-cache"] if BOOT else []
+_FEATURES_ENV = {"OPWRIGHT_NEEDED_FEATURES": " ".join(NEEDED_FEATURES)} if NEEDED_FEATURES else {}
 
 def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], **kwargs):
     """Runs pytest on `srcs`, and writes its results where Bazel expects them."""
@@ -21,7 +22,7 @@ def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], **kwargs)
         srcs = srcs + [_MAIN],
         main = _MAIN,
         args = ["$(rootpath %s)" % src for src in srcs] + args,
-        env = _ENV | _MACHINE_ENV | env,
+        env = _ENV | _MACHINE_ENV | _FEATURES_ENV | env,
         deps = deps + [Label("//testing/harness:startup")],
         tags = tags + _MACHINE_TAGS,
         legacy_create_init = False,

@@ -9,7 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 THOROUGH = bool(os.environ.get("OPWRIGHT_THOROUGH"))
+SHARD, SHARDS = os.getenv("TEST_SHARD_INDEX", "0"), os.getenv("TEST_TOTAL_SHARDS", "1")
+SHARE = ["--shard", f"{SHARD}/{SHARDS}"]
 ENTRIES = 24 if THOROUGH else 6
 EXTREMES = ["--extremes", "3"]
 PAGE = Path(__file__).parents[2] / "docs/support.md"
@@ -24,6 +28,9 @@ LOWERINGS["aten.cos"] = lambda *_: 1 / 0
 del LOWERINGS["aten.tan"]
 nodes.belongs_to_torch = lambda target: target is torch.ops.aten.sinh.default
 """
+
+if status_file := os.getenv("TEST_SHARD_STATUS_FILE"):
+    Path(status_file).touch()
 
 
 def _run(folder, *arguments, first=""):
@@ -46,19 +53,19 @@ def _wrong(verdicts):
 
 
 def test_none_is_wrong_and_what_the_manual_lists_is_right(tmp_path):
-    status, verdicts = _run(tmp_path, "--dtype", "all", "--entries", str(ENTRIES), *EXTREMES)
-    assert (_wrong(verdicts), len(verdicts), status) == ({}, ENTRIES, 0)
+    status, verdicts = _run(tmp_path, "--dtype", "all", "--entries", str(ENTRIES), *EXTREMES, *SHARE)
+    assert (_wrong(verdicts), len(verdicts), status) == ({}, ENTRIES // int(SHARDS), 0)
 
 
 if THOROUGH:
 
     def test_every_entry_is_as_the_manual_lists(tmp_path):
-        jobs = str(min(len(os.sched_getaffinity(0)), 4))
-        status, verdicts = _run(tmp_path, "--dtype", "all", "--jobs", jobs)
+        status, verdicts = _run(tmp_path, "--dtype", "all", *SHARE)
         assert (_wrong(verdicts), status) == ({}, 0)
-        assert len(verdicts) > 600
+        assert len(verdicts) > 600 // int(SHARDS)
 
 
+@pytest.mark.skipif(SHARD != "0", reason="the first shard does it")
 def test_planted_faults_are_found(tmp_path):
     only = ["--only", "^(floor|fmax|sinh?|cos|tanh?)$"]
     status, verdicts = _run(tmp_path, *only, *EXTREMES, first=SABOTAGE)

@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
+from action_log import logged
 from cache_server import Server, serving
 
 from conftest import ROOT
@@ -44,28 +45,9 @@ class Record:
         return [default, *given][-1]
 
 
-class Outcome:
-    """What a command did with each action that its output base did not have."""
-
-    def __init__(self, done, log):
-        self.output, self.returncode = done.stdout + done.stderr, done.returncode
-        text = log.read_text() if log.exists() else ""
-        self.actions = json.loads(f"[{re.sub(r'(?m)^}{', '},{', text)}]")
-
-    def executed(self, mnemonic):
-        own = [a for a in self.actions if a["mnemonic"] == mnemonic and not a.get("cacheHit")]
-        return {action["targetLabel"] for action in own}
-
-
 @pytest.fixture
 def bazel(workspace, tmp_path):
-    def bazel(command, arguments, check=True, **environment):
-        log = tmp_path / "actions.json"
-        log.unlink(missing_ok=True)
-        script = f"tools/bazel {command} --execution_log_json_file='{log}' {arguments}"
-        return Outcome(workspace.run(script, check, **environment), log)
-
-    return bazel
+    return functools.partial(logged, workspace, tmp_path / "actions.json")
 
 
 def hand_over(disk_cache, server):

@@ -34,7 +34,7 @@ class Workspace:
         (self.path / path).write_text(text.replace(old, new, 1))
 
 
-def _clone(folder):
+def clone(folder):
     """With the files as they are now, committed or not."""
     subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, folder], check=True)
     listing = Workspace(ROOT).run("git ls-files -z --cached --others --exclude-standard").stdout
@@ -42,18 +42,18 @@ def _clone(folder):
         if (ROOT / name).is_file() or (ROOT / name).is_symlink():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(ROOT / name, folder / name, follow_symlinks=False)
-    clone = Workspace(folder)
-    clone.run("git add -A")
-    return clone
+    made = Workspace(folder)
+    made.run("git add -A")
+    # Bazel's own time limits would fail these tests on a machine that is only busy.
+    with (folder / "user.bazelrc").open("a") as settings:
+        settings.write("\nstartup --local_startup_timeout_secs=1200 --connect_timeout_secs=600\n")
+        settings.write("build --test_timeout=7200 --nobuild_runfile_links\n")
+    return made
 
 
 @pytest.fixture(scope="session")
 def _copy(tmp_path_factory):
-    workspace = _clone(tmp_path_factory.mktemp("workspace") / "opwright")
-    # Bazel's own time limits would fail these tests on a machine that is only busy.
-    with (workspace.path / "user.bazelrc").open("a") as settings:
-        settings.write("\nstartup --local_startup_timeout_secs=1200 --connect_timeout_secs=600\n")
-        settings.write("build --test_timeout=7200 --nobuild_runfile_links\n")
+    workspace = clone(tmp_path_factory.mktemp("workspace") / "opwright")
     yield workspace
     workspace.run("tools/bazel clean --expunge")
 

@@ -1,5 +1,7 @@
 """An AArch64 cross compiler and qemu, if both are installed. They let x86 machines test NEON."""
 
+load(":bootstrap.bzl", "is_hermetic")
+
 visibility("//toolchains/...")
 
 _BUILD = """\
@@ -44,7 +46,7 @@ toolchain(
 def _impl(ctx):
     gcc, qemu = ctx.which("aarch64-linux-gnu-gcc"), ctx.which("qemu-aarch64")
     libc = gcc and ctx.execute([gcc, "-print-file-name=libc.so.6"]).stdout.strip()
-    if not gcc or not qemu or not libc.startswith("/") or ctx.os.arch == "aarch64":
+    if is_hermetic(ctx) or not gcc or not qemu or not libc.startswith("/") or ctx.os.arch == "aarch64":
         ctx.file("BUILD.bazel")
         ctx.file("facts.bzl", "QEMU = None\n")
         return

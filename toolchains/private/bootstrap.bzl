@@ -4,6 +4,22 @@ visibility("//toolchains/...")
 
 BOOTSTRAP_ENVIRON = ["OPWRIGHT_RULES", "OPWRIGHT_TOOLS", "XDG_CACHE_HOME"]
 
+def is_hermetic(ctx):
+    """Whether this is --config=hermetic. If so, the repository is made again when a pin changes.
+
+    Args:
+      ctx: The repository's context.
+
+    Returns:
+      That.
+    """
+    if ctx.getenv("OPWRIGHT_HERMETIC") != "1":
+        return False
+    root = ctx.path(Label("//tools:bazel")).dirname.dirname
+    ctx.watch(root.get_child("tools/bootstrap/hermetic.py"))
+    ctx.watch_tree(root.get_child("toolchains/requirements"))
+    return True
+
 def locate(ctx, *arguments):
     """Installs something unless it is there, and says where. See tools/bootstrap/locate.py.
 

@@ -1,4 +1,6 @@
-"""The local CUDA toolkit, if there is one."""
+"""The local CUDA toolkit, if there is one; or the pinned one of --config=hermetic."""
+
+load(":bootstrap.bzl", "BOOTSTRAP_ENVIRON", "is_hermetic", "locate")
 
 visibility("//toolchains/...")
 
@@ -6,6 +8,8 @@ _BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
 exports_files(["version.txt"])
+
+filegroup(name = "files", srcs = {files}, visibility = ["//visibility:public"])
 
 cc_library(
     name = "runtime",
@@ -34,6 +38,9 @@ _OLDEST_RELEASE = 13
 def _find_nvcc(ctx):
     if ctx.os.environ.get("OPWRIGHT_CUDA") == "0":
         return None
+    if is_hermetic(ctx):
+        ctx.symlink(locate(ctx, "hermetic_cuda")["cuda"], "toolkit")
+        return ctx.path("toolkit/bin/nvcc")
     home = ctx.os.environ.get("CUDA_HOME")
     for nvcc in [home and ctx.path(home + "/bin/nvcc"), ctx.which("nvcc"), ctx.path("/usr/local/cuda/bin/nvcc")]:
         if nvcc and nvcc.exists:
@@ -56,6 +63,9 @@ def _usable(ctx, nvcc):
     return None
 
 def _find_runtime(ctx, nvcc):
+    if is_hermetic(ctx):
+        return ctx.path("toolkit/lib/libcudart_static.a")
+
     # What is on PATH may be a wrapper, so ask nvcc where it lives.
     plan = ctx.execute([nvcc, "--dryrun", "-c", "-x", "cu", "/dev/null"]).stderr
     for top in [line[len("#$ TOP="):] for line in plan.splitlines() if line.startswith("#$ TOP=")] + ["/usr"]:
@@ -72,15 +82,16 @@ def _impl(ctx):
     if nvcc:
         ctx.symlink(_find_runtime(ctx, nvcc), "libcudart_static.a")
     ctx.file("version.txt", ctx.execute([nvcc, "--version"]).stdout if nvcc else "")
-    ctx.file("BUILD.bazel", _BUILD)
+    is_pinned = nvcc and is_hermetic(ctx)
+    ctx.file("BUILD.bazel", _BUILD.format(files = ["toolkit"] if is_pinned else []))
     ctx.file("workspace.bzl", _UPSTREAM_WORKSPACE if upstream else "def cuda_toolchains():\n    pass\n")
     ctx.file("facts.bzl", "%sNVCC = %r\n" % (
         _UPSTREAM_RULE if upstream else "upstream_cuda_library = None\n",
-        str(nvcc) if nvcc else None,
+        "external/%s/toolkit/bin/nvcc" % ctx.name if is_pinned else nvcc and str(nvcc),
     ))
 
 cuda_repository = repository_rule(
     implementation = _impl,
-    environ = ["CUDA_HOME", "OPWRIGHT_CUDA", "OPWRIGHT_RULES_CUDA", "PATH"],
+    environ = ["CUDA_HOME", "OPWRIGHT_CUDA", "OPWRIGHT_RULES_CUDA", "PATH"] + BOOTSTRAP_ENVIRON,
     local = True,
 )

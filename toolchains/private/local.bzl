@@ -2,6 +2,7 @@
 
 load(":arm_repository.bzl", "arm_repository")
 load(":cuda_repository.bzl", "cuda_repository")
+load(":gcc_repository.bzl", "gcc_repository")
 load(":python_repository.bzl", "python_repository")
 load(":workspace_repository.bzl", "workspace_repository")
 
@@ -11,5 +12,6 @@ visibility("//toolchains/...")
 def local_repositories(requirements):
     python_repository(name = "opwright_python", requirements = requirements)
     cuda_repository(name = "opwright_cuda")
+    gcc_repository(name = "opwright_gcc")
     arm_repository(name = "opwright_arm")
     workspace_repository(name = "opwright_workspace")

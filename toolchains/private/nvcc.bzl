@@ -1,4 +1,4 @@
-"""Runs the local nvcc."""
+"""Runs nvcc."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
@@ -35,7 +35,7 @@ def _impl(ctx):
         ctx.actions.run_shell(
             command = _LOGGED,
             arguments = [args],
-            inputs = depset([source, ctx.file._version] + ctx.files.hdrs, transitive = [context.headers]),
+            inputs = depset([source, ctx.file._version] + ctx.files.hdrs + ctx.files._toolkit, transitive = [context.headers, find_cpp_toolchain(ctx).all_files]),
             outputs = [output, log],
             mnemonic = "CudaCompile",
             progress_message = "Compiling %s with nvcc" % source.short_path,
@@ -54,6 +54,7 @@ nvcc_objects = rule(
         "copts": attr.string_list(),
         "nvcc": attr.string(),
         "_version": attr.label(default = "@opwright_cuda//:version.txt", allow_single_file = True),
+        "_toolkit": attr.label(default = "@opwright_cuda//:files"),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
     toolchains = use_cpp_toolchain(),

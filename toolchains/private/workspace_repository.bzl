@@ -1,6 +1,8 @@
 """What the tools need to know of the workspace that Bazel runs in, which need not be Opwright's, and of the machine."""
 
 load("//toolchains:isas.bzl", "ISAS")
+load(":bootstrap.bzl", "is_hermetic")
+load(":processor.bzl", "runnable_isas", "tested_isa")
 
 visibility("//toolchains/...")
 
@@ -29,11 +31,6 @@ def _boot(ctx):
         return None
     return ctx.execute(["cat", "/proc/sys/kernel/random/boot_id"]).stdout.strip() or "unknown"
 
-def _runnable_isas(ctx):
-    """Those whose features this processor has. A new server reads them again."""
-    words = ctx.execute(["grep", "-m1", "^flags", "/proc/cpuinfo"]).stdout.strip().split(" ")
-    return [name for name, isa in ISAS.items() if all([feature in words for feature in isa.features])]
-
 def _impl(ctx):
     catalogue = _find(ctx, "ops/catalogue.bzl")
     if catalogue:
@@ -41,7 +38,8 @@ def _impl(ctx):
     else:
         ctx.file("catalogue.bzl", "CATALOGUE = {}\n")
     ctx.file("command.txt", "tools/bazel" if _find(ctx, "tools/bazel") else ctx.getenv("OPWRIGHT_BAZEL", "bazel"))
-    ctx.file("facts.bzl", "BOOT = %r\nRUNNABLE_ISAS = %r\n" % (_boot(ctx), _runnable_isas(ctx)))
+    needed = ISAS[tested_isa(ctx)].features if is_hermetic(ctx) else []
+    ctx.file("facts.bzl", "BOOT = %r\nRUNNABLE_ISAS = %r\nNEEDED_FEATURES = %r\n" % (_boot(ctx), runnable_isas(ctx), needed))
     ctx.file("BUILD.bazel", _BUILD)
 
 workspace_repository = repository_rule(implementation = _impl, local = True)

@@ -4,29 +4,46 @@ import importlib.util
 import os
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 from store import SetupError, digest, ensure, require, run
 
 ROOT = Path(__file__).resolve().parents[2]
-_REQUIREMENTS = ROOT / "toolchains" / "requirements"
+REQUIREMENTS = ROOT / "toolchains" / "requirements"
+PINS = REQUIREMENTS / "python.txt"
+
+Steps = Sequence[Sequence[str | Path]]  # the options of each `pip install`
+FOR_WHEEL: Steps = [["--requirement", REQUIREMENTS / "wheel.txt", "--constraint", PINS]]
+FOR_ALL: Steps = [["--requirement", PINS], ["--no-deps", "--requirement", REQUIREMENTS / "alone.txt"]]
+
+
+def pins_of(steps: Steps) -> str:
+    return digest(*(x.read_text() for options in steps for x in options if isinstance(x, Path)))
+
+
+def conda_create(prefix: Path, what: str, *arguments: str, otherwise: str = "") -> None:
+    fix = f"Install one of them, to fetch {what} from conda-forge{otherwise}."
+    conda = require(["micromamba", "mamba", "conda"], fix)
+    channel = ["--override-channels", "--channel", "conda-forge"]
+    run([conda, "create", "--yes", "--quiet", "--prefix", prefix, *channel, *arguments])
 
 
 def conda_program(name: str, version: str) -> Path:
     """The prefix of an environment that holds one program."""
+    what, otherwise = f"{name} {version}", ", or install Bazelisk and run `bazel`" * (name == "bazel")
 
     def install(prefix: Path) -> None:
-        conda = require(
-            ["micromamba", "mamba", "conda"],
-            f"Install one of them, to fetch {name} {version} from conda-forge"
-            + (", or install Bazelisk and run `bazel`." if name == "bazel" else "."),
-        )
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        run(
-            [conda, "create", "--yes", "--quiet", "--prefix", prefix, *channel, f"{name}={version}"]
-        )
+        conda_create(prefix, what, f"{name}={version}", otherwise=otherwise)
 
-    return ensure(f"{name}-{version}", f"{name} {version}", install)
+    return ensure(f"{name}-{version}", what, install)
+
+
+def wants_all() -> bool:
+    """Or else only the packages that build a wheel."""
+    if (chosen := os.environ.get("OPWRIGHT_PACKAGES") or "all") not in ("all", "wheel"):
+        raise SetupError(f"OPWRIGHT_PACKAGES is {chosen!r}; supported: all, wheel.")
+    return chosen == "all"
 
 
 def check_python() -> None:
@@ -38,28 +55,21 @@ def check_python() -> None:
 
 def python_environment() -> Path:
     """One environment for all packages: a CUDA build of torch finds its libraries only so."""
-    pins = _REQUIREMENTS / "python.txt"
-    match os.environ.get("OPWRIGHT_PACKAGES") or "all":
-        case "all" if sys.version_info < (3, 11):
-            raise SetupError(
-                f"python3 is {sys.version.split()[0]}, and the tests' packages need 3.11 or later. "
-                "Put a newer one first on PATH. `pip install .` does work with this one."
-            )
-        case "all":
-            files, what = {"--requirement": pins}, "the Python packages (a few minutes)"
-        case "wheel":
-            files = {"--requirement": _REQUIREMENTS / "wheel.txt", "--constraint": pins}
-            what = "the Python packages that build a wheel"
-        case other:
-            raise SetupError(f"OPWRIGHT_PACKAGES is {other!r}; supported: all, wheel.")
+    if wants_all() and sys.version_info < (3, 11):
+        raise SetupError(
+            f"python3 is {sys.version.split()[0]}, and the tests' packages need 3.11 or later. "
+            "Put a newer one first on PATH. `pip install .` does work with this one."
+        )
+    steps, what = FOR_WHEEL, "the Python packages that build a wheel"
+    if wants_all():
+        steps, what = FOR_ALL, "the Python packages (a few minutes)"
 
     def install(folder: Path) -> None:
         run([sys.executable, "-m", "venv", folder])
-        options = [f"{option}={file}" for option, file in files.items()]
-        run([folder / "bin/python", "-m", "pip", "install", *options])
+        for options in steps:
+            run([folder / "bin/python", "-m", "pip", "install", *options])
 
-    key = digest(*(file.read_text() for file in files.values()), sys.version, sys.base_prefix)
-    return ensure(f"python-{key}", what, install)
+    return ensure(f"python-{digest(pins_of(steps), sys.version, sys.base_prefix)}", what, install)
 
 
 def extended(environment: Path, requirements: Path) -> Path:
@@ -78,14 +88,19 @@ def extended(environment: Path, requirements: Path) -> Path:
     return ensure(f"python-{key}", f"the packages of {requirements}", install)
 
 
-def headers(environment: Path) -> Path:
+def apart(pip: Sequence[str | Path], name: str, what: str) -> Path:
     """Packages that are wanted for their headers or programs alone, kept out of the environment."""
-    pins = _REQUIREMENTS / "headers.txt"
+    pins = REQUIREMENTS / f"{name}.txt"
 
     def install(folder: Path) -> None:
-        pip = [str(environment / "bin/python"), "-m", "pip", "install", "--no-deps", "--no-compile"]
-        run([*pip, "--target", folder, "--requirement", pins])
+        run([*pip, "install", "--no-deps", "--no-compile", "--target", folder, "--requirement", pins])
 
-    return ensure(
-        f"headers-{digest(pins.read_text())}", "the headers of DLPack, NVTX and CuTe", install
-    )
+    return ensure(f"{name}-{digest(pins.read_text())}", what, install)
+
+
+def headers(pip: Sequence[str | Path]) -> Path:
+    return apart(pip, "headers", "the headers of DLPack, NVTX and CuTe")
+
+
+def pip_of(environment: Path) -> list[str | Path]:
+    return [environment / "bin/python", "-m", "pip"]

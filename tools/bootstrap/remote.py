@@ -1,17 +1,17 @@
-"""--config=remote: which cache it means, and whether that answers. See docs/cache.md."""
+"""The servers of --config=remote and --config=remote_exec, and whether they answer."""
 
 import os
 import re
 import shlex
 import socket
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from flags import Flags
 from store import SetupError, say
 
-_VARIABLE = "OPWRIGHT_REMOTE_CACHE"
 _PORTS = {"http": 80, "https": 443, "grpc": 443, "grpcs": 443}
-_BUILDING = ("build", "test", "run", "coverage")
 _PROBE_SECONDS = 3
 
 
@@ -23,50 +23,6 @@ def _address(url: str) -> tuple[str, int] | None:
     except ValueError:
         pass
     return None
-
-
-def _configured() -> str:
-    """No message repeats the value, which may hold a secret."""
-    url = os.environ.get(_VARIABLE, "")
-    if re.search("[@?]", url):
-        raise SetupError(
-            f"{_VARIABLE} has a user, a password or a query, which Bazel would write to its logs. "
-            "Give the bare URL, and put credentials in ~/.netrc."
-        )
-    if url and (not _address(url) or re.search(r"\s", url)):
-        raise SetupError(
-            f"{_VARIABLE} is not the URL of a cache. Supported: SCHEME://HOST[:PORT][/PATH], "
-            f"with a scheme among {', '.join(_PORTS)}."
-        )
-    return url
-
-
-def settings() -> list[str]:
-    """Lines of a bazelrc."""
-    lines = Path(__file__).with_name("remote.bazelrc").read_text().splitlines()
-    if url := _configured():
-        lines.append(f"common:remote {shlex.quote(f'--remote_cache={url}')}")
-    return lines
-
-
-def _standing_flags(workspace: Path) -> list[str]:
-    """Those of the usual bazelrc files that hold always, or under --config=remote."""
-    flags = []
-    for file in (workspace / ".bazelrc", workspace / "user.bazelrc", Path.home() / ".bazelrc"):
-        for line in file.read_text(errors="replace").splitlines() if file.is_file() else ():
-            head, *words = [word.strip("'\"") for word in line.partition("#")[0].split()] or [""]
-            if head.partition(":")[2] in ("", "remote"):
-                flags += words
-    return flags
-
-
-def _values(flags: list[str], name: str) -> list[str]:
-    """Of `--name=value` and `--name value`."""
-    return [
-        after if flag == name else flag.partition("=")[2]
-        for flag, after in zip(flags, [*flags[1:], ""], strict=False)
-        if flag.partition("=")[0] == name
-    ]
 
 
 def _silence(address: tuple[str, int]) -> str | None:
@@ -82,19 +38,67 @@ def _silence(address: tuple[str, int]) -> str | None:
     return None
 
 
-def without_a_dead_cache(arguments: list[str], workspace: Path) -> list[str]:
-    """Bazel would wait for a silent cache anew at each action, so it is asked once, here."""
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    own = arguments[:end]
-    flags = _standing_flags(workspace) + own
-    if not set(own) & set(_BUILDING) or "remote" not in _values(flags, "--config"):
-        return arguments
-    url = [_configured(), *_values(flags, "--remote_cache")][-1]
-    if not url:
-        say(f"--config=remote has no cache. Set {_VARIABLE} to its URL; see docs/cache.md.")
-    address = None if _values(flags, "--remote_proxy") else _address(url)
-    if address and (reason := _silence(address)):
-        host, port = address
-        say(f"the cache at {host}:{port} does not answer ({reason}), so this build is local.")
-        return [*own, "--remote_cache=", *arguments[end:]]
-    return arguments
+@dataclass(frozen=True)
+class _Service:
+    config: str
+    flag: str
+    variable: str
+    noun: str
+    schemes: tuple[str, ...]
+    page: str
+
+    def configured(self) -> str:
+        """No message repeats the value, which may hold a secret."""
+        url = os.environ.get(self.variable, "")
+        if re.search("[@?]", url):
+            raise SetupError(
+                f"{self.variable} has a user, a password or a query, which Bazel would write to "
+                "its logs. Give the bare URL, and put credentials in ~/.netrc."
+            )
+        is_valid = _address(url) and urlsplit(url).scheme in self.schemes
+        if url and (not is_valid or re.search(r"\s", url)):
+            raise SetupError(
+                f"{self.variable} is not the URL of a {self.noun}. Supported: "
+                f"SCHEME://HOST[:PORT][/PATH], with a scheme among {', '.join(self.schemes)}."
+            )
+        return url
+
+    def lines(self) -> list[str]:
+        """Of a bazelrc."""
+        lines = Path(__file__).with_name(f"{self.config}.bazelrc").read_text().splitlines()
+        if url := self.configured():
+            lines.append(f"common:{self.config} {shlex.quote(f'{self.flag}={url}')}")
+        return lines
+
+    def is_missing(self, flags: Flags) -> bool:
+        """Bazel would wait for a silent server anew at each action, so it is asked once, here."""
+        if not (flags.builds and flags.has_config(self.config)):
+            return False
+        if not (url := [self.configured(), *flags.values(self.flag)][-1]):
+            say(
+                f"--config={self.config} has no {self.noun}, so this build is local. "
+                f"Set {self.variable} to its URL; see docs/{self.page}.md."
+            )
+            return True
+        address = None if flags.values("--remote_proxy") else _address(url)
+        if address and (reason := _silence(address)):
+            place = ":".join(map(str, address))
+            say(f"the {self.noun} at {place} does not answer ({reason}), so this build is local.")
+            return True
+        return False
+
+
+_CACHE = _Service("remote", "--remote_cache", "OPWRIGHT_REMOTE_CACHE", "cache", (*_PORTS,), "cache")
+_EXECUTOR = _Service(
+    *("remote_exec", "--remote_executor", "OPWRIGHT_REMOTE_EXECUTOR"),
+    *("server", ("grpc", "grpcs"), "remote_execution"),
+)
+
+
+def settings(flags: Flags) -> tuple[list[str], list[str]]:
+    """Lines of a bazelrc, and flags for the end of the command line."""
+    lines = [*_CACHE.lines(), "common:remote_exec --config=hermetic"]
+    if _EXECUTOR.is_missing(flags):
+        return lines, ["--remote_executor=", "--remote_cache=", "--jobs=auto"]
+    is_cacheless = not flags.has_config(_EXECUTOR.config) and _CACHE.is_missing(flags)
+    return lines + _EXECUTOR.lines(), ["--remote_cache="] * is_cacheless
