@@ -42,4 +42,3 @@ def opwright_toolchains(name = "opwright", requirements = None):
         maybe(rule_set_repository, name = rule_set, **release)
     local_repositories(requirements)
     native.register_toolchains("@opwright_python//:all", "@opwright_arm//:all", "@opwright_gcc//:all")
-    native.register_execution_platforms("@opwright_gcc//:all")

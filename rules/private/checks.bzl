@@ -5,6 +5,7 @@ load("@rules_python//python:defs.bzl", "py_binary")
 load("//testing/harness:pytest.bzl", "pytest_test")
 load("//toolchains:cuda.bzl", "HAS_CUDA", "NEEDS_CUDA")
 load("//toolchains:folder.bzl", "folder")
+load("//toolchains:workers.bzl", "NEEDS_GPU")
 load("//tools/profile:defs.bzl", "profile_binary")
 
 visibility("//rules/...")
@@ -124,7 +125,7 @@ def declare_tests(op, companions, tags, whole_tags, matrix_tags):
             timeout = "long",
             # The result belongs to this machine's GPU, and the widest cases need most of its memory.
             tags = ["exclusive-if-local", "external"] + tags,
-            exec_properties = {"test.opwright-gpu": "cuda"},
+            exec_properties = NEEDS_GPU,
             env_inherit = ["CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH"],
             target_compatible_with = select({Label("//toolchains:with_gpu"): [], "//conditions:default": _INCOMPATIBLE}),
         )

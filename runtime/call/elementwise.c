@@ -106,8 +106,8 @@ bool ow_call_is_near(const ow_call *call) {
 static bool ran_flat(const ow_call *call) {
   int inputs = call->op->input_count;
   int64_t length = ow_numel(&call->tensors[inputs]);
-  _Alignas(64) flat_job j = {
-      call, call->kernel, inputs + call->op->output_count, call->tensors[0].itemsize};
+  _Alignas(64)
+      flat_job j = {call, call->kernel, inputs + call->op->output_count, call->tensors[0].itemsize};
   for (int t = 0; t < j.count; t++) {
     if (ow_numel(&call->tensors[t]) != length || !ow_is_contiguous(&call->tensors[t])) return false;
     j.data[t] = call->tensors[t].data;

@@ -20,7 +20,8 @@ ow_scratch_size ow_convolution_scratch(const ow_convolution *c) {
   pixels = with_spare(ow_min_i64(pixels, BOX));
 
   const int64_t read_together = paneling_of(c, WIDEST_BLOCK).groups * c->inputs;
-  const int64_t channels = ow_max_i64(read_together, has_narrow_groups(c) * WIDEST_BLOCK) + 2 * LINE;
+  const int64_t channels =
+      ow_max_i64(read_together, has_narrow_groups(c) * WIDEST_BLOCK) + 2 * LINE;
   const int64_t window = ow_min_i64(pixels * taps, read) * channels;
   const int64_t panel = (pixels + 1 + depth) * WIDEST_BLOCK;
   const int64_t tiles = pixels / 4 * (c->inputs + 2 * LINE + WIDEST_BLOCK);

@@ -1,8 +1,9 @@
 """Tests of device code that are programs of their own."""
 
-load("@rules_cc//cc:defs.bzl", "cc_test")
+load("//testing/harness:c_test.bzl", "c_test")
 load("//toolchains:c.bzl", "LINKOPTS")
 load("//toolchains:cuda.bzl", "cuda_library", "emulated_cuda_library")
+load("//toolchains:workers.bzl", "NEEDS_GPU")
 
 visibility("//...")
 
@@ -17,7 +18,7 @@ def device_test(name, hdrs = [], on_gpu = True):
     sources = {"srcs": [name + ".cu"], "hdrs": hdrs, "deps": ["//runtime:cuda_headers"]}
     emulated_cuda_library(name = name + "_emulated", **sources)
     for order in ["forward", "reverse"]:
-        cc_test(
+        c_test(
             name = "%s_%s_test" % (name, order),
             size = "small",
             env = {"ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0", "OPWRIGHT_SCHEDULE": order},
@@ -28,9 +29,10 @@ def device_test(name, hdrs = [], on_gpu = True):
     if not on_gpu:
         return
     cuda_library(name = name + "_compiled", **sources)
-    cc_test(
+    c_test(
         name = name + "_gpu_test",
         size = "small",
+        exec_properties = NEEDS_GPU,
         tags = ["external"],
         target_compatible_with = select({
             "//toolchains:with_gpu": [],

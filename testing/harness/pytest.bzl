@@ -1,7 +1,8 @@
 """pytest under py_test."""
 
-load("@opwright_workspace//:facts.bzl", "BOOT", "NEEDED_FEATURES")
+load("@opwright_workspace//:facts.bzl", "BOOT")
 load("@rules_python//python:defs.bzl", "py_test")
+load("//toolchains:workers.bzl", "NEEDED_FEATURES", "NEEDS_ISA")
 
 visibility("//...")
 
@@ -15,7 +16,7 @@ _MACHINE_ENV = {"OPWRIGHT_MACHINE": BOOT} if BOOT else {}
 _MACHINE_TAGS = ["no-remote-cache"] if BOOT else []
 _FEATURES_ENV = {"OPWRIGHT_NEEDED_FEATURES": " ".join(NEEDED_FEATURES)} if NEEDED_FEATURES else {}
 
-def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], **kwargs):
+def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], exec_properties = {}, **kwargs):
     """Runs pytest on `srcs`, and writes its results where Bazel expects them."""
     py_test(
         name = name,
@@ -25,6 +26,7 @@ def pytest_test(name, srcs, env = {}, args = [], deps = [], tags = [], **kwargs)
         env = _ENV | _MACHINE_ENV | _FEATURES_ENV | env,
         deps = deps + [Label("//testing/harness:startup")],
         tags = tags + _MACHINE_TAGS,
+        exec_properties = NEEDS_ISA | exec_properties,
         legacy_create_init = False,
         **kwargs
     )

@@ -213,13 +213,21 @@ def test_a_backward_operator_that_does_not_fit_is_named():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(
     ("width", "groups", "taps", "stride"),
-    [(8, 9, (3, 3), 1), (4, 21, (3, 3), 2), (2, 8, (2, 3), 1), (1, 70, (7, 7), 2), (1, 17, (1, 11), 1)],
+    [
+        (8, 9, (3, 3), 1),
+        (4, 21, (3, 3), 2),
+        (2, 8, (2, 3), 1),
+        (1, 70, (7, 7), 2),
+        (1, 17, (1, 11), 1),
+    ],
 )
 def test_narrow_groups_of_a_planar_image(dtype, width, groups, taps, stride):
     """In several boxes and panels. Small integers make every order of a sum exact."""
     generator, channels = torch.Generator().manual_seed(0), width * groups
     shapes = [(2, channels, 45, 77), (channels, width, *taps), (channels,)]
-    given = [torch.randint(-3, 4, s, generator=generator).to(dtype).requires_grad_() for s in shapes]
+    given = [
+        torch.randint(-3, 4, s, generator=generator).to(dtype).requires_grad_() for s in shapes
+    ]
     settings = {"stride": (stride, stride), "padding": (1, 2), "groups": groups}
     got, wanted = ops.conv2d(*given, **settings), torch.conv2d(*given, **settings)
     assert torch.equal(got, wanted)

@@ -78,9 +78,13 @@ def test_a_hit_reads_the_weights_of_its_own_model(work):
 
 
 def test_a_training_graph_is_traced_again_and_not_lowered(work):
-    for expected in ("trace lower lower", "trace"):
-        check(lambda x: x.sin().softmax(0), r(4, 6).requires_grad_())
-        assert work() == expected
+    def function(x):
+        return (x.sin() * torch.tensor(constant)).softmax(0)
+
+    for last, is_lowered in [(3.0, True), (3.0, False), (4.0, True)]:
+        constant = [1.0, 2.0, last]
+        check(function, r(4, 3).requires_grad_())
+        assert set(work().split()) == ({"trace", "lower"} if is_lowered else {"trace"})
 
 
 def test_a_hit_announces_its_fallbacks(work):
@@ -205,7 +209,9 @@ def test_a_damaged_or_evicted_entry_is_compiled_again(work, name):
 
 
 def test_dynamic_floats_are_traced_once(work):
-    check(nn.Sequential(nn.LayerNorm(6), nn.LeakyReLU()).requires_grad_(False), r(4, 6), dynamic=True)
+    check(
+        nn.Sequential(nn.LayerNorm(6), nn.LeakyReLU()).requires_grad_(False), r(4, 6), dynamic=True
+    )
     assert work() == "trace lower"
 
 

@@ -53,7 +53,9 @@ def _wrong(verdicts):
 
 
 def test_none_is_wrong_and_what_the_manual_lists_is_right(tmp_path):
-    status, verdicts = _run(tmp_path, "--dtype", "all", "--entries", str(ENTRIES), *EXTREMES, *SHARE)
+    status, verdicts = _run(
+        tmp_path, "--dtype", "all", "--entries", str(ENTRIES), *EXTREMES, *SHARE
+    )
     assert (_wrong(verdicts), len(verdicts), status) == ({}, ENTRIES // int(SHARDS), 0)
 
 

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -31,5 +30,5 @@ def run(wheel, tmp_path_factory):
     run(*pip, "install", "--no-index", "--no-deps", "--no-compile", wheel)
     site = next(root.glob("venv/lib/*/site-packages"))
     for name in ("numpy", "numpy.libs", "tabulate", "tqdm"):
-        (site / name).symlink_to(Path(sysconfig.get_path("purelib"), name))
+        (site / name).symlink_to(next(p for folder in sys.path for p in Path(folder).glob(name)))
     return run

@@ -1,11 +1,10 @@
 """The installed wheel, from Python and from the command line."""
 
 import json
+import os
 import sys
-import sysconfig
-from pathlib import Path
 
-PACKAGES = Path(sysconfig.get_path("purelib"))
+PACKAGES = os.pathsep.join(folder for folder in sys.path if folder.endswith("site-packages"))
 
 
 def test_it_imports_with_no_torch_and_loads_no_cuda(run):
@@ -46,7 +45,7 @@ def test_it_works_with_torch(run):
         "import opwright, torch; print(torch.ops.opwright.add(torch.ones(1), "
         "opwright.ops.softmax(torch.ones(2))))"
     )
-    assert run("python", "-c", code, PYTHONPATH=str(PACKAGES)) == "tensor([1.5000, 1.5000])\n"
+    assert run("python", "-c", code, PYTHONPATH=PACKAGES) == "tensor([1.5000, 1.5000])\n"
 
 
 def test_torch_compile_finds_both_backends_with_no_import(run):
@@ -61,12 +60,12 @@ for backend in ("opwright", "opwright_ref"):
     torch.testing.assert_close(compiled(x, y), function(x, y))
 print(sys.modules["opwright"].__file__)
 """
-    assert "/venv/lib/" in run("python", "-c", code, PYTHONPATH=str(PACKAGES))
+    assert "/venv/lib/" in run("python", "-c", code, PYTHONPATH=PACKAGES)
 
 
 def test_it_has_the_sources_that_an_export_takes_along(run):
     code = "import opwright, torch; opwright.export_c(opwright.ops.gelu, torch.randn(9), 'out')"
-    run("python", "-c", code, PYTHONPATH=str(PACKAGES))
+    run("python", "-c", code, PYTHONPATH=PACKAGES)
     assert run("make", "-s", "-C", "out", "CFLAGS=-O0", "check").endswith("PASSED\n")
 
 

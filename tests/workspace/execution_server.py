@@ -22,16 +22,16 @@ from pathlib import Path
 _WRAPPER = Path(__file__).resolve().parents[2] / "tools/bazel"
 _PR_SET_PDEATHSIG = 1
 # Bazel's test wrapper takes most of these.
-_PROGRAMS = """
-    sh bash env cat cp ln ls mkdir mktemp mv rm rmdir touch chmod basename dirname readlink realpath
-    date sleep sort stat tee tr uname cut head tail wc grep sed find
-""".split()
+_PROGRAMS = (
+    "sh bash env cat cp ln ls mkdir mktemp mv rm rmdir touch chmod basename dirname readlink "
+    "realpath date sleep sort stat tee tr uname cut head tail wc grep sed find"
+)
 _GLIBC = r"lib(c|m|mvec|dl|rt|util|pthread|resolv)\.so\.\d"
 
 
 def _system(folder):
     """Copies of those programs and their libraries. Returns where each folder goes in a worker."""
-    programs = list(map(shutil.which, _PROGRAMS))
+    programs = list(map(shutil.which, _PROGRAMS.split()))
     listed = subprocess.check_output(["ldd", *programs], text=True)
     libraries = {Path(path) for path in re.findall(r"(/\S+) \(0x", listed)}
     (libc,) = (path for path in libraries if path.name == "libc.so.6")

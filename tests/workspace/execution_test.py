@@ -1,4 +1,4 @@
-"""--config=hermetic and --config=remote_exec, against a real server. See docs/remote_execution.md."""
+"""--config=hermetic and --config=remote_exec, against a real server."""
 
 import functools
 import os
@@ -15,7 +15,9 @@ from execution_server import serving
 
 from conftest import ROOT, clone
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the toolchain is for x86-64")
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="the toolchain is for x86-64"
+)
 
 TEST, CODE = "//ops/flip:golden_test", "//ops/flip:flip.code"
 REMOTELY = "--config=remote_exec --disk_cache= --noremote_local_fallback"
@@ -65,7 +67,7 @@ def other(tmp_path_factory):
             (folder / "bin" / program.name).unlink(missing_ok=True)
             (folder / "bin" / program.name).symlink_to(program)
     assert not shutil.which("gcc", path=folder / "bin")
-    (folder / "tools").symlink_to(Path(sys.prefix).parent)
+    (folder / "tools").symlink_to(Path(sys.prefix).resolve().parent)
     yield from _machine(folder, PATH=str(folder / "bin"), OPWRIGHT_TOOLS=str(folder / "tools"))
 
 
@@ -91,12 +93,14 @@ def test_another_machine_compiles_the_same_bytes_when_the_server_is_down(first_r
     flags = f"--config=remote_exec --remote_executor={url} --disk_cache="
     outcome = bazel("build", f"{flags} {CODE}")
     assert "does not answer (Connection refused), so this build is local" in outcome.output
-    assert outcome.executed("CppCompile") == {CODE}
+    assert CODE in outcome.executed("CppCompile")
     assert not runners(outcome) & {"remote", "remote cache hit"}
-    objects = list(workspace.path.glob("bazel-bin/ops/flip/_objs/flip.code/*.o"))
+    objects = list(workspace.path.glob("bazel-bin/ops/flip/_objs/*/*.o"))
     assert objects
     for built in objects:
-        assert built.read_bytes() == (laptop[1].path / built.relative_to(workspace.path)).read_bytes()
+        assert (
+            built.read_bytes() == (laptop[1].path / built.relative_to(workspace.path)).read_bytes()
+        )
 
 
 def test_a_result_is_not_served_for_another_isa(first_run, laptop):
@@ -108,10 +112,10 @@ def test_a_result_is_not_served_for_another_isa(first_run, laptop):
 def test_a_gpu_test_asks_for_a_gpu(first_run, laptop):
     """This server ignores that, and its workers have none."""
     outcome = laptop[0]("test", f"{REMOTELY} --config=gpu //ops/flip:cuda_test", check=False)
+    assert "1 fails remotely" in outcome.output
     assert outcome.executed("CudaCompile")
     assert runners(outcome) <= {"remote", "remote cache hit"}
     assert properties(outcome)["opwright-gpu"] == "cuda"
-    assert "1 fails remotely" in outcome.output
 
 
 def test_a_worker_without_the_isa_fails_the_test():

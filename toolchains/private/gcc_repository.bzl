@@ -1,7 +1,6 @@
-"""The pinned GCC of --config=hermetic, and what its tests ask of a worker. Otherwise it is empty."""
+"""The pinned GCC of --config=hermetic. Otherwise it is empty."""
 
 load(":bootstrap.bzl", "BOOTSTRAP_ENVIRON", "is_hermetic", "locate")
-load(":processor.bzl", "tested_isa")
 
 visibility("//toolchains/...")
 
@@ -10,10 +9,13 @@ load("@rules_cc//cc:defs.bzl", "cc_library", "cc_toolchain")
 
 # For C++ in a wheel: an old system has an old libstdc++.
 cc_library(name = "portable_cxx", linkopts = {portable}, visibility = ["//visibility:public"])
+
+filegroup(name = "loaded", srcs = glob(["loaded/*"], allow_empty = True), visibility = ["//visibility:public"])
 """
 
 # But for the linker, the flags are those that Bazel gives a machine's own GCC. A folder is one
 # input, which a sandbox links in one step.
+# buildifier: disable=canonical-repository
 _PINNED = """\
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 
@@ -64,12 +66,6 @@ toolchain(
     toolchain = ":cc",
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 )
-
-platform(
-    name = "workers",
-    constraint_values = ["@platforms//cpu:x86_64", "@platforms//os:linux"],
-    exec_properties = {{"test.opwright-isa": "{isa}"}},
-)
 """
 _TOOLS = ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "llvm-cov", "llvm-profdata", "nm", "objcopy", "objdump", "strip"]
 
@@ -77,8 +73,10 @@ def _impl(ctx):
     if not is_hermetic(ctx):
         ctx.file("BUILD.bazel", _ALWAYS.format(portable = []))
         return
-    ctx.symlink(locate(ctx, "hermetic_gcc")["gcc"], "gcc")
+    folder = locate(ctx, "hermetic_gcc")["gcc"]
+    ctx.symlink(folder, "gcc")
+    ctx.symlink(folder + "/loaded", "loaded")
     always = _ALWAYS.format(portable = ["-l:libstdc++.a", "-static-libgcc", "-Wl,--exclude-libs,ALL"])
-    ctx.file("BUILD.bazel", _PINNED.format(always = always, name = ctx.name, tools = _TOOLS, isa = tested_isa(ctx)))
+    ctx.file("BUILD.bazel", _PINNED.format(always = always, name = ctx.name, tools = _TOOLS))
 
 gcc_repository = repository_rule(implementation = _impl, environ = BOOTSTRAP_ENVIRON, local = True)

@@ -10,6 +10,11 @@ visibility("//toolchains/...")
 
 # buildifier: disable=unnamed-macro
 def local_repositories(requirements):
+    """Declares them all.
+
+    Args:
+      requirements: A pip requirements file with more packages, or None.
+    """
     python_repository(name = "opwright_python", requirements = requirements)
     cuda_repository(name = "opwright_cuda")
     gcc_repository(name = "opwright_gcc")

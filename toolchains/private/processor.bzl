@@ -25,6 +25,6 @@ def runnable_isas(ctx):
         fail("OPWRIGHT_WORKER_ISA is %r; supported: %s." % (asked, ", ".join(_X86)))
     return [name for name, isa in ISAS.items() if all([feature in features for feature in isa.features])]
 
-def tested_isa(ctx):
-    """The widest that a test needs, with --config=hermetic."""
-    return [name for name in runnable_isas(ctx) if name in _X86][-1]
+def worker_isa(ctx):
+    """The widest that tests need, with --config=hermetic. Otherwise None."""
+    return [name for name in runnable_isas(ctx) if name in _X86][-1] if is_hermetic(ctx) else None

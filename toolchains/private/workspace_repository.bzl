@@ -1,8 +1,6 @@
 """What the tools need to know of the workspace that Bazel runs in, which need not be Opwright's, and of the machine."""
 
-load("//toolchains:isas.bzl", "ISAS")
-load(":bootstrap.bzl", "is_hermetic")
-load(":processor.bzl", "runnable_isas", "tested_isa")
+load(":processor.bzl", "runnable_isas", "worker_isa")
 
 visibility("//toolchains/...")
 
@@ -38,8 +36,7 @@ def _impl(ctx):
     else:
         ctx.file("catalogue.bzl", "CATALOGUE = {}\n")
     ctx.file("command.txt", "tools/bazel" if _find(ctx, "tools/bazel") else ctx.getenv("OPWRIGHT_BAZEL", "bazel"))
-    needed = ISAS[tested_isa(ctx)].features if is_hermetic(ctx) else []
-    ctx.file("facts.bzl", "BOOT = %r\nRUNNABLE_ISAS = %r\nNEEDED_FEATURES = %r\n" % (_boot(ctx), runnable_isas(ctx), needed))
+    ctx.file("facts.bzl", "BOOT = %r\nRUNNABLE_ISAS = %r\nWORKER_ISA = %r\n" % (_boot(ctx), runnable_isas(ctx), worker_isa(ctx)))
     ctx.file("BUILD.bazel", _BUILD)
 
 workspace_repository = repository_rule(implementation = _impl, local = True)

@@ -36,6 +36,7 @@ class Flags:
     def __init__(self, arguments: list[str], workspace: Path) -> None:
         end = arguments.index("--") if "--" in arguments else len(arguments)
         self._own, self._rest = arguments[:end], arguments[end:]
+        self.command = next((word for word in self._own if not word.startswith("-")), "")
         self.builds = bool(set(self._own) & set(_BUILDING))
         self._configs = defaultdict(list)
         for file in (workspace / ".bazelrc", Path.home() / ".bazelrc"):

@@ -29,7 +29,10 @@ _OF_GCC = (
     *(f"{_OWN}/{name}" for name in ("include*", "*.o", "libgc*.a")),
     *(f"{_TARGET}/lib/{name}" for name in ("libasan*.o", "libgcc_s.so*", "libgomp.s*")),
     *(f"{_TARGET}/lib/lib{name}.so" for name in ("asan", "ubsan", "stdc++")),
-    *(f"{_SYSROOT}/usr/{name}" for name in ("include", "lib/*.o", "lib/lib*.so", "lib64/*_nonshared.a")),
+    *(
+        f"{_SYSROOT}/usr/{name}"
+        for name in ("include", "lib/*.o", "lib/lib*.so", "lib64/*_nonshared.a")
+    ),
     f"{_SYSROOT}/lib64/*.so.?",
 )
 _LOADED = ("libasan.so.8", "libubsan.so.1", "libstdc++.so.6", "libgcc_s.so.1")
@@ -42,7 +45,7 @@ _LAYERS = ("for_wheel", "for_tests", "for_workspace")
 
 @contextmanager
 def _unpacked(pins: Path, beside: Path) -> Iterator[Path]:
-    """The packages' files as they were built. In an environment, conda writes its path into some."""
+    """The packages' files as they were built. conda writes an environment's path into some."""
     if platform.machine() != "x86_64":
         raise SetupError(f"this machine is {platform.machine()}; --config=hermetic needs x86_64.")
     with tempfile.TemporaryDirectory(dir=beside.parent) as scratch:
@@ -50,8 +53,7 @@ def _unpacked(pins: Path, beside: Path) -> Iterator[Path]:
         packages.conda_create(prefix, f"what {pins.name} lists", "--no-deps", "--file", str(pins))
         for record in sorted(prefix.glob("conda-meta/*.json")):
             package = json.loads(record.read_bytes())["extracted_package_dir"]
-            ignored = shutil.ignore_patterns("info", "locale", "share")
-            shutil.copytree(package, tree, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+            shutil.copytree(package, tree, symlinks=True, dirs_exist_ok=True)
         yield tree
 
 
@@ -85,17 +87,25 @@ def gcc() -> Path:
         with _unpacked(pins, folder) as tree:
             _keep(tree, folder, _OF_GCC, renamed)
 
-    return ensure(f"gcc-{digest(pins.read_text(), *_OF_GCC, *renamed)}", "GCC and glibc 2.28", install)
+    return ensure(
+        f"gcc-{digest(pins.read_text(), *_OF_GCC, *renamed)}", "GCC and glibc 2.28", install
+    )
 
 
 def _compile(python: Path, folder: Path) -> None:
-    """Without the path and the time of each source. Some packages hold files that do not compile."""
+    """Without the path and the time of each source. Files that do not compile are passed over."""
     code = (
         "import compileall, py_compile, sys; compileall.compile_dir(sys.argv[1], quiet=2, "
         "force=True, workers=0, stripdir=sys.argv[1], "
         "invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)"
     )
     run([python, "-BISc", code, folder])
+
+
+def _pip(folder: Path) -> Path:
+    """The wheel that comes with Python. It is imported as it is."""
+    library = folder / "lib/python3.11"
+    return next(library.glob("ensurepip/_bundled/pip-*.whl")).relative_to(library)
 
 
 class Python:
@@ -108,15 +118,14 @@ class Python:
         self._name = f"hermetic-{key}"
         self.folder = ensure(f"{self._name}/cpython", "Python 3.11", self._install)
         self.program = self.folder / "bin/python3.11"
-        (pip,) = self.folder.glob("lib/python3.11/ensurepip/_bundled/pip-*.whl")
-        self.pip: list[str | Path] = [self.program, "-BI", pip / "pip"]
+        self.pip: list[str | Path] = [self.program, "-BIm", "pip"]
 
     def _install(self, folder: Path) -> None:
         with _unpacked(self._pins, folder) as tree:
             _keep(tree, folder, _OF_PYTHON, {})
         (folder / _PACKAGES).mkdir()
         layers = "".join(f"../../../../{layer}/{_PACKAGES}\n" for layer in _LAYERS)
-        (folder / _PACKAGES / "layers.pth").write_text(layers)
+        (folder / _PACKAGES / "layers.pth").write_text(f"{layers}../{_pip(folder)}\n")
         _compile(folder / "bin/python3.11", folder)
 
     def _layer(self, name: str, what: str, steps: Steps, cwd: Path | None = None) -> Path:

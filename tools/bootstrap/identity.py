@@ -24,7 +24,9 @@ def _versions(*programs: str) -> list[str]:
 
 def toolchain() -> str:
     """For every action. Bazel itself knows a compiler by its path alone."""
-    compiler = require([os.environ.get("CC") or "gcc"], "Install GCC 12 or later, or pass --config=hermetic.")
+    compiler = require(
+        [os.environ.get("CC") or "gcc"], "Install GCC 12 or later, or pass --config=hermetic."
+    )
     require(["g++"], "Install it (Debian: build-essential).")
     return digest(*_versions(compiler, "aarch64-linux-gnu-gcc"))
 

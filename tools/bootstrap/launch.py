@@ -68,10 +68,8 @@ def _needs_the_real_tmp(workspace: Path) -> bool:
     return any(Path(path).resolve().is_relative_to("/tmp") for path in used if path)
 
 
-def _host_toolchain() -> list[str]:
+def _host_settings(toolchain: str) -> list[str]:
     """Lines of a bazelrc, for a build with this machine's compiler and Python."""
-    packages.check_python()
-    toolchain = identity.toolchain()
     environment = packages.python_environment()
     common = [
         f"--repo_env=OPWRIGHT_PYTHON={environment}/bin/python",
@@ -113,11 +111,13 @@ def command(arguments: list[str]) -> list[str]:
     workspace = _workspace()
     flags = Flags(arguments, workspace)
     servers, overrides = remote.settings(flags)
+    compiler = None
     if flags.has_config("hermetic", "remote_exec"):
         hermetic.install_all()
-        toolchain = []
-    else:
-        toolchain = [] if _NEEDING_NO_TOOLCHAIN & set(arguments[:1]) else _host_toolchain()
+    elif flags.command not in _NEEDING_NO_TOOLCHAIN:
+        packages.check_python()
+        compiler = identity.toolchain()
     bazel = _bazel()
-    settings = write_once("bazelrc", "\n".join([*toolchain, *_settings(workspace), *servers, ""]))
+    lines = [*(_host_settings(compiler) if compiler else ()), *_settings(workspace), *servers]
+    settings = write_once("bazelrc", "\n".join([*lines, ""]))
     return [*bazel, f"--bazelrc={settings}", *flags.followed_by(overrides)]

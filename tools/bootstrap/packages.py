@@ -15,7 +15,10 @@ PINS = REQUIREMENTS / "python.txt"
 
 Steps = Sequence[Sequence[str | Path]]  # the options of each `pip install`
 FOR_WHEEL: Steps = [["--requirement", REQUIREMENTS / "wheel.txt", "--constraint", PINS]]
-FOR_ALL: Steps = [["--requirement", PINS], ["--no-deps", "--requirement", REQUIREMENTS / "alone.txt"]]
+FOR_ALL: Steps = [
+    ["--requirement", PINS],
+    ["--no-deps", "--requirement", REQUIREMENTS / "alone.txt"],
+]
 
 
 def pins_of(steps: Steps) -> str:
@@ -31,7 +34,10 @@ def conda_create(prefix: Path, what: str, *arguments: str, otherwise: str = "") 
 
 def conda_program(name: str, version: str) -> Path:
     """The prefix of an environment that holds one program."""
-    what, otherwise = f"{name} {version}", ", or install Bazelisk and run `bazel`" * (name == "bazel")
+    what, otherwise = (
+        f"{name} {version}",
+        ", or install Bazelisk and run `bazel`" * (name == "bazel"),
+    )
 
     def install(prefix: Path) -> None:
         conda_create(prefix, what, f"{name}={version}", otherwise=otherwise)
@@ -93,7 +99,18 @@ def apart(pip: Sequence[str | Path], name: str, what: str) -> Path:
     pins = REQUIREMENTS / f"{name}.txt"
 
     def install(folder: Path) -> None:
-        run([*pip, "install", "--no-deps", "--no-compile", "--target", folder, "--requirement", pins])
+        run(
+            [
+                *pip,
+                "install",
+                "--no-deps",
+                "--no-compile",
+                "--target",
+                folder,
+                "--requirement",
+                pins,
+            ]
+        )
 
     return ensure(f"{name}-{digest(pins.read_text())}", what, install)
 

@@ -80,13 +80,32 @@ def test_a_failed_install_shows_its_output(home):
 @pytest.mark.parametrize("program", ["python3", "gcc", "g++", "micromamba"])
 def test_a_missing_prerequisite_is_named(home, program):
     (home / "bin" / program).unlink()
-    run = start(home, "version")
+    run = start(home, "build")
     message = run.communicate()[1].splitlines()[-1]
     assert (run.returncode, message.split()[1], " is missing. Install" in message) == (
         1,
         program,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "is_hermetic"),
+    [
+        ("build --config hermetic", "", True),
+        ("build", "build --config=ci  # for all\nbuild:ci --config='remote_exec'", True),
+        ("run x -- --config=hermetic", "build:ci --config=hermetic\n# build --config=ci", False),
+        ("build --config=a", "build:a --config=a\nimport .bazelrc\nbuild 'open", False),
+    ],
+)
+def test_a_hermetic_build_asks_for_no_compiler(home, command, settings, is_hermetic):
+    for program in ("gcc", "micromamba"):
+        (home / "bin" / program).unlink()
+    (home / ".bazelrc").write_text(f"try-import {home.parent}/more\n")
+    (home.parent / "more").write_text(settings)
+    message = start(home, *command.split()).communicate()[1].splitlines()[-1]
+    assert ("gcc is missing" in message) != is_hermetic
+    assert ("gcc.conda.txt" in message or "needs x86_64" in message) == is_hermetic
 
 
 def test_bazelisks_bazel_is_used(home):

@@ -1,7 +1,7 @@
 """export_decoder: a language model as C that generates text."""
 
-import itertools
 import contextlib
+import itertools
 import operator
 import os
 import re

@@ -13,8 +13,8 @@ from opwright.export.exact import Float64, is_quantized
 from opwright.export.interface import Port
 from opwright.export.stored import StoredFile
 from opwright.export.trace import Traced, as_tensor, laid_out
-from opwright.frontend.outer import as_pairs
 from opwright.frontend.nodes import value_of
+from opwright.frontend.outer import as_pairs
 
 # By the coarsest type in the graph. For the half types it is 8 units in the last place.
 _TOLERANCES = {

@@ -16,8 +16,8 @@ from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
 from opwright.export.trace import Traced
 from opwright.frontend.lowering import dtype_of
-from opwright.frontend.outer import as_pairs
 from opwright.frontend.nodes import value_of
+from opwright.frontend.outer import as_pairs
 from opwright.frontend.segment import Segment
 
 

@@ -18,8 +18,8 @@ from opwright.export.capture import Argument, Captured
 from opwright.export.dimensions import Dimensions, expression
 from opwright.export.errors import ExportError
 from opwright.frontend.effects import call_plainly
-from opwright.frontend.outer import as_pairs
 from opwright.frontend.nodes import aten, is_draw, value_of
+from opwright.frontend.outer import as_pairs
 from opwright.frontend.preparation import preparing
 from opwright.frontend.rewrites import REWRITES
 from opwright.frontend.substitution.trace import Substitution

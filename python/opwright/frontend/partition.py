@@ -22,7 +22,6 @@ from opwright.frontend.nodes import aten, value_of
 from opwright.frontend.outer import as_complex, as_pairs, as_tensor, of_dtype, segment_name
 from opwright.frontend.segment import NeedsMemoryError, Segment
 
-
 _SEVERAL = 3
 
 
@@ -208,7 +207,9 @@ class Partition:
             self._done.add(node)
 
 
-def partition(gm: GraphModule, weights: Sequence[int] = (), is_inference: bool = False) -> Partition:
+def partition(
+    gm: GraphModule, weights: Sequence[int] = (), is_inference: bool = False
+) -> Partition:
     """Of a prepared graph. `weights` are the positions of the inputs that seldom change."""
     inputs = gm.graph.find_nodes(op="placeholder")
     written = {node.args[0] for node in gm.graph.nodes if nodes.mutates(node.target) and node.args}

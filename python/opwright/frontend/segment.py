@@ -44,7 +44,9 @@ def _reading(fake: torch.Tensor) -> tuple[torch.dtype, bool, bool]:
 
 
 class Segment:
-    def __init__(self, weights: Collection[Node], is_dense: bool = False, is_convolutional: bool = False) -> None:
+    def __init__(
+        self, weights: Collection[Node], is_dense: bool = False, is_convolutional: bool = False
+    ) -> None:
         """If it `is_dense`, its inputs and outputs are contiguous, however they were traced."""
         self._weights, self._is_dense = weights, is_dense
         self._builder = build.Builder(is_convolutional=is_convolutional)

@@ -65,8 +65,10 @@ static void planar_items(void *context, int64_t begin, int64_t end) {
 static bool convolve_planar(const ow_convolution *c) {
   enum { PIXELS = 2 * BOX_PIXELS, LEAST_WORK = 1 << 17 };
   const int64_t groups = PLANAR_FILTERS / c->outputs, count = ow_max_i64(c->groups / groups, 1);
-  planar_job j = {c, boxing_of(c, PIXELS, WIDEST_BOX, (int64_t[]){1, 1, 1}),
-                  {false, PLANAR_FILTERS, groups, 1, count}, true};
+  planar_job j = {c,
+                  boxing_of(c, PIXELS, WIDEST_BOX, (int64_t[]){1, 1, 1}),
+                  {false, PLANAR_FILTERS, groups, 1, count},
+                  true};
   const int64_t work = j.boxes.pixels * PLANAR_FILTERS * ow_depth_of(c);
   ow_parallel_for(count * j.boxes.count, LEAST_WORK / work, planar_items, &j);
   return j.is_finite || !c->flipped;

@@ -1,4 +1,4 @@
-"""The way of a graph that the cache lacks: through AOTAutograd, the lowerings and the C compiler."""
+"""Takes a graph that the cache lacks through AOTAutograd, the lowerings and the C compiler."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -49,7 +49,8 @@ class Slot(Generic[Kept]):
         if not (data := cache.read(self._key)):
             return None
         try:
-            kept, assumptions = pickle.loads(data)
+            with compat.disable_current_modes():  # or constants would be fake
+                kept, assumptions = pickle.loads(data)
         except EvictedError:
             return None
         if not all(each.xreplace(self._hints) == sympy.true for each in assumptions):
@@ -63,7 +64,8 @@ class Slot(Generic[Kept]):
 
         assumptions = list(dict.fromkeys(self._assumptions()))
         if self._measure() == self._extent:
-            cache.write(self._key, cloudpickle.dumps((kept, assumptions)))
+            with compat.disable_current_modes():
+                cache.write(self._key, cloudpickle.dumps((kept, assumptions)))
 
 
 def _slot(gm: GraphModule, choices: Any, inputs: Sequence[Any] | None) -> Slot[Any] | None:
@@ -72,7 +74,8 @@ def _slot(gm: GraphModule, choices: Any, inputs: Sequence[Any] | None) -> Slot[A
         return None
     try:
         return Slot(key_of(gm, env, choices, inputs), env)
-    except (UnknownError, CompilerError):  # a graph that torch runs whole needs no compiler
+    # A graph that torch runs whole needs no compiler.
+    except (UnknownError, CompilerError, OSError):
         return None
 
 

@@ -39,7 +39,7 @@ class UnknownError(Exception):
 
 @functools.cache
 def _sources(folder: Path) -> str:
-    """Libraries are left out: the runtime's is in the toolchain's identity, and others are called."""
+    """Without libraries: the toolchain's identity has the runtime's, and others load anew."""
     digest = hashlib.sha256()
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = sorted(set(folders) - {"__pycache__", "_include", "_lib", "_ops", "_runtime"})
@@ -118,7 +118,8 @@ class _Describer:
         if type(x) is not Tensor or not x.is_cpu or x.nbytes > _LARGEST_CONSTANT:
             raise UnknownError(name)
         with compat.disable_current_modes():
-            return self._tensor(x), bytes(x.untyped_storage())
+            elements = x.resolve_conj().resolve_neg().reshape(-1).contiguous()
+            return self._tensor(x), elements.view(torch.uint8).numpy().tobytes()
 
     def node(self, node: Node, is_aten: bool) -> Any:
         match node.op:

@@ -50,6 +50,8 @@ def recipes(schedule: Schedule) -> tuple[Recipe, ...]:
         numbers: dict[Buffer, int] = {}
         described = tuple(_describe(steps[k], numbers) for k in sorted(history[buffer]))
         inputs = tuple(positions[x] for x in numbers if x in positions)
-        return Recipe(hashlib.sha256(repr(described).encode()).hexdigest(), inputs, ix.hint(buffer.nbytes))
+        return Recipe(
+            hashlib.sha256(repr(described).encode()).hexdigest(), inputs, ix.hint(buffer.nbytes)
+        )
 
     return tuple(map(recipe, schedule.prepared))

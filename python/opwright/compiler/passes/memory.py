@@ -50,7 +50,7 @@ def _share(spans: _Spans) -> Arena:
 
 
 def plan(steps: Sequence[Step], hosts: Sequence[Buffer] = ()) -> Arena:
-    """`hosts` are aligned outputs. A language model's logits have room for all that precedes them."""
+    """`hosts` are aligned outputs. A language model's logits have room for its temporaries."""
     spans: _Spans = {}
     for position, step in enumerate(steps):
         for buffer in (b.storage for b in (*step.writes, *step.reads)):
@@ -58,7 +58,9 @@ def plan(steps: Sequence[Step], hosts: Sequence[Buffer] = ()) -> Arena:
     own = {buffer: span for buffer, span in spans.items() if buffer.role == "temporary"}
     rooms = {b: b.nbytes for b in hosts if b in spans and isinstance(b.nbytes, int)}
     if rooms and rooms[host := max(rooms, key=rooms.__getitem__)] >= _SMALLEST_HOST:
-        early = {b: s for b, s in own.items() if s[1] < spans[host][0] and isinstance(b.nbytes, int)}
+        early = {
+            b: s for b, s in own.items() if s[1] < spans[host][0] and isinstance(b.nbytes, int)
+        }
         lodged = _share(early)
         starts = [0, *accumulate(rounded(ix.hint(slot[0])) for slot in lodged.slots)]
         if starts[-1] <= rooms[host]:
