@@ -16,6 +16,9 @@ def _impl(ctx):
     context = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in ctx.attr.deps]).compilation_context
     root = ctx.label.workspace_root
     objects, logs = [], []
+
+    # The pinned nvcc loads libgcc_s and libstdc++, which a worker need not have.
+    env = {"LD_LIBRARY_PATH": ctx.files._loaded[0].dirname} if ctx.files._loaded else {}
     for source in ctx.files.srcs:
         output = ctx.actions.declare_file("%s/%s.pic.o" % (ctx.label.name, source.basename))
         log = ctx.actions.declare_file("%s/%s.log" % (ctx.label.name, source.basename))
@@ -35,10 +38,11 @@ def _impl(ctx):
         ctx.actions.run_shell(
             command = _LOGGED,
             arguments = [args],
-            inputs = depset([source, ctx.file._version] + ctx.files.hdrs + ctx.files._toolkit, transitive = [context.headers, find_cpp_toolchain(ctx).all_files]),
+            inputs = depset([source, ctx.file._version] + ctx.files.hdrs + ctx.files._toolkit + ctx.files._loaded, transitive = [context.headers, find_cpp_toolchain(ctx).all_files]),
             outputs = [output, log],
             mnemonic = "CudaCompile",
             progress_message = "Compiling %s with nvcc" % source.short_path,
+            env = env,
             use_default_shell_env = True,
         )
         objects.append(output)
@@ -54,6 +58,7 @@ nvcc_objects = rule(
         "copts": attr.string_list(),
         "nvcc": attr.string(),
         "_version": attr.label(default = "@opwright_cuda//:version.txt", allow_single_file = True),
+        "_loaded": attr.label(default = "@opwright_gcc//:loaded"),
         "_toolkit": attr.label(default = "@opwright_cuda//:files"),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },

@@ -38,7 +38,7 @@ class Flags:
         self._own, self._rest = arguments[:end], arguments[end:]
         self.command = next((word for word in self._own if not word.startswith("-")), "")
         self.builds = bool(set(self._own) & set(_BUILDING))
-        self._configs = defaultdict(list)
+        self._configs: dict[str, list[str]] = defaultdict(list)
         for file in (workspace / ".bazelrc", Path.home() / ".bazelrc"):
             for head, *words in _lines(file, workspace):
                 self._configs[head.partition(":")[2]] += words

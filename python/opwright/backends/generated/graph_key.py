@@ -63,7 +63,8 @@ def _settings() -> Iterator[Any]:
     yield cuda.flash_sdp_enabled(), cuda.math_sdp_enabled(), cuda.mem_efficient_sdp_enabled()
     yield cuda.cudnn_sdp_enabled(), cuda.fp16_bf16_reduction_math_sdp_allowed(), cpu.enabled
     yield torch.backends.cudnn.enabled, torch.backends.mha.get_fastpath_enabled()
-    yield compat.functorch_config.save_config_portable(), compat.shape_config.save_config_portable()
+    configs: list[Any] = [compat.functorch_config, compat.shape_config]
+    yield [config.save_config_portable() for config in configs]
 
 
 def _function(target: Any) -> str:

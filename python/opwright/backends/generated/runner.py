@@ -42,6 +42,7 @@ class _Port:
 
     @staticmethod
     def of(buffer: Buffer) -> "_Port":
+        assert buffer.strides is not None
         return _Port(buffer.shape, buffer.strides, buffer.dtype)
 
 
