@@ -123,8 +123,9 @@ def _checksum(entry: Path, code: bytes) -> bytes:
 
 def _intact(entry: Path, name: str) -> bytes | None:
     """A file without its checksum. The entry counts as used."""
-    data = (entry / name).read_bytes()
-    if data[-_CHECKSUM_BYTES:] != _checksum(entry, data := data[:-_CHECKSUM_BYTES]):
+    whole = (entry / name).read_bytes()
+    data, checksum = whole[:-_CHECKSUM_BYTES], whole[-_CHECKSUM_BYTES:]
+    if checksum != _checksum(entry, data):
         return None
     with contextlib.suppress(OSError):
         os.utime(entry)

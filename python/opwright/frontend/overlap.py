@@ -97,20 +97,18 @@ class _Observer:
 
     def __init__(self, gm: GraphModule, args: Sequence[Any]) -> None:
         self._held = {**dict(gm.named_parameters()), **dict(gm.named_buffers())}
-        self._args, self._inputs = list(args), [*args, *self._held.values()]
+        self._inputs = [*args, *self._held.values()]
         self._written: set[int] = set()
         self._is_sound = True
         self._has_merged = self._has_seen_forward = False
 
-    def trace(self, tracer: Tracer) -> Trace:
-        run = tracer(tuple(self._args), self._observe)
+    def finish(self, run: Callable[..., Any]) -> Trace:
         arrangement = _arrangement(self._inputs, self._written) if self._has_merged else None
         # The compiler of a backward graph keeps this object.
-        self._args.clear()
         self._inputs.clear()
         return Trace(run, self._written, self._held, arrangement, self._is_sound)
 
-    def _observe(self, graph: GraphModule) -> None:
+    def observe(self, graph: GraphModule) -> None:
         if self._has_seen_forward:
             return
         self._has_seen_forward = True
@@ -145,7 +143,8 @@ class _Observer:
 
 
 def observed(gm: GraphModule, args: Sequence[Any], tracer: Tracer) -> Trace:
-    return _Observer(gm, args).trace(tracer)
+    observer = _Observer(gm, args)
+    return observer.finish(tracer(args, observer.observe))
 
 
 class _Guard:

@@ -69,8 +69,10 @@ def _settings() -> Iterator[Any]:
 
 def _function(target: Any) -> str:
     if isinstance(target, compat.OpOverload | compat.OpOverloadPacket):
-        namespaces = {entry.namespace for entry in registry.every_entry().values()}
-        if str(target).partition(".")[0] in {"aten", "prims", *namespaces}:
+        namespace = str(target).partition(".")[0]
+        if namespace in ("aten", "prims") or any(
+            entry.namespace == namespace for entry in registry.every_entry().values()
+        ):
             return str(target)
     elif isinstance(target, types.BuiltinFunctionType):
         module = target.__module__ or ""
