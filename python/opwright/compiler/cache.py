@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from opwright.compiler import cache_folder, toolchain
+from opwright.compiler import cache_folder, hashing, toolchain
 from opwright.compiler.toolchain import CompilerError, Unit
 
 Build = Callable[[Path], None]
@@ -37,10 +37,8 @@ def load(units: Sequence[Unit]) -> ctypes.CDLL:
 
 
 def key_of(units: Sequence[Unit]) -> str:
-    digest = hashlib.sha256(toolchain.find().identity().encode())
-    for unit in units:
-        digest.update(f"{unit.optimised} {len(unit.text)} {unit.text}".encode())
-    return digest.hexdigest()[:40]
+    texts = ((unit.optimised, unit.text.encode()) for unit in units)
+    return hashing.digest(toolchain.find().identity(), texts)
 
 
 def find(key: str) -> ctypes.CDLL | None:

@@ -2,7 +2,6 @@
 
 import errno
 import functools
-import hashlib
 import os
 import shlex
 import shutil
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from opwright import runtime
+from opwright.compiler import hashing
 from opwright.contract.isas import ARITHMETIC_COPTS, ISAS
 from opwright.registry import LIBRARIES, PACKAGE
 
@@ -152,9 +152,4 @@ def _words(variable: str) -> list[str]:
 @functools.cache
 def _installation() -> str:
     """A hash of the runtime library and of every header."""
-    digest = hashlib.sha256(_RUNTIME.read_bytes())
-    walk = os.walk(HEADERS, followlinks=True)
-    for header in sorted(Path(folder, name) for folder, _, names in walk for name in names):
-        text = header.read_bytes()
-        digest.update(f"{header.relative_to(HEADERS)} {len(text)} ".encode() + text)
-    return digest.hexdigest()
+    return hashing.digest((), [(_RUNTIME.name, _RUNTIME.read_bytes()), *hashing.files_in(HEADERS)])

@@ -11,6 +11,7 @@ from opwright._torch import compat
 from opwright._torch.compat import OpOverload, aot_autograd, make_boxed_func
 from opwright.frontend import aliases, autocast, draws, effects, nodes, quantized, replays, tracing
 from opwright.frontend.lowerings import registry
+from opwright.frontend.sizes import shape_env
 from opwright.frontend.substitution.trace import Substitution
 
 # Each takes an ATen graph, and whether that is for inference.
@@ -58,8 +59,7 @@ def _without_restart() -> Iterator[None]:
     AOTAutograd guards the value of those that it cannot pass on. To drop their inputs it would then
     have Dynamo and itself trace everything again, unless it finds that to have been done.
     """
-    context, done = compat.TracingContext.try_get(), compat.TensorifyState.force_specializations
-    env = context and context.fake_mode and context.fake_mode.shape_env
+    env, done = shape_env(), compat.TensorifyState.force_specializations
     floats = {str(s) for s, value in compat.hints_of(env).items() if value.is_Float} if env else ()
     added = set(floats) - done
     done |= added

@@ -9,6 +9,7 @@ from typing import Any
 import sympy  # type: ignore[import-untyped]
 import torch
 
+from opwright._torch import compat
 from opwright._torch.compat import FloorDiv, Max, Min, Mod, PythonMod, PythonPrinter, hints_of
 from opwright.compiler import index as ix
 from opwright.compiler.index import Ix, Symbol
@@ -22,6 +23,12 @@ _FOLDS: list[tuple[Any, Callable[[Ix, Ix], Ix]]] = [
     ((Min, sympy.Min), ix.minimum),
     ((Max, sympy.Max), ix.maximum),
 ]
+
+
+def shape_env() -> Any:
+    """The ShapeEnv of the graph that is being compiled, or None."""
+    context = compat.TracingContext.try_get()
+    return context and context.fake_mode and context.fake_mode.shape_env
 
 
 class Sizes:

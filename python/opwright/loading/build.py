@@ -5,7 +5,6 @@ its library, and a changed one does not.
 """
 
 import ctypes
-import hashlib
 import os
 import shlex
 import shutil
@@ -14,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from opwright import runtime
-from opwright.compiler import cache, toolchain
+from opwright.compiler import cache, hashing, toolchain
 from opwright.compiler.toolchain import CompilerError
 from opwright.loading.folder import Folder
 from opwright.registry import LIBRARIES
@@ -48,9 +47,7 @@ def library(folder: Folder) -> ctypes.CDLL:
     tools, isa = toolchain.find(), runtime.isa()
     flags = shlex.split(os.environ.get("OPWRIGHT_CFLAGS", ""))
     sources = folder.sources | {_THREADS.name: _THREADS.read_bytes()}
-    digest = hashlib.sha256(f"export {isa} {tools.identity()}".encode())
-    for path, text in sorted(sources.items()):
-        digest.update(f"{path!a} {len(text)} ".encode() + text)
+    key = hashing.digest(("export", isa, tools.identity()), sorted(sources.items()))
 
     def build(target: Path) -> None:
         if not (make := shutil.which("make")):
@@ -74,4 +71,4 @@ def library(folder: Folder) -> ctypes.CDLL:
             needed = [str(LIBRARIES / "libopwright.so"), "-lm"]
             _run([*tools.command, *shared, *whole, *needed, "-o", str(target)], place, folder)
 
-    return cache.load_built(digest.hexdigest()[:40], build)
+    return cache.load_built(key, build)

@@ -17,6 +17,7 @@ from opwright.backends.generated.graph_key import UnknownError, key_of
 from opwright.compiler import cache
 from opwright.compiler.library import EvictedError
 from opwright.compiler.toolchain import CompilerError
+from opwright.frontend.sizes import shape_env
 
 Kept = TypeVar("Kept", Compiled, Inference)
 
@@ -69,8 +70,7 @@ class Slot(Generic[Kept]):
 
 
 def _slot(gm: GraphModule, choices: Any, inputs: Sequence[Any] | None) -> Slot[Any] | None:
-    context = compat.TracingContext.try_get()
-    if not (env := context and context.fake_mode and context.fake_mode.shape_env):
+    if not (env := shape_env()):
         return None
     try:
         return Slot(key_of(gm, env, choices, inputs), env)

@@ -1,7 +1,6 @@
 """All that a compiled graph depends on, as a hash. A graph with anything unknown in it has none."""
 
 import functools
-import hashlib
 import os
 import struct
 import sys
@@ -16,7 +15,7 @@ from torch.fx import GraphModule, Node
 
 from opwright import registry
 from opwright._torch import compat
-from opwright.compiler import toolchain
+from opwright.compiler import hashing, toolchain
 
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _LITERALS = (
@@ -40,13 +39,7 @@ class UnknownError(Exception):
 @functools.cache
 def _sources(folder: Path) -> str:
     """Without libraries: the toolchain's identity has the runtime's, and others load anew."""
-    digest = hashlib.sha256()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = sorted(set(folders) - {"__pycache__", "_include", "_lib", "_ops", "_runtime"})
-        for file in (Path(parent, name) for name in sorted(names) if not name.endswith(".so")):
-            text = file.read_bytes()
-            digest.update(os.fsencode(f"{file.relative_to(folder)} {len(text)} ") + text)
-    return digest.hexdigest()
+    return hashing.digest((), hashing.files_in(folder, ["_include", "_lib", "_ops", "_runtime"]))
 
 
 def _installation() -> Iterator[Any]:
@@ -185,4 +178,4 @@ def key_of(gm: GraphModule, env: Any, choices: Any, inputs: Sequence[Any] | None
         *_installation(),
         choices,
     ]
-    return "graph-" + hashlib.sha256(ascii(facts).encode()).hexdigest()[:40]
+    return "graph-" + hashing.digest(facts, ())

@@ -61,7 +61,8 @@ def _measure(
     names = [name for name in (*OUR_MODES, *peers) if name in TRAINERS or not options.training]
     for peer in identity.NEEDS.keys() & names:
         if missing := [package for package in identity.NEEDS[peer] if package not in versions]:
-            print(f"{peer} is skipped, for want of {' and '.join(missing)}.")
+            install = "pip install --no-deps openvino" if missing == ["openvino"] else _INSTALL
+            print(f"{peer} is skipped, for want of {' and '.join(missing)}: {install}")
             names.remove(peer)
     identities = {name: identity.of(name, sku) for name in names}
     folder.mkdir(parents=True, exist_ok=True)

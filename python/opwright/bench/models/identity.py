@@ -1,13 +1,12 @@
 """Which code a figure belongs to, so that --resume keeps none that is out of date."""
 
-import hashlib
 from importlib import metadata
 from pathlib import Path
 
 from opwright import registry
 from opwright.bench.artifact import Sku
 from opwright.bench.models.record import OUR_MODES
-from opwright.compiler import toolchain
+from opwright.compiler import hashing, toolchain
 
 # The packages of the peers that need some.
 NEEDS = {"onnxruntime": ("onnxruntime", "onnxscript"), "openvino": ("openvino", "onnxscript")}
@@ -23,15 +22,15 @@ def versions() -> dict[str, str]:
 
 
 def of(contender: str, sku: Sku) -> str:
-    files = [Path(__file__).with_name(name) for name in ("zoo.py", "subject.py", "contenders.py")]
+    names = ("zoo.py", "subject.py", "contenders.py")
+    files = [(name, Path(__file__).with_name(name).read_bytes()) for name in names]
     facts = [contender, sku.id, str(versions())]
     if contender in OUR_MODES:
         for folder in ("compiler", "frontend", "backends", "export", "loading"):
-            found = (registry.PACKAGE / folder).rglob("*")
-            files += sorted(file for file in found if file.suffix in (".py", ".j2"))
+            files += hashing.files_in(registry.PACKAGE / folder)
         facts += [entry.build_facts["cpu"] for entry in registry.entries().values()]
         try:
             facts.append(toolchain.find().identity())
         except toolchain.CompilerError as error:
             raise ValueError(str(error).removeprefix("opwright: ")) from None
-    return hashlib.sha256(repr([facts, *map(Path.read_bytes, files)]).encode()).hexdigest()[:16]
+    return hashing.digest(facts, files)[:16]
