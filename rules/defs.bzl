@@ -191,7 +191,7 @@ def op_wheel(
 
     After `import PACKAGE`, each operator is `PACKAGE.ops.NAME` and `torch.ops.NAMESPACE.NAME`, with
     type stubs, gradients, autocast and torch.compile. Its name can be one that another wheel uses. The
-    wheel contains compiled kernels, for CUDA too if the build had nvcc, and by default [sources](workspaces.md#your-wheel).
+    wheel contains compiled kernels, for CUDA too if the build had nvcc, and by default their sources.
 
     It depends on the `opwright` distribution for the runtime, so one file serves every Python and
     torch that Opwright supports. docs/workspaces.md says which releases of Opwright can load it.
