@@ -1,7 +1,8 @@
 """nginx as a Bazel cache, on a free port of loopback and behind a password.
 
 `python3 cache_server.py FOLDER` prints the URL and then becomes nginx, so that its process id is
-the server's. All its files are in FOLDER, among them `netrc` and `access.log`.
+the server's. All its files are in FOLDER, among them `netrc` and `access.log`. Given the URL of a
+gRPC server too, it puts TLS and the password in front of that one.
 """
 
 import ctypes
@@ -34,16 +35,22 @@ http {
   keepalive_timeout 1h;
   sendfile on;
   server {
-    listen 127.0.0.1:PORT;
-    root store;
     auth_basic cache;
     auth_basic_user_file users;
-    dav_methods PUT;
-    create_full_put_path on;
     client_max_body_size 0;
+    SERVICE
   }
 }
 """
+_CACHE = "listen 127.0.0.1:{port}; root store; dav_methods PUT; create_full_put_path on;"
+_PROXY = """listen 127.0.0.1:{port} ssl http2;
+    ssl_certificate certificate.pem;
+    ssl_certificate_key key.pem;
+    location / {{ grpc_pass {behind}; grpc_read_timeout 1h; }}"""
+_CERTIFY = (
+    "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -keyout key.pem -out certificate.pem "
+    "-subj /CN=loopback -addext subjectAltName=IP:127.0.0.1"
+)
 
 
 class Server:
@@ -66,9 +73,9 @@ class Server:
 
 
 @contextmanager
-def serving(folder):
+def serving(folder, *behind):
     with subprocess.Popen(
-        [sys.executable, "-B", __file__, folder], stdout=subprocess.PIPE
+        [sys.executable, "-B", __file__, folder, *behind], stdout=subprocess.PIPE
     ) as nginx:
         try:
             assert nginx.stdout.readline(), "the server did not start"
@@ -77,7 +84,7 @@ def serving(folder):
             nginx.terminate()
 
 
-def main(folder):
+def main(folder, behind=None):
     # The server ends with its parent, even if that is killed outright.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
     subprocess.run([_WRAPPER, "--tool", "nginx", "-v"], check=True)
@@ -86,20 +93,24 @@ def main(folder):
     server.netrc.write_text(f"machine 127.0.0.1 login bazel password {password}\n")
     (folder / "users").write_text(f"bazel:{{PLAIN}}{password}\n")
     (folder / "access.log").touch()
+    if behind:
+        subprocess.run(_CERTIFY.split(), cwd=folder, check=True, capture_output=True)
 
     # nginx takes over this socket, so nobody else can take the port, and clients need not wait.
     listener = socket.create_server(("127.0.0.1", 0))
     listener.set_inheritable(True)
     listener.setblocking(False)
     os.environ["NGINX"] = f"{listener.fileno()};"
-    port = str(listener.getsockname()[1])
+    port = listener.getsockname()[1]
     # Under root, the worker would become a user who may not enter the folder.
     user = "user root;" if os.geteuid() == 0 else ""
-    (folder / "nginx.conf").write_text(user + _SETTINGS.replace("PORT", port))
-    (folder / "url").write_text(f"http://127.0.0.1:{port}")
+    scheme, service = ("grpcs", _PROXY) if behind else ("http", _CACHE)
+    service = service.format(port=port, behind=behind)
+    (folder / "nginx.conf").write_text(user + _SETTINGS.replace("SERVICE", service))
+    (folder / "url").write_text(f"{scheme}://127.0.0.1:{port}")
     print(server.url, flush=True)
     os.execv(_WRAPPER, [_WRAPPER, "--tool", "nginx", "-p", f"{folder}/", "-c", "nginx.conf"])
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).absolute())
+    main(Path(sys.argv[1]).absolute(), *sys.argv[2:])

@@ -24,7 +24,7 @@ _PR_SET_PDEATHSIG = 1
 # Bazel's test wrapper takes most of these.
 _PROGRAMS = (
     "sh bash env cat cp ln ls mkdir mktemp mv rm rmdir touch chmod basename dirname readlink "
-    "realpath date sleep sort stat tee tr uname cut head tail wc grep sed find"
+    "realpath date sleep sort stat tee tr uname cut head tail wc true false whoami grep sed find"
 )
 _GLIBC = r"lib(c|m|mvec|dl|rt|util|pthread|resolv)\.so\.\d"
 

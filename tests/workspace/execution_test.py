@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cache_server
 import pytest
 from action_log import logged
 from execution_server import serving
@@ -116,6 +117,29 @@ def test_a_gpu_test_asks_for_a_gpu(first_run, laptop):
     assert outcome.executed("CudaCompile")
     assert runners(outcome) <= {"remote", "remote cache hit"}
     assert properties(outcome)["opwright-gpu"] == "cuda"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_tls_and_a_password(first_run, server, laptop, tmp_path):
+    bazel, workspace = laptop
+    (workspace.path / "probe").mkdir()
+    (workspace.path / "probe/BUILD.bazel").write_text('cc_library(name="probe", srcs=["a.c"])')
+    (tmp_path / "wrong").write_text("machine 127.0.0.1 login bazel password wrong\n")
+
+    def build_anew(netrc):
+        (workspace.path / "probe/a.c").write_text(f'char login[] = "{netrc.name}";\n')
+        flags = (
+            f"--config=remote_exec --disk_cache= --tls_certificate={front.folder}/certificate.pem"
+        )
+        return bazel("build", f"{flags} //probe", OPWRIGHT_REMOTE_EXECUTOR=front.url, NETRC=netrc)
+
+    with cache_server.serving(tmp_path / "front", server.url) as front:
+        accepted, refused = build_anew(front.netrc), build_anew(tmp_path / "wrong")
+    assert runners(accepted) == {"remote"}
+    assert front.password not in accepted.output + str(accepted.actions)
+    assert refused.executed("CppCompile") == {"//probe:probe"}
+    assert "remote" not in runners(refused)
+    assert "UNAUTHENTICATED" in refused.output
 
 
 def test_a_worker_without_the_isa_fails_the_test():
