@@ -18,11 +18,13 @@ import pytest
 _ROOT = Path(__file__).parent
 # xdist gives its workers the import path that pytest started with, so ours travels in this.
 _BUILT = "OPWRIGHT_TEST_PATH"
+_PINNED_PYTHON = (3, 11)
 
 
 def _build() -> None:
+    toolchain = [] if sys.version_info[:2] == _PINNED_PYTHON else ["--config=host"]
     done = subprocess.run(
-        [_ROOT / "tools/bazel", "run", "--show_result=0", "//tests:package"],
+        [_ROOT / "tools/bazel", "run", *toolchain, "--show_result=0", "//tests:package"],
         cwd=_ROOT,
         stdout=subprocess.PIPE,
     )

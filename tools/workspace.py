@@ -35,16 +35,21 @@ def root() -> Path:
     return Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", ".")).absolute()
 
 
+def outer_environment() -> dict[str, str]:
+    """For Bazel: without this program's import path, and the pinned programs and libraries."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))}
+    for name in kept.keys() & {"PATH", "LD_LIBRARY_PATH"}:
+        folders = kept[name].split(os.pathsep)
+        kept[name] = os.pathsep.join(x for x in folders if "opwright_python/gcc/" not in x)
+    return kept
+
+
 def bazel(*arguments: str) -> subprocess.CompletedProcess[str]:
-    # This program's own import path must not reach the next one.
-    environment = {
-        k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))
-    }
     try:
         return subprocess.run(
             [_PROGRAM, *arguments],
             cwd=root(),
-            env=environment,
+            env=outer_environment(),
             capture_output=True,
             text=True,
             errors="replace",

@@ -22,6 +22,7 @@ Settings = dict[str, str | list[str]] | None
 _HERE = Path(__file__).resolve().parent
 _ROOT = _HERE.parents[1]
 _TARGET = "//python:wheel"
+_PYTHON = sysconfig.get_python_version()
 # Bazel then neither makes nor removes the bazel-* links of the checkout.
 _NO_LINKS = "--symlink_prefix=/"
 
@@ -63,13 +64,14 @@ def _user_flags(settings: Settings) -> list[str]:
 
 
 def _environment(scratch: Path) -> dict[str, str]:
-    """tools/bazel builds for the `python3` on PATH, so that becomes the one that pip runs on."""
+    """Puts the Python that pip runs on first on PATH, where the build looks for it."""
     # What tools/bazel installs must outlive the virtual environment that this may be.
-    python = Path(sys.base_prefix, "bin", f"python{sysconfig.get_python_version()}")
+    python = Path(sys.base_prefix, "bin", f"python{_PYTHON}")
     python = python if python.exists() else Path(sys.executable).resolve()
     (scratch / "bin").mkdir()
     (scratch / "bin/python3").write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} "$@"\n')
     (scratch / "bin/python3").chmod(0o755)
+    (scratch / f"bin/python{_PYTHON}").symlink_to("python3")
     # These are how pip isolates this process, and would hide the build's own packages.
     environment = {
         k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PIP_BUILD_TRACKER")
@@ -97,8 +99,8 @@ def _build(scratch: Path, flags: list[str], destination: Path) -> str:
         return subprocess.run([*bazel, *arguments], cwd=_ROOT, env=environment).returncode
 
     def build(pattern: str, *more: str) -> Path:
-        quiet = [_NO_LINKS, "--show_progress_rate_limit=10"]
-        if run("build", *quiet, *more, *flags, _TARGET):
+        ours = [_NO_LINKS, "--show_progress_rate_limit=10", f"--//python:version={_PYTHON}"]
+        if run("build", *ours, *more, *flags, _TARGET):
             _refuse("the build failed, for the reason above. docs/building.md lists what it needs.")
         return next(base.glob(f"execroot/*/bazel-out/*/bin/python/{pattern}"))
 

@@ -23,13 +23,11 @@ def _action_test_impl(ctx):
             asserts.true(env, name in _names(action.inputs), "does not read " + name)
         for name in ctx.attr.no_inputs:
             asserts.false(env, name in _names(action.inputs), "reads " + name)
-        for variable in ctx.attr.variables:
-            asserts.true(env, action.env.get(variable), "is not keyed by " + variable)
     return analysistest.end(env)
 
 _action_test = analysistest.make(_action_test_impl, attrs = {"mnemonic": attr.string(), "count": attr.int(default = 1)} | {
     name: attr.string_list()
-    for name in ["flags", "no_flags", "inputs", "no_inputs", "variables"]
+    for name in ["flags", "no_flags", "inputs", "no_inputs"]
 })
 
 def _runfiles_test_impl(ctx):
@@ -74,7 +72,6 @@ def op_library_test_suite(name):
         count = 2,
         flags = ["-ffp-contract=off", "-fwrapv", "-O2"],
         no_flags = ["-ffast-math", "-mavx2"],
-        variables = ["OPWRIGHT_COMPILER_ID"],
     )
     test(
         _action_test,

@@ -23,7 +23,7 @@ if __name__ == "__main__":
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     # Caches go to the test's own folder, so that no run sees another's.
     if scratch := os.environ.get("TEST_TMPDIR"):
-        os.environ["TMPDIR"] = os.environ["XDG_CACHE_HOME"] = scratch
+        os.environ["TMPDIR"] = os.environ["XDG_CACHE_HOME"] = os.path.realpath(scratch)
     options = [
         "-q",
         "-rs",

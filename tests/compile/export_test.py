@@ -735,7 +735,8 @@ def test_no_name_hides_a_header(net, tmp_path):
     sources = [program, *net.folder.glob("src/*.c"), *net.folder.glob("runtime/**/*.c")]
     searched = re.findall(r"^ (/\S+)$", command("cc", "-E", "-v", program).stdout, re.MULTILINE)
     listed = command("cc", "-M", "-march=native", "-D_GNU_SOURCE", *sources).stdout.split()
-    headers = {path.stem for path in map(Path, listed) if str(path.parent) in searched}
+    folders = {Path(folder).resolve() for folder in searched}
+    headers = {path.stem for path in map(Path, listed) if path.parent.resolve() in folders}
     assert {"features", "stdio"} <= headers
     for name in (*headers, "atomic"):
         with pytest.raises(ValueError, match="the model's name"):

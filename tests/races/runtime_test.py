@@ -1,5 +1,6 @@
 """runtime/base under ThreadSanitizer: the only state that callers share."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 def run(*arguments):
     options = {"TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0"}
     command = [Path(__file__).with_name("runtime"), *arguments]
-    done = subprocess.run(command, env=options, capture_output=True, text=True)
+    done = subprocess.run(command, env=os.environ | options, capture_output=True, text=True)
     if "unexpected memory mapping" in done.stderr:
         pytest.skip("this GCC's ThreadSanitizer needs vm.mmap_rnd_bits of at most 28")
     return done

@@ -16,7 +16,12 @@ def wheel():
 @pytest.fixture(scope="session")
 def run(wheel, tmp_path_factory):
     root = tmp_path_factory.mktemp("a home")
-    environment = {"PATH": f"{root}/venv/bin:{os.defpath}:/usr/local/bin", "HOME": str(root)}
+    # A worker has only the pinned compiler, and only the pinned libstdc++ for NumPy and torch.
+    environment = {
+        "HOME": str(root),
+        "PATH": f"{root}/venv/bin:{os.defpath}:{os.environ['PATH']}",
+        "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
+    }
 
     def run(*command, **more):
         done = subprocess.run(

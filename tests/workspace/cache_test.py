@@ -221,13 +221,14 @@ def machine(workspace, tmp_path):
     """Stand-ins for this machine's processor, GPU and compiler, which a test may change."""
     folder = tmp_path / "machine"
     folder.mkdir()
-    facts = {"cpuinfo": "flags : sse2 avx2\n", "gpu": "", "version": "gcc 1"}
+    facts = {"cpuinfo": "flags : sse2 avx2\n", "gpu": "", "version": "gcc 1", "libc": "2.36"}
     for name, text in facts.items():
         (folder / name).write_text(text)
     for name, script in {
         "nvidia-smi": f"cat '{folder}/gpu'",
         "gcc": f"""case "$1" in
             --version) {shutil.which("gcc")} --version; cat '{folder}/version' ;;
+            -print-file-name=libc.so.6) echo '{folder}/libc' ;;
             *) exec {shutil.which("gcc")} "$@" ;;
         esac""",
     }.items():
@@ -259,8 +260,9 @@ def test_another_machine_shares_compilations_but_no_test_result(
     forget(workspace)
     (machine / "gpu").write_text("NVIDIA H100")
     assert executed() == (set(), PROBE_TESTS)
-    (machine / "version").write_text("gcc 2")
-    assert executed() == everything
+    for part in ("version", "libc"):
+        (machine / part).write_text("newer")
+        assert executed() == everything
 
 
 def test_without_the_wrapper_our_tests_are_not_shared(workspace, probe, server, bazel):

@@ -68,7 +68,6 @@ def test_a_refusal_says_why(source, bare, arguments, message):
 def test_pip_installs_it_for_python_3_12_and_leaves_nothing_behind(source, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools/bootstrap")
     from packages import conda_program
-    from store import home
 
     (source.path / "user.bazelrc").write_text("startup --local_startup_timeout_secs=1200\n")
     (source.path / "bazel-bin").symlink_to("the user's own")
@@ -85,8 +84,6 @@ def test_pip_installs_it_for_python_3_12_and_leaves_nothing_behind(source, tmp_p
     assert re.search(r"^[1-9]\d* passed, 0 failed, 0 skipped$", output, re.M), output
     assert re.search(r"opwright-\S+-cp312-cp312-manylinux_", output)
 
-    built_with = list(home().glob("python-*/lib/python3.12/site-packages/pybind11"))
-    assert [site for site in built_with if not (site.parent / "torch").exists()]
     assert not list(tmp_path.glob("venv/lib/*/site-packages/torch"))
     assert sorted(source.path.rglob("*")) == before
     assert not list(scratch.iterdir())

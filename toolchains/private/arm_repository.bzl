@@ -1,6 +1,6 @@
 """An AArch64 cross compiler and qemu, if both are installed. They let x86 machines test NEON."""
 
-load(":bootstrap.bzl", "is_hermetic")
+load(":cc_text.bzl", "TOOLS", "toolchain_for")
 
 visibility("//toolchains/...")
 
@@ -8,7 +8,8 @@ _BUILD = """\
 load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_config")
 load("@rules_cc//cc:defs.bzl", "cc_toolchain")
 
-filegroup(name = "none")
+# It puts the compiler's version and its C library into the actions' keys.
+filegroup(name = "files", srcs = ["identity.txt"])
 
 cc_toolchain_config(
     name = "config",
@@ -23,44 +24,27 @@ cc_toolchain_config(
     tool_paths = {tools},
     toolchain_identifier = "aarch64",
 )
-
-cc_toolchain(
-    name = "cc",
-    all_files = ":none",
-    compiler_files = ":none",
-    dwp_files = ":none",
-    linker_files = ":none",
-    objcopy_files = ":none",
-    strip_files = ":none",
-    toolchain_config = ":config",
-)
-
-toolchain(
-    name = "toolchain",
-    target_compatible_with = ["@platforms//cpu:aarch64", "@platforms//os:linux"],
-    toolchain = ":cc",
-    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
-)
 """
 
 def _impl(ctx):
     gcc, qemu = ctx.which("aarch64-linux-gnu-gcc"), ctx.which("qemu-aarch64")
     libc = gcc and ctx.execute([gcc, "-print-file-name=libc.so.6"]).stdout.strip()
-    if is_hermetic(ctx) or not gcc or not qemu or not libc.startswith("/") or ctx.os.arch == "aarch64":
+    identity = ctx.getenv("OPWRIGHT_CROSS", "")
+    if identity == "none" or not gcc or not qemu or not libc.startswith("/") or ctx.os.arch == "aarch64":
         ctx.file("BUILD.bazel")
         ctx.file("facts.bzl", "QEMU = None\n")
         return
     search = ctx.execute([gcc, "-E", "-v", "-x", "c", "/dev/null"]).stderr
     folders = search.split("<...> search starts here:")[1].split("End of search")[0].strip().splitlines()
-    tools = ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "llvm-cov", "llvm-profdata", "nm", "objcopy", "objdump", "strip"]
+    ctx.file("identity.txt", identity)
     ctx.file("BUILD.bazel", _BUILD.format(
         includes = [str(ctx.path(folder.strip())) for folder in folders],
-        tools = {tool: str(gcc).removesuffix("gcc") + tool for tool in tools},
-    ))
+        tools = {tool: str(gcc).removesuffix("gcc") + tool for tool in TOOLS},
+    ) + toolchain_for("aarch64"))
     ctx.file("facts.bzl", "QEMU = %r\n" % [str(qemu), "-L", str(ctx.path(libc).realpath.dirname.dirname)])
 
 arm_repository = repository_rule(
     implementation = _impl,
-    environ = ["OPWRIGHT_COMPILER_ID", "PATH"],
+    environ = ["PATH"],
     local = True,
 )

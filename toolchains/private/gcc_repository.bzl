@@ -1,6 +1,7 @@
 """The pinned GCC of --config=hermetic. Otherwise it is empty."""
 
 load(":bootstrap.bzl", "BOOTSTRAP_ENVIRON", "is_hermetic", "locate")
+load(":cc_text.bzl", "TOOLS", "toolchain_for")
 
 visibility("//toolchains/...")
 
@@ -45,29 +46,7 @@ cc_toolchain_config(
     unfiltered_compile_flags = ["-no-canonical-prefixes", "-fno-canonical-system-headers", "-Wno-builtin-macro-redefined"] +
                                ['-D__%s__="redacted"' % name for name in ["DATE", "TIMESTAMP", "TIME"]],
 )
-
-cc_toolchain(
-    name = "cc",
-    all_files = ":files",
-    ar_files = ":files",
-    as_files = ":files",
-    compiler_files = ":files",
-    dwp_files = ":files",
-    linker_files = ":files",
-    objcopy_files = ":files",
-    strip_files = ":files",
-    supports_param_files = True,
-    toolchain_config = ":config",
-)
-
-toolchain(
-    name = "toolchain",
-    target_compatible_with = ["@platforms//cpu:x86_64", "@platforms//os:linux"],
-    toolchain = ":cc",
-    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
-)
 """
-_TOOLS = ["ar", "cpp", "dwp", "gcc", "gcov", "ld", "llvm-cov", "llvm-profdata", "nm", "objcopy", "objdump", "strip"]
 
 def _impl(ctx):
     if not is_hermetic(ctx):
@@ -77,6 +56,6 @@ def _impl(ctx):
     ctx.symlink(folder, "gcc")
     ctx.symlink(folder + "/loaded", "loaded")
     always = _ALWAYS.format(portable = ["-l:libstdc++.a", "-static-libgcc", "-Wl,--exclude-libs,ALL"])
-    ctx.file("BUILD.bazel", _PINNED.format(always = always, name = ctx.name, tools = _TOOLS))
+    ctx.file("BUILD.bazel", _PINNED.format(always = always, name = ctx.name, tools = TOOLS) + toolchain_for("x86_64"))
 
 gcc_repository = repository_rule(implementation = _impl, environ = BOOTSTRAP_ENVIRON, local = True)

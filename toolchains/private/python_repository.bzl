@@ -124,7 +124,13 @@ def _impl(ctx):
         _show_to_actions(ctx, folder, "headers_" + version)
 
     ctx.file("versions.txt", facts["identity"])
-    ctx.file("facts.bzl", "VERSION = %r\nFOUND_VERSIONS = %r\nGLIBC = %r\n" % (facts["version"], sorted(facts["headers"]), "2.28" if is_hermetic(ctx) else facts["glibc"]))
+    asked = ctx.getenv("OPWRIGHT_WHEEL_PYTHON")
+    ctx.file("facts.bzl", "VERSION = %r\nWHEEL_VERSION = %r\nFOUND_VERSIONS = %r\nGLIBC = %r\n" % (
+        facts["version"],
+        asked if asked in facts["headers"] else facts["version"],
+        sorted(facts["headers"]),
+        "2.28" if is_hermetic(ctx) else facts["glibc"],
+    ))
     ctx.file("BUILD.bazel", _BUILD.format(
         shebang = repr(found.shebang),
         interpreter = found.interpreter,

@@ -4,7 +4,6 @@ So none names its own path. None has a symbolic link either, since a worker gets
 """
 
 import json
-import os
 import platform
 import shutil
 import tempfile
@@ -27,15 +26,16 @@ _OF_GCC = (
     *("bin/make", "lib/libzstd.so.1", f"libexec/gcc/{_TARGET}/*/cc1"),
     *(f"libexec/gcc/{_TARGET}/*/{name}" for name in ("cc1plus", "collect2", "liblto_plugin.so")),
     *(f"{_OWN}/{name}" for name in ("include*", "*.o", "libgc*.a")),
-    *(f"{_TARGET}/lib/{name}" for name in ("libasan*.o", "libgcc_s.so*", "libgomp.s*")),
-    *(f"{_TARGET}/lib/lib{name}.so" for name in ("asan", "ubsan", "stdc++")),
+    *(f"{_TARGET}/lib/{name}" for name in ("lib[at]san*.o", "libgcc_s.so*", "libgomp.s*")),
+    *(f"{_TARGET}/lib/lib{name}.so" for name in ("asan", "tsan", "ubsan", "stdc++")),
     *(
         f"{_SYSROOT}/usr/{name}"
         for name in ("include", "lib/*.o", "lib/lib*.so", "lib64/*_nonshared.a")
     ),
     f"{_SYSROOT}/lib64/*.so.?",
 )
-_LOADED = ("libasan.so.8", "libubsan.so.1", "libstdc++.so.6", "libgcc_s.so.1")
+_SANITIZERS = ("libasan.so.8", "libtsan.so.2", "libubsan.so.1")
+_SUPPORT = ("libstdc++.so.6", "libgcc_s.so.1")
 _OF_PYTHON = ("bin/python3.11", "include/python3.11", "lib/python3.11", "lib/lib*.so*")
 _UNWANTED = ("__pycache__", "idlelib", "tkinter", "lib2to3", "config-3.11*", "site-packages")
 _PACKAGES = "lib/python3.11/site-packages"
@@ -80,8 +80,8 @@ def gcc() -> Path:
     renamed |= {f"{_TARGET}/lib/libzstd.so.1": "lib/libzstd.so.1"}
     # Beside the shared one, which the linker then prefers. The sanitizers' libraries need that.
     renamed |= {f"{_TARGET}/lib/libstdc++.a": f"{_OWN}/libstdc++.a"}
-    renamed |= {f"{_SYSROOT}/lib64/{name}": f"{_TARGET}/lib/{name}" for name in _LOADED[2:]}
-    renamed |= {f"loaded/{name}": f"lib/{name}" for name in _LOADED}
+    renamed |= {f"{_SYSROOT}/lib64/{name}": f"{_TARGET}/lib/{name}" for name in _SUPPORT}
+    renamed |= {f"loaded/{name}": f"lib/{name}" for name in (*_SANITIZERS, *_SUPPORT)}
 
     def install(folder: Path) -> None:
         with _unpacked(pins, folder) as tree:
@@ -160,9 +160,9 @@ def cuda() -> Path:
     return packages.apart(Python().pip, "nvcc", "the CUDA toolkit") / "nvidia/cu13"
 
 
-def install_all() -> None:
+def install_all(with_cuda: bool) -> None:
     """Repository rules would too, but Bazel shows nothing of their work."""
     gcc()
     Python().layers()
-    if os.environ.get("OPWRIGHT_CUDA") != "0":
+    if with_cuda:
         cuda()

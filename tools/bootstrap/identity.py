@@ -3,6 +3,7 @@
 They are taken anew for each command, so neither a server nor an output base can keep an old one.
 """
 
+import hashlib
 import os
 import platform
 import shutil
@@ -16,19 +17,35 @@ _CPUINFO = Path("/proc/cpuinfo")
 _X86_FIELDS = ("vendor_id", "cpu family", "model", "flags")
 _ARM_FIELDS = ("CPU implementer", "CPU part", "Features")
 _GPU_SECONDS = 60
+_CROSS = "aarch64-linux-gnu-gcc"
 
 
 def _versions(*programs: str) -> list[str]:
     return [run([path, "--version"]) for path in map(shutil.which, programs) if path]
 
 
+def _compiler(name: str) -> list[str]:
+    """With the programs that it runs, and the C library that it links. Nothing if it is absent."""
+    if not (gcc := shutil.which(name)):
+        return []
+    binutils = (run([gcc, f"-print-prog-name={program}"]).strip() for program in ("as", "ld"))
+    libc = Path(run([gcc, "-print-file-name=libc.so.6"]).strip())
+    code = libc.read_bytes() if libc.is_file() else b""
+    return [*_versions(gcc, *binutils), hashlib.sha256(code).hexdigest()]
+
+
+def cross_compiler() -> str:
+    """For the NEON tests' actions. It is not pinned."""
+    return digest(*_compiler(_CROSS))
+
+
 def toolchain() -> str:
-    """For every action. Bazel itself knows a compiler by its path alone."""
-    compiler = require(
+    """For every action of --config=host. Bazel itself knows a compiler by its path alone."""
+    gcc = require(
         [os.environ.get("CC") or "gcc"], "Install GCC 12 or later, or pass --config=hermetic."
     )
     require(["g++"], "Install it (Debian: build-essential).")
-    return digest(*_versions(compiler, "aarch64-linux-gnu-gcc"))
+    return digest(*_compiler(gcc))
 
 
 def _processors() -> list[str]:

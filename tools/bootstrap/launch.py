@@ -12,6 +12,7 @@ import identity
 import packages
 import remote
 import rule_sets
+import toolchain
 from flags import Flags
 from store import SetupError, home, write_once
 
@@ -68,23 +69,12 @@ def _needs_the_real_tmp(workspace: Path) -> bool:
     return any(Path(path).resolve().is_relative_to("/tmp") for path in used if path)
 
 
-def _host_settings(toolchain: str) -> list[str]:
-    """Lines of a bazelrc, for a build with this machine's compiler and Python."""
-    environment = packages.python_environment()
-    common = [
-        f"--repo_env=OPWRIGHT_PYTHON={environment}/bin/python",
-        f"--repo_env=OPWRIGHT_HEADERS={packages.headers(packages.pip_of(environment))}",
-        f"--repo_env=OPWRIGHT_COMPILER_ID={toolchain}",
-    ]
-    build = [f"--{kind}_env=OPWRIGHT_COMPILER_ID={toolchain}" for kind in ("action", "host_action")]
-    return [f"common {shlex.join(common)}", f"build {shlex.join(build)}"]
-
-
 def _settings(workspace: Path) -> list[str]:
     common = [
         f"--override_repository={name}={path}" for name, path in rule_sets.overrides().items()
     ]
     common += [
+        f"--repo_env=OPWRIGHT_CROSS={identity.cross_compiler()}",
         # Shared among checkouts, so that a second clone starts warm. A user's `build` line wins.
         f"--disk_cache={home() / 'actions'}",
         "--experimental_disk_cache_gc_max_size=4G",
@@ -111,13 +101,8 @@ def command(arguments: list[str]) -> list[str]:
     workspace = _workspace()
     flags = Flags(arguments, workspace)
     servers, overrides = remote.settings(flags)
-    compiler = None
-    if flags.has_config("hermetic", "remote_exec"):
-        hermetic.install_all()
-    elif flags.command not in _NEEDING_NO_TOOLCHAIN:
-        packages.check_python()
-        compiler = identity.toolchain()
+    install = list if flags.command in _NEEDING_NO_TOOLCHAIN else toolchain.choose(flags, workspace)
     bazel = _bazel()
-    lines = [*(_host_settings(compiler) if compiler else ()), *_settings(workspace), *servers]
+    lines = [*install(), *_settings(workspace), *servers]
     settings = write_once("bazelrc", "\n".join([*lines, ""]))
     return [*bazel, f"--bazelrc={settings}", *flags.followed_by(overrides)]

@@ -12,6 +12,7 @@ from store import SetupError, digest, ensure, require, run
 ROOT = Path(__file__).resolve().parents[2]
 REQUIREMENTS = ROOT / "toolchains" / "requirements"
 PINS = REQUIREMENTS / "python.txt"
+CONDAS = ["micromamba", "mamba", "conda"]
 
 Steps = Sequence[Sequence[str | Path]]  # the options of each `pip install`
 FOR_WHEEL: Steps = [["--requirement", REQUIREMENTS / "wheel.txt", "--constraint", PINS]]
@@ -27,7 +28,7 @@ def pins_of(steps: Steps) -> str:
 
 def conda_create(prefix: Path, what: str, *arguments: str, otherwise: str = "") -> None:
     fix = f"Install one of them, to fetch {what} from conda-forge{otherwise}."
-    conda = require(["micromamba", "mamba", "conda"], fix)
+    conda = require(CONDAS, fix)
     channel = ["--override-channels", "--channel", "conda-forge"]
     run([conda, "create", "--yes", "--quiet", "--prefix", prefix, *channel, *arguments])
 
@@ -52,10 +53,14 @@ def wants_all() -> bool:
     return chosen == "all"
 
 
+def has_headers() -> bool:
+    return (Path(sysconfig.get_path("include")) / "Python.h").exists()
+
+
 def check_python() -> None:
     if importlib.util.find_spec("ensurepip") is None:
         raise SetupError("Python's venv module is missing. Install it (Debian: python3-venv).")
-    if not (Path(sysconfig.get_path("include")) / "Python.h").exists():
+    if not has_headers():
         raise SetupError("Python.h is missing. Install Python's headers (Debian: python3-dev).")
 
 

@@ -12,7 +12,7 @@ EMULATOR = os.path.abspath("testing/emulator")
 
 def errors_of(tmp_path, source, encoding="utf-8"):
     (tmp_path / "own.cu").write_bytes(source.encode(encoding))
-    command = [os.environ["CC"], "-x", "c++", "-std=c++20", "-O1", "-S", "-no-integrated-cpp"]
+    command = ["gcc", "-x", "c++", "-std=c++20", "-O1", "-S", "-no-integrated-cpp"]
     command += ["-wrapper", f"{sys.executable},-BES,{EMULATOR}/compiler/wrapper.py"]
     command += ["-isystem", f"{EMULATOR}/include", "-include", "cuda_runtime.h", "own.cu"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")

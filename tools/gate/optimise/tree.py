@@ -61,13 +61,10 @@ class Tree:
         """The working tree's Bazel serves both, so that they have the same tools and caches."""
         (program,) = shlex.split(workspace.BAZEL)
         command = [str(workspace.root() / program) if "/" in program else program]
-        environment = {
-            k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))
-        }
         with subprocess.Popen(
             [*command, *self._startup, *arguments],
             cwd=self.root,
-            env=environment,
+            env=workspace.outer_environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """One benchmark case, in memory that the processes of both revisions share. call.c reads it."""
 
+import ctypes
 import hashlib
 import math
 import mmap
@@ -20,6 +21,7 @@ from opwright.testing import numerics
 from opwright.testing.compare import Expectation
 from opwright.testing.oracle import Oracle
 
+_CLOSE_ON_EXEC = 1
 _ALIGNMENT = 256  # as CUDA's allocators give
 
 
@@ -83,7 +85,8 @@ class Workload:
         self._results = [self._results_of(call) for call in self._arguments]
         description = b"".join(self._description())
 
-        self.descriptor = os.memfd_create("case")
+        # conda-forge's Python has no os.memfd_create.
+        self.descriptor = ctypes.CDLL(None).memfd_create(b"case", _CLOSE_ON_EXEC)
         os.ftruncate(self.descriptor, self._size + len(description))
         self._memory = mmap.mmap(self.descriptor, 0)
         self._memory[:8], self._memory[self._size :] = _words("q", [self._size]), description

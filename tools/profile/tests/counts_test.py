@@ -1,5 +1,6 @@
 """The counters, on the kernels of known.cu. The answers follow from CUDA's programming guide."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -14,7 +15,7 @@ FOLDER = Path(__file__).parent
 def launches(tmp_path_factory):
     record = tmp_path_factory.mktemp("profile") / "record"
     environment = {"OPWRIGHT_PROFILE": str(record), "ASAN_OPTIONS": "detect_leaks=0"}
-    subprocess.run([FOLDER / "sanitized/known"], env=environment, check=True)
+    subprocess.run([FOLDER / "sanitized/known"], env=os.environ | environment, check=True)
     return counts.read_launches(record)
 
 
