@@ -272,7 +272,7 @@ def test_bazel_needs_no_wrapper(_folder, tmp_path, monkeypatch):
         prefix = conda_program("bazel", (ROOT / ".bazelversion").read_text().strip())
         monkeypatch.setenv("JAVA_HOME", str(prefix / "lib/jvm"))
         command = f"'{prefix}/bin/bazel-real' '--output_user_root={prefix}/share/bazel'"
-    command += " --host_jvm_args=-XX:TieredStopAtLevel=1"  # as the wrapper's, to keep its server
+    command += " --host_jvm_args=-DBAZEL_TRACK_SOURCE_DIRECTORIES=1"  # to keep the wrapper's server
     (tmp_path / "bazel").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     (tmp_path / "bazel").chmod(0o755)
     monkeypatch.delenv("OPWRIGHT_BAZEL", raising=False)

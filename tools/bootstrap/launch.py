@@ -22,7 +22,6 @@ _CONDA_TOOLS = {
     "bwrap": ("bubblewrap", "0.11.1"),
 }
 _ROOT_FILES = ("WORKSPACE", "WORKSPACE.bazel", "MODULE.bazel", "REPO.bazel")
-_FEW_CORES = 4
 _NEEDING_NO_TOOLCHAIN = {"clean", "shutdown", "version"}
 
 
@@ -86,11 +85,7 @@ def _settings(workspace: Path) -> list[str]:
     if _needs_the_real_tmp(workspace):
         build.append("--noincompatible_sandbox_hermetic_tmp")
     lines = [f"common {shlex.join(common)}", f"build {shlex.join(build)}"]
-    lines += Path(__file__).with_name("hermetic.bazelrc").read_text().splitlines()
-    # Java's optimising compiler takes more from so few cores than it gives back.
-    if (os.cpu_count() or 1) <= _FEW_CORES:
-        lines.append("startup --host_jvm_args=-XX:TieredStopAtLevel=1")
-    return lines
+    return lines + Path(__file__).with_name("hermetic.bazelrc").read_text().splitlines()
 
 
 def command(arguments: list[str]) -> list[str]:
