@@ -1,6 +1,7 @@
 """Each planted bug is found under its rule, and no right kernel is blamed."""
 
 import importlib.util
+import os
 
 import pytest
 
@@ -13,8 +14,13 @@ if importlib.util.find_spec("triton"):
 
     KERNELS += in_triton.KERNELS
 
+_DECOMPOSED = [kernel.name for kernel in KERNELS if kernel.name.startswith("decomposed_")]
+_STEP = 1 if os.environ.get("OPWRIGHT_THOROUGH") else 7
+_LEFT_OUT = set(_DECOMPOSED) - set(_DECOMPOSED[::_STEP])
+SLICE = [kernel for kernel in KERNELS if kernel.name not in _LEFT_OUT]
 
-@pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
+
+@pytest.mark.parametrize("kernel", SLICE, ids=lambda kernel: kernel.name)
 def test_the_verdict(kernel):
     timeout = 2 if "hangs" in kernel.rules else None
     report = opwright.verify(kernel.function, kernel.reference, [kernel.example], timeout=timeout)

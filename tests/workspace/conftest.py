@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+# A line of a bazelrc. These parts are most of the runtime's build, and few operators call them.
+QUICK_RUNTIME = "build --per_file_copt=runtime/(conv|gemm)/kernels/@-O0,-fno-sanitize=all"
 
 
 class Workspace:

@@ -14,15 +14,14 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, Workspace
+from conftest import QUICK_RUNTIME, ROOT, Workspace
 
 EXAMPLE = ROOT / "tests/consumer"
 WRAPPER = shlex.quote(str(ROOT / "tools/bazel"))
-SETTINGS = """\
+SETTINGS = f"""\
 startup --local_startup_timeout_secs=1200 --connect_timeout_secs=600
 build --test_timeout=7200
-# These parts of the runtime are most of its build, and no operator here calls them.
-build --per_file_copt=runtime/(conv|gemm)/kernels/@-O0,-fno-sanitize=all
+{QUICK_RUNTIME}
 """
 RIVAL_WHEEL = """\
 load("@kit//rules:defs.bzl", "op_wheel")

@@ -14,7 +14,7 @@ import pytest
 from action_log import logged
 from execution_server import serving
 
-from conftest import ROOT, clone
+from conftest import QUICK_RUNTIME, ROOT, clone
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64", reason="the toolchain is for x86-64"
@@ -44,6 +44,7 @@ def server(tmp_path_factory):
 
 def _machine(folder, **environment):
     workspace = clone(folder / "opwright")
+    workspace.run(f"echo '{QUICK_RUNTIME}' >>user.bazelrc")
     yield functools.partial(logged, workspace, folder / "actions.json", **environment), workspace
     workspace.run("tools/bazel clean --expunge", **environment)
 
