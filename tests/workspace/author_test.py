@@ -43,8 +43,9 @@ def test_every_scaffold_builds_and_fails_until_its_kernel_is_written(workspace):
         )
     workspace.run("tools/bazel --tool buildifier -mode=check -lint=warn ops/made_*/BUILD.bazel")
     workspace.run(f"tools/bazel test {' '.join(f'//ops/{name}:scaffold_test' for name in KINDS)}")
+    golden = " ".join(f"//ops/{name}:golden_test" for name in KINDS)
+    done = workspace.run(f"tools/bazel test {golden}", check=False)
     for name in KINDS:
-        done = workspace.run(f"tools/bazel test //ops/{name}:golden_test", check=False)
         assert f"{name} gave a wrong result" in done.stdout + done.stderr
 
 

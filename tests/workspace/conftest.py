@@ -1,6 +1,7 @@
 """These tests run Bazel themselves, in a clone of the checkout, so they are not Bazel tests.
 
-Run them with `tools/bazel --tool python -m pytest tests/workspace`. .ci/run does.
+Run them with `tools/bazel --tool python -m pytest tests/workspace`. .ci/run runs all but those
+marked `thorough`.
 """
 
 import os

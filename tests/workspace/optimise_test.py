@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 BUILD = """\
 load("//rules:defs.bzl", "op_library")
 
@@ -49,6 +51,7 @@ def mentioning(folder):
     return found
 
 
+@pytest.mark.thorough
 def test_the_working_tree_is_compared_with_a_commit(workspace, tmp_path):
     (workspace.path / "ops/twice").mkdir()
     for name, text in FILES.items():

@@ -112,6 +112,7 @@ def test_an_old_nvcc_is_skipped_with_a_message(workspace, tmp_path):
     assert ("add.cpu.so" in done.stdout, "add.cuda.so" in done.stdout) == (True, False)
 
 
+@pytest.mark.thorough
 def test_without_a_cuda_toolkit_the_rest_builds_and_passes(workspace):
     workspace.run("tools/bazel build --nobuild //...", OPWRIGHT_CUDA="0")
     done = workspace.run(
