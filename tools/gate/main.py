@@ -95,7 +95,7 @@ def _optimise(options: argparse.Namespace, style: str) -> list[Finding]:
     return os.execvpe(
         bazel,
         [bazel, "run", *quiet, target, "--", *arguments, f"--format={style}"],
-        {k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "RUNFILES_"))},
+        workspace.outer_environment(),
     )
 
 
